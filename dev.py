@@ -1,0 +1,67 @@
+"""Work on memskill from a fresh clone. It needs only Python 3.11+ and git, and installs into .venv.
+
+python3 dev.py demo      run the main job on the example vault
+python3 dev.py test      run the tests; further arguments go to pytest
+python3 dev.py check     run ruff, mypy and the import-direction check
+python3 dev.py docs      write docs/commands.md from the program
+python3 dev.py bench     run the benchmarks; further arguments go to them
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
+
+TASKS = {
+    "demo": [[PYTHON, "examples/demo.py"]],
+    "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
+    "check": [
+        [PYTHON, "-m", "ruff", "check"],
+        [PYTHON, "-m", "ruff", "format", "--check"],
+        [PYTHON, "-m", "mypy"],
+        [BIN / "lint-imports", "--no-cache"],
+    ],
+    "docs": [[PYTHON, "docs/generate.py"]],
+    "bench": [[PYTHON, "-m", "benchmarks"]],
+}
+
+
+def run(*command: object) -> None:
+    if status := subprocess.run([str(part) for part in command], cwd=ROOT, check=False).returncode:
+        sys.exit(status)
+
+
+def install() -> None:
+    """Install the locked versions, unless these very ones are there."""
+    pins = b"".join((ROOT / name).read_bytes() for name in ("requirements.lock", "pyproject.toml"))
+    wanted = hashlib.sha256(pins + bytes(ROOT)).hexdigest()
+    stamp = VENV / "installed"
+    if stamp.exists() and stamp.read_text(encoding="ascii") == wanted:
+        return
+    print("Installing into .venv, once...", file=sys.stderr, flush=True)
+    venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+    run(*pip, "--requirement", "requirements.lock")
+    run(*pip, "--no-deps", "--editable", ".")
+    stamp.write_text(wanted, encoding="ascii")
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this script is what tells the user
+        sys.exit("memskill needs Python 3.11 or later. Run this with a newer Python.")
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    install()
+    for command in TASKS[sys.argv[1]]:
+        run(*command, *sys.argv[2:])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""The `memskill` command. A hook leaves here before the command-line library is imported."""
+
+import sys
+
+
+def main() -> int:
+    if sys.argv[1:2] == ["hook"] and not {"--help", "-h"}.intersection(sys.argv):
+        try:
+            from memskill.agents import hook
+
+            hook.main(sys.argv[2:])
+        except BaseException:  # noqa: BLE001 - any other exit code can make a client discard the user's prompt
+            return 0
+        return 0
+    from memskill.cli.app import run
+
+    return run(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,70 @@
+"""The group of commands, and the one place where a failure becomes a message and an exit code."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+
+import click
+
+from memskill import __version__
+from memskill.cli import finding, looping, recording, reviewing, setting_up, status
+from memskill.cli.common import say, shared_options
+from memskill.errors import MemskillError, UsageError
+
+TASKS: dict[str, list[click.Command]] = {
+    "Set up": [setting_up.init, status.status, setting_up.config, setting_up.mount, setting_up.reindex],
+    "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
+    "Record": [recording.remember, recording.edit, recording.move, recording.link, recording.confirm, recording.forget],
+    "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
+    "For agents": [looping.turn, looping.hook],
+}
+
+
+class _Tasks(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, commands in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(f"{each.name:8}", each.get_short_help_str(90)) for each in commands])
+
+
+@click.group(cls=_Tasks, commands=[each for commands in TASKS.values() for each in commands], params=shared_options())
+@click.version_option(__version__, prog_name="memskill", message="%(prog)s %(version)s")
+@click.help_option("-h", "--help")
+def app(vault: str | None, as_json: bool) -> None:
+    """Memory for coding agents, kept in Markdown that you own.
+
+    Start with `memskill init`. Each command explains itself with --help.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    try:
+        return int(app.main(arguments, "memskill", standalone_mode=False, windows_expand_args=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.UsageError as error:
+        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        return _fail(as_json, UsageError.code, error.format_message() + hint, 2)
+    except click.ClickException as error:
+        return _fail(as_json, MemskillError.code, error.format_message(), 1)
+    except MemskillError as error:
+        return _fail(as_json, error.code, str(error), 2 if isinstance(error, UsageError) else 1)
+    except click.Abort:
+        return 130
+    except OSError as error:
+        message = f"{error.filename or 'A file'}: {error.strerror}. Check that it exists and that you may use it."
+        return _fail(as_json, "io", message, 1)
+
+
+def _fail(as_json: bool, code: str, message: str, status: int) -> int:
+    if as_json:
+        click.echo(json.dumps({"error": {"code": code, "message": message}}, ensure_ascii=False))
+    say(f"memskill: {message}")
+    return status

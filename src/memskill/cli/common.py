@@ -1,0 +1,152 @@
+"""What every command has: `--vault`, `--json`, and the vault that they lead to."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memskill.results import Notice
+from memskill.search import filters
+from memskill.vault.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\\[[0-9;]*m)")
+
+
+def _is_terminal(stream: Any) -> bool:
+    return stream is not None and not stream.closed and bool(stream.isatty())
+
+
+class Bar:
+    """A progress bar that appears only when the work turns out to be long."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[Any] | None = None
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        if self._bar is None and total >= 200 and done < total:
+            from tqdm import tqdm
+
+            self._bar = tqdm(desc=what, total=total, initial=done, delay=0.5, leave=False, unit="")
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+            if done >= total:
+                self._bar.close()
+                self._bar = None
+
+
+class Run:
+    """One run of a command."""
+
+    def __init__(self, chosen: str | None, as_json: bool) -> None:
+        self.chosen = chosen
+        self.as_json = as_json
+        self.by = "user" if any(map(_is_terminal, (sys.stdin, sys.stdout, sys.stderr))) else "agent"
+        self.can_ask = _is_terminal(sys.stdin) and not as_json
+
+    def vault(self, *, personal: bool = False) -> Workspace:
+        return self.watching(Workspace.find(".", by=self.by, chosen=self.chosen, personal=personal))
+
+    def watching(self, vault: Workspace) -> Workspace:
+        vault.reach.progress = Bar() if _is_terminal(sys.stderr) else None
+        return vault
+
+    def answer(self, data: dict[str, Any], lines: Iterable[str], warnings: Sequence[Notice] = ()) -> None:
+        """Print the result in the form that was asked for. Warnings also go to standard error."""
+        if self.as_json:
+            click.echo(json.dumps(data | {"warnings": [each._asdict() for each in warnings]}, ensure_ascii=False))
+        else:
+            for line in lines:
+                click.echo(_CONTROL.sub("", line))
+        for warning in warnings:
+            say(warning.message)
+
+
+def say(message: str) -> None:
+    click.echo(_CONTROL.sub("", message), err=True)
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # `-h` is not a real option, or click would find it inside a text such as "-rf does the trick".
+        end = args.index("--") if "--" in args else len(args)
+        return super().parse_args(ctx, ["--help" if word == "-h" else word for word in args[:end]] + args[end:])
+
+
+def command(name: str, *, takes_text: bool = False) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command that receives a `Run`. With `takes_text`, its argument may start with a dash."""
+
+    def make(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def callback(vault: str | None, as_json: bool, **options: Any) -> None:
+            earlier = click.get_current_context().find_root().params
+            function(Run(vault or earlier.get("vault"), as_json or bool(earlier.get("as_json"))), **options)
+
+        made = click.command(name, cls=Command, context_settings={"ignore_unknown_options": takes_text})(callback)
+        made.params += shared_options()
+        return made
+
+    return make
+
+
+def shared_options() -> list[click.Parameter]:
+    return [
+        click.Option(["--vault"], metavar="DIR", help="Use this vault instead of the nearest one."),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
+    ]
+
+
+def text_of(words: Sequence[str]) -> str:
+    """A command's text: its arguments joined, or standard input for `-`."""
+    if list(words) == ["-"]:
+        return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+    stray = next((word for word in words if re.fullmatch(r"--[\w-]+(=.*)?", word)), None)
+    if stray and len(words) > 1:
+        raise click.UsageError(f"No such option: {stray}. If it is part of the text, put the whole text in quotes.")
+    return " ".join(words)
+
+
+def several(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda made, each: each(made), reversed(decorators), function)
+
+
+scope_options = several(
+    click.option("--namespace", metavar="NAME", help="A namespace, such as `docs` or `u:ana/a:claude`."),
+    click.option("--user", metavar="NAME", help="The user of a scope: short for `--namespace u:NAME`."),
+    click.option("--agent", metavar="NAME", help="The agent of a scope."),
+    click.option("--run", "run_name", metavar="NAME", help="The run of a scope."),
+)
+filter_options = several(
+    click.option("--pool", multiple=True, metavar="POOL", help="Only this pool: note, procedure or event. Repeatable."),
+    click.option("--type", multiple=True, metavar="TYPE", help="Only this type. Repeatable."),
+    click.option("--tag", multiple=True, metavar="TAG", help="Only entries that have this tag. Repeatable."),
+    scope_options,
+    click.option("--at", metavar="TIME", help="What held at this day or time, in UTC, instead of now."),
+)
+personal_option = click.option("--global", "personal", is_flag=True, help="Use the personal vault alone.")
+
+
+def namespace_of(options: dict[str, Any]) -> str | None:
+    """Take the scope options out of a command's options."""
+    scopes = {prefix: options.pop(name) for prefix, name in (("u", "user"), ("a", "agent"), ("r", "run_name"))}
+    given = {prefix: value for prefix, value in scopes.items() if value is not None}
+    namespace: str | None = options.pop("namespace")
+    if given and namespace:
+        raise click.UsageError("Give --namespace or the parts of a scope, not both.")
+    if any("/" in value for value in given.values()):
+        raise click.UsageError("A scope's name cannot hold a slash. Give each part with its own option.")
+    return "/".join(f"{prefix}:{value}" for prefix, value in given.items()) or namespace
+
+
+def filter_of(options: dict[str, Any]) -> filters.Filter:
+    return filters.make(options["pool"], options["type"], options["tag"], namespace_of(options), options["at"])

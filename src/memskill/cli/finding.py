@@ -1,0 +1,128 @@
+"""search, recall, list, show."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from memskill.cli import views
+from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, say, text_of
+from memskill.entry import CONFIDENCES
+from memskill.results import Notice
+from memskill.vault.workspace import Workspace
+
+_EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
+_MOST_PROBLEMS = 3
+
+
+def _problems(vault: Workspace) -> list[Notice]:
+    found = vault.problems()
+    if len(found) > _MOST_PROBLEMS:
+        found[_MOST_PROBLEMS:] = [f"{len(found) - _MOST_PROBLEMS} more faults in files: see `memskill status`."]
+    return [Notice(code="bad-file", message=message) for message in found]
+
+
+@command("search", takes_text=True)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, metavar="N", help="The most hits.")
+@filter_options
+@click.option("--all", "closed", is_flag=True, help="Include superseded and expired entries.")
+@click.option("--explain", is_flag=True, help="Say why each hit ranked where it did.")
+@personal_option
+def search(
+    run: Run, query: tuple[str, ...], limit: int, closed: bool, explain: bool, personal: bool, **options: Any
+) -> None:
+    """Rank entries by how well they match. Any string is a query.
+
+    \b
+    memskill search "why do we use pnpm?"
+    memskill search --type decision --at 2026-03-01 cache
+    """
+    vault = run.vault(personal=personal)
+    found = vault.found(text_of(query), filter_of(options)._replace(closed=closed), limit, deep=False)
+    lines = (line for hit in found.hits for line in views.hit_lines(hit, str(vault.path), explain=explain))
+    data = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
+    run.answer(data, lines, [*found.warnings, *_problems(vault)])
+    if not found.hits and not run.as_json:
+        say(f"No match among {views.count(found.entries, 'entry', 'entries')}." if found.entries else _EMPTY)
+
+
+@command("recall", takes_text=True)
+@click.argument("query", nargs=-1, required=True)
+@click.option(
+    "--budget", type=click.IntRange(min=1), default=2000, show_default=True, metavar="N", help="The most tokens."
+)
+@filter_options
+@personal_option
+def recall(run: Run, query: tuple[str, ...], budget: int, personal: bool, **options: Any) -> None:
+    """Print the entries that are relevant, ready for a prompt, or nothing.
+
+    \b
+    memskill recall "add a dependency" --budget 500
+    """
+    vault, wanted = run.vault(personal=personal), filter_of(options)
+    pack = vault.recall(
+        text_of(query),
+        budget=budget,
+        pool=wanted.pools,
+        type=wanted.types,
+        tags=wanted.tags,
+        namespace=[name or "default" for name in wanted.namespaces],
+        at=wanted.at or None,
+    )
+    vault.note_read(pack.hits)
+    data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
+    run.answer(
+        data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings
+    )
+    if pack.abstained and not run.as_json:
+        reasons = {"empty": _EMPTY, "budget": f"What is relevant does not fit in {budget} tokens. Raise --budget."}
+        say(reasons.get(pack.reason, "Nothing relevant. `memskill search` also shows weak matches."))
+
+
+@command("list")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    default=30,
+    show_default=True,
+    metavar="N",
+    help="The most entries; 0 for all.",
+)
+@filter_options
+@click.option("--category", default="", metavar="ID", help="Only this category.")
+@click.option("--skill", default="", metavar="ID", help="Only this skill's experience.")
+@click.option("--confidence", multiple=True, type=click.Choice(CONFIDENCES), help="Only this confidence. Repeatable.")
+@personal_option
+def list_entries(
+    run: Run, limit: int, category: str, skill: str, confidence: tuple[str, ...], personal: bool, **options: Any
+) -> None:
+    """List entries, newest first, superseded ones too.
+
+    \b
+    memskill list --confidence probable --limit 0
+    """
+    vault, wanted = run.vault(personal=personal), filter_of(options)
+    wanted = wanted._replace(category=category, skill=skill, confidences=confidence, closed=not wanted.at)
+    entries = vault.listed(wanted, limit and limit + 1)
+    shown = entries[: limit or None]
+    run.answer({"entries": [views.entry_json(entry) for entry in shown]}, map(views.row, shown), _problems(vault))
+    if not run.as_json and len(entries) > len(shown):
+        say("There are more. See them all with --limit 0.")
+    elif not run.as_json and not entries:
+        say(_EMPTY if wanted._given() == {"closed": True} else "No entry passes these filters.")
+
+
+@command("show")
+@click.argument("entry_id", metavar="ID")
+def show(run: Run, entry_id: str) -> None:
+    """Print one entry with its origin and links."""
+    vault = run.vault()
+    entry = vault.get(entry_id)
+    linked, backlinks = vault.neighbours(entry_id)
+    lines = list(views.entry_lines(entry, str(vault.path)))
+    for heading, others in (("Links", linked), ("Linked from", [other for other in backlinks if other not in linked])):
+        lines += [f"\n{views.dim(heading)}", *map(views.row, others)] if others else []
+    ids = {"linked": [other.id for other in linked], "backlinks": [other.id for other in backlinks]}
+    run.answer({"entry": views.entry_json(entry)} | ids, lines)

@@ -1,0 +1,191 @@
+"""remember, edit, move, link, confirm, forget."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from memskill import clock
+from memskill.cli import views
+from memskill.cli.common import Run, command, namespace_of, say, scope_options, several, text_of
+from memskill.entry import TYPES
+from memskill.errors import MemskillError
+from memskill.results import Saved
+from memskill.vault.workspace import Workspace
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+_validity_options = several(
+    click.option("--valid-from", metavar="TIME", help="When it starts to hold, in UTC."),
+    click.option("--valid-to", metavar="TIME", help="When it stops holding."),
+    click.option(
+        "--expires", metavar="TIME", help="When it is no longer recalled: a time, or a span such as 12h or 30d."
+    ),
+)
+quote_option = click.option(
+    "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
+)
+
+
+def report(run: Run, vault: Workspace, saved: Saved) -> None:
+    quiet = saved.change and not vault.reach.settings.get("notices")
+    run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.reach.place.root), saved.warnings)
+
+
+def _expiry(value: str | None) -> str | None:
+    span = re.fullmatch(r"(\d{1,5})([smhdw])", value or "")
+    return clock.later(int(span[1]) * _UNITS[span[2]]) if span else value
+
+
+def _files(paths: Sequence[str]) -> list[str]:
+    """A file that exists from here is meant from here. Any other is taken as the project knows it."""
+    return [os.path.abspath(path) if os.path.exists(path) else path for path in paths]
+
+
+@command("remember", takes_text=True)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--title", default="", metavar="TEXT", help="By default, the text's opening words.")
+@click.option(
+    "--type", default="", metavar="TYPE", help=f"Decides the file. One of {', '.join(TYPES)}. Default: lesson."
+)
+@click.option("--tag", multiple=True, metavar="TAG", help="A keyword. Repeatable.")
+@click.option("--category", default="", metavar="NAME", help="By default, the one that fits best, or a new one.")
+@click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
+@click.option("--file", multiple=True, metavar="PATH", help="A file that it is about. Repeatable.")
+@click.option("--summary", default="", metavar="TEXT", help="One line on when it applies.")
+@click.option("--context", default="", metavar="TEXT", help="Words that help to find it and are never returned.")
+@click.option("--source", default="", metavar="TEXT", help="Where it comes from. Default: conversation.")
+@click.option("--supersedes", multiple=True, metavar="ID", help="The entry that this one replaces. Repeatable.")
+@click.option("--into", default="", metavar="ID", help="Add the text to this entry instead.")
+@_validity_options
+@scope_options
+@quote_option
+@click.option("--propose", is_flag=True, help="Put it in the inbox instead of saving it.")
+@click.option("--global", "personal", is_flag=True, help="Save it to the personal vault, which every project recalls.")
+def remember(
+    run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[str, ...], personal: bool, **options: Any
+) -> None:
+    """Record an entry. A TEXT of `-` is read from standard input.
+
+    \b
+    memskill remember "Install with pnpm, never npm" --type preference
+    memskill remember "We moved to bun" --supersedes k3v9x2mq
+    """
+    vault = run.vault()
+    options |= {"namespace": namespace_of(options) or "", "expires": _expiry(options["expires"])}
+    report(
+        run,
+        vault,
+        (vault.personally() if personal else vault).remember(text_of(text), tags=tag, files=_files(file), **options),
+    )
+
+
+@command("edit", takes_text=True)
+@click.argument("entry_id", metavar="ID")
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option("--text", metavar="TEXT", help="The new text, or `-` for standard input.")
+@click.option("--title", metavar="TEXT", help="The new title. Links to the entry follow.")
+@click.option("--summary", metavar="TEXT", help="One line on when it applies.")
+@click.option("--tag", multiple=True, metavar="TAG", help="Add a tag. Repeatable.")
+@click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
+@click.option("--file", multiple=True, metavar="PATH", help="Replace its files. Repeatable; an empty one clears them.")
+@_validity_options
+@quote_option
+def edit(
+    run: Run,
+    entry_id: str,
+    words: tuple[str, ...],
+    tag: tuple[str, ...],
+    untag: tuple[str, ...],
+    file: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Correct an entry. With nothing but the id, its text opens in your editor.
+
+    When a fact has changed rather than been misstated, use `remember --supersedes`, which keeps the old one.
+
+    \b
+    memskill edit k3v9x2mq --title "Package manager" --tag pnpm
+    """
+    if any(re.fullmatch(r"--[\w-]+(=.*)?", word) for word in words) or (words and options["text"] is not None):
+        raise click.UsageError(f"Unexpected argument: {words[0]}. Give the new text once, with --text.")
+    vault = run.vault()
+    entry = vault.get(entry_id)
+    if words or options["text"] == "-":
+        options["text"] = text_of(words or ["-"])
+    dropped = {name.casefold() for name in untag}
+    options["tags"] = [name for name in (*entry.tags, *tag) if name.casefold() not in dropped] if tag or untag else None
+    options |= {"files": _files(file) if file else None, "expires": _expiry(options["expires"])}
+    if run.can_ask and all(value is None for name, value in options.items() if name != "quote"):
+        options["text"] = click.edit(entry.text + "\n", extension=".md", require_save=False)
+        try:
+            report(run, vault, vault.edit(entry, **options))
+        except MemskillError:
+            say(f"Your text was not saved. Here it is:\n\n{options['text']}")
+            raise
+    else:
+        report(run, vault, vault.edit(entry if tag or untag else entry.id, **options))
+
+
+@command("move")
+@click.argument("entry_id", metavar="ID")
+@click.option("--category", default="", metavar="NAME", help="To this category, which is made if need be.")
+@click.option("--skill", default="", metavar="ID", help="To this skill's experience.")
+@click.option("--type", default="", metavar="TYPE", help="To this type, and the file that it calls for.")
+@click.option("--global", "personal", is_flag=True, help="To the personal vault: one change in each vault.")
+def move(run: Run, entry_id: str, personal: bool, **options: str) -> None:
+    """Move an entry. Its id stays, and links to it follow.
+
+    \b
+    memskill move k3v9x2mq --category deployment
+    """
+    vault = run.vault()
+    if not personal:
+        report(run, vault, vault.move(entry_id, **options))
+        return
+    if any(options.values()):
+        raise click.UsageError("Move it with --global first, then to another category, skill or type.")
+    from memskill.vault import writes
+
+    copied, removed = writes.move_to_personal(vault.reach, entry_id)
+    lines = [line for saved in (copied, removed) for line in views.receipt(saved, vault.reach.place.root)]
+    run.answer(views.saved_json(copied), lines, [*copied.warnings, *removed.warnings])
+
+
+@command("link")
+@click.argument("first", metavar="ID")
+@click.argument("second", metavar="ID")
+@click.option("--note", default="", metavar="TEXT", help="How the two relate.")
+@click.option("--remove", is_flag=True, help="Remove the link instead.")
+def link(run: Run, first: str, second: str, note: str, remove: bool) -> None:
+    """Link two entries, both ways.
+
+    \b
+    memskill link k3v9x2mq b7t0d4wn --note "the cache key depends on the lockfile"
+    """
+    vault = run.vault()
+    saved = vault.link(first, second, note=note, remove=remove)
+    lines = views.receipt(saved._replace(entry=None) if saved.change else saved, vault.reach.place.root)
+    run.answer(views.saved_json(saved), lines, saved.warnings)
+
+
+@command("confirm")
+@click.argument("entry_id", metavar="ID")
+def confirm(run: Run, entry_id: str) -> None:
+    """Vouch for an entry. Only you can, at a terminal."""
+    from memskill.vault import writes
+
+    vault = run.vault()
+    report(run, vault, writes.confirm(vault.reach, entry_id))
+
+
+@command("forget")
+@click.argument("entry_id", metavar="ID")
+def forget(run: Run, entry_id: str) -> None:
+    """Remove an entry and the listed links to it. History keeps it, so this can be undone."""
+    vault = run.vault()
+    report(run, vault, vault.forget(entry_id))

@@ -1,0 +1,157 @@
+"""init, config, mount, reindex."""
+
+from __future__ import annotations
+
+import json
+import os
+
+import click
+
+from memskill.cli import views
+from memskill.cli.common import Run, command, personal_option, say
+from memskill.results import Notice
+from memskill.storage import places, repository, settings
+from memskill.storage.places import Place
+from memskill.vault.workspace import Workspace
+
+_user_option = click.option("--user", "user_wide", is_flag=True, help="For all your vaults instead of this one.")
+
+
+def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) -> Place:
+    from memskill.vault import setting_up
+
+    if placement == "personal":
+        if directory:
+            setting_up.configure(run.vault(personal=True).reach, "personal", directory, user_wide=True)
+        return places.personal()
+    named = directory or run.chosen or (None if placement else os.environ.get("MEMSKILL_VAULT"))
+    folder = places.real(named or ".")
+    if placement:
+        return setting_up.place_for(folder, placement)
+    if adopt:
+        return places.at(folder)
+    if found := setting_up.existing(folder, exactly=bool(named)):
+        return found
+    if run.can_ask and not named and repository.around(folder) and not setting_up.opens_as_it_is(folder):
+        say("Shared, or just you?")
+        say("  shared   in .memory/, to be committed, so that your team has it too")
+        say("  private  outside the repository, for all its worktrees; git status stays clean")
+        choices = click.Choice(["shared", "private"], case_sensitive=False)
+        return setting_up.place_for(folder, click.prompt("Memory", type=choices, default="private", err=True))
+    return setting_up.place_for(folder, "here")
+
+
+@command("init")
+@click.argument("directory", metavar="[DIR]", required=False)
+@click.option(
+    "--policy", type=click.Choice(["ask", "auto"]), help="Whether agents need your word to save. Default: ask."
+)
+@click.option("--shared", is_flag=True, help="Put the vault in the repository's .memory/.")
+@click.option("--private", is_flag=True, help="Keep the vault outside the repository.")
+@click.option("--global", "personal", is_flag=True, help="Set up the personal vault, in DIR if it is given.")
+@click.option("--adopt", is_flag=True, help="Take every Markdown file in the folder as memory.")
+@click.option("--no-model", is_flag=True, help="Download no model, and search by keywords alone.")
+def init(run: Run, directory: str | None, policy: str | None, adopt: bool, no_model: bool, **placements: bool) -> None:
+    """Make a vault, or set up one that is there. It only adds, and is safe to repeat.
+
+    The vault is DIR, by default this folder. At a terminal in a repository, it first asks: shared, or just you?
+
+    \b
+    memskill init --private
+    memskill init ~/notes --adopt
+    """
+    from memskill.vault import setting_up, status
+
+    chosen = [name for name, given in placements.items() if given]
+    if len(chosen) > 1 or (adopt and chosen and chosen != ["personal"]):
+        raise click.UsageError(
+            "Give only one of --shared, --private, --global and --adopt. Only --global goes with --adopt."
+        )
+    vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
+    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=not no_model)
+    found = status.report(vault.reach)
+    root, entries = views.tilde(found["vault"]), views.count(found["entries"], "entry", "entries")
+    kind = "" if found["kind"] == "project" else f"{found['kind']} "
+    lines = [f"{'Set up' if made else 'Already set up:'} the {kind}vault in {root}, with {entries}."]
+    lines += [
+        "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
+        *(["Commit it to share it with your team."] if found["uncommitted"] else []),
+        *([] if found["entries"] else ['Try: memskill remember "Install with pnpm" --type preference']),
+    ]
+    if found["problems"]:
+        message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."
+        notices.append(Notice(code="bad-file", message=message))
+    run.answer({name: found[name] for name in ("vault", "kind", "policy", "entries")} | {"made": made}, lines, notices)
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+@command("config")
+@click.argument("words", metavar="[NAME [VALUE]]", nargs=-1)
+@click.option("--unset", is_flag=True, help="Remove the setting, so that the wider one or the default holds.")
+@_user_option
+@personal_option
+def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, personal: bool) -> None:
+    """Show or change settings. They are yours, and are kept outside the vault.
+
+    \b
+    memskill config
+    memskill config recall.budget 800 --user
+    """
+    from memskill.vault import setting_up
+
+    if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
+        unset, words = unset or words[0] == "unset", words[1:]
+    if len(words) > 2 or (unset and len(words) != 1):
+        raise click.UsageError("Give a name and a value to set one, or a name and --unset to remove one.")
+    reach = run.vault(personal=personal).reach
+    if len(words) == 2 or unset:
+        setting_up.configure(reach, words[0], None if unset else words[1], user_wide=user_wide)
+    described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
+    values = {name: reach.settings.get(name) for name in described}
+    lines = [
+        f"{name:14} {_shown(values[name]):12} {views.dim(f'{setting.help} ({reach.settings.level(name)})')}"
+        for name, setting in described.items()
+    ]
+    run.answer({"settings": values}, [_shown(values[words[0]])] if len(words) == 1 and not unset else lines)
+
+
+@command("mount")
+@click.argument("directory", metavar="[DIR]", required=False)
+@click.option("--remove", is_flag=True, help="Stop searching the folder. Its files stay.")
+@_user_option
+def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> None:
+    """Search a folder of Markdown too, without ever writing to it. With no DIR, list the mounts.
+
+    \b
+    memskill mount ~/notes/til --user
+    """
+    from memskill.vault import setting_up
+
+    if remove and not directory:
+        raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
+    reach = run.vault().reach
+    lines, notices = [views.tilde(root) for root in reach.settings.mounts], list[Notice]()
+    if directory and remove:
+        lines = [f"Unmounted {views.tilde(setting_up.mount(reach, directory, remove=True, user_wide=user_wide))}."]
+    elif directory:
+        root = setting_up.mount(reach, directory, remove=False, user_wide=user_wide)
+        count, notices = setting_up.catch_up(reach, [place for place in reach.places() if place.root == root])
+        lines = [f"Mounted {views.tilde(root)}, read-only, with {views.count(count, 'entry', 'entries')}."]
+    run.answer({"mounts": reach.settings.mounts}, lines, notices)
+    if not lines and not run.as_json:
+        say("Nothing is mounted. Add a folder with `memskill mount DIR`.")
+
+
+@command("reindex")
+@personal_option
+def reindex(run: Run, personal: bool) -> None:
+    """Build the index again from the files. Reads keep it fresh by themselves, so this is seldom needed."""
+    from memskill.vault import setting_up
+
+    vault = run.vault(personal=personal)
+    count, notices = setting_up.reindex(vault.reach)
+    notices += [Notice(code="bad-file", message=message) for message in vault.problems()]
+    run.answer({"entries": count}, [f"Indexed {views.count(count, 'entry', 'entries')}."], notices)

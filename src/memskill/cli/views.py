@@ -1,0 +1,145 @@
+"""Entries and results as JSON and as lines for a person."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from memskill import clock
+from memskill.entry import Entry
+from memskill.results import Change, Hit, Saved
+from memskill.search.language import sections
+
+_SHOWN = (
+    *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
+    *("details", "category", "skill", "namespace", "created", "updated", "author", "by", "quote", "sensitivity"),
+    *("valid_from", "valid_to", "expires", "review_after", "superseded_by", "conversation", "turn_id", "speaker"),
+)
+
+
+def dim(text: str) -> str:
+    return text if os.environ.get("NO_COLOR") else click.style(text, dim=True)
+
+
+def bold(text: str) -> str:
+    return text if os.environ.get("NO_COLOR") else click.style(text, bold=True)
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def clipped(text: str, margin: int) -> str:
+    """On one line of the terminal."""
+    line, room = " ".join(text.split()), max(40, shutil.get_terminal_size((120, 24)).columns - margin)
+    return line if len(line) <= room else line[: room - 1] + "…"
+
+
+def entry_json(entry: Entry) -> dict[str, Any]:
+    data: dict[str, Any] = {name: getattr(entry, name) or None for name in _SHOWN}
+    lists = {name: list(getattr(entry, name)) for name in ("tags", "files", "supersedes")}
+    return data | lists | {"text": entry.text, "links": [link._asdict() for link in entry.links]}
+
+
+def hit_json(hit: Hit, *, explain: bool = False) -> dict[str, Any]:
+    data = entry_json(hit.entry) | {"score": round(hit.score, 6), "warnings": [w._asdict() for w in hit.warnings]}
+    if explain and hit.why:
+        parts = {name: round(value, 4) for name, value in hit.why.parts}
+        data["explain"] = {"recalled": hit.relevant, "verdict": hit.why.verdict, "terms": hit.why.terms, "parts": parts}
+    return data
+
+
+def saved_json(saved: Saved) -> dict[str, Any]:
+    return {
+        "outcome": saved.outcome,
+        "entry": saved.entry.id if saved.entry else None,
+        "change": saved.change,
+        "proposal": saved.proposal,
+        "similar": [entry.id for entry in saved.similar],
+    }
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return change._asdict() | {name: getattr(change, name) or None for name in ("id", "author", "undoes")}
+
+
+def where(entry: Entry, own: str) -> str:
+    """An entry's file: short for this vault's, in full for another's."""
+    if entry.turn_id:
+        return f"{entry.conversation} #{entry.turn_id}"
+    return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path
+
+
+def _about(entry: Entry) -> str:
+    state = "" if entry.status == "active" else entry.status
+    return ", ".join(filter(None, (entry.speaker or entry.type, entry.confidence, state, clock.age(entry.date))))
+
+
+def row(entry: Entry) -> str:
+    return f"{dim(entry.id)}  {clipped(entry.title, 45)}  {dim(f'({_about(entry)})')}"
+
+
+def hit_lines(hit: Hit, own: str, *, explain: bool) -> Iterator[str]:
+    entry = hit.entry
+    yield f"{dim(entry.id)}  {bold(clipped(entry.title, 10))}"
+    snippet = sections.best(entry.text or entry.summary or entry.details, hit.why.terms if hit.why else (), 200)
+    if snippet.removesuffix(".") not in ("", entry.title):
+        yield f"          {clipped(snippet, 10)}"
+    yield dim(f"          {where(entry, own)} ({_about(entry)})")
+    yield from (f"          Warning: {warning.message}" for warning in hit.warnings)
+    if explain and hit.why:
+        yield f"          score {hit.score:.3f}: {', '.join(f'{name} {value:.2f}' for name, value in hit.why.parts)}"
+        yield f"          terms: {', '.join(hit.why.terms) or 'none'}"
+        yield f"          {hit.why.verdict}"
+
+
+def entry_lines(entry: Entry, own: str) -> Iterator[str]:
+    yield bold(entry.title)
+    data = entry_json(entry) | {"path": where(entry, own)}
+    for name in (
+        "id",
+        "path",
+        "type",
+        "confidence",
+        "status",
+        "date",
+        "source",
+        *_SHOWN[14:],
+        "supersedes",
+        "tags",
+        "files",
+    ):
+        if data[name] and name != "created":
+            value = ", ".join(data[name]) if isinstance(data[name], list) else data[name]
+            yield f"{dim(name.replace('_', ' ').ljust(13))} {value}"
+    for part in filter(None, (entry.summary, entry.text, entry.details)):
+        yield f"\n{part}"
+
+
+def receipt(saved: Saved, own: str) -> Iterator[str]:
+    """One line for what a write did and how to take it back, then any close entries."""
+    entry = saved.entry
+    undo = f" Undo: memskill undo {saved.change}" if saved.change else ""
+    if saved.proposal:
+        yield f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
+    elif entry is None:
+        yield f"{saved.message}.{undo}"
+    elif saved.outcome == "unchanged":
+        yield f'Nothing to change: "{entry.title}" ({entry.id}) is so already, in {where(entry, own)}.'
+    else:
+        verb, link = {"created": ("Saved", "to"), "merged": ("Added to", "in"), "forgotten": ("Forgot", "from")}.get(
+            saved.outcome, ("Updated", "in")
+        )
+        yield f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}.{undo}'
+    if saved.similar:
+        yield "Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):"
+        yield from (f"  {row(other)}" for other in saved.similar)

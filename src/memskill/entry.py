@@ -1,0 +1,128 @@
+"""One memory, whatever file it is kept in."""
+
+from __future__ import annotations
+
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from datetime import datetime
+    from typing import Any
+
+CONFIDENCES = ("confirmed", "probable", "unverified")
+STATUSES = ("active", "superseded", "draft", "archived")
+POOLS = ("note", "procedure", "event")
+
+# The types that `remember` takes, by where they are kept. Files may hold any other type.
+TOPIC_TYPES = ("lesson", "procedure", "experience")
+JOURNAL_TYPES = ("decision", "status", "plan")
+NOTE_TYPES = ("preference", "feedback", "fact", "project", "reference", "person", "user", "note")
+TYPES = TOPIC_TYPES + JOURNAL_TYPES + NOTE_TYPES
+
+# The fields that hold several values. Two changes to one of them combine, value by value.
+LIST_FIELDS = ("tags", "links", "files", "anchors", "supersedes", "aliases")
+
+
+class Link(Value):
+    """A wikilink to another entry: what stands between the brackets, and how the two relate."""
+
+    target: str
+    note: str = ""
+
+
+class Entry(Value):
+    """One memory. A field that has no value is an empty string or tuple."""
+
+    id: str = ""
+    title: str = ""
+    text: str = ""
+    type: str = "note"
+    summary: str = ""  # one line on when it applies: a topic entry's Context, a note's description
+    details: str = ""  # what else its file says of it; searched and shown, never rewritten
+    context: str = ""  # helps to find it, and is never returned
+    tags: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    files: tuple[str, ...] = ()
+    anchors: tuple[str, ...] = ()  # `path@blob`: what each file held when the entry was last checked
+    skill: str = ""
+    namespace: str = ""
+
+    date: str = ""
+    created: str = ""
+    updated: str = ""
+    source: str = ""
+    author: str = ""
+    by: str = ""  # `user` or `agent`
+    confidence: str = "unverified"
+    quote: str = ""
+    sensitivity: str = ""
+
+    status: str = "active"
+    valid_from: str = ""
+    valid_to: str = ""
+    expires: str = ""
+    review_after: str = ""
+    supersedes: tuple[str, ...] = ()
+    superseded_by: str = ""
+    aliases: tuple[str, ...] = ()
+
+    conversation: str = ""
+    turn_id: str = ""
+    speaker: str = ""
+
+    vault: str = ""  # the folder that `path` is relative to
+    path: str = ""
+
+    @property
+    def pool(self) -> str:
+        return "procedure" if self.type in TOPIC_TYPES else "event" if self.type in ("turn", "section") else "note"
+
+    @property
+    def category(self) -> str:
+        folder, _, name = self.path.partition("/")
+        return name.removesuffix(".md") if folder == "knowledge-base" else ""
+
+
+class Turn(Value):
+    """One thing that was said in a conversation."""
+
+    id: str
+    speaker: str
+    text: str
+    at: datetime | str | None = None
+    context: str = ""
+
+
+def to_data(entry: Entry) -> dict[str, Any]:
+    """An entry as JSON values, less its defaults, for the index and the inbox."""
+    data = entry._given()
+    if entry.links:
+        data["links"] = [link._given() for link in entry.links]
+    return data
+
+
+def from_data(data: dict[str, Any]) -> Entry:
+    fields = {name: value for name, value in data.items() if name in Entry._allowed}
+    for name in LIST_FIELDS:
+        if name in fields:
+            fields[name] = tuple(Link(**item) if name == "links" else item for item in fields[name])
+    return Entry(**fields)
+
+
+def differences(old: Entry, new: Entry) -> list[str]:
+    """The names of the fields in which two versions of an entry differ, wherever each is kept."""
+    return [name for name in Entry._fields[:-2] if getattr(old, name) != getattr(new, name)]
+
+
+def lead(text: str, most: int = 72) -> str:
+    """The opening words of a text on one line: the title of an entry that was given none."""
+    lines = (" ".join(line.split()).lstrip("#>*- ") for line in text.split("\n") if not line.startswith(("```", "~~~")))
+    line = next((line for line in lines if line), " ".join(text.split()))
+    for end in (". ", "。"):
+        first, found, _ = line.partition(end)
+        if found and len(first) >= 12 and not first.endswith(("e.g", "i.e", "vs")):
+            line = first
+    if len(line) <= most:
+        return line.removesuffix(".") or line
+    cut = line[:most]
+    return (cut.rpartition(" ")[0] if " " in cut[most // 2 :] else cut).rstrip(",;: ") + "…"

@@ -1,0 +1,113 @@
+"""The fields that a format has no place for, kept in one `<!-- memskill key: value; … -->` line."""
+
+from __future__ import annotations
+
+import re
+
+from memskill import clock
+from memskill.entry import CONFIDENCES, LIST_FIELDS, STATUSES, Entry
+from memskill.ids import is_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+    from typing import Any
+
+# In the order in which they are written.
+STORED = (
+    *("id", "type", "confidence", "status", "by", "author", "source", "created", "updated", "quote", "sensitivity"),
+    *("namespace", "valid_from", "valid_to", "expires", "review_after", "supersedes", "superseded_by", "aliases"),
+    *("skill", "files", "anchors", "summary", "context", "turn_id", "speaker"),
+)
+
+_COMMENT = re.compile(r"<!-- memskill (.*?)\s*-->\s*$")
+_ESCAPES = {"%": "%25", ";": "%3B", ">": "%3E", "\n": "%0A", ",": "%2C"}
+_UNESCAPES = {code: char for char, code in _ESCAPES.items()}
+
+
+def _escape(text: str, chars: str) -> str:
+    return "".join(_ESCAPES[char] if char in chars else char for char in text)
+
+
+def _unescape(text: str) -> str:
+    return re.sub("%(?:25|3B|3E|0A|2C)", lambda m: _UNESCAPES[m[0]], text) if "%" in text else text
+
+
+def find(lines: list[str]) -> int | None:
+    """The index of a block's comment line."""
+    return next((n for n, line in enumerate(lines) if _COMMENT.match(line)), None)
+
+
+def _pairs(line: str) -> dict[str, str]:
+    match = _COMMENT.match(line)
+    parts = (part.partition(":") for part in match[1].split(";")) if match else ()
+    return {key.strip(): value.strip() for key, _, value in parts if key.strip()}
+
+
+def read(lines: list[str]) -> dict[str, Any]:
+    """The values in a block's comment, by key."""
+    at = find(lines)
+    return {
+        key: [_unescape(item.strip()) for item in value.split(",")] if key in LIST_FIELDS else _unescape(value)
+        for key, value in ({} if at is None else _pairs(lines[at])).items()
+    }
+
+
+def write(lines: list[str], values: Mapping[str, Any]) -> None:
+    """Set keys in a block's comment, which goes under the heading. An empty value removes its key; others stay."""
+    at = find(lines)
+    before = {} if at is None else _pairs(lines[at])
+    pairs = dict(before)
+    for key, value in values.items():
+        if not value:
+            pairs.pop(key, None)
+        elif isinstance(value, str):
+            pairs[key] = _escape(value, "%;>\n")
+        else:
+            pairs[key] = ", ".join(_escape(item, "%;>\n,") for item in value)
+    if pairs != before:
+        line = f"<!-- memskill {'; '.join(f'{key}: {value}' for key, value in pairs.items())} -->"
+        lines[slice(1, 1) if at is None else slice(at, at + 1)] = [line]
+
+
+def stored(entry: Entry, changed: Collection[str], *, visible: Collection[str]) -> dict[str, Any]:
+    """What to write for the changed fields that are not visible. The id and confidence are always there."""
+    values = {
+        name: getattr(entry, name)
+        for name in STORED
+        if name in ("id", "confidence") or (name in changed and name not in visible)
+    }
+    if values.get("status") == "active":
+        values["status"] = ""
+    return values
+
+
+def entry_fields(*sources: Mapping[str, Any]) -> dict[str, Any]:
+    """The valid entry fields among what was read. A later source wins."""
+    found: dict[str, Any] = {}
+    for source in sources:
+        for name, value in source.items():
+            if name in STORED and (checked := _check(name, value)):
+                found[name] = checked
+    return found
+
+
+def _check(name: str, value: Any) -> str | tuple[str, ...]:
+    if name in LIST_FIELDS:
+        return tuple(item for item in (value if isinstance(value, list) else [value]) if item and isinstance(item, str))
+    if not isinstance(value, str):
+        return ""
+    if name in ("confidence", "status"):
+        word = value.strip("`*_ ").lower()
+        return word if word in (CONFIDENCES if name == "confidence" else STATUSES) else ""
+    if name == "type":
+        return value.lower() if is_id(value) else ""
+    if name == "id":
+        return value if is_id(value) else ""
+    if name in ("created", "valid_from", "valid_to", "expires"):
+        return clock.parse(value) or ""
+    return clock.day(value) if name in ("updated", "review_after") else value
+
+
+def split_tags(text: str) -> tuple[str, ...]:
+    return tuple(tag.strip() for tag in re.split("[,，、]", text) if tag.strip())

@@ -1,0 +1,102 @@
+"""Wikilinks: how entries are named in them, and how lists of them are read and edited."""
+
+from __future__ import annotations
+
+import re
+
+from memskill.entry import Entry, Link
+from memskill.formats import markup
+from memskill.kinds import JOURNAL, TOPIC, kind_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]")
+_LISTED = re.compile(WIKILINK.pattern + r"(?: \(((?:(?!\[\[).)*)\)(?=\s*(?:,|$)))?")
+_CODE_OR_LINK = re.compile(r"`[^`]*`|" + WIKILINK.pattern)
+
+
+def _plain(text: str) -> str:
+    """Without the characters that mean something inside a wikilink, which Obsidian also drops."""
+    return " ".join(re.sub(r"[\[\]|#^]", " ", text).split())
+
+
+def _heading(entry: Entry) -> str:
+    kind = kind_of(entry.path)
+    return _plain(entry.title if kind == TOPIC else f"{entry.date} — {entry.title}" if kind == JOURNAL else "")
+
+
+def address(entry: Entry) -> str:
+    """What a link to an entry holds. Outside our own folders a bare file name could mean another file."""
+    path = entry.path.removesuffix(".md")
+    folder, _, stem = path.rpartition("/")
+    name = stem if folder in ("knowledge-base", "experience", "memory") else path
+    return f"{name}#{heading}" if (heading := _heading(entry)) else name
+
+
+def key(target: str) -> str:
+    """A link's target in the form by which entries are looked up."""
+    name, _, heading = target.partition("|")[0].partition("#")
+    name = name.strip().removesuffix(".md")
+    return (f"{name}#{_plain(heading)}" if heading else name).casefold()
+
+
+def loose_key(target: str) -> str:
+    """A note's name without the type prefix, and with `_` and `-` alike, as auto-memory links often have it."""
+    name = key(target).partition("#")[0].rpartition("/")[2].replace("_", "-")
+    return "~" + re.sub(r"^(?:user|feedback|project|reference)-", "", name)
+
+
+def lookups(target: str) -> list[str]:
+    """The keys to try for a link, best first. A heading inside a note leads to the note."""
+    return list(dict.fromkeys([key(target), key(target).partition("#")[0], loose_key(target)]))
+
+
+def keys(entry: Entry, name: str = "") -> list[str]:
+    """Every key under which links find an entry. `name` is a note's own `name` field."""
+    path = entry.path.removesuffix(".md")
+    heading = _heading(entry)
+    names = [path, path.rpartition("/")[2]]
+    if heading:
+        return list(dict.fromkeys(key(f"{each}#{heading}") for each in names))
+    names += [name] if name else []
+    return list(dict.fromkeys([*map(key, names), *map(loose_key, names)]))
+
+
+def inline(text: str) -> list[str]:
+    """The targets of the links in a text, leaving out code."""
+    found: list[str] = []
+
+    def note(target: str) -> str:
+        found.append(target)
+        return target
+
+    if "[[" in text:
+        retarget(text.split("\n"), note)
+    return found
+
+
+def retarget(lines: list[str], change: Callable[[str], str]) -> list[str]:
+    """The lines with the target of each link outside code passed through `change`."""
+    inside = markup.hidden([line.lstrip(" ") for line in lines])
+    return [
+        line if n in inside else _CODE_OR_LINK.sub(lambda m: f"[[{change(m[1])}]]" if m[1] else m[0], line)
+        for n, line in enumerate(lines)
+    ]
+
+
+def read_list(value: str) -> tuple[Link, ...]:
+    """`[[a]], [[b]] (why)`. Titles hold commas, so links are found by their brackets."""
+    return tuple(Link(target=m[1], note=m[2] or "") for m in _LISTED.finditer(value))
+
+
+def revise_list(value: str, links: tuple[Link, ...]) -> str:
+    """A list of links changed to hold `links`, keeping whatever else was written in it."""
+    had = read_list(value)
+    for match, link in reversed(list(zip(_LISTED.finditer(value), had, strict=True))):
+        if link not in links:
+            before, after = value[: match.start()], value[match.end() :]
+            value = before.rstrip(", ") + after if before.strip() else after.lstrip(", ")
+    added = [f"[[{link.target}]]" + (f" ({link.note})" if link.note else "") for link in links if link not in had]
+    return ", ".join(part for part in [value, *added] if part)

@@ -1,0 +1,121 @@
+"""The little Markdown that the formats must see through: fences, comments and conflict markers."""
+
+from __future__ import annotations
+
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)$")
+_RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})\s*$")
+_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
+_OWN_COMMENT = "<!-- memskill "
+
+
+def hidden(lines: list[str], unclosed: Callable[[int], None] | None = None) -> dict[int, str]:
+    """Which lines are inside a `fence` or a `comment` that opens in column 0.
+
+    One that never closes hides nothing, so it cannot swallow the entries after it.
+    """
+    found: dict[int, str] = {}
+    endless: set[str] = set()
+    resume = 0
+    for start, line in enumerate(lines):
+        if start < resume or not line.startswith(("```", "~~~", "<!--")):
+            continue
+        fence = _FENCE.match(line)
+        if not fence and not line.startswith("<!--"):
+            continue
+        mark = (fence[1] or fence[3]) if fence else "<!--"
+        end = len(lines) if mark in endless else _closing(lines, start, mark)
+        if end is None or end == len(lines):
+            if end:
+                endless.add(mark)
+            if fence and unclosed:
+                unclosed(start)
+            continue
+        found.update(dict.fromkeys(range(start, end + 1), "fence" if fence else "comment"))
+        resume = end + 1
+    return found
+
+
+def _closing(lines: list[str], start: int, mark: str) -> int | None:
+    """The line that closes a block: None if something shows that it was left open, `len(lines)` if none does."""
+    for n in range(start + (mark != "<!--"), len(lines)):
+        line = lines[n]
+        if n > start and line.startswith(_OWN_COMMENT + "id:") and lines[n - 1].startswith("## "):
+            return None
+        if mark == "<!--":
+            if "-->" in line:
+                return n
+        elif mark in line[: len(mark) + 3] and line.lstrip(" ").startswith(mark):
+            if not line.strip().strip(mark[0]):
+                return n
+            if line.startswith(mark) and line[len(mark)].isalpha():
+                return None
+    return len(lines)
+
+
+def is_rule(line: str) -> bool:
+    return _RULE.match(line) is not None
+
+
+def sections(lines: list[str], starts: list[int], inside: dict[int, str]) -> list[tuple[int, int]]:
+    """The span that each heading opens, less the blank lines, rules and comments that part it from the next."""
+    spans = []
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
+        end = stop
+        while end > start + 1 and _is_filler(lines[end - 1], inside.get(end - 1)):
+            end -= 1
+        spans.append((start, end))
+    return spans
+
+
+def _is_filler(line: str, inside: str | None) -> bool:
+    if inside:
+        return inside == "comment" and not line.startswith(_OWN_COMMENT)
+    return not line.strip() or is_rule(line) or _MARKER.match(line) is not None
+
+
+def conflicts(lines: list[str]) -> list[tuple[int, int]]:
+    """The first and last line of each merge conflict outside a fence."""
+    if not any(line.startswith("<<<<<<< ") for line in lines):
+        return []
+    inside = hidden(lines)
+    found, opened = [], None
+    for n, line in enumerate(lines):
+        if line.startswith("<<<<<<< ") and n not in inside:
+            opened = n
+        elif line.startswith(">>>>>>> ") and opened is not None:
+            found.append((opened, n))
+            opened = None
+    return found
+
+
+def trimmed(lines: list[str], start: int, end: int) -> tuple[int, int]:
+    """A span without its outer blank lines."""
+    while start < end and not lines[start].strip():
+        start += 1
+    while end > start and not lines[end - 1].strip():
+        end -= 1
+    return start, end
+
+
+def leaks(lines: list[str]) -> bool:
+    """Whether a text leaves a fence or comment open, or would be taken for a merge conflict."""
+    opened: list[int] = []
+    inside = hidden([line.lstrip(" ") for line in lines], opened.append)
+    hidden(lines, opened.append)
+    comment = any(line.lstrip().startswith("<!--") and n not in inside for n, line in enumerate(lines))
+    return bool(opened) or comment or any(_MARKER.match(line) or line.startswith(_OWN_COMMENT) for line in lines)
+
+
+def quote(lines: list[str]) -> list[str]:
+    """As a block quote, which every Markdown reader closes together with all that is open inside it."""
+    return [f"> {line}" if line else ">" for line in lines]
+
+
+def unquote(lines: list[str]) -> list[str]:
+    return [line[1:].removeprefix(" ") if line.startswith(">") else line for line in lines]

@@ -1,0 +1,188 @@
+"""A file as the entries in it. Every format is read and edited through this one class."""
+
+from __future__ import annotations
+
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.errors import FormatError
+from memskill.formats import frontmatter, journal, links, markup, memory_index, note, topic
+from memskill.formats.document import Document
+from memskill.ids import derived_id
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    from memskill.results import Problem
+
+    class Format(Protocol):
+        def spans(self, document: Document) -> list[tuple[int, int]]: ...
+        def read(self, lines: list[str], path: str) -> Entry: ...
+        def render(self, entry: Entry) -> list[str]: ...
+        def revise(self, block: list[str], old: Entry, new: Entry) -> list[str]: ...
+
+
+_FORMATS: dict[str, Format] = {kinds.TOPIC: topic, kinds.JOURNAL: journal, kinds.NOTE: note}
+
+END = "<end>"
+
+
+class Block(Value):
+    """An entry and the lines that hold it."""
+
+    entry: Entry
+    start: int
+    end: int
+    has_id: bool  # whether its id is written down
+
+
+class MemoryFile:
+    """With no `data`, the file does not exist yet. `encode` returns None again once it should not exist."""
+
+    def __init__(self, path: str, data: bytes | None) -> None:
+        self.path = path
+        self.kind = kinds.kind_of(path)
+        self.exists = data is not None
+        self.document = Document(path, data or b"")
+        self._format = _FORMATS.get(self.kind)
+        self._read: dict[str, Entry] = {}
+        self.blocks: list[Block] = []
+        self._parse()
+
+    def _parse(self) -> None:
+        self.blocks = []
+        if self._format is None or not self.exists:
+            return
+        lines = self.document.lines
+        conflicts = markup.conflicts(lines)
+        for first, _ in conflicts:
+            self.document.report(first, "an unresolved merge conflict; its entries are not recalled until you mend it")
+        is_copy = kinds.is_conflict_copy(self.path)
+        if is_copy:
+            self.document.report(0, "a sync client's conflict copy, which is not recalled; merge it, then delete it")
+        spans = self._format.spans(self.document)
+        seen: dict[str, int] = {}
+        ids: set[str] = set()
+        # Oldest first, so that a new entry does not change the occurrence of another.
+        for start, end in reversed(spans) if self.kind == kinds.JOURNAL else spans:
+            text = "\n".join(lines[start:end])
+            entry = self._read.get(text) or self._read.setdefault(text, self._format.read(lines[start:end], self.path))
+            seen[entry.title] = seen.get(entry.title, 0) + 1
+            has_id = bool(entry.id) and entry.id not in ids and not is_copy
+            if not has_id:
+                entry = entry._replace(id=derived_id(self.path, entry.title, str(seen[entry.title])))
+            if is_copy or any(first < end and start <= last for first, last in conflicts):
+                entry = entry._replace(status="conflict")
+            ids.add(entry.id)
+            self.blocks.append(Block(entry=entry, start=start, end=end, has_id=has_id))
+        self.blocks.sort(key=lambda block: block.start)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [block.entry for block in self.blocks]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return self.document.problems
+
+    def searchable(self) -> list[Entry]:
+        """The entries; or, for a file that says something outside any, one read-only entry for the whole of it."""
+        lines = self.document.lines
+        if self.kind == kinds.MEMORY_INDEX:
+            text = memory_index.own_text(lines)
+        elif self.blocks or self._format is None:
+            return self.entries
+        else:
+            # A header that ends in a rule is the template of a file that has no entries yet.
+            body, inside = frontmatter.span(lines), markup.hidden(lines)
+            said = [line for n, line in enumerate(lines) if n >= body and line.strip() and inside.get(n) != "comment"]
+            empty = all(line.startswith("#") for line in said) or markup.is_rule(said[-1]) or journal.NO_ENTRIES in said
+            text = "" if empty else "\n".join(lines[body:]).strip()
+        title = self.path.rpartition("/")[2][:-3]
+        whole = Entry(id=derived_id(self.path), title=title, text=text, source=f"file:{self.path}", path=self.path)
+        return [whole] if text else []
+
+    def link_keys(self, entry: Entry) -> list[str]:
+        return links.keys(entry, note.name_of(self.document.lines) if self.kind == kinds.NOTE else "")
+
+    def find(self, entry_id: str) -> Block | None:
+        return next((block for block in self.blocks if block.entry.id == entry_id), None)
+
+    def entry(self, entry_id: str) -> Entry:
+        return next(block.entry for block in self.blocks if block.entry.id == entry_id)
+
+    def lines_of(self, entry_id: str) -> list[str]:
+        block = self.find(entry_id)
+        return self.document.lines[block.start : block.end] if block else []
+
+    def _editable(self, entry_id: str) -> tuple[Block, Format]:
+        block = self.find(entry_id)
+        if block is None or self._format is None:
+            raise FormatError(f"{self.path} does not hold this text as an entry of its own. Edit the file by hand.")
+        if block.entry.status == "conflict":
+            raise FormatError(f"{self.path}:{block.start + 1}: this entry is in a conflict. Mend the file by hand.")
+        return block, self._format
+
+    def add(self, entry: Entry, lines: list[str] | None = None, *, before: str = "", project: str = "") -> None:
+        """Add an entry, as `lines` if they are given: where new ones go, or `before` another or the END."""
+        if self._format is None or (self.kind == kinds.NOTE and self.exists):
+            raise FormatError(f"{self.path} cannot take another entry. Choose another place for it.")
+        lines = lines or self._format.render(entry)
+        document = self.document
+        if self.kind == kinds.JOURNAL and not document.lines:
+            document.append(journal.blank(self.path, project))
+        if block := self.find(before):
+            at = block.start
+        elif self.kind == kinds.JOURNAL and not (before == END and self.blocks):
+            at = journal.place(document, self.blocks[0].start if self.blocks else None)
+        else:
+            at = len(document.lines)
+        above = [""] if at and document.lines[at - 1].strip() else []
+        below = [""] if at < len(document.lines) and document.lines[at].strip() else []
+        document.splice(at, at, [*above, *lines, *below])
+        self.exists = True
+        self._parse()
+
+    def revise(self, entry: Entry) -> None:
+        """Change the fields in which `entry` differs from the entry with its id, and write that id down."""
+        block, fmt = self._editable(entry.id)
+        self.rewrite(entry.id, fmt.revise(self.lines_of(entry.id), block.entry, entry))
+
+    def rewrite(self, entry_id: str, lines: list[str]) -> None:
+        block, _ = self._editable(entry_id)
+        self._keeping_ids(entry_id, lambda: self.document.splice(block.start, block.end, lines))
+
+    def remove(self, entry_id: str) -> None:
+        block, _ = self._editable(entry_id)
+        lines, start, end = self.document.lines, block.start, block.end
+        if start and not lines[start - 1].strip() and (end == len(lines) or not lines[end].strip()):
+            start -= 1
+        elif not start and end < len(lines) and not lines[end].strip():
+            end += 1
+        self.exists = self.kind != kinds.NOTE
+        self._keeping_ids(entry_id, lambda: self.document.splice(start, end, []))
+
+    def _keeping_ids(self, edited: str, edit: Callable[[], None]) -> None:
+        """Run an edit. A namesake whose derived id it would change gets that id written down."""
+        before = self.blocks
+        edit()
+        self._parse()
+        if len(self.blocks) < len(before):
+            before = [block for block in before if block.entry.id != edited]
+        if self._format is None or len(before) != len(self.blocks):
+            return
+        shifted = [
+            (a, b) for a, b in zip(before, self.blocks, strict=True) if a.entry.id != b.entry.id and not b.has_id
+        ]
+        for old, new in reversed(shifted):
+            lines = self.document.lines[new.start : new.end]
+            self.document.splice(
+                new.start, new.end, self._format.revise(lines, new.entry, new.entry._replace(id=old.entry.id))
+            )
+        if shifted:
+            self._parse()
+
+    def encode(self) -> bytes | None:
+        return self.document.encode() if self.exists else None

@@ -1,0 +1,45 @@
+"""Short ids. They start with a letter and have no vowels, so YAML reads them as text and they spell nothing."""
+
+import os
+
+_LETTERS = "bdfghjkmnqrstvwx"
+_SYMBOLS = "0123456789bcdfghjkmnpqrstvwxz"
+
+CHANGE = "c"
+PROPOSAL = "p"
+
+
+def _spell(seed: bytes, first: str = "") -> str:
+    number = int.from_bytes(seed[1:9])
+    rest = "".join(_SYMBOLS[number // len(_SYMBOLS) ** place % len(_SYMBOLS)] for place in range(7))
+    return (first or _LETTERS[seed[0] % len(_LETTERS)]) + rest
+
+
+def new_id(first: str = "") -> str:
+    """A random id. Changes and proposals pass their own first letter, which no entry's id has."""
+    return _spell(os.urandom(9), first)
+
+
+def derived_id(*parts: str) -> str:
+    """The id of something that has none written down. The recipe is part of the file format."""
+    return _spell(bytes.fromhex(digest("\0".join(parts))))
+
+
+def digest(text: str) -> str:
+    """A 128-bit name for a text."""
+    import hashlib
+
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def checksum(text: str) -> str:
+    """A 64-bit name for a text that is quick to import, for the hook's path. It does not resist forgery."""
+    import zlib
+
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def is_id(text: str) -> bool:
+    """Whether a text is safe to use as an id, and so in a file name."""
+    return 0 < len(text) <= 64 and text.isascii() and text.replace("-", "").replace("_", "").isalnum()

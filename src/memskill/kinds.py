@@ -1,0 +1,30 @@
+"""Which format a file is in. Its path inside the vault decides."""
+
+TOPIC = "topic"
+JOURNAL = "journal"
+NOTE = "note"
+MEMORY_INDEX = "memory-index"
+CATALOG = "catalog"
+OTHER = "other"
+
+KNOWLEDGE = "knowledge-base"
+EXPERIENCE = "experience"
+
+
+def kind_of(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    if folder in (KNOWLEDGE, EXPERIENCE) and name == "_index.json":
+        return CATALOG
+    if not name.lower().endswith(".md"):
+        return OTHER
+    if folder in (KNOWLEDGE, EXPERIENCE):
+        return TOPIC
+    if name == "JOURNAL.md" or (folder.endswith("/journal") and len(name) == 10 and name[:4].isdigit()):
+        return JOURNAL
+    return MEMORY_INDEX if name == "MEMORY.md" else NOTE
+
+
+def is_conflict_copy(path: str) -> bool:
+    """Whether a sync client made this file to keep the losing side of a conflict."""
+    name = path.rpartition("/")[2].lower()
+    return "conflicted copy" in name or ".sync-conflict-" in name or "(conflict" in name

@@ -1,0 +1,1 @@
+"""Writing to a vault. Every writer goes through `change.Writer`."""

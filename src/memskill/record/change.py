@@ -1,0 +1,154 @@
+"""The one write path: lock, commit external changes, edit a draft, write it whole, commit, unlock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from memskill import clock, ids
+from memskill.entry import Entry
+from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError
+from memskill.formats import activity
+from memskill.record import derived
+from memskill.record.draft import Draft
+from memskill.record.policy import EXTERNAL, Actor
+from memskill.record.replay import ClashError, replay
+from memskill.results import Change, Notice, Saved
+from memskill.search.shelf import Shelf
+from memskill.storage import files, git, layout, moved, transaction
+from memskill.storage.history import History
+from memskill.storage.lock import locked
+
+BASELINE = "baseline"
+
+_NO_HISTORY = Notice(code="no-history", message="Git is not on the PATH, so this change cannot be undone.")
+
+
+class Writer:
+    """One actor's access to one vault."""
+
+    def __init__(self, shelf: Shelf, actor: Actor) -> None:
+        self.shelf = shelf
+        self.actor = actor
+        self.place = shelf.place
+        self.history = History(shelf.place)
+        self.has_history = git.available()
+        self._tree: dict[str, str] = {}
+
+    @contextmanager
+    def changing(self, wait: float = 60) -> Iterator[Draft]:
+        """Hold the lock and give a draft of the vault as it is now. Nothing is written unless `commit` is called."""
+        if self.place.kind in ("mount", "conversations"):
+            raise ReadOnlyError(f"{self.place.root} is read-only here. Edit its files directly.")
+        if (found := layout.read(self.place.root).format) > layout.FORMAT:
+            raise ReadOnlyError(
+                f"This vault has format {found}, and this memskill knows only format {layout.FORMAT}, "
+                "so it is read-only. Upgrade memskill."
+            )
+        moved.reclaim(self.place)
+        with locked(self.place, wait):
+            _recover(self.shelf, self.history)
+            self.shelf.refresh()
+            if self.has_history:
+                self._commit_external()
+            yield Draft(self.shelf)
+
+    def require_history(self, what: str) -> None:
+        if not self.has_history:
+            raise HistoryError(f"Nothing was changed: {what} needs history, and git is not on the PATH. Install git.")
+
+    def _commit_external(self) -> None:
+        if not self.history.exists:
+            self.history.create()
+        self._tree = self.history.tree()
+        on_disk = self.shelf.read(lambda index: index.blobs())
+        contents: dict[str, bytes | None] = dict.fromkeys(self._tree.keys() - on_disk.keys())
+        for path, blob in on_disk.items():
+            if blob and blob != self._tree.get(path):
+                with suppress(OSError):
+                    contents[path] = files.read(files.inside(self.place.root, path))
+        self._record_external(contents)
+
+    def _record_external(self, contents: Mapping[str, bytes | None]) -> None:
+        blobs = {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
+        changed = sorted(path for path, blob in blobs.items() if blob != self._tree.get(path, ""))
+        if not changed:
+            return
+        names = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if len(changed) > 3 else "")
+        op, message = (EXTERNAL, f"Changed on disk: {names}") if self._tree else (BASELINE, f"Found on disk: {names}")
+        change = Change(id=ids.new_id(ids.CHANGE), op=op, message=message, time=clock.now(), by=EXTERNAL)
+        self.history.commit(change, {path: contents[path] for path in changed})
+        self._tree |= blobs
+
+    def commit(
+        self, draft: Draft, op: str, message: str, *, outcome: str, entry: Entry | None = None, undoes: str = ""
+    ) -> Saved:
+        """Write a draft with all that follows from it, as one change."""
+        notices = derived.follow(draft)
+        log = self.shelf.layout.log
+        draft.put(log, activity.append(log, draft.original(log), op, message))
+        versions = draft.versions()
+        change = Change(
+            id=ids.new_id(ids.CHANGE),
+            op=op,
+            message=message,
+            time=clock.now(),
+            by=self.actor.by,
+            author=self.actor.author,
+            entries=tuple(each.id for old, new in draft.touched() if (each := new or old)),
+            undoes=undoes,
+        )
+        if self.has_history:
+            # A hand edit made since the lock was taken must not become part of this change.
+            self._record_external({path: before for path, (before, _) in versions.items()})
+        transaction.apply(self.place, change, versions)
+        try:
+            if self.has_history:
+                self.history.commit(change, {path: after for path, (_, after) in versions.items()})
+        except HistoryError:
+            transaction.take_back(self.place, versions)
+            raise
+        transaction.finish(self.place)
+        with suppress(MemskillError):
+            # The change is safe by now, and the next read or write does both again.
+            self.shelf.refresh()
+            moved.mark(self.place, self.shelf.layout.id)
+        stored = entry and (draft.find(entry.id) or entry)._replace(vault=self.place.root)
+        if not self.has_history:
+            return Saved(outcome=outcome, entry=stored, message=message, warnings=(*notices, _NO_HISTORY))
+        return Saved(outcome=outcome, entry=stored, message=message, change=change.id, warnings=tuple(notices))
+
+
+def _recover(shelf: Shelf, history: History) -> None:
+    """Finish the change that a crash interrupted. A file that was edited by hand since keeps that edit too."""
+    place = shelf.place
+    if not place.is_mid_change:
+        return
+    if interrupted := transaction.pending(place):
+        change, versions = interrupted
+        has_history = history.exists and git.available()
+        if not (has_history and any(done.id == change.id for done in history.changes(1))):
+            for path, (before, after) in versions.items():
+                _finish_file(shelf, path, before, after)
+            if has_history:
+                history.commit(change, {path: after for path, (_, after) in versions.items()})
+    transaction.tidy(place)
+    transaction.finish(place)
+
+
+def _finish_file(shelf: Shelf, path: str, before: bytes | None, after: bytes | None) -> None:
+    # An entry on the move is briefly in two files, so each file's entries are matched within that file.
+    draft = Draft(shelf, only=path)
+    if draft.original(path) == before:
+        transaction.put(shelf.place, path, after)
+    elif draft.original(path) != after and path != layout.read(shelf.place.root).log:
+        with suppress(ClashError, FormatError):
+            replay(draft, {path: (before, after)})
+            for _, merged in draft.versions().values():
+                transaction.put(shelf.place, path, merged)
+
+
+def finish_interrupted(shelf: Shelf) -> None:
+    """Before a read. If the lock is held, the change is not interrupted but under way."""
+    with suppress(BusyError, ReadOnlyError, HistoryError, OSError), locked(shelf.place, 0):
+        _recover(shelf, History(shelf.place))

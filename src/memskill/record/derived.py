@@ -1,0 +1,94 @@
+"""What follows from a change to entries: links to them, the index files, `MEMORY.md` and `Current state`."""
+
+from __future__ import annotations
+
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.formats import current_state, links, memory_index
+from memskill.formats.catalog import Catalog, Category
+from memskill.formats.document import Document
+from memskill.record.draft import Draft
+from memskill.results import Notice
+from memskill.search import categories, graph
+from memskill.search.language.keywords import keywords
+
+
+def follow(draft: Draft) -> list[Notice]:
+    for old, new in list(draft.touched()):
+        if old and (new is None or links.address(old) != links.address(new)):
+            _relink(draft, old, new)
+    notices = []
+    for path, file in list(draft.files.items()):
+        if file.entries == draft.before[path] and file.exists == (draft.originals[path] is not None):
+            continue
+        if file.kind == kinds.TOPIC:
+            notices += _count(draft, path)
+        elif file.kind == kinds.JOURNAL and path not in draft.restored:
+            current_state.follow(file.document, draft.before[path], file.entries)
+        elif file.kind == kinds.NOTE and path.rpartition("/")[0] == draft.shelf.layout.notes:
+            _list(draft, path)
+    return notices
+
+
+def _relink(draft: Draft, old: Entry, new: Entry | None) -> None:
+    """Point the links to an entry at its new name, or take them out of link lists if it is gone."""
+    read = draft.shelf.read
+
+    def is_to_it(target: str) -> bool:
+        return read(lambda index: graph.leads_to(index, target, old))
+
+    def renamed(target: str) -> str:
+        if new is None or not is_to_it(target):
+            return target
+        address = read(lambda index: graph.target_for(index, new))
+        alias = target.partition("|")[2]
+        return f"{address}|{alias}" if alias and "|" not in address else address
+
+    for source in read(lambda index: graph.backlinks(index, old)):
+        entry = draft.find(source.id)
+        if entry is None or entry.status == "conflict":
+            continue
+        file = draft.file(entry.path)
+        if new:
+            file.rewrite(entry.id, links.retarget(file.lines_of(entry.id), renamed))
+        elif (kept := tuple(link for link in entry.links if not is_to_it(link.target))) != entry.links:
+            draft.update(entry._replace(links=kept))
+
+
+def _count(draft: Draft, path: str) -> list[Notice]:
+    file = draft.files[path]
+    if not any(line.strip() for line in file.document.lines) and path not in draft.restored:
+        file.exists = False
+    folder, _, name = path.partition("/")
+    listing = f"{folder}/_index.json"
+    if listing in draft.restored:
+        return []
+    catalog = Catalog(listing, draft.given.get(listing) or draft.original(listing))
+    if catalog.broken:
+        return [Notice(code="bad-file", message=str(catalog.document.problems[0]))]
+    if file.exists:
+        earlier = (row for row in Catalog(listing, draft.earlier.get(listing)).categories if row.file == name)
+        catalog.count(draft.categories.get(path) or next(earlier, None) or _row(path, file.entries), len(file.blocks))
+    else:
+        catalog.drop(name)
+    draft.put(listing, catalog.encode())
+    return []
+
+
+def _row(path: str, entries: list[Entry]) -> Category:
+    folder, _, name = path.partition("/")
+    words = tuple(dict.fromkeys(tag for entry in entries[:3] for tag in entry.tags or keywords(entry.title)))
+    if folder == kinds.EXPERIENCE:
+        skill = entries[0].skill if entries else name.removesuffix(".md").removeprefix("skill-")
+        return Category(id=skill, name=skill, keywords=words, file=name)
+    return categories.new(name.removesuffix(".md"), words)._replace(id=name.removesuffix(".md"), file=name)
+
+
+def _list(draft: Draft, path: str) -> None:
+    listing = f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
+    if listing in draft.restored:
+        return
+    document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
+    before, after = (next(iter(entries), None) for entries in (draft.before[path], draft.files[path].entries))
+    memory_index.follow(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
+    draft.put(listing, document.encode() if document.lines else None)

@@ -1,0 +1,145 @@
+"""Recording an entry."""
+
+from __future__ import annotations
+
+import os
+
+from memskill import clock, ids, kinds
+from memskill.entry import Entry, lead
+from memskill.errors import UsageError
+from memskill.formats import topic
+from memskill.record import linking, policy, proposing, route, screen
+from memskill.record.change import Writer
+from memskill.record.draft import Draft
+from memskill.results import Saved
+from memskill.search import filters, similar
+from memskill.search.indexing.index import TEXT
+from memskill.search.indexing.indexer import text_key
+from memskill.search.language.keywords import keywords
+from memskill.storage import files
+
+_MOST_KEYWORDS = 6
+
+
+def now() -> str:
+    """As it reads back from a file."""
+    return clock.parse(clock.now()) or ""
+
+
+def default_tags(entry: Entry) -> tuple[str, ...]:
+    """mem-skill expects keywords on every entry."""
+    return keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
+
+
+def anchors(project: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    """What each of the project's files holds now."""
+    found = []
+    for path in paths:
+        full = os.path.realpath(os.path.join(project, path))
+        if full.startswith(project + os.sep) and os.path.isfile(full) and os.access(full, os.R_OK):
+            found.append(f"{path}@{files.blob_id(files.read(full) or b'')[:12]}")
+    return tuple(found)
+
+
+def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:
+    """`given` is screened already, and holds only what the caller said."""
+    screen.check(given)
+    verdict = policy.judge(writer.actor, given.text, given.quote)
+    held = verdict.held or ("it was proposed for review" if propose else "")
+    if writer.actor.by == policy.AGENT and not held and writer.actor.policy == "auto":
+        writer.require_history("a write under the auto policy")
+    entry = given._replace(
+        id=ids.new_id(),
+        title=given.title or lead(given.text),
+        type=given.type or ("experience" if given.skill else "lesson"),
+        source=given.source or "conversation",
+        date=clock.today(),
+        created=now(),
+        author=writer.actor.author,
+        by=writer.actor.by,
+        confidence=verdict.confidence,
+        quote=verdict.quote,
+        anchors=anchors(writer.place.project, given.files),
+    )
+    # Before the lock, since it may load a model.
+    close = [] if into else close_to(writer, entry)
+    with writer.changing() as draft:
+        repeat = None if into else repeated(draft, given)
+        if into or repeat:
+            old = repeat or draft.get(into)
+            new = _extended(old, entry, repeat=bool(repeat))
+            if new == old:
+                return Saved(outcome="unchanged", entry=old._replace(vault=writer.place.root))
+            return proposing.propose(writer, held, new, old) if held else merge(writer, draft, new)
+        entry = entry._replace(supersedes=tuple(_replaceable(draft, old).id for old in given.supersedes))
+        entry = route.route(draft, entry, category, close)
+        if held:
+            return proposing.propose(writer, held, entry)._replace(similar=tuple(close))
+        return create(writer, draft, entry, close)
+
+
+def close_to(writer: Writer, entry: Entry) -> list[Entry]:
+    writer.shelf.refresh()
+    return similar.close(writer.shelf, entry)
+
+
+def create(writer: Writer, draft: Draft, entry: Entry, close: list[Entry]) -> Saved:
+    """Write an entry that has its path."""
+    if kinds.kind_of(entry.path) == kinds.TOPIC and not entry.tags:
+        entry = entry._replace(tags=default_tags(entry))
+    draft.add(entry)
+    for old_id in entry.supersedes:
+        old = _replaceable(draft, old_id)
+        until = min(filter(None, (old.valid_to, entry.valid_from or now())), key=clock.sortable)
+        draft.update(old._replace(status="superseded", valid_to=until, superseded_by=entry.id))
+    linking.connect_close(draft, entry, close)
+    message = f'Recorded to {entry.path}: "{entry.title}"'
+    return writer.commit(draft, "write", message, outcome="created", entry=entry)._replace(similar=tuple(close))
+
+
+def merge(writer: Writer, draft: Draft, entry: Entry) -> Saved:
+    draft.update(entry)
+    message = f'Updated {entry.path}: "{entry.title}" (merged new info)'
+    return writer.commit(draft, "update", message, outcome="merged", entry=entry)
+
+
+def _replaceable(draft: Draft, entry_id: str) -> Entry:
+    old = draft.get(entry_id)
+    if old.superseded_by and draft.find(old.superseded_by):
+        raise UsageError(f"{old.id} was already superseded by {old.superseded_by}. Supersede that entry instead.")
+    return old
+
+
+def repeated(draft: Draft, given: Entry) -> Entry | None:
+    """The entry that says exactly this already. What the caller left open does not have to match."""
+    for other in draft.shelf.read(lambda index: index.by(TEXT, text_key(given.text))):
+        open_fields = ("title", "type", "summary", "context", "valid_from", "valid_to")
+        same = all(getattr(given, name) in ("", getattr(other, name)) for name in open_fields)
+        same = same and (given.namespace, given.skill.casefold()) == (other.namespace, other.skill.casefold())
+        current = other.status == "active" and (filters.holds(other) or bool(given.valid_from or given.valid_to))
+        if same and current and set(given.supersedes) <= set(other.supersedes):
+            return draft.get(other.id)
+    return None
+
+
+def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:
+    """An entry with what another adds to it. It is believed no more than its weaker part."""
+    known = {tag.casefold() for tag in old.tags}
+    new = old._replace(
+        tags=(*old.tags, *(tag for tag in addition.tags if tag.casefold() not in known)),
+        files=tuple(dict.fromkeys((*old.files, *addition.files))),
+        anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in old.files)),
+    )
+    if not repeat and (text := _joined(old, addition.text)) != old.text:
+        new = new._replace(text=text, confidence=policy.weaker(old.confidence, addition.confidence))
+    return old if new == old else new._replace(updated=clock.today())
+
+
+def _joined(old: Entry, text: str) -> str:
+    """More bullets in a topic file and another paragraph elsewhere, unless the entry has it already."""
+    if not old.text:
+        return text
+    gap, first, second = "\n\n", old.text, text
+    if kinds.kind_of(old.path) == kinds.TOPIC:
+        gap, first, second = "\n", "\n".join(topic.as_bullets(old.text)), "\n".join(topic.as_bullets(text))
+    return old.text if f"{gap}{second}{gap}" in f"{gap}{first}{gap}" else f"{first}{gap}{second}"

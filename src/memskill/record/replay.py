@@ -1,0 +1,162 @@
+"""Applying the difference between two versions to a third, entry by entry and field by field.
+
+Undo replays a change backwards. Recovery and the inbox replay one forwards.
+"""
+
+from __future__ import annotations
+
+from difflib import SequenceMatcher
+from typing import Any
+
+from memskill import kinds
+from memskill.entry import LIST_FIELDS, Entry, differences
+from memskill.formats import topic
+from memskill.formats.memory_file import END, MemoryFile
+from memskill.record.draft import ENTRY_KINDS, Draft
+from memskill.record.policy import weaker
+from memskill.storage.transaction import Versions
+
+# They describe the wording, so they follow it rather than clash.
+_DESCRIPTIVE = ("updated", "confidence", "quote", "by", "author", "anchors")
+# What an entry gains from changes to others. It does not stand in the way of removing that entry.
+INCIDENTAL = frozenset(("links", "updated"))
+
+
+class ClashError(Exception):
+    """The difference cannot be applied without losing something. `fields` is empty if it is about a whole file."""
+
+    def __init__(self, path: str, entry: Entry | None = None, fields: list[str] | None = None) -> None:
+        super().__init__(path)
+        self.path, self.entry, self.fields = path, entry, fields or []
+
+
+def carry(current: Entry, source: Entry, target: Entry) -> Entry:
+    """`current`, changed in the way that `source` changed into `target`."""
+    values: dict[str, Any] = {}
+    changed = differences(source, target)
+    for field in changed:
+        now, old, new = (getattr(entry, field) for entry in (current, source, target))
+        if field in _DESCRIPTIVE:
+            continue
+        if now in (old, new):
+            values[field] = new
+        elif field in LIST_FIELDS:
+            kept = [item for item in now if item in new or item not in old]
+            values[field] = (*kept, *(item for item in new if item not in old and item not in now))
+        elif field == "text" and (text := _carry_text(current, old, new)) is not None:
+            values[field] = text
+        else:
+            raise ClashError(current.path, current, [field])
+    result = current._replace(**values)
+    same_words = (result.title, result.text, result.summary) == (target.title, target.text, target.summary)
+    values = {f: getattr(target, f) for f in _DESCRIPTIVE if f in changed and getattr(current, f) == getattr(source, f)}
+    if not same_words:
+        # Words that the user never saw together do not regain their confirmation.
+        values = {"confidence": weaker(current.confidence, values.get("confidence", current.confidence))}
+    return result._replace(**values)
+
+
+def _carry_text(current: Entry, old: str, new: str) -> str | None:
+    if kinds.kind_of(current.path) == kinds.TOPIC:
+        bullets = _carry_lines(*map(topic.as_bullets, (current.text, old, new)))
+        return topic.from_bullets(bullets) if bullets else None
+    lines = _carry_lines(*(text.split("\n") for text in (current.text, old, new)))
+    return "\n".join(lines).strip("\n") if lines else None
+
+
+def _carry_lines(now: list[str], old: list[str], new: list[str]) -> list[str] | None:
+    blocks = SequenceMatcher(None, old, now, autojunk=False).get_matching_blocks()
+    where = {start + n: other + n for start, other, size in blocks for n in range(size)}
+    result = list(now)
+    for tag, first, last, start, end in reversed(SequenceMatcher(None, old, new, autojunk=False).get_opcodes()):
+        if tag == "equal":
+            continue
+        at = where.get(first, -1)
+        if first == last:
+            at = where[first - 1] + 1 if first - 1 in where else at
+        if at < 0 or any(where.get(n) != at + n - first for n in range(first, last)):
+            return None
+        result[at : at + last - first] = new[start:end]
+    return result
+
+
+def replay(draft: Draft, versions: Versions) -> None:
+    """Take each file from its first version to its second, keeping whatever else has happened to it."""
+    untouched = {path for path, (source, _) in versions.items() if draft.original(path) == source}
+    pairs = {
+        path: (MemoryFile(path, source), MemoryFile(path, target))
+        for path, (source, target) in versions.items()
+        if kinds.kind_of(path) in ENTRY_KINDS
+    }
+    sources = {entry.id: source for source, _ in pairs.values() for entry in source.entries}
+    targets = {entry.id: target for _, target in pairs.values() for entry in target.entries}
+    if untouched != versions.keys():
+        moves = [{sources[key].path, targets[key].path} for key in sources.keys() & targets.keys()]
+        untouched = (untouched & pairs.keys()).difference(*(paths for paths in moves if not paths <= untouched))
+        draft.earlier = {path: target for path, (_, target) in versions.items() if path not in pairs}
+    for path in untouched:
+        draft.restore(path, versions[path][1])
+    for key, source in sources.items():
+        if key not in targets and source.path not in untouched:
+            _remove(draft, source.entry(key))
+    for key, target in targets.items():
+        if target.path in untouched:
+            continue
+        if key in sources:
+            _change(draft, sources[key], target, key)
+        elif draft.find(key) is None:
+            _insert(draft, target, key)
+
+
+def _remove(draft: Draft, was: Entry) -> None:
+    current = draft.find(was.id)
+    if current is None:
+        return
+    later = [field for field in differences(was, current) if field not in INCIDENTAL]
+    if later or current.path != was.path:
+        raise ClashError(current.path, current, later or ["path"])
+    draft.remove(current)
+
+
+def _insert(draft: Draft, target: MemoryFile, key: str) -> None:
+    """Put an entry back between the neighbours that it had."""
+    file = draft.file(target.path)
+    if file.kind == kinds.NOTE:
+        if file.exists:
+            raise ClashError(target.path)
+        draft.files[target.path] = MemoryFile(target.path, target.encode())
+        return
+    order, present = [entry.id for entry in target.entries], [entry.id for entry in file.entries]
+    at = order.index(key)
+    above = next((present.index(other) + 1 for other in reversed(order[:at]) if other in present), None)
+    below = next((present.index(other) for other in order[at + 1 :] if other in present), None)
+    # Later entries are below in a topic file and above in a journal.
+    choices = (below, above, len(present)) if file.kind == kinds.JOURNAL else (above, below, 0)
+    slot = next(choice for choice in choices if choice is not None)
+    draft.add(target.entry(key), target.lines_of(key), before=[*present, END][slot])
+
+
+def _change(draft: Draft, source: MemoryFile, target: MemoryFile, key: str) -> None:
+    old, new = source.entry(key), target.entry(key)
+    if source.path == target.path and source.lines_of(key) == target.lines_of(key):
+        return
+    current = draft.find(key)
+    if current is None:
+        if old.path != new.path or set(differences(old, new)) - INCIDENTAL:
+            raise ClashError(old.path, old, ["id"])
+        return
+    file = draft.file(current.path)
+    if old.path != new.path and current.path != new.path:
+        if current.path != old.path:
+            raise ClashError(current.path, current, ["path"])
+        merged = carry(current, old, new)._replace(path=new.path)
+        draft.remove(current)
+        _insert(draft, target, key)
+        if merged != new:
+            draft.update(merged)
+    elif current.path == new.path and file.lines_of(key) == source.lines_of(key):
+        file.rewrite(key, target.lines_of(key))
+    elif "details" in differences(old, new):
+        raise ClashError(current.path, current, differences(old, current))
+    elif (merged := carry(current, old, new)) != current:
+        draft.update(merged)

@@ -1,0 +1,67 @@
+"""The first step of every write: put what was given in its stored form, or refuse it with the reason."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from memskill import clock
+from memskill.entry import TYPES, Entry
+from memskill.errors import RefusedError, UsageError
+from memskill.formats.fields import split_tags
+from memskill.search.pack import FRAME
+
+MOST_TEXT = 1_000_000
+MOST_LINE = 1000
+_CONTROL = re.compile("\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
+def text(value: str, what: str = "The text") -> str:
+    """With LF line ends, and without outer blank space, terminal colours or control characters."""
+    if not isinstance(value, str):
+        raise UsageError(f"{what} must be a string, not {type(value).__name__}.")
+    if len(value) > MOST_TEXT:
+        raise UsageError(f"{what} has {len(value):,} characters, and the most is {MOST_TEXT:,}. Save it in parts.")
+    if re.search("[\ud800-\udfff]", value):
+        raise UsageError(f"{what} is not valid UTF-8. Convert it, then try again.")
+    plain = _CONTROL.sub("", re.sub("\r\n?", "\n", value)).rstrip()
+    return re.sub(r"\A(?:[^\S\n]*\n)+", "", plain) if "\n" in plain.lstrip() else plain.lstrip()
+
+
+def line(value: str, what: str) -> str:
+    single = " ".join(text(value, what).split())
+    if len(single) > MOST_LINE:
+        raise UsageError(f"{what} has {len(single):,} characters, and the most is {MOST_LINE:,}. Shorten it.")
+    return single
+
+
+def tags(values: Iterable[str]) -> tuple[str, ...]:
+    found = (tag for value in values for tag in split_tags(line(value, "A tag")))
+    return tuple({tag.casefold(): tag for tag in found}.values())
+
+
+def paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str, ...]:
+    """Files as the project knows them, so that they mean the same on a teammate's machine."""
+    found = []
+    for value in values:
+        path = line(os.fspath(value), "A file's name")
+        if os.path.isabs(path) and (real := os.path.realpath(path)).startswith(project + os.sep):
+            path = os.path.relpath(real, project)
+        found.append(path.replace(os.sep, "/").removeprefix("./"))
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def kind(value: str) -> str:
+    if value.lower() not in TYPES:
+        raise UsageError(f"There is no type {value!r}. The types are: {', '.join(TYPES)}.")
+    return value.lower()
+
+
+def check(entry: Entry) -> None:
+    if not entry.text:
+        raise UsageError("The text is empty. Say what to remember.")
+    if f"<{FRAME}>" in entry.text and f"</{FRAME}>" in entry.text:
+        raise RefusedError("This is memskill's own recalled text, which is in memory already. Save only what is new.")
+    if "" < clock.sortable(entry.valid_to) <= clock.sortable(entry.valid_from) and entry.status == "active":
+        raise UsageError("The entry would stop being valid before it starts. Give an end that is after the start.")

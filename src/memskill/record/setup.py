@@ -1,0 +1,111 @@
+"""Making a folder a vault. It only adds, so it is safe to repeat and safe on a vault that another tool made."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+import getpass
+import json
+import os
+
+from memskill import ids
+from memskill.errors import FormatError, ReadOnlyError
+from memskill.formats import jsontext
+from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.formats.document import Document
+from memskill.record import policy
+from memskill.record.change import Writer
+from memskill.record.draft import Draft
+from memskill.search.shelf import Shelf
+from memskill.storage import files, git, layout, moved, repository, settings
+from memskill.storage.places import Place
+
+if TYPE_CHECKING:
+    from memskill.search.indexing.indexer import Progress
+
+_NEW_CONFIG = b'{\n  "engine": "default",\n  "version": "1.2.0"\n}\n'
+
+
+def author(place: Place) -> str:
+    try:
+        return git.user_name(place.project) or getpass.getuser()
+    except (KeyError, OSError):
+        return ""
+
+
+def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Progress | None = None) -> list[str]:
+    """Return the files that were made or changed. `chosen` is the policy, if one was asked for."""
+    place = shelf.place
+    if chosen:
+        settings.parse("policy", chosen)
+    former = moved.reclaim(place)
+    own = settings.Settings(place)
+    if former and not own.initialised:
+        own.put("vault", files.read_state(former.settings_file))
+    if chosen == "auto" and own.get("policy") != "auto" and own.initialised:
+        policy.require_user(by, "loosen the policy after the first init")
+    _make_folder(place)
+    name = own.get("author") or author(place)
+    writer = Writer(shelf, policy.Actor(by=by, author=name, policy="ask", heard_at=place))
+    if chosen == "auto":
+        writer.require_history("the auto policy")
+    shelf.adopting = adopt
+    shelf.refresh(progress=progress)
+    with writer.changing() as draft:
+        _configure(draft, adopt)
+        for path in (KNOWLEDGE_INDEX, EXPERIENCE_INDEX):
+            if draft.original(path) is None:
+                draft.put(path, _starting(path))
+        made = list(draft.versions())
+        if made:
+            again = "re-" if draft.original(shelf.layout.log) else ""
+            writer.commit(
+                draft, "init", f"mem-skill {again}initialized (engine: {own.get('engine')})", outcome="created"
+            )
+        moved.mark(place, shelf.layout.id)
+    _trust(place, own, {"vault": shelf.layout.id} | ({"policy": chosen} if chosen else {}), name)
+    return made
+
+
+def _make_folder(place: Place) -> None:
+    try:
+        if place.kind == "project":
+            os.makedirs(place.root, exist_ok=True)
+        else:
+            files.private_folder(place.root)
+    except OSError as error:
+        if place.kind != "project":
+            raise files.unwritable_state(error) from error
+        raise ReadOnlyError(f"Cannot make the folder {place.root} ({error.strerror}). Choose another.") from error
+
+
+def _configure(draft: Draft, adopt: bool) -> None:
+    found = draft.shelf.layout
+    if found.problems:
+        raise FormatError(f"{found.problems[0]}, then run `memskill init` again.")
+    document = Document(layout.CONFIG, draft.original(layout.CONFIG) or _NEW_CONFIG)
+    text = document.text
+    ours = json.loads(text).get("memskill")
+    wanted = {"format": layout.FORMAT, "id": ids.new_id(), "notes": found.notes, "log": found.log}
+    if not isinstance(ours, dict):
+        text = jsontext.put(text, ["memskill"], ours := wanted)
+    for key, value in wanted.items():
+        if key not in ours:
+            text = jsontext.put(text, ["memskill", key], value)
+    if adopt and ours.get("adopt") is not True:
+        text = jsontext.put(text, ["memskill", "adopt"], True)
+    draft.put(layout.CONFIG, document.encode(text))
+
+
+def _starting(path: str) -> bytes:
+    catalog = Catalog(path, None)
+    for starter in STARTERS if path == KNOWLEDGE_INDEX else ():
+        catalog.count(starter, 0)
+    return catalog.encode()
+
+
+def _trust(place: Place, before: settings.Settings, values: dict[str, str], name: str) -> None:
+    """Note that this user set the vault up. The repository gets its id, by which other worktrees find the note."""
+    if place.kind == "project" and (repo := repository.around(place.root)):
+        repo.identify()
+    after = settings.Settings(place)
+    after.put("vault", values | ({} if before.get("author") else {"author": name}))

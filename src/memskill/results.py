@@ -1,0 +1,114 @@
+"""What a vault answers with."""
+
+from __future__ import annotations
+
+from memskill.entry import Entry
+from memskill.value import Value
+
+
+class Notice(Value):
+    """A warning: something to know that stops nothing."""
+
+    code: str
+    message: str
+
+
+class Problem(Value):
+    """A fault in one of a vault's files."""
+
+    path: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"
+
+
+class Why(Value):
+    """How a hit came by its score."""
+
+    verdict: str  # in words: why it passes the floor of `recall`, or does not
+    terms: tuple[str, ...] = ()  # the query's terms that it holds
+    parts: tuple[tuple[str, float], ...] = ()
+
+
+class Hit(Value):
+    """An entry that a query found. The score only orders the hits of one query."""
+
+    entry: Entry
+    score: float
+    warnings: tuple[Notice, ...] = ()
+    relevant: bool = False  # whether it passes the floor of `recall`
+    why: Why | None = None
+
+
+class Found(Value):
+    """The hits of a search, and what there is to know about how it went."""
+
+    hits: tuple[Hit, ...]
+    warnings: tuple[Notice, ...] = ()
+    entries: int = 0  # how many were searched, which tells an empty vault from a miss
+
+
+class Pack(Value):
+    """Recalled entries, cut to a token budget and framed for a prompt."""
+
+    text: str = ""
+    hits: tuple[Hit, ...] = ()
+    left_out: int = 0
+    reason: str = ""  # when it abstains: `empty`, `no-match`, `offered` or `budget`
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def abstained(self) -> bool:
+        return not self.hits
+
+
+class Saved(Value):
+    """What a write did: `created`, `merged`, `updated`, `forgotten`, `undone`, `unchanged` or `proposed`."""
+
+    outcome: str
+    entry: Entry | None = None
+    change: str | None = None
+    proposal: str | None = None
+    similar: tuple[Entry, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    message: str = ""  # its line in the log; for a proposal, why it waits
+
+
+class Change(Value):
+    """One operation on a vault, as its history has it."""
+
+    id: str
+    op: str
+    message: str
+    time: str
+    by: str  # `user`, `agent`, or `external` for what was found changed on disk
+    author: str = ""
+    entries: tuple[str, ...] = ()
+    undoes: str = ""
+    undone: bool = False
+
+
+class Proposal(Value):
+    """A change that waits in the inbox: `entry` as it would be, and `base` as it was when proposed."""
+
+    id: str
+    op: str
+    time: str
+    reason: str
+    entry: Entry
+    base: Entry | None = None
+
+
+class Reply(Value):
+    """What the loop makes of one prompt: `text` for the agent, `line` for the user."""
+
+    text: str = ""
+    line: str = ""
+    keywords: tuple[str, ...] = ()
+    switched: bool = False
+    hits: tuple[Hit, ...] = ()
+    cue: bool = False
+    suggestion: tuple[str, tuple[str, ...]] | None = None  # a new category: its name and keywords
+    warnings: tuple[Notice, ...] = ()

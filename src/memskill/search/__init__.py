@@ -1,0 +1,1 @@
+"""Finding entries: the index, engines, ranking, packs and the loop."""

@@ -1,0 +1,80 @@
+"""Which category a text belongs to, by the keywords in `knowledge-base/_index.json`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from memskill.formats.catalog import KNOWLEDGE_INDEX, Catalog, Category
+from memskill.search.language.stems import stems
+from memskill.search.language.terms import words
+from memskill.search.language.words import STOP
+from memskill.storage import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_RESERVED = r"con|prn|aux|nul|com\d|lpt\d|memory|journal|log|claude|agents|gemini|readme"
+_LONGEST_SLUG = 60
+# Everyday subjects that belong in a starter category, though mem-skill's keywords leave them out.
+_ALSO = {
+    "frontend-dev": "browser DOM JSX Tailwind Angular Vite webpack",
+    "backend-dev": "SQL Postgres PostgreSQL MySQL SQLite Redis endpoint Django Flask FastAPI Rails",
+    "workflow": "git commit branch rebase lint lockfile Makefile",
+}
+
+
+def listed(root: str) -> list[Category]:
+    try:
+        return Catalog(KNOWLEDGE_INDEX, files.read(os.path.join(root, KNOWLEDGE_INDEX))).categories
+    except OSError:
+        return []
+
+
+def _keywords(category: Category) -> list[str]:
+    listed = [*category.keywords, category.id, *_ALSO.get(category.id, "").split()]
+    return [*listed, *(part for keyword in listed if "/" in keyword for part in keyword.split("/"))]
+
+
+def fits(categories: Sequence[Category], text: str) -> dict[str, int]:
+    """For each category's file, how many of its keywords the text holds. `Java` does not match `JavaScript`."""
+    phrases = {
+        category.file: {tuple(words(part.casefold())) for part in _keywords(category)} for category in categories
+    }
+    said = words(text.casefold())
+    stem = stems([*said, *(word for listed in phrases.values() for phrase in listed for word in phrase)])
+    have = {stem[word] for word in said if word not in STOP}
+    counts = {
+        file: len(
+            {tuple(map(stem.get, phrase)) for phrase in listed if phrase and all(stem[w] in have for w in phrase)}
+        )
+        for file, listed in phrases.items()
+    }
+    return {file: count for file, count in counts.items() if count}
+
+
+def slug(text: str, fallback: str) -> str:
+    """A file name that is the same, and legal, on every system."""
+    spelled = " ".join(words(text.casefold())).replace("++", "pp").replace("#", "sharp")
+    name = "-".join(re.findall(r"[^\W_]+", spelled)).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
+    return f"{name}-{fallback}" if re.fullmatch(_RESERVED, name) else name or fallback
+
+
+def new(name: str, keywords: Sequence[str]) -> Category:
+    # A link whose file starts with `skill-` means the experience folder.
+    category = re.sub("^skill-", "skills-", slug(name, "notes"))
+    shown = name if name != name.casefold() else name.replace("-", " ").title()
+    return Category(id=category, name=shown, keywords=tuple(keywords), file=f"{category}.md")
+
+
+def suggest(keywords: Sequence[str]) -> Category:
+    """A category for a subject that has none."""
+    return new(" ".join(keywords[:2]), keywords)
+
+
+def suggestion(root: str, keywords: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
+    """A name and keywords for a new category, if none of a vault's fits."""
+    if not keywords or fits(listed(root), " ".join(keywords)):
+        return None
+    return suggest(keywords).id, tuple(keywords)

@@ -1,0 +1,45 @@
+"""What an engine is: the part of a search that finds and scores candidates.
+
+The files stay the truth and the index always lists their entries, so an engine needs no way to read or write them.
+"""
+
+from __future__ import annotations
+
+from memskill.results import Notice, Why
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    from memskill.search.indexing.index import Index
+    from memskill.search.indexing.indexer import Progress
+else:
+    Protocol = object
+
+NEVER = float("inf")
+
+
+class Query(Value):
+    text: str
+    limit: int
+    allowed: Callable[[int], bool] | None = None  # applied before any cut
+    also: tuple[int, ...] = ()  # entries to score even if nothing brings them up
+    deep: bool = False
+    deadline: float = NEVER  # on the monotonic clock
+
+
+class Match(Value):
+    doc: int
+    score: float  # from 0 to 1, with the floor near one half, so that matches from several vaults can be merged
+    relevant: bool
+    why: Why
+
+
+class Engine(Protocol):
+    def sync(self, index: Index, query: Query | None, progress: Progress | None) -> list[Notice]:
+        """Catch up with the index: briefly before a query, wholly with none. Say what has to be done without."""
+
+    def candidates(self, index: Index, query: Query) -> list[Match]:
+        """At least the best `limit` matches, best first. The index does not change during the call."""

@@ -1,0 +1,195 @@
+"""The index of one folder: its files and entries in SQLite. This module reads it, and `indexer` writes it."""
+
+from __future__ import annotations
+
+import json
+
+from memskill import clock
+from memskill.entry import from_data
+from memskill.results import Problem
+from memskill.search.indexing import database, postings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any
+
+    from memskill.entry import Entry
+    from memskill.search.filters import Filter
+
+# Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
+VERSION = 1
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS entries (
+    doc INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, position INTEGER, type TEXT, pool TEXT, confidence TEXT,
+    namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT, length INTEGER);
+CREATE INDEX IF NOT EXISTS entries_path ON entries (path, position);
+CREATE INDEX IF NOT EXISTS entries_timed ON entries (until) WHERE until != '' OR valid_from != '';
+CREATE TABLE IF NOT EXISTS contents (doc INTEGER PRIMARY KEY, data TEXT);
+CREATE TABLE IF NOT EXISTS keys (kind TEXT, key TEXT, doc INTEGER, PRIMARY KEY (kind, key, doc)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS keys_doc ON keys (doc);
+CREATE TABLE IF NOT EXISTS postings (term TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS totals (one INTEGER PRIMARY KEY, entries INTEGER, length INTEGER, generation TEXT);
+CREATE TABLE IF NOT EXISTS noted (key TEXT PRIMARY KEY, value TEXT);
+INSERT OR IGNORE INTO totals VALUES (1, 0, 0, '')
+"""
+
+# The kinds of key by which an entry is looked up.
+ID, ALIAS, NAME, LINK, TAG, TEXT = "id", "alias", "name", "link", "tag", "text"
+
+
+class Index:
+    """Entries are numbered; the number is called `doc`, and changes whenever the entry does."""
+
+    def __init__(self, db: sqlite3.Connection, root: str) -> None:
+        self.db = db
+        self.root = root
+        self._noted: dict[str, Any] = {}
+
+    def snapshot(self) -> _Snapshot:
+        """Within it, reads see one state of the index, whatever other processes write."""
+        return _Snapshot(self)
+
+    def noted(self, key: str) -> Any:
+        """A figure that an engine worked out from this index, or None."""
+        rows = self._column("SELECT value FROM noted WHERE key = ?", (key,))
+        return self._noted.get(key) or (json.loads(rows[0]) if rows else None)
+
+    def note(self, key: str, value: Any) -> None:
+        stored = database.write_if_free(self.db, "REPLACE INTO noted VALUES (?, ?)", [(key, json.dumps(value))])
+        self._noted[key] = None if stored else value
+
+    @property
+    def newest_doc(self) -> int:
+        return int(self._column("SELECT coalesce(max(doc), 0) FROM entries")[0])
+
+    def _column(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        return [row[0] for row in self.db.execute(sql, values)]
+
+    def totals(self) -> tuple[int, float]:
+        """How many entries there are, and their mean length in terms."""
+        count, length = self.db.execute("SELECT entries, length FROM totals").fetchone()
+        return count, length / count if length else 1.0
+
+    @property
+    def generation(self) -> str:
+        """Changes whenever an entry does."""
+        return str(self._column("SELECT generation FROM totals")[0])
+
+    def postings(self, term: str) -> postings.Postings:
+        return postings.read(self.db, term)
+
+    def load(self, docs: Iterable[int]) -> dict[int, Entry]:
+        """The entries with these numbers, in that order."""
+        wanted = list(docs)
+        sql = "SELECT doc, data FROM contents WHERE doc IN (SELECT value FROM json_each(?))"
+        rows = dict(self.db.execute(sql, (json.dumps(wanted),)))
+        return {doc: from_data(json.loads(rows[doc]) | {"vault": self.root}) for doc in wanted if doc in rows}
+
+    def docs(self, kind: str, key: str) -> list[int]:
+        """Oldest first."""
+        sql = "SELECT doc FROM keys JOIN entries USING (doc) WHERE kind = ? AND key = ? ORDER BY since, path, position"
+        return self._column(sql, (kind, key.encode("utf-8", "replace").decode()))
+
+    def by(self, kind: str, key: str) -> list[Entry]:
+        return list(self.load(self.docs(kind, key)).values())
+
+    def names(self, entry: Entry) -> list[str]:
+        """The keys under which links find an entry."""
+        sql = "SELECT key FROM keys WHERE doc IN (SELECT doc FROM keys WHERE kind = ? AND key = ?) AND +kind = ?"
+        return self._column(sql, (ID, entry.id, NAME))
+
+    def blobs(self) -> dict[str, str]:
+        """What each file held when it was last read, as git names it."""
+        return dict(self.db.execute("SELECT path, blob FROM files"))
+
+    def problems(self) -> list[Problem]:
+        rows = self.db.execute("SELECT path, problems FROM files WHERE problems != '' ORDER BY path")
+        return [Problem(path=path, line=line, message=text) for path, data in rows for line, text in json.loads(data)]
+
+    def shared_ids(self) -> list[Problem]:
+        """Entries that were copied to another file together with their id."""
+        found = []
+        for entry_id in self._column("SELECT key FROM keys WHERE kind = ? GROUP BY key HAVING count(*) > 1", (ID,)):
+            first, *copies = self.by(ID, entry_id)
+            message = f"has the id {entry_id}, as {first.path} does; delete the id from the copy"
+            found += [Problem(path=copy.path, line=1, message=message) for copy in copies]
+        return found
+
+    def tally(self) -> dict[str, int]:
+        """How many entries there are of each type."""
+        return dict(self.db.execute("SELECT type, count(*) FROM entries GROUP BY type ORDER BY 2 DESC, 1"))
+
+    def newest(self, wanted: Filter, limit: int) -> list[Entry]:
+        where, values = _selection(wanted)
+        if not wanted.closed:
+            lapsed, times = _lapsed(wanted)
+            where, values = f"{where} AND NOT {lapsed}", [*values, *times]
+        order = "since DESC, path, position DESC"
+        docs = self._column(f"SELECT doc FROM entries WHERE {where} ORDER BY {order} LIMIT ?", [*values, limit or -1])
+        return list(self.load(docs).values())
+
+    def selects(self, wanted: Filter, doc: int) -> bool:
+        """Whether an entry passes a filter, time apart."""
+        where, values = _selection(wanted)
+        return bool(self._column(f"SELECT 1 FROM entries WHERE doc = ? AND {where}", [doc, *values]))
+
+    def allowed(self, wanted: Filter) -> Callable[[int], bool] | None:
+        """A test of which entries may be candidates, or None if all may. A superseded one may: it leads on."""
+        hidden: set[int] = set()
+        if not wanted.closed:
+            lapsed, times = _lapsed(wanted)
+            leads_on = "(successor != '' AND until <= ?)"
+            timed = "1" if wanted.at else "(until != '' OR valid_from != '')"
+            sql = f"SELECT doc FROM entries WHERE {timed} AND {lapsed} AND NOT {leads_on}"
+            hidden = set(self._column(sql, [*times, times[0]]))
+        where, values = _selection(wanted)
+        if values:
+            return (set(self._column(f"SELECT doc FROM entries WHERE {where}", values)) - hidden).__contains__
+        return (lambda doc: doc not in hidden) if hidden else None
+
+
+class _Snapshot:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._outermost = not index.db.in_transaction
+
+    def __enter__(self) -> Index:
+        if self._outermost:
+            self._index.db.execute("BEGIN")
+        return self._index
+
+    def __exit__(self, *_: object) -> None:
+        if self._outermost:
+            self._index.db.rollback()
+
+
+def _lapsed(wanted: Filter) -> tuple[str, list[str]]:
+    """The SQL twin of `not filters.holds`."""
+    time = wanted.at or clock.now()
+    return f"({'since' if wanted.at else 'valid_from'} > ? OR (until != '' AND until <= ?))", [time, time]
+
+
+def _selection(wanted: Filter) -> tuple[str, list[str]]:
+    tests, values = ["1"], list[str]()
+    for column, chosen in (("pool", wanted.pools), ("type", wanted.types), ("confidence", wanted.confidences)):
+        if chosen:
+            tests.append(f"{column} IN ({', '.join('?' * len(chosen))})")
+            values += chosen
+    for tag in wanted.tags:
+        tests.append("doc IN (SELECT doc FROM keys WHERE kind = ? AND key = ?)")
+        values += [TAG, tag.lstrip("#").casefold()]
+    if wanted.namespaces:
+        # By segment, so that `u:al` never sees `u:alice`. What has no namespace is everybody's.
+        beneath = ["instr(namespace || '/', ?) = 1"] * len(wanted.namespaces)
+        tests.append(f"(namespace = '' OR {' OR '.join(beneath)})")
+        values += [f"{name}/" for name in wanted.namespaces]
+    if wanted.category:
+        tests.append("path = ?")
+        values.append(f"knowledge-base/{wanted.category}.md")
+    if wanted.skill:
+        tests.append("skill = ?")
+        values.append(wanted.skill.casefold())
+    return " AND ".join(tests), values

@@ -1,0 +1,167 @@
+"""Bringing the index up to date with files that changed. Only the entries that differ are indexed again."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from memskill import clock, ids, kinds
+from memskill.entry import from_data, to_data
+from memskill.formats import links
+from memskill.formats.catalog import Catalog
+from memskill.formats.memory_file import MemoryFile
+from memskill.search import filters, graph
+from memskill.search.indexing import index, postings
+from memskill.search.indexing.freshness import UNSETTLED, signature
+from memskill.storage import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable
+
+    from memskill.entry import Entry
+    from memskill.storage.layout import Layout
+
+    Progress = Callable[[str, int, int], None]
+
+MOST_FILE_BYTES = 20_000_000
+# Each batch is committed, so an interrupted run resumes, and other processes get their turn.
+_BATCH_SECONDS = 2.0
+
+
+def text_key(text: str) -> str:
+    """Equal for two texts that differ only in spacing and a closing full stop."""
+    return ids.digest(" ".join(text.split()).removesuffix("."))
+
+
+def update(
+    db: sqlite3.Connection, layout: Layout, paths: list[str], gone: set[str], deadline: float, progress: Progress | None
+) -> int:
+    """Index these files until the deadline, and return how many are left."""
+    done = 0
+    while done < len(paths) and time.monotonic() < deadline:
+        db.execute("BEGIN IMMEDIATE")
+        try:
+            batch = _Batch(db, layout)
+            pause = min(deadline, time.monotonic() + _BATCH_SECONDS)
+            for path in paths[done:]:
+                batch.file(path, is_gone=path in gone)
+                done += 1
+                if progress:
+                    progress("Indexing", done, len(paths))
+                if time.monotonic() > pause:
+                    break
+            batch.close()
+            db.execute("COMMIT")
+        finally:
+            if db.in_transaction:
+                db.execute("ROLLBACK")
+    return len(paths) - done
+
+
+class _Batch:
+    def __init__(self, db: sqlite3.Connection, layout: Layout) -> None:
+        self._db = db
+        self._layout = layout
+        self._postings = postings.Writer()
+        self._entries = self._length = 0
+        self._changed = False
+
+    def file(self, path: str, *, is_gone: bool) -> None:
+        full = os.path.join(self._layout.root, path)
+        try:
+            # Before the read: an edit between the two then shows as a change next time.
+            found = None if is_gone else os.stat(full)
+            if found and found.st_size > MOST_FILE_BYTES:
+                self._unread(
+                    path, signature(found), f"is over {MOST_FILE_BYTES // 10**6} MB, so it is not read; split it"
+                )
+                return
+            data = files.read(full) if found else None
+        except (FileNotFoundError, NotADirectoryError):
+            found = data = None
+        except OSError as error:
+            self._unread(path, UNSETTLED, f"cannot be read: {error.strerror}")
+            return
+        if found is None or data is None:
+            self._replace(path, [], None)
+            self._db.execute("DELETE FROM files WHERE path = ?", (path,))
+            return
+        blob = files.blob_id(data)
+        settled = signature(found, settled_only=True)
+        if not self._db.execute(
+            "UPDATE files SET signature = ? WHERE path = ? AND blob = ?", (settled, path, blob)
+        ).rowcount:
+            self._read(path, data, settled, blob)
+
+    def _unread(self, path: str, mark: str, why: str) -> None:
+        """A file that cannot be read has not been deleted: what is known of it stays."""
+        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, '', ?)", (path, mark, json.dumps([[1, why]])))
+
+    def _read(self, path: str, data: bytes, mark: str, blob: str) -> None:
+        problems = []
+        if kinds.kind_of(path) == kinds.CATALOG:
+            problems = Catalog(path, data).document.problems
+        elif path != self._layout.log and kinds.kind_of(path) != kinds.OTHER:
+            file = MemoryFile(path, data)
+            self._replace(path, file.searchable(), file)
+            problems = file.problems
+        listed = json.dumps([[problem.line, problem.message] for problem in problems]) if problems else ""
+        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (path, mark, blob, listed))
+
+    def _replace(self, path: str, entries: list[Entry], file: MemoryFile | None) -> None:
+        sql = "SELECT data, doc, position FROM entries JOIN contents USING (doc) WHERE path = ?"
+        known = {data: (doc, position) for data, doc, position in self._db.execute(sql, (path,))}
+        for position, entry in enumerate(entries[::-1] if kinds.kind_of(path) == kinds.JOURNAL else entries):
+            data = json.dumps(to_data(entry), ensure_ascii=False)
+            doc, was = known.pop(data, (None, None))
+            if doc is None:
+                doc = self._add(entry, data, position)
+            elif was != position:
+                self._changed = True
+                self._db.execute("UPDATE entries SET position = ? WHERE doc = ?", (position, doc))
+            if file and (was is None or file.kind == kinds.NOTE):
+                self._db.execute("DELETE FROM keys WHERE doc = ? AND +kind = ?", (doc, index.NAME))
+                self._keys(doc, index.NAME, file.link_keys(entry))
+        for data, (doc, _) in known.items():
+            self._remove(doc, from_data(json.loads(data)))
+
+    def _keys(self, doc: int, kind: str, keys: list[str]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", [(kind, key, doc) for key in keys])
+
+    def _add(self, entry: Entry, data: str, position: int) -> int:
+        terms, length = postings.counts(entry)
+        row = (
+            *(entry.path, position, entry.type, entry.pool, entry.confidence, entry.namespace, entry.skill.casefold()),
+            *(clock.sortable(entry.valid_from), filters.start(entry), filters.end(entry), entry.superseded_by, length),
+        )
+        doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
+        self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, data))
+        self._keys(doc, index.ID, [entry.id])
+        self._keys(doc, index.ALIAS, list(entry.aliases))
+        self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
+        self._keys(doc, index.TEXT, [text_key(entry.text)])
+        self._keys(doc, index.LINK, [key for target in graph.targets(entry) for key in links.lookups(target)])
+        self._postings.add(doc, terms, length)
+        self._count(1, length)
+        return doc
+
+    def _remove(self, doc: int, entry: Entry) -> None:
+        terms, length = postings.counts(entry)
+        for table in ("entries", "contents", "keys"):
+            self._db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
+        self._postings.remove(doc, terms)
+        self._count(-1, -length)
+
+    def _count(self, entries: int, length: int) -> None:
+        self._entries += entries
+        self._length += length
+        self._changed = True
+
+    def close(self) -> None:
+        self._postings.flush(self._db)
+        if self._changed:
+            sql = "UPDATE totals SET entries = entries + ?, length = length + ?, generation = ?"
+            self._db.execute(sql, (self._entries, self._length, ids.new_id()))

@@ -1,0 +1,1 @@
+"""Reading text: terms, keywords, dates, sections."""

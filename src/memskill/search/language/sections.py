@@ -1,0 +1,45 @@
+"""A long text in pieces that are each about one thing."""
+
+from __future__ import annotations
+
+import re
+
+from memskill.search.language.terms import entry_terms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
+# About 170 words, which with a title is what the embedder reads at once.
+SECTION = 1000
+
+
+def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
+    if len(text) <= most:
+        yield text
+    elif not breaks:
+        yield from (text[at : at + most] for at in range(0, len(text), most))
+    else:
+        for part in re.split(breaks[0], text):
+            yield from _pieces(part, most, breaks[1:])
+
+
+def sections(text: str, most: int = SECTION) -> list[str]:
+    """Cut at headings where possible, then at paragraphs, lines and sentences."""
+    found = [""]
+    for piece in _pieces(text, most, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")):
+        starts_anew = re.match(r"#{1,6} ", piece) and len(found[-1]) > most // 5
+        if starts_anew or len(found[-1]) + len(piece) > most:
+            found.append("")
+        found[-1] += piece
+    return [section.strip() for section in found if section.strip()] or [""]
+
+
+def best(text: str, terms: Collection[str], most: int = SECTION) -> str:
+    """The section that holds most of the terms; the first, if none holds any."""
+    parts = sections(text, most)
+    if len(parts) == 1 or not terms:
+        return parts[0]
+    held = [set(terms).intersection(entry_terms(part)) for part in parts]
+    spread = {term: sum(term in each for each in held) for term in terms}
+    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in held[n]))]

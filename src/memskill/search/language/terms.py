@@ -1,0 +1,115 @@
+"""Turn any string into terms. Entries and queries take the same path, so they always agree."""
+
+from __future__ import annotations
+
+import re
+
+from memskill.search.language.stems import stems
+from memskill.search.language.words import CJK_GRAMMAR, COMMON, STOP
+
+# Scripts written without spaces: Thai, kana, Han, Hangul.
+_UNSPACED = "[\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+_WORD = re.compile(r"(?:(?<![\w-])--?(?=[^\W\d])|(?<![\w.])\.(?=[^\W\d]))?\w+(?:(?:[-./@']|::)\w+)*(?:\+\+|#(?!\w))?")
+_CONTRACTION = re.compile(r"(?i)(?:\b(?:ca|wo|ai)n't|n't|'(?:s|re|ve|ll|d|m))\b")
+_PART = re.compile(r"[^\W_]+(?:\+\+|#)?")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LONGEST = 80
+
+COMMON_WEIGHT = 0.3
+PAIR_WEIGHT = 0.7
+
+
+def is_unspaced(term: str) -> bool:
+    """Whether a term is a piece of Chinese, Japanese, Korean or Thai."""
+    return not term.isascii() and re.match(_UNSPACED, term) is not None
+
+
+def words(text: str) -> list[str]:
+    """The words of a text as written, less accents. `src/app.py`, `--force` and `C++` are each one word."""
+    if not text.isascii():
+        text = _fold(text)
+    if "'" in text:
+        text = _CONTRACTION.sub("", text)
+    return [word for word in _WORD.findall(text) if len(word) <= _LONGEST or is_unspaced(word)]
+
+
+def _fold(text: str) -> str:
+    import unicodedata
+
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.replace("\u2019", "'")))
+    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFC", bare))
+
+
+def _forms(word: str) -> list[str]:
+    """A word whole, then its parts: `getUserName` is also found by `user`."""
+    whole = word.casefold()
+    if word.isalpha() and word[1:].islower():
+        return [whole]
+    forms = [whole]
+    if "/" in whole:
+        forms.append(whole.rpartition("/")[2])
+    for part in _PART.findall(word):
+        forms.append(part.casefold())
+        forms += [hump.casefold() for hump in _HUMP.split(part)]
+    return list(dict.fromkeys(forms))
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[i : i + 2] for i in range(len(run) - 1)] or [run]
+
+
+def entry_terms(text: str) -> list[str]:
+    """The terms under which a text is indexed, with repeats."""
+    found: list[str] = []
+    for word in words(text):
+        if is_unspaced(word):
+            found += _pairs(word) + (list(word) if len(word) > 1 else [])
+        else:
+            found += _forms(word)
+    found = [form for form in found if form not in STOP]
+    stem = stems(found)
+    return [stem[form] for form in found]
+
+
+def query_terms(text: str) -> dict[str, float]:
+    """The terms to look up, in order, each with a weight of at most 1.
+
+    The forms of one word share its weight, so that a long path does not count as five subjects.
+    """
+    weighted: list[tuple[str, float]] = []
+    for word in words(text):
+        if is_unspaced(word):
+            runs = re.split(CJK_GRAMMAR, word)
+            weighted += [(pair, PAIR_WEIGHT) for run in runs if run for pair in _pairs(run)]
+        else:
+            forms = [form for form in _forms(word) if form not in STOP]
+            weighted += [(form, len(forms) ** -0.5) for form in forms]
+    stem = stems(form for form, _ in weighted)
+    common = common_terms()
+    terms: dict[str, float] = {}
+    for form, weight in weighted:
+        term = stem[form]
+        terms[term] = max(terms.get(term, 0.0), weight * (COMMON_WEIGHT if term in common else 1.0))
+    return terms
+
+
+def sequence(text: str) -> list[str]:
+    """One term a word, in order and without stop words, for finding phrases. `java.io.IOException` is its last name."""
+    forms: list[str] = []
+    for word in words(text):
+        if is_unspaced(word):
+            forms += _pairs(word)
+        elif (form := word.rpartition(".")[2].casefold()) not in STOP:
+            forms.append(form)
+    stem = stems(forms)
+    return [stem[form] for form in forms]
+
+
+_common: set[str] = set()
+
+
+def common_terms() -> set[str]:
+    """The stems of the words that say little about a subject."""
+    if not _common:
+        _common.update(stems(COMMON).values())
+    return _common

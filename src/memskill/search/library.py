@@ -1,0 +1,144 @@
+"""Reading from several shelves as one: refresh, candidates, filter, rank."""
+
+from __future__ import annotations
+
+from memskill.errors import NotFoundError
+from memskill.results import Found, Hit, Notice
+from memskill.search import filters
+from memskill.search.engine import NEVER, Query
+from memskill.search.indexing.index import ALIAS, ID
+from memskill.search.language import overlap
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from memskill.entry import Entry
+    from memskill.search.filters import Filter
+    from memskill.search.indexing.index import Index
+    from memskill.search.shelf import Shelf
+
+_SAME_SUBJECT = 0.5
+_OVERRIDDEN = "overridden"
+_STATUS_WARNINGS = {
+    "conflict": "It is part of an unresolved conflict, so it may be wrong.",
+    "archived": "It is archived.",
+    "draft": "It is a draft.",
+}
+
+
+def returned(entry: Entry) -> Entry:
+    """An entry as it leaves the vault. Its context only helps to find it."""
+    return entry._replace(context="") if entry.context else entry
+
+
+def is_recallable(hit: Hit) -> bool:
+    return hit.entry.status not in ("conflict", "archived") and all(w.code != _OVERRIDDEN for w in hit.warnings)
+
+
+def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
+    found = [Notice(code=entry.status, message=text)] if (text := _STATUS_WARNINGS.get(entry.status)) else []
+    if entry.status == "superseded":
+        found.append(
+            Notice(code="superseded", message=f"It was superseded by {entry.superseded_by or 'a later entry'}.")
+        )
+    elif not filters.holds(entry, wanted.at):
+        found.append(Notice(code="not-valid", message="It has expired or is not valid yet."))
+    return tuple(found)
+
+
+class Library:
+    """The first shelf is the one that is written to."""
+
+    def __init__(self, shelves: Sequence[Shelf]) -> None:
+        self.shelves = list(shelves)
+
+    def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
+        hits: list[Hit] = []
+        notices: list[Notice] = []
+        entries = 0
+        for shelf in self.shelves:
+            found = search_shelf(shelf, Query(text=text, limit=limit, deep=deep, deadline=deadline), wanted)
+            hits += found.hits
+            notices += found.warnings
+            entries += found.entries
+        ranked = sorted(self._project_first(hits), key=lambda hit: -hit.score)
+        return Found(hits=tuple(ranked[:limit]), warnings=tuple(dict.fromkeys(notices)), entries=entries)
+
+    def _project_first(self, hits: list[Hit]) -> list[Hit]:
+        """A personal entry on the same subject as one of the project's ranks below it, and is not recalled."""
+        personal = {shelf.place.root for shelf in self.shelves[1:] if shelf.place.kind == "personal"}
+        if not any(hit.entry.vault in personal for hit in hits):
+            return hits
+        own = [hit for hit in hits if hit.entry.vault == self.shelves[0].place.root and is_recallable(hit)]
+        subjects = {hit.entry.id: overlap.subject(hit.entry) for hit in own}
+        result = {(hit.entry.vault, hit.entry.id): hit for hit in hits}
+        for hit in (hit for hit in hits if hit.entry.vault in personal):
+            subject = overlap.subject(hit.entry)
+            for rival in own:
+                same_title = rival.entry.title.casefold() == hit.entry.title.casefold()
+                if same_title or overlap.share(subject, subjects[rival.entry.id]) >= _SAME_SUBJECT:
+                    notice = Notice(code=_OVERRIDDEN, message=f"The project's entry {rival.entry.id} takes its place.")
+                    best = max(hit.score, rival.score)
+                    winner = rival._replace(score=best, relevant=rival.relevant or hit.relevant)
+                    loser = hit._replace(score=best * 0.99, warnings=(*hit.warnings, notice))
+                    result |= {(each.entry.vault, each.entry.id): each for each in (winner, loser)}
+                    break
+        return list(result.values())
+
+    def locate(self, entry_id: str) -> tuple[Shelf, Entry]:
+        for shelf in self.shelves:
+            if entry := shelf.get(entry_id):
+                return shelf, entry
+        raise NotFoundError(f"There is no entry {entry_id!r}. Find its id with `memskill search` or `memskill list`.")
+
+    def newest(self, wanted: Filter, limit: int) -> list[Entry]:
+        found = [entry for shelf in self.shelves for entry in shelf.newest(wanted, limit)]
+        return [returned(entry) for entry in sorted(found, key=filters.start, reverse=True)[: limit or None]]
+
+
+def search_shelf(shelf: Shelf, query: Query, wanted: Filter) -> Found:
+    def run(index: Index) -> Found:
+        allowed = index.allowed(wanted)
+        limit = query.limit
+        while True:
+            matches = shelf.engine.candidates(index, query._replace(allowed=allowed, limit=limit))
+            entries = index.load(match.doc for match in matches)
+            hits: dict[str, Hit] = {}
+            for match in matches:
+                old = entries[match.doc]
+                entry = old if wanted.closed else _current(index, old, wanted)
+                if entry is None or (entry.id in hits and (hits[entry.id].relevant or not match.relevant)):
+                    continue
+                noted = warnings(entry, wanted)
+                if entry is not old:
+                    noted += (Notice(code="replaces", message=f"It replaces {old.id}, which the query matched."),)
+                score = hits[entry.id].score if entry.id in hits else match.score
+                hits[entry.id] = Hit(
+                    entry=returned(entry), score=score, warnings=noted, relevant=match.relevant, why=match.why
+                )
+            # Old versions of one entry count once, which can leave the list short.
+            if len(hits) >= query.limit or len(matches) < limit:
+                break
+            limit *= 4
+        return Found(hits=tuple(hits.values()), entries=index.totals()[0])
+
+    notices = shelf.sync(query)
+    if shelf.behind:
+        message = f"{shelf.behind} files of {shelf.place.root} are not indexed yet. Run `memskill reindex`."
+        notices.append(Notice(code="index-behind", message=message))
+    return shelf.read(run)._replace(warnings=tuple(notices))
+
+
+def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
+    """The entry itself if it holds, or else the first of its successors that holds and passes the filter."""
+    seen: set[str] = set()
+    doc = None
+    while not filters.holds(entry, wanted.at):
+        seen.add(entry.id)
+        docs = index.docs(ID, entry.superseded_by) or index.docs(ALIAS, entry.superseded_by)
+        if not docs or entry.superseded_by in seen:
+            return None
+        doc = docs[0]
+        entry = index.load([doc])[doc]
+    return entry if doc is None or index.selects(wanted, doc) else None

@@ -1,0 +1,1 @@
+"""How the default engine scores entries and turns."""

@@ -1,0 +1,193 @@
+"""Which of a folder's files are memory."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+
+from memskill import ids
+from memskill.kinds import EXPERIENCE, KNOWLEDGE
+from memskill.results import Problem
+from memskill.storage import files
+from memskill.value import Value
+
+CONFIG = ".mem-skill.config.json"
+FORMAT = 1
+
+# Where notes and the log go when their usual names are taken by something else.
+_OTHER_NOTES = "memory-notes"
+_OTHER_LOG = "memory-log.md"
+_NEVER_ENTERED = frozenset(("node_modules", "__pycache__", "site-packages"))
+
+
+class Layout(Value):
+    root: str
+    id: str = ""  # lets history follow a vault that has moved
+    format: int = FORMAT
+    adopt: bool = False
+    notes: str = "memory"  # empty where the vault is itself an auto-memory folder
+    log: str = "log.md"
+    problems: tuple[Problem, ...] = ()
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if not name.startswith(".")]
+    except OSError:
+        return []
+
+
+def _head(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(4096)
+    except OSError:
+        return b""
+
+
+def is_marked(folder: str) -> bool:
+    """Whether a folder has the config or an index file."""
+    marks = (CONFIG, f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json")
+    return any(os.path.isfile(os.path.join(folder, mark)) for mark in marks)
+
+
+def is_vault(folder: str) -> bool:
+    """Whether a folder opens as it is: ours, mem-skill's, self-recording's or auto-memory's."""
+    if is_marked(folder) or _is_auto_memory(folder):
+        return True
+    journals = (os.path.join(folder, name, "JOURNAL.md") for name in ["", *_names(folder)])
+    return any(os.path.isfile(path) for path in journals) or _has_notes(os.path.join(folder, "memory"))
+
+
+def _has_notes(folder: str) -> bool:
+    heads = (_head(os.path.join(folder, name)) for name in _names(folder)[:20] if name.endswith(".md"))
+    typed = any(b"\ndescription:" in head and b"type:" in head for head in heads)
+    return typed or os.path.isfile(os.path.join(folder, "MEMORY.md"))
+
+
+def _is_auto_memory(folder: str) -> bool:
+    names = _names(folder)
+    only_notes = all(name.endswith(".md") for name in names) and "README.md" not in names
+    return only_notes and not os.path.exists(os.path.join(folder, ".git")) and _has_notes(folder)
+
+
+def _notes_folder(root: str, chosen: object) -> str:
+    if chosen in ("", _OTHER_NOTES):
+        return str(chosen)
+    if chosen is None and _is_auto_memory(root):
+        return ""
+    folder = os.path.join(root, "memory")
+    if os.path.isfile(os.path.join(folder, "MEMORY.md")):
+        return "memory"
+    names = _names(folder)
+    # Once `init` has claimed the name, plain Markdown there is the user's notes. Source code never is.
+    unrelated = any(not name.endswith(".md") for name in names) if chosen else bool(names)
+    return _OTHER_NOTES if os.path.isfile(folder) or (unrelated and not _has_notes(folder)) else "memory"
+
+
+def _log_file(root: str, chosen: object) -> str:
+    head = _head(os.path.join(root, "log.md")).replace(b"\0", b"")
+    is_ours = not head.strip() or b"mem-skill Activity Log" in head or (b"## [" in head and b"] init | " in head)
+    return "log.md" if is_ours and chosen != _OTHER_LOG else _OTHER_LOG
+
+
+def read(root: str) -> Layout:
+    """A vault's layout. Its config can only choose among names that we know, since it may come from a clone."""
+    problems: tuple[Problem, ...] = ()
+    try:
+        config = json.loads(files.read(os.path.join(root, CONFIG)) or b"{}")
+        ours = dict(config.get("memskill") or {})
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        message = "this is not a valid JSON object, so its settings are not used; mend it or delete it"
+        ours, problems = {}, (Problem(path=CONFIG, line=getattr(error, "lineno", 1), message=message),)
+    version = ours.get("format", FORMAT)
+    return Layout(
+        root=root,
+        id=name if ids.is_id(name := str(ours.get("id", ""))) else "",
+        format=version if isinstance(version, int) else FORMAT + 1,
+        adopt=ours.get("adopt") is True,
+        notes=_notes_folder(root, ours.get("notes")),
+        log=_log_file(root, ours.get("log")),
+        problems=problems,
+    )
+
+
+class Scan:
+    """The memory files that are on disk now, each with its `stat`. Symlinks are never followed."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._root = layout.root
+        self.files: dict[str, os.stat_result] = {}
+        self.problems = list(layout.problems)
+        self.unreadable: list[str] = []
+        for path in (CONFIG, layout.log, f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json"):
+            self._file(path)
+        if layout.adopt:
+            self._folder("", deep=True)
+            return
+        for folder in (KNOWLEDGE, EXPERIENCE, layout.notes):
+            self._folder(folder, deep=bool(folder))
+        self._file("JOURNAL.md")
+        projects = [name for name in _names(self._root) if not name.startswith("_")]
+        for project in projects + [f"_archive/{name}" for name in _names(os.path.join(self._root, "_archive"))]:
+            if self._file(f"{project}/JOURNAL.md"):
+                self._folder(f"{project}/journal", deep=False)
+
+    def _skip(self, path: str, why: str) -> None:
+        problem = Problem(path=path.encode("utf-8", "replace").decode(), line=1, message=why)
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def _is_direct(self, path: str) -> bool:
+        full = self._root
+        for part in path.split("/"):
+            full = os.path.join(full, part)
+            if os.path.islink(full):
+                self._skip(path, "reached through a symlink, so it is not read; add its folder with `memskill mount`")
+                return False
+        return True
+
+    def _file(self, path: str) -> bool:
+        try:
+            found = os.stat(os.path.join(self._root, path))
+        except OSError:
+            return False
+        if stat.S_ISREG(found.st_mode) and self._is_direct(path) and self._is_text(path):
+            self.files[path] = found
+        return path in self.files
+
+    def _is_text(self, path: str) -> bool:
+        if path.isascii() or not any("\ud800" <= char <= "\udfff" for char in path):
+            return True
+        self._skip(path, "the name is not valid UTF-8, so the file is not read; rename it")
+        return False
+
+    def _folder(self, top: str, *, deep: bool) -> None:
+        waiting = [top] if not top or self._is_direct(top) else []
+        while waiting:
+            folder = waiting.pop()
+            prefix = f"{folder}/" if folder else ""
+            try:
+                with os.scandir(os.path.join(self._root, folder)) as listing:
+                    items = [item for item in listing if item.name[0] != "."]
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                self._skip(folder or ".", f"cannot be read: {error.strerror}")
+                self.unreadable.append(prefix)
+                continue
+            for item in items:
+                path = prefix + item.name
+                if item.is_dir(follow_symlinks=False):
+                    if deep and item.name not in _NEVER_ENTERED:
+                        waiting.append(path)
+                elif not path.endswith((".md", ".MD")):
+                    continue
+                elif item.is_symlink():
+                    self._is_direct(path)
+                elif item.is_file() and self._is_text(path):
+                    try:
+                        self.files[path] = item.stat()
+                    except FileNotFoundError:
+                        continue

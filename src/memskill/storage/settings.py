@@ -1,0 +1,112 @@
+"""The user's settings. They live in the user's own folders, so a cloned vault cannot choose any of them."""
+
+from __future__ import annotations
+
+import json
+
+from memskill.errors import FormatError, UsageError
+from memskill.storage import files, folders, layout
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memskill.storage.places import Place
+
+NO_MODEL = "none"
+
+
+class Setting(Value):
+    default: str | int | bool
+    help: str
+    choices: tuple[str, ...] = ()
+    user_wide: bool = False  # it has one value for all vaults
+
+
+SETTINGS = {
+    "policy": Setting(default="ask", choices=("ask", "auto"), help="Whether an agent's write needs the user's word"),
+    "enabled": Setting(default=True, help="Whether hooks and `turn` recall anything"),
+    "notices": Setting(default=True, help="Whether the user sees a line for each recall and save"),
+    "recall.budget": Setting(default=1200, help="The most tokens that are added to one prompt"),
+    "log.reads": Setting(default=False, help="Whether recalls are also written to `log.md`"),
+    "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
+    "engine": Setting(default="default", choices=("default",), help="What finds the candidates of a search"),
+    "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
+}
+_BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+
+def describe(name: str) -> Setting:
+    if name not in SETTINGS:
+        raise UsageError(f"There is no setting {name!r}. The settings are: {', '.join(SETTINGS)}.")
+    return SETTINGS[name]
+
+
+def parse(name: str, text: str) -> str | int | bool:
+    """The value that a setting's text stands for."""
+    setting = describe(name)
+    if isinstance(setting.default, bool):
+        if text.lower() not in _BOOLEANS:
+            raise UsageError(f"{name} is true or false, not {text!r}.")
+        return _BOOLEANS[text.lower()]
+    if isinstance(setting.default, int):
+        if not (text.isascii() and text.isdigit() and int(text)):
+            raise UsageError(f"{name} is a whole number above 0, not {text!r}.")
+        return int(text)
+    if setting.choices and text not in setting.choices:
+        raise UsageError(f"{name} is {' or '.join(setting.choices)}, not {text!r}.")
+    return text
+
+
+class Settings:
+    """One vault's settings over the user-wide ones over the defaults."""
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._paths = {"vault": place.settings_file, "user": folders.user_settings()}
+        self._values = {level: files.read_state(path) for level, path in self._paths.items()}
+
+    def level(self, name: str, *, below: str = "") -> str:
+        """Where a setting's value comes from: `vault`, `user` or `default`."""
+        setting = SETTINGS[name]
+        for level in ("user",) if below == "vault" else () if below else ("vault", "user"):
+            value = self._values[level].get(name)
+            if type(value) is type(setting.default) and (not setting.choices or value in setting.choices):
+                return level
+        return "default"
+
+    def get(self, name: str, *, below: str = "") -> Any:
+        level = self.level(name, below=below)
+        return SETTINGS[name].default if level == "default" else self._values[level][name]
+
+    @property
+    def mounts(self) -> list[str]:
+        listed = (values.get("mounts") for values in self._values.values())
+        return list(dict.fromkeys(str(path) for paths in listed if isinstance(paths, list) for path in paths))
+
+    def stored(self, name: str, level: str) -> Any:
+        return self._values[level].get(name)
+
+    @property
+    def initialised(self) -> bool:
+        """Whether this user ran `init` for this vault, and not for another that once stood at its path."""
+        known = self._values["vault"].get("vault")
+        return known is not None and layout.read(self._place.root).id in (known, "")
+
+    @property
+    def trusted(self) -> bool:
+        return self._place.kind != "project" or self.initialised
+
+    def put(self, level: str, values: dict[str, Any]) -> None:
+        """Store values; None removes one. A file that the user broke by hand is left for them to mend."""
+        path = self._paths[level]
+        try:
+            current = dict(json.loads(files.read(path) or b"{}"))
+        except OSError as error:
+            raise files.unwritable_state(error) from error
+        except (ValueError, TypeError) as error:
+            raise FormatError(f"{path} is not a valid JSON object ({error}). Mend it or delete it.") from error
+        self._values[level] = {name: value for name, value in (current | values).items() if value is not None}
+        if self._values[level] != current:
+            files.write_state(path, self._values[level])

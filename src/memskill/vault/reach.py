@@ -1,0 +1,93 @@
+"""What a `Vault` reaches: its own shelf, the others that it reads, and a writer for each that may be written."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.errors import NoVaultError
+from memskill.search import engines
+from memskill.search.engine import NEVER
+from memskill.search.library import Library
+from memskill.search.shelf import Shelf
+from memskill.storage import layout, places
+from memskill.storage.settings import Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.record.change import Writer
+    from memskill.search.indexing.indexer import Progress
+    from memskill.storage.places import Place
+
+NO_VAULT = "There is no vault here. Run `memskill init` to make one, or name one with --vault."
+
+
+class Reach:
+    def __init__(self, place: Place, *, by: str, personal: bool, mounts: bool, fallback: bool = False) -> None:
+        """With `fallback`, `place` is the personal vault only because the folder has no other."""
+        self.place = place
+        self.by = by
+        self.personal = personal
+        self.fallback = fallback
+        self.saves_personally = False
+        self.settings = Settings(place)
+        self.progress: Progress | None = None
+        self._mounts = mounts
+        self._shelves: dict[str, Shelf] = {}
+
+    def shelf(self, place: Place) -> Shelf:
+        if place.root not in self._shelves:
+            self._shelves[place.root] = Shelf(place, engines.make(place, self.settings))
+        return self._shelves[place.root]
+
+    def close(self) -> None:
+        """Let go of the indexes and read the settings again."""
+        for shelf in self._shelves.values():
+            shelf.close()
+        self._shelves.clear()
+        self.settings = Settings(self.place)
+
+    def places(self) -> list[Place]:
+        """This vault, then the personal one and the mounts if they were asked for and are there."""
+        found = [self.place, *([places.personal()] if self.personal else [])]
+        if self._mounts:
+            found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
+        first = {place.root: place for place in reversed(found)}
+        return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
+
+    def library(self, chosen: list[Place] | None = None, *, deadline: float = NEVER) -> Library:
+        """The shelves, refreshed."""
+        if chosen is None and not (chosen := self.places()):
+            raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
+        shelves = [self.shelf(place) for place in chosen]
+        for shelf in shelves:
+            if shelf.place.is_mid_change:
+                from memskill.record.change import finish_interrupted
+
+                finish_interrupted(shelf)
+            shelf.refresh(deadline, self.progress)
+        return Library(shelves)
+
+    def writer(self, place: Place) -> Writer:
+        from memskill.record import setup
+        from memskill.record.change import Writer
+        from memskill.record.policy import Actor
+
+        shelf = self.shelf(place)
+        if place.kind == "personal" and not layout.is_marked(place.root):
+            setup.init(shelf, self.by, chosen=None, adopt=False)
+        elif not os.path.isdir(place.root):
+            raise NoVaultError(f"{place.root} is gone. Run `memskill init` again.")
+        own, here = Settings(place), Settings(self.place)
+        # A personal vault with no policy of its own follows the project in which the agent works.
+        policy = (own if own.level("policy") == "vault" else here).get("policy")
+        author = here.get("author") or own.get("author") or setup.author(place)
+        return Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
+
+    def writer_of(self, entry_id: str) -> Writer:
+        return self.writer(self.library().locate(entry_id)[0].place)
+
+    def writer_for_new(self, *, personal: bool) -> Writer:
+        personal = personal or self.saves_personally
+        if self.fallback and not personal:
+            raise NoVaultError(f"{NO_VAULT} To save to your personal vault instead, add --global.")
+        return self.writer(places.personal() if personal else self.place)

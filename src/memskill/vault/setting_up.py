@@ -1,0 +1,99 @@
+"""Making a vault ready, and its settings and mounts."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.errors import NoVaultError, UsageError
+from memskill.record import policy as policies
+from memskill.record import setup
+from memskill.results import Notice
+from memskill.storage import layout, places, repository, settings
+from memskill.storage.places import Place
+from memskill.vault.reach import NO_VAULT, Reach
+
+
+def existing(folder: str, *, exactly: bool) -> Place | None:
+    """The vault that `init` would set up again rather than make a second one beside it."""
+    return places.of_project(folder) if exactly or not repository.around(folder) else places.nearest(folder)
+
+
+def opens_as_it_is(folder: str) -> bool:
+    """Whether another tool's memory is in this folder, which settles where the vault is."""
+    return layout.is_vault(folder)
+
+
+def place_for(folder: str, placement: str) -> Place:
+    """Where a vault goes: `here`, `shared` or `private`."""
+    repo = repository.around(folder)
+    if placement == "shared":
+        return places.at(os.path.join(repo.root if repo else folder, places.SHARED))
+    if placement == "here":
+        return places.at(folder)
+    found = existing(folder, exactly=False)
+    if found and found.kind != "private":
+        raise UsageError(f"This project has a vault at {found.root}, which would be found first. Use that one.")
+    if not os.path.isdir(folder):
+        raise UsageError(f"There is no folder {folder}. A private vault belongs to a project that exists.")
+    return found or places.private(folder, create=True) or places.at(folder)
+
+
+def init(reach: Reach, *, policy: str | None, adopt: bool, model: bool | str) -> tuple[list[str], list[Notice]]:
+    """Return the files that were made, and what the user should know."""
+    made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
+    reach.close()
+    return made, []
+
+
+def reindex(reach: Reach) -> tuple[int, list[Notice]]:
+    """Return how many entries there are, and what the user should know."""
+    for place in reach.places():
+        reach.shelf(place).discard()
+    return catch_up(reach, None)
+
+
+def catch_up(reach: Reach, chosen: list[Place] | None) -> tuple[int, list[Notice]]:
+    """Do all the indexing that is due, so that no later read has to."""
+    count, notices = 0, []
+    for shelf in reach.library(chosen).shelves:
+        notices += shelf.sync(None, reach.progress)
+        count += shelf.read(lambda index: index.totals()[0])
+    return count, list(dict.fromkeys(notices))
+
+
+def _level(reach: Reach, user_wide: bool) -> str:
+    if reach.fallback and not user_wide:
+        raise NoVaultError(f"{NO_VAULT} To change this for all your vaults, add --user.")
+    return "user" if user_wide else "vault"
+
+
+def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> None:
+    """Set a setting, or with no text remove it."""
+    level = _level(reach, settings.describe(name).user_wide or user_wide)
+    value = None if text is None else settings.parse(name, text)
+    if name == "personal" and text:
+        value = places.real(text)
+    if name == "policy":
+        before = reach.settings.get(name, below="vault" if level == "user" else "")
+        if (value or reach.settings.get(name, below=level)) == "auto" and before != "auto":
+            policies.require_user(reach.by, "loosen the policy")
+    reach.settings.put(level, {name: value})
+    reach.close()
+
+
+def mount(reach: Reach, folder: str, *, remove: bool, user_wide: bool) -> str:
+    root = places.real(folder)
+    if remove:
+        levels = [level for level in ("vault", "user") if root in (reach.settings.stored("mounts", level) or [])]
+        if not levels:
+            raise UsageError(f"{root} is not mounted. `memskill mount` lists what is.")
+    else:
+        levels = [_level(reach, user_wide)]
+        if not os.path.isdir(root):
+            raise UsageError(f"There is no folder {root}. Mount a folder of Markdown notes.")
+        if root in (reach.place.root, places.personal().root):
+            raise UsageError(f"{root} is searched already, so it needs no mount.")
+    for level in levels:
+        others = [each for each in reach.settings.stored("mounts", level) or [] if each != root]
+        reach.settings.put(level, {"mounts": (others if remove else [*others, root]) or None})
+    return root

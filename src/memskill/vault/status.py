@@ -1,0 +1,57 @@
+"""The state of a vault, as `status` reports it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from memskill.search.indexing.index import Index
+from memskill.search.shelf import Shelf
+from memskill.storage import faults, git, inbox, layout, repository
+from memskill.storage.history import History
+from memskill.vault.reach import Reach
+
+
+def _summary(shelf: Shelf) -> dict[str, Any]:
+    types = shelf.read(Index.tally)
+    problems = [problem._asdict() for problem in shelf.problems()]
+    return {
+        "vault": shelf.place.root,
+        "kind": shelf.place.kind,
+        "entries": sum(types.values()),
+        "types": types,
+        "problems": problems,
+    }
+
+
+def _uncommitted(shelf: Shelf) -> list[str]:
+    """Shared memory that teammates do not have yet."""
+    repo = repository.around(shelf.place.root) if shelf.place.kind == "project" else None
+    if repo is None:
+        return []
+    memory = shelf.read(Index.blobs)
+    own = tuple(f"{folder}/" for folder in ("knowledge-base", "experience", shelf.layout.notes))
+
+    def is_memory(path: str) -> bool:
+        was = path.endswith(".md") and (shelf.layout.adopt or path.startswith(own) or path.endswith("JOURNAL.md"))
+        return path in memory or (was and not os.path.exists(os.path.join(shelf.place.root, path)))
+
+    return sorted(filter(is_memory, git.uncommitted(repo.root, shelf.place.root)))
+
+
+def report(reach: Reach) -> dict[str, Any]:
+    shelves = reach.library().shelves
+    own, history = shelves[0], History(reach.place)
+    return _summary(own) | {
+        "initialised": reach.settings.trusted,
+        "read_only": own.layout.format > layout.FORMAT,
+        "policy": reach.settings.get("policy"),
+        "engine": reach.settings.get("engine"),
+        "history": history.path if history.exists else None,
+        "git": git.available(),
+        "proposals": sum(len(inbox.waiting(shelf.place)) for shelf in shelves),
+        "uncommitted": _uncommitted(own),
+        "others": [_summary(shelf) for shelf in shelves[1:]],
+        "missing_mounts": [root for root in reach.settings.mounts if not os.path.isdir(root)],
+        "hook_error": faults.latest(),
+    }

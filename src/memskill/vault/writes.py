@@ -1,0 +1,123 @@
+"""From a caller's arguments to a write: screen them, and find the vault that takes it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from memskill.entry import Entry
+from memskill.errors import UsageError
+from memskill.record import remember as remembering
+from memskill.record import review, revise, screen
+from memskill.record.change import Writer
+from memskill.results import Proposal, Saved
+from memskill.search import filters
+from memskill.search.library import returned
+from memskill.storage import inbox, places
+from memskill.vault.reach import Reach
+
+
+def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name in ("text", "context"):
+            values[name] = screen.text(value, f"The {name}").strip() if name == "context" else screen.text(value)
+        elif name == "tags":
+            values[name] = screen.tags(filters.names(value))
+        elif name == "files":
+            values[name] = screen.paths([value] if isinstance(value, str | os.PathLike) else value, reach.place.project)
+        elif name == "supersedes":
+            values[name] = tuple(dict.fromkeys(filters.names(value)))
+        elif name in ("valid_from", "valid_to", "expires"):
+            values[name] = value and filters.moment(value, name.replace("_", " ").capitalize())
+        elif name in ("type", "namespace"):
+            values[name] = value and (screen.kind(value) if name == "type" else filters.namespace(value))
+        else:
+            values[name] = screen.line(value, f"The {name}")
+    return values
+
+
+def _returned(saved: Saved) -> Saved:
+    return saved._replace(entry=saved.entry and returned(saved.entry), similar=tuple(map(returned, saved.similar)))
+
+
+def remember(reach: Reach, given: Mapping[str, Any], category: str, into: str, propose: bool) -> Saved:
+    entry = Entry(type="")._replace(**_screened(reach, given))
+    screen.check(entry)
+    if into and entry.supersedes:
+        raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
+    if existing := into or next(iter(entry.supersedes), ""):
+        writer = reach.writer_of(existing)
+        if reach.saves_personally and writer.place.kind != "personal":
+            raise UsageError(f"{existing} is not in the personal vault. Leave out --global, or move it there first.")
+    else:
+        writer = reach.writer_for_new(personal=reach.personal and entry.type == "user")
+    name = screen.line(category or "", "The category")
+    return _returned(remembering.remember(writer, entry, category=name, into=into, propose=propose))
+
+
+def edit(reach: Reach, entry: str | Entry, given: Mapping[str, Any], quote: str) -> Saved:
+    values = _screened(reach, given)
+    if not values:
+        raise UsageError("Say what to change: the text, title, summary, tags, files or validity.")
+    if values.get("title") == "":
+        raise UsageError("The title is empty. Give one, or leave the title as it is.")
+    entry_id, base = (entry, None) if isinstance(entry, str) else (entry.id, entry)
+    quoted = screen.line(quote, "The quote")
+    return _returned(revise.edit(reach.writer_of(entry_id), entry_id, values, quote=quoted, base=base))
+
+
+def confirm(reach: Reach, entry_id: str) -> Saved:
+    return _returned(revise.confirm(reach.writer_of(entry_id), entry_id))
+
+
+def move(reach: Reach, entry_id: str, category: str, skill: str, kind: str) -> Saved:
+    values = _screened(reach, {"category": category or "", "skill": skill or "", "type": kind or ""})
+    writer = reach.writer_of(entry_id)
+    return _returned(
+        revise.move(writer, entry_id, category=values["category"], skill=values["skill"], kind=values["type"])
+    )
+
+
+def move_to_personal(reach: Reach, entry_id: str) -> list[Saved]:
+    """One change in each vault. The copy comes first, so that nothing is lost in between."""
+    shelf, entry = reach.library().locate(entry_id)
+    if shelf.place.kind == "personal":
+        raise UsageError(f"{entry.id} is in the personal vault already.")
+    source = reach.writer(shelf.place)
+    source.require_history("a move")
+    with source.changing() as draft:
+        # Fails now, before anything is written, if the entry cannot leave its file.
+        draft.remove(draft.get(entry.id))
+    copied = revise.take_in(reach.writer(places.personal()), entry)
+    return [_returned(copied), _returned(revise.forget(source, entry.id))]
+
+
+def link(reach: Reach, first: str, second: str, note: str, remove: bool) -> Saved:
+    shelves = reach.library()
+    place = shelves.locate(first)[0].place
+    if shelves.locate(second)[0].place != place:
+        raise UsageError(f"{first} and {second} are in different vaults, and a link cannot leave its vault.")
+    return _returned(revise.link(reach.writer(place), first, second, note=screen.line(note, "The note"), remove=remove))
+
+
+def forget(reach: Reach, entry_id: str) -> Saved:
+    return _returned(revise.forget(reach.writer_of(entry_id), entry_id))
+
+
+def _holder(reach: Reach, proposal_id: str) -> Writer:
+    place = next((place for place in reach.places() if inbox.get(place, proposal_id)), None)
+    if place is None:
+        raise review.not_waiting(proposal_id)
+    return reach.writer(place)
+
+
+def approve(reach: Reach, proposal_id: str, quote: str) -> Saved:
+    return _returned(review.approve(_holder(reach, proposal_id), proposal_id, screen.line(quote, "The quote")))
+
+
+def reject(reach: Reach, proposal_id: str) -> Proposal:
+    return review.reject(_holder(reach, proposal_id), proposal_id)
