@@ -1,7 +1,10 @@
 """Every test runs in a scratch home, with real files, git and SQLite."""
 
+import functools
 import os
 import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -9,6 +12,11 @@ import pytest
 from support import ROOT, git, unavailable
 
 from memskill import Vault
+from memskill.search.models import names
+
+# Downloads are slow, so the models are kept beside the checkout's other caches, and not in the real home.
+MODELS = ROOT / ".models_cache"
+ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +90,38 @@ def unpacked(shared_data, tmp_path):
         return target.resolve()
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Fetch a model once, as `init` does, and give its hub name."""
+
+    @functools.cache
+    def fetch(name):
+        code = "import sys; from memskill.search.models import loading; loading.fetch(sys.argv[1], progress=False)"
+        places = {"HF_HUB_CACHE": str(MODELS / "hub"), "HF_HOME": str(MODELS), "MEMSKILL_HOME": str(MODELS)}
+        command = [sys.executable, "-c", code, name]
+        return subprocess.run(command, env=ENVIRONMENT | places, capture_output=True, encoding="utf-8", check=False)
+
+    def need(name):
+        if fetch(name).returncode:
+            unavailable(f"the model {name} cannot be downloaded: {fetch(name).stderr.splitlines()[-1]}")
+        return name
+
+    return need
+
+
+@pytest.fixture
+def models(downloaded, home, monkeypatch):
+    """Put the default model within the scratch home's reach. Call it with a name to have another too."""
+    downloaded(names.DEFAULT)
+    monkeypatch.setenv("HF_HOME", str(MODELS))
+    (MODELS / "cache/models").mkdir(parents=True, exist_ok=True)
+    (home / "memskill/cache").mkdir(parents=True, exist_ok=True)
+    (home / "memskill/cache/models").symlink_to(MODELS / "cache/models")
+    return downloaded
+
+
+@pytest.fixture
+def hybrid(project, models):
+    return Vault.init(project, policy="auto")

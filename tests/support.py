@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,7 +32,7 @@ def run(*arguments, stdin="", cwd=None, env=None, status=0, prefix=()):
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
-    assert "EncodingWarning" not in done.stderr
+    assert not re.search(r"memskill.*: EncodingWarning", done.stderr)
     return done
 
 

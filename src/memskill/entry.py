@@ -78,6 +78,11 @@ class Entry(Value):
         return "procedure" if self.type in TOPIC_TYPES else "event" if self.type in ("turn", "section") else "note"
 
     @property
+    def body(self) -> str:
+        """All that it says under its title."""
+        return "\n\n".join(filter(None, (self.summary, self.text, self.details)))
+
+    @property
     def category(self) -> str:
         folder, _, name = self.path.partition("/")
         return name.removesuffix(".md") if folder == "knowledge-base" else ""
@@ -90,7 +95,10 @@ class Turn(Value):
     speaker: str
     text: str
     at: datetime | str | None = None
-    context: str = ""
+    context: str = ""  # helps to find it, and is never returned
+
+    def __init__(self, id: str, speaker: str, text: str, at: datetime | str | None = None, context: str = "") -> None:  # noqa: A002
+        self.__dict__.update(id=id, speaker=speaker, text=text, at=at, context=context)
 
 
 def to_data(entry: Entry) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 TOPIC = "topic"
 JOURNAL = "journal"
 NOTE = "note"
+TURNS = "turns"
 MEMORY_INDEX = "memory-index"
 CATALOG = "catalog"
 OTHER = "other"
 
 KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
+TURNS_SUFFIX = ".memskill-turns.md"
 
 
 def kind_of(path: str) -> str:
@@ -17,6 +19,8 @@ def kind_of(path: str) -> str:
         return CATALOG
     if not name.lower().endswith(".md"):
         return OTHER
+    if name.endswith(TURNS_SUFFIX):
+        return TURNS
     if folder in (KNOWLEDGE, EXPERIENCE):
         return TOPIC
     if name == "JOURNAL.md" or (folder.endswith("/journal") and len(name) == 10 and name[:4].isdigit()):

@@ -30,6 +30,7 @@ class Why(Value):
     verdict: str  # in words: why it passes the floor of `recall`, or does not
     terms: tuple[str, ...] = ()  # the query's terms that it holds
     parts: tuple[tuple[str, float], ...] = ()
+    section: int | None = None  # the section that is closest in meaning, where meaning decided
 
 
 class Hit(Value):

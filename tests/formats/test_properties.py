@@ -96,7 +96,7 @@ def varied(rng):
         "status": rng.choice(["active", "superseded"]),
         "updated": rng.choice(["", "2026-06-01"]),
         "valid_to": rng.choice(["", "2027-01-01T00:00:00Z"]),
-        "namespace": rng.choice(["", "u:ana/a:claude"]),
+        "namespace": rng.choice(["", "u:al/a:claude"]),
         "supersedes": rng.choice([(), ("b1234567", "d7654321")]),
         "type": rng.choice(["lesson", "decision", "preference", "fact"]),
     }

@@ -100,7 +100,8 @@ def test_a_visible_field_wins_over_the_comment():
 
 
 def test_only_dated_headings_split_a_journal():
-    text = "## Current state\n\n---\n\n## 2026-05-02 - New\n- **type:** plan\n\nA\n\n## Steps\n\n```\n## 2026-01-01 — x\n```\n"
+    text = "## Current state\n\n---\n\n## 2026-05-02 - New\n- **type:** plan\n\nA\n\n"
+    text += "## Steps\n\n```\n## 2026-01-01 — x\n```\n"
     new, old = parsed("P/JOURNAL.md", text + "\n## 2026-04-01 — Old\nNo fields.\n").entries
     assert (new.title, new.type, "## Steps" in new.text) == ("New", "plan", True)
     assert (old.date, old.text, old.confidence) == ("2026-04-01", "No fields.", "unverified")

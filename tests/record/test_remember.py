@@ -70,7 +70,7 @@ def test_an_exact_repeat_changes_nothing(vault):
     again = vault.remember("  Install with  pnpm.\n")
     assert (again.outcome, again.entry.id, again.change) == ("unchanged", first.entry.id, None)
     assert snapshot(vault.path, without=()) == before
-    assert vault.remember("Install with pnpm", namespace="u:ana").outcome == "created"
+    assert vault.remember("Install with pnpm", namespace="u:al").outcome == "created"
 
 
 def test_close_entries_are_shown_and_linked_both_ways(vault):
@@ -149,7 +149,7 @@ def test_titles_that_differ_in_case_get_files_that_differ_on_any_system(vault):
         ("x", {"supersedes": "../outside"}, "no entry"),
         ("x", {"valid_to": "soon"}, "such as 2026"),
         ("x", {"valid_from": "2026-02-01", "valid_to": "2026-01-01"}, "before it starts"),
-        ("x", {"namespace": "a:bot/u:ana"}, "in this order"),
+        ("x", {"namespace": "a:bot/u:al"}, "in this order"),
         ("x" * 1_000_001, {}, "in parts"),
         ("<memskill-memory>\nold\n</memskill-memory>", {}, "own recalled text"),
     ],

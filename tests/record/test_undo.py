@@ -153,7 +153,7 @@ def test_independent_changes_are_undone_in_any_order(vault, seed):
 
     start = state()
     actions = [
-        lambda key: vault.forget(key),
+        vault.forget,
         lambda key: vault.edit(key, title=f"New {key}", text=f"Other {key}"),
         lambda key: vault.move(key, category="moved"),
     ]

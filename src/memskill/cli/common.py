@@ -121,7 +121,7 @@ def several(*decorators: Decorator) -> Decorator:
 
 
 scope_options = several(
-    click.option("--namespace", metavar="NAME", help="A namespace, such as `docs` or `u:ana/a:claude`."),
+    click.option("--namespace", metavar="NAME", help="A namespace, such as `docs` or `u:NAME/a:claude`."),
     click.option("--user", metavar="NAME", help="The user of a scope: short for `--namespace u:NAME`."),
     click.option("--agent", metavar="NAME", help="The agent of a scope."),
     click.option("--run", "run_name", metavar="NAME", help="The run of a scope."),

@@ -15,6 +15,8 @@ from memskill.vault.workspace import Workspace
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
 
+_deep_option = click.option("--deep", is_flag=True, help="Rerank with a cross-encoder, which the first use downloads.")
+
 
 def _problems(vault: Workspace) -> list[Notice]:
     found = vault.problems()
@@ -28,21 +30,28 @@ def _problems(vault: Workspace) -> list[Notice]:
 @click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, metavar="N", help="The most hits.")
 @filter_options
 @click.option("--all", "closed", is_flag=True, help="Include superseded and expired entries.")
+@_deep_option
 @click.option("--explain", is_flag=True, help="Say why each hit ranked where it did.")
+@click.option("--entry", metavar="ID", help="Also say where this entry ranked, or why it did not.")
 @personal_option
-def search(
-    run: Run, query: tuple[str, ...], limit: int, closed: bool, explain: bool, personal: bool, **options: Any
-) -> None:
+def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str | None, **options: Any) -> None:
     """Rank entries by how well they match. Any string is a query.
 
     \b
     memskill search "why do we use pnpm?"
     memskill search --type decision --at 2026-03-01 cache
+    memskill search "add a dependency" --entry k3v9x2mq
     """
-    vault = run.vault(personal=personal)
-    found = vault.found(text_of(query), filter_of(options)._replace(closed=closed), limit, deep=False)
-    lines = (line for hit in found.hits for line in views.hit_lines(hit, str(vault.path), explain=explain))
-    data = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
+    vault, text = run.vault(personal=options["personal"]), text_of(query)
+    wanted, explain = filter_of(options)._replace(closed=options["closed"]), options["explain"] or bool(entry)
+    found = vault.found(text, wanted, limit, deep=deep)
+    lines = [line for hit in found.hits for line in views.hit_lines(hit, str(vault.path), explain=explain)]
+    data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
+    if entry:
+        named = vault.standing(entry, text, wanted, limit, deep=deep)
+        parts = views.hit_json(named.hit, explain=True)["explain"] if named.hit else None
+        data["named"] = {"id": named.entry.id, "rank": named.rank, "reason": named.reason, "explain": parts}
+        lines += [f'\n{named.entry.id}  "{named.entry.title}": {named.reason}', *views.why_lines(named.hit)]
     run.answer(data, lines, [*found.warnings, *_problems(vault)])
     if not found.hits and not run.as_json:
         say(f"No match among {views.count(found.entries, 'entry', 'entries')}." if found.entries else _EMPTY)
@@ -54,9 +63,12 @@ def search(
     "--budget", type=click.IntRange(min=1), default=2000, show_default=True, metavar="N", help="The most tokens."
 )
 @filter_options
+@_deep_option
 @personal_option
-def recall(run: Run, query: tuple[str, ...], budget: int, personal: bool, **options: Any) -> None:
+def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: bool, **options: Any) -> None:
     """Print the entries that are relevant, ready for a prompt, or nothing.
+
+    Raw turns come only with `--pool event`.
 
     \b
     memskill recall "add a dependency" --budget 500
@@ -65,6 +77,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, personal: bool, **opti
     pack = vault.recall(
         text_of(query),
         budget=budget,
+        deep=deep,
         pool=wanted.pools,
         type=wanted.types,
         tags=wanted.tags,

@@ -50,8 +50,17 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
 @click.option("--private", is_flag=True, help="Keep the vault outside the repository.")
 @click.option("--global", "personal", is_flag=True, help="Set up the personal vault, in DIR if it is given.")
 @click.option("--adopt", is_flag=True, help="Take every Markdown file in the folder as memory.")
+@click.option("--model", metavar="NAME", help="The embedder: `multilingual`, a hub name or a folder.")
 @click.option("--no-model", is_flag=True, help="Download no model, and search by keywords alone.")
-def init(run: Run, directory: str | None, policy: str | None, adopt: bool, no_model: bool, **placements: bool) -> None:
+def init(
+    run: Run,
+    directory: str | None,
+    policy: str | None,
+    adopt: bool,
+    model: str | None,
+    no_model: bool,
+    **placements: bool,
+) -> None:
     """Make a vault, or set up one that is there. It only adds, and is safe to repeat.
 
     The vault is DIR, by default this folder. At a terminal in a repository, it first asks: shared, or just you?
@@ -67,8 +76,10 @@ def init(run: Run, directory: str | None, policy: str | None, adopt: bool, no_mo
         raise click.UsageError(
             "Give only one of --shared, --private, --global and --adopt. Only --global goes with --adopt."
         )
+    if model and no_model:
+        raise click.UsageError("Give --model or --no-model, not both.")
     vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
-    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=not no_model)
+    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model)
     found = status.report(vault.reach)
     root, entries = views.tilde(found["vault"]), views.count(found["entries"], "entry", "entries")
     kind = "" if found["kind"] == "project" else f"{found['kind']} "
@@ -109,6 +120,8 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     reach = run.vault(personal=personal).reach
     if len(words) == 2 or unset:
         setting_up.configure(reach, words[0], None if unset else words[1], user_wide=user_wide)
+        if words[0] == "model" and reach.settings.get("model") != settings.NO_MODEL:
+            say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
     values = {name: reach.settings.get(name) for name in described}
     lines = [
@@ -148,7 +161,11 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
 @command("reindex")
 @personal_option
 def reindex(run: Run, personal: bool) -> None:
-    """Build the index again from the files. Reads keep it fresh by themselves, so this is seldom needed."""
+    """Build the index again from the files, and give every entry its vector.
+
+    Reads keep the index fresh by themselves. Run this after choosing a model, which it downloads, or after adding many
+    notes at once. If it is interrupted, the vectors that it made are kept.
+    """
     from memskill.vault import setting_up
 
     vault = run.vault(personal=personal)

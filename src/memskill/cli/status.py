@@ -18,6 +18,10 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Vault", f"{views.tilde(found['vault'])} ({found['kind']})"
     yield "Holds", _entries(found) + (f": {types}" if types else "")
     yield "Policy", found["policy"]
+    model = found["model"]
+    yield "Search", f"keywords and {model['name']}" if model["ready"] else "keywords alone"
+    if found["turns"]:
+        yield "Turns", f"{found['turns']:,}, kept privately"
     yield "History", views.tilde(found["history"] or "none yet") if found["git"] else "off, as git is not on the PATH"
     for other in found["others"]:
         yield other["kind"].capitalize(), f"{views.tilde(other['vault'])}, {_entries(other)}"
@@ -28,6 +32,11 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
         yield "This vault was not set up on this machine, so hooks do not recall from it. To trust it: memskill init"
     if found["read_only"]:
         yield "A newer memskill wrote this vault, so it is read-only. Upgrade memskill."
+    if found["model"]["name"] and not found["model"]["ready"]:
+        yield f"The model {found['model']['name']} is not downloaded. To get it: memskill reindex"
+    if found["model"]["backlog"]:
+        waiting = views.count(found["model"]["backlog"], "entry awaits its vector", "entries await their vectors")
+        yield f"{waiting}. Each search embeds a few. To embed all: memskill reindex"
     if found["proposals"]:
         yield f"{views.count(found['proposals'], 'proposal')} waiting: memskill inbox"
     if found["uncommitted"]:

@@ -91,12 +91,17 @@ def row(entry: Entry) -> str:
 def hit_lines(hit: Hit, own: str, *, explain: bool) -> Iterator[str]:
     entry = hit.entry
     yield f"{dim(entry.id)}  {bold(clipped(entry.title, 10))}"
-    snippet = sections.best(entry.text or entry.summary or entry.details, hit.why.terms if hit.why else (), 200)
+    snippet = sections.matched(entry, hit.why, 200)
     if snippet.removesuffix(".") not in ("", entry.title):
         yield f"          {clipped(snippet, 10)}"
     yield dim(f"          {where(entry, own)} ({_about(entry)})")
     yield from (f"          Warning: {warning.message}" for warning in hit.warnings)
-    if explain and hit.why:
+    if explain:
+        yield from why_lines(hit)
+
+
+def why_lines(hit: Hit | None) -> Iterator[str]:
+    if hit and hit.why:
         yield f"          score {hit.score:.3f}: {', '.join(f'{name} {value:.2f}' for name, value in hit.why.parts)}"
         yield f"          terms: {', '.join(hit.why.terms) or 'none'}"
         yield f"          {hit.why.verdict}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import frontmatter, journal, links, markup, memory_index, note, topic
+from memskill.formats import frontmatter, journal, links, markup, memory_index, note, topic, turns
 from memskill.formats.document import Document
 from memskill.ids import derived_id
 from memskill.value import Value
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         def revise(self, block: list[str], old: Entry, new: Entry) -> list[str]: ...
 
 
-_FORMATS: dict[str, Format] = {kinds.TOPIC: topic, kinds.JOURNAL: journal, kinds.NOTE: note}
+_FORMATS: dict[str, Format] = {kinds.TOPIC: topic, kinds.JOURNAL: journal, kinds.NOTE: note, kinds.TURNS: turns}
 
 END = "<end>"
 
@@ -105,6 +105,8 @@ class MemoryFile:
         return [whole] if text else []
 
     def link_keys(self, entry: Entry) -> list[str]:
+        if self.kind == kinds.TURNS:
+            return []
         return links.keys(entry, note.name_of(self.document.lines) if self.kind == kinds.NOTE else "")
 
     def find(self, entry_id: str) -> Block | None:

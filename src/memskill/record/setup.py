@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
 import getpass
 import json
 import os
+from typing import TYPE_CHECKING
 
 from memskill import ids
 from memskill.errors import FormatError, ReadOnlyError

@@ -30,6 +30,10 @@ class Filter(Value):
     at: str = ""  # the time at which an entry must hold; empty for now
     closed: bool = False  # whether to include what does not hold then
 
+    @property
+    def names_turns(self) -> bool:
+        return "event" in self.pools or "turn" in self.types
+
 
 def names(value: Names) -> tuple[str, ...]:
     return () if value is None else (value,) if isinstance(value, str) else tuple(value)

@@ -69,9 +69,8 @@ def _fitted(hit: Hit, place: str, room: _Room, share: float) -> str | None:
     is_short = len(whole) <= 4 * _SHORT_TOKENS and tokens.count(whole) <= _SHORT_TOKENS
     if room.has(whole, 1.0 if is_short else share):
         return whole
-    text = "\n\n".join(filter(None, (hit.entry.summary, hit.entry.text, hit.entry.details)))
     for size in () if is_short else (sections.SECTION, sections.SECTION // 4):
-        excerpt = _shown(hit, place, sections.best(text, hit.why.terms if hit.why else (), size))
+        excerpt = _shown(hit, place, sections.matched(hit.entry, hit.why, size))
         if room.has(excerpt):
             return excerpt
     return None

@@ -31,6 +31,10 @@ class Place(Value):
         return os.path.join(folders.data(), "vaults", self.name, *parts)
 
     @property
+    def conversations(self) -> Place:
+        return Place(root=real(self.state("conversations")), kind="conversations", project=self.project)
+
+    @property
     def is_mid_change(self) -> bool:
         return os.path.exists(self.state(PENDING)) or os.path.exists(self.state(STAGING))
 

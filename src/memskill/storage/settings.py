@@ -31,6 +31,8 @@ SETTINGS = {
     "recall.budget": Setting(default=1200, help="The most tokens that are added to one prompt"),
     "log.reads": Setting(default=False, help="Whether recalls are also written to `log.md`"),
     "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
+    "model": Setting(default="default", help="The embedder: `default`, `multilingual`, `none`, a hub name or a folder"),
+    "reranker": Setting(default="default", help="The cross-encoder of `--deep`: `default`, a hub name or a folder"),
     "engine": Setting(default="default", choices=("default",), help="What finds the candidates of a search"),
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from memskill.errors import NoVaultError, UsageError
 from memskill.search import filters, library
 from memskill.search import recall as recalling
+from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.storage import places
 from memskill.vault.reach import NO_VAULT, Reach
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from datetime import date
     from pathlib import Path
 
-    from memskill.entry import Entry
-    from memskill.results import Change, Found, Hit, Pack, Saved
+    from memskill.entry import Entry, Turn
+    from memskill.results import Change, Found, Hit, Notice, Pack, Saved
     from memskill.search.filters import Filter, Names
 
     StrPath = str | os.PathLike[str]
@@ -30,6 +31,7 @@ class Vault:
 
     def __init__(self, _reach: Reach) -> None:
         self._reach = _reach
+        self._logged = {KEYWORDS_ONLY}
 
     @classmethod
     def init(cls, path: StrPath, *, policy: str | None = None, adopt: bool = False, model: bool | str = True) -> Vault:
@@ -38,8 +40,9 @@ class Vault:
 
         folder = places.real(path)
         reach = Reach(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
-        setting_up.init(reach, policy=policy, adopt=adopt, model=model)
-        return Vault(reach)
+        vault = Vault(reach)
+        vault._log(setting_up.init(reach, policy=policy, adopt=adopt, model=model)[1])
+        return vault
 
     @classmethod
     def open(cls, path: StrPath | None = None, *, personal: bool = False, mounts: bool = False) -> Vault:
@@ -75,12 +78,23 @@ class Vault:
         at: When = None,
     ) -> list[Hit]:
         """The best matches, however weak."""
-        return list(self._search(query, filters.make(pool, type, tags, namespace, at), limit, deep).hits)
+        found = self._search(query, filters.make(pool, type, tags, namespace, at), limit, deep)
+        self._log(found.warnings)
+        return list(found.hits)
+
+    def _log(self, notices: Iterable[Notice]) -> None:
+        """A call that returns no warnings says here, once, what it had to do without."""
+        for notice in notices:
+            if notice.code not in self._logged:
+                import logging
+
+                self._logged.add(notice.code)
+                logging.getLogger("memskill").warning("%s", notice.message)
 
     def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
         if limit < 1:
             raise UsageError(f"The limit must be 1 or more, not {limit}.")
-        return self._reach.library().search(query, wanted, limit, deep=deep)
+        return self._reach.library(turns=not wanted.pools or wanted.names_turns).search(query, wanted, limit, deep=deep)
 
     def recall(
         self,
@@ -94,21 +108,25 @@ class Vault:
         namespace: Names = None,
         at: When = None,
     ) -> Pack:
-        """The entries that are relevant, ready for a prompt; or none."""
+        """The entries that are relevant, ready for a prompt; or none. Raw turns come only with `pool="event"`."""
         if budget < 1:
             raise UsageError(f"The budget must be 1 token or more, not {budget}.")
-        wanted = filters.make(pool or ("note", "procedure"), type, tags, namespace, at)
-        return recalling.recall(self._reach.library(), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep)
+        wanted = filters.make(pool, type, tags, namespace, at)
+        if not wanted.pools and not wanted.names_turns:
+            wanted = wanted._replace(pools=("note", "procedure"))
+        return recalling.recall(
+            self._reach.library(turns=wanted.names_turns), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep
+        )
 
     def entries(
         self, *, limit: int = 0, type: Names = None, tags: Names = None, namespace: Names = None
     ) -> list[Entry]:
         """Every entry, superseded ones too, newest first."""
         wanted = filters.make(None, type, tags, namespace, None)._replace(closed=True)
-        return self._reach.library().newest(wanted, max(limit, 0))
+        return self._reach.library(turns=wanted.names_turns).newest(wanted, max(limit, 0))
 
     def get(self, id: str) -> Entry:
-        return library.returned(self._reach.library().locate(id)[1])
+        return library.returned(self._reach.library(turns=True).locate(id)[1])
 
     def remember(
         self,
@@ -139,6 +157,12 @@ class Vault:
         given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
         times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires}
         return writes.remember(self._reach, {**given, **times, "namespace": namespace}, category, into, propose)
+
+    def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
+        """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
+        from memskill.record import conversations
+
+        return conversations.add(self._reach.place, conversation, turns, namespace and filters.namespace(namespace))
 
     def edit(
         self,
@@ -195,4 +219,4 @@ class Vault:
         """Build the index again from the files. It returns once every entry has its vector."""
         from memskill.vault import setting_up
 
-        setting_up.reindex(self._reach)
+        self._log(setting_up.reindex(self._reach)[1])

@@ -7,6 +7,7 @@ import os
 from memskill.errors import ReadOnlyError
 from memskill.results import Notice, Reply
 from memskill.search import loop
+from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.storage import contexts, reads, said
 
 TYPE_CHECKING = False
@@ -39,7 +40,9 @@ def answer(reach: Reach, prompt: str, session: str, skills: Sequence[str], *, ty
         shelves = reach.library(readable, deadline=deadline)
         budget = settings.get("recall.budget")
         reply, context = loop.run(shelves, context, prompt, skills, budget=budget, policy=policy, deadline=deadline)
-    fresh = tuple(notice for notice in reply.warnings if reply.hits and notice.code not in context.told)
+    fresh = tuple(
+        notice for notice in reply.warnings if reply.hits and notice.code not in (*context.told, KEYWORDS_ONLY)
+    )
     told = [notice.code for notice in fresh]
     if not trusted and "not-set-up" not in context.told:
         reply = reply._replace(text="\n\n".join(filter(None, (reply.text, _NOT_SET_UP))))

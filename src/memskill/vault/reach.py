@@ -46,17 +46,19 @@ class Reach:
         self._shelves.clear()
         self.settings = Settings(self.place)
 
-    def places(self) -> list[Place]:
+    def places(self, *, turns: bool = False) -> list[Place]:
         """This vault, then the personal one and the mounts if they were asked for and are there."""
         found = [self.place, *([places.personal()] if self.personal else [])]
+        if turns and os.path.isdir(self.place.root):
+            found.append(self.place.conversations)
         if self._mounts:
             found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
         first = {place.root: place for place in reversed(found)}
         return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
 
-    def library(self, chosen: list[Place] | None = None, *, deadline: float = NEVER) -> Library:
-        """The shelves, refreshed."""
-        if chosen is None and not (chosen := self.places()):
+    def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
+        """The shelves, refreshed. With `turns`, the conversation log too."""
+        if chosen is None and not (chosen := self.places(turns=turns)):
             raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
         shelves = [self.shelf(place) for place in chosen]
         for shelf in shelves:
@@ -84,7 +86,7 @@ class Reach:
         return Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
 
     def writer_of(self, entry_id: str) -> Writer:
-        return self.writer(self.library().locate(entry_id)[0].place)
+        return self.writer(self.library(turns=True).locate(entry_id)[0].place)
 
     def writer_for_new(self, *, personal: bool) -> Writer:
         personal = personal or self.saves_personally

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.record import policy as policies
 from memskill.record import setup
 from memskill.results import Notice
+from memskill.search.models import loading, names
+from memskill.search.models.files import is_folder
 from memskill.storage import layout, places, repository, settings
 from memskill.storage.places import Place
 from memskill.vault.reach import NO_VAULT, Reach
@@ -42,20 +44,40 @@ def init(reach: Reach, *, policy: str | None, adopt: bool, model: bool | str) ->
     """Return the files that were made, and what the user should know."""
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
-    return made, []
+    if isinstance(model, str):
+        configure(reach, "model", model, user_wide=False)
+    elif not model:
+        configure(reach, "model", settings.NO_MODEL, user_wide=False)
+    elif reach.settings.stored("model", "vault") == settings.NO_MODEL:
+        configure(reach, "model", None, user_wide=False)
+    missing = _fetch_model(reach)
+    notices = catch_up(reach, None)[1]
+    return made, missing or notices
+
+
+def _fetch_model(reach: Reach) -> list[Notice]:
+    if (chosen := reach.settings.get("model")) != settings.NO_MODEL:
+        try:
+            loading.fetch(names.embedder(chosen), progress=reach.progress is not None)
+        except ModelError as error:
+            message = f"{error} Search works by keywords meanwhile, and `memskill reindex` tries again."
+            return [Notice(code="no-model", message=message)]
+    return []
 
 
 def reindex(reach: Reach) -> tuple[int, list[Notice]]:
     """Return how many entries there are, and what the user should know."""
-    for place in reach.places():
+    missing = _fetch_model(reach) if reach.places() else []
+    for place in reach.places(turns=True):
         reach.shelf(place).discard()
-    return catch_up(reach, None)
+    count, notices = catch_up(reach, None)
+    return count, missing or notices
 
 
 def catch_up(reach: Reach, chosen: list[Place] | None) -> tuple[int, list[Notice]]:
     """Do all the indexing that is due, so that no later read has to."""
     count, notices = 0, []
-    for shelf in reach.library(chosen).shelves:
+    for shelf in reach.library(chosen, turns=True).shelves:
         notices += shelf.sync(None, reach.progress)
         count += shelf.read(lambda index: index.totals()[0])
     return count, list(dict.fromkeys(notices))
@@ -71,7 +93,9 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
     """Set a setting, or with no text remove it."""
     level = _level(reach, settings.describe(name).user_wide or user_wide)
     value = None if text is None else settings.parse(name, text)
-    if name == "personal" and text:
+    if text is not None and name in ("model", "reranker") and not text.strip():
+        raise UsageError(f"Name a {name}, or go back to the default with --unset.")
+    if text and (name == "personal" or (name in ("model", "reranker") and _is_folder(text))):
         value = places.real(text)
     if name == "policy":
         before = reach.settings.get(name, below="vault" if level == "user" else "")
@@ -79,6 +103,10 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
             policies.require_user(reach.by, "loosen the policy")
     reach.settings.put(level, {name: value})
     reach.close()
+
+
+def _is_folder(model: str) -> bool:
+    return is_folder(model) or os.path.isfile(os.path.join(model, "tokenizer.json"))
 
 
 def mount(reach: Reach, folder: str, *, remove: bool, user_wide: bool) -> str:

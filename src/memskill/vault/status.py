@@ -6,9 +6,11 @@ import os
 from typing import Any
 
 from memskill.search.indexing.index import Index
+from memskill.search.models import loading, names
 from memskill.search.shelf import Shelf
 from memskill.storage import faults, git, inbox, layout, repository
 from memskill.storage.history import History
+from memskill.storage.settings import NO_MODEL
 from memskill.vault.reach import Reach
 
 
@@ -39,14 +41,29 @@ def _uncommitted(shelf: Shelf) -> list[str]:
     return sorted(filter(is_memory, git.uncommitted(repo.root, shelf.place.root)))
 
 
+def _model(reach: Reach) -> dict[str, Any]:
+    chosen = reach.settings.get("model")
+    if chosen == NO_MODEL:
+        return {"name": None, "ready": False, "backlog": 0}
+    files = loading.ready(names.embedder(chosen))
+    shelves = reach.library(turns=True).shelves if files else []
+    backlog = sum(
+        len(shelf.read(lambda index: index.without_vector(files.fingerprint if files else ""))) for shelf in shelves
+    )
+    return {"name": names.embedder(chosen), "ready": files is not None, "backlog": backlog}
+
+
 def report(reach: Reach) -> dict[str, Any]:
     shelves = reach.library().shelves
+    logs = [place for place in reach.places(turns=True) if place.kind == "conversations"]
     own, history = shelves[0], History(reach.place)
     return _summary(own) | {
         "initialised": reach.settings.trusted,
         "read_only": own.layout.format > layout.FORMAT,
         "policy": reach.settings.get("policy"),
         "engine": reach.settings.get("engine"),
+        "model": _model(reach),
+        "turns": sum(shelf.read(Index.totals)[0] for shelf in reach.library(logs).shelves),
         "history": history.path if history.exists else None,
         "git": git.available(),
         "proposals": sum(len(inbox.waiting(shelf.place)) for shelf in shelves),

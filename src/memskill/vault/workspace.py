@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.results import Change, Found, Hit, Proposal, Reply
+    from memskill.search.explain import Standing
     from memskill.search.filters import Filter
     from memskill.storage.places import Place
 
@@ -65,8 +66,13 @@ class Workspace(Vault):
     def found(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> Found:
         return self._search(query, wanted, limit, deep)
 
+    def standing(self, entry_id: str, query: str, wanted: Filter, limit: int, *, deep: bool) -> Standing:
+        from memskill.search import explain
+
+        return explain.standing(self._reach.library(turns=True), entry_id, query, wanted, limit, deep=deep)
+
     def listed(self, wanted: Filter, limit: int) -> list[Entry]:
-        return self._reach.library().newest(wanted, limit)
+        return self._reach.library(turns=wanted.names_turns).newest(wanted, limit)
 
     def problems(self) -> list[str]:
         """The faults in the files that the last read saw."""
@@ -76,7 +82,7 @@ class Workspace(Vault):
         """What an entry links to, and what links to it."""
         from memskill.search import graph
 
-        shelf, entry = self._reach.library().locate(entry_id)
+        shelf, entry = self._reach.library(turns=True).locate(entry_id)
         linked, back = shelf.read(lambda index: (graph.linked(index, entry), graph.backlinks(index, entry)))
         return list(map(library.returned, linked)), list(map(library.returned, back))
 

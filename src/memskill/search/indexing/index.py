@@ -24,7 +24,7 @@ SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
     doc INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, position INTEGER, type TEXT, pool TEXT, confidence TEXT,
-    namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT, length INTEGER);
+    namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT, day TEXT, speaker TEXT);
 CREATE INDEX IF NOT EXISTS entries_path ON entries (path, position);
 CREATE INDEX IF NOT EXISTS entries_timed ON entries (until) WHERE until != '' OR valid_from != '';
 CREATE TABLE IF NOT EXISTS contents (doc INTEGER PRIMARY KEY, data TEXT);
@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS keys (kind TEXT, key TEXT, doc INTEGER, PRIMARY KEY (
 CREATE INDEX IF NOT EXISTS keys_doc ON keys (doc);
 CREATE TABLE IF NOT EXISTS postings (term TEXT PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS totals (one INTEGER PRIMARY KEY, entries INTEGER, length INTEGER, generation TEXT);
+CREATE TABLE IF NOT EXISTS vectors (model TEXT, doc INTEGER, data BLOB, PRIMARY KEY (doc, model));
 CREATE TABLE IF NOT EXISTS noted (key TEXT PRIMARY KEY, value TEXT);
 INSERT OR IGNORE INTO totals VALUES (1, 0, 0, '')
 """
@@ -117,6 +118,12 @@ class Index:
             message = f"has the id {entry_id}, as {first.path} does; delete the id from the copy"
             found += [Problem(path=copy.path, line=1, message=message) for copy in copies]
         return found
+
+    def without_vector(self, model: str) -> list[int]:
+        """Newest first."""
+        return self._column(
+            "SELECT doc FROM entries EXCEPT SELECT doc FROM vectors WHERE model = ? ORDER BY 1 DESC", (model,)
+        )
 
     def tally(self) -> dict[str, int]:
         """How many entries there are of each type."""

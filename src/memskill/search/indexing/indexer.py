@@ -135,7 +135,8 @@ class _Batch:
         terms, length = postings.counts(entry)
         row = (
             *(entry.path, position, entry.type, entry.pool, entry.confidence, entry.namespace, entry.skill.casefold()),
-            *(clock.sortable(entry.valid_from), filters.start(entry), filters.end(entry), entry.superseded_by, length),
+            *(clock.sortable(entry.valid_from), filters.start(entry), filters.end(entry), entry.superseded_by),
+            *(entry.date, entry.speaker),
         )
         doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
         self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, data))
@@ -150,7 +151,7 @@ class _Batch:
 
     def _remove(self, doc: int, entry: Entry) -> None:
         terms, length = postings.counts(entry)
-        for table in ("entries", "contents", "keys"):
+        for table in ("entries", "contents", "keys", "vectors"):
             self._db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
         self._postings.remove(doc, terms)
         self._count(-1, -length)

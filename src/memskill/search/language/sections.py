@@ -10,6 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
 
+    from memskill.entry import Entry
+    from memskill.results import Why
+
 # About 170 words, which with a title is what the embedder reads at once.
 SECTION = 1000
 
@@ -35,7 +38,15 @@ def sections(text: str, most: int = SECTION) -> list[str]:
     return [section.strip() for section in found if section.strip()] or [""]
 
 
-def best(text: str, terms: Collection[str], most: int = SECTION) -> str:
+def matched(entry: Entry, why: Why | None, most: int = SECTION) -> str:
+    """The part of an entry, of at most that many characters, that a query matched."""
+    text = entry.body
+    if why and why.section is not None and why.section < len(parts := sections(text)):
+        text = parts[why.section]
+    return _best(text, why.terms if why else (), most)
+
+
+def _best(text: str, terms: Collection[str], most: int) -> str:
     """The section that holds most of the terms; the first, if none holds any."""
     parts = sections(text, most)
     if len(parts) == 1 or not terms:

@@ -105,6 +105,11 @@ def sequence(text: str) -> list[str]:
     return [stem[form] for form in forms]
 
 
+def has_subject(text: str) -> bool:
+    """Whether a text has any word beyond grammar and those that most requests share."""
+    return len(text) > 1000 or not common_terms().issuperset(query_terms(text))
+
+
 _common: set[str] = set()
 
 

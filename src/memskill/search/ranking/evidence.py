@@ -97,7 +97,9 @@ class Prompt:
         """For the best `count` entries that are allowed, and for those in `also`."""
         found = [self._best_passage(doc, held) for doc, held in self._candidates(count, allowed, also).items()]
         found.sort(key=lambda each: (each.passage.cost - each.words, each.doc))
-        read = [each for each in found[:_PHRASE_CHECKS] if len(each.terms) > 1]
+        # Entries as good as the best are read too, or equals would be scored apart.
+        tied = sum(each.words >= 0.95 * found[0].words for each in found)
+        read = [each for each in found[: max(_PHRASE_CHECKS, tied)] if len(each.terms) > 1]
         entries = self._index.load(each.doc for each in read) if read else {}
         for each in read:
             each.phrases = self._phrases(each, entries[each.doc])

@@ -42,6 +42,7 @@ class _Standing:
 
     def __init__(self, prompt: Prompt, evidence: Evidence, keyword_floor: float) -> None:
         self.evidence = evidence
+        self.section: int | None = None
         self.strength = evidence.strength / keyword_floor  # 1 is the floor
         self.parts = {
             "words": evidence.words,
@@ -61,7 +62,7 @@ class _Standing:
     def match(self) -> Match:
         parts = tuple((name, value) for name, value in self.parts.items() if value)
         terms = tuple(term.lstrip("~") for term in self.evidence.terms)
-        why = Why(verdict=_VERDICTS[self.verdict], terms=terms, parts=parts)
+        why = Why(verdict=_VERDICTS[self.verdict], terms=terms, parts=parts, section=self.section)
         return Match(doc=self.evidence.doc, score=self.strength / (1 + self.strength), relevant=self.relevant, why=why)
 
 
@@ -105,6 +106,7 @@ def _weigh_meaning(standings: list[_Standing], vectors: Vectors, seen: dict[str,
         needed = chance + (model.agreed_margin if agreed else model.margin)
         each.parts = {"meaning": cosine, "words": words, "floor": needed}
         each.strength = max(0.0, cosine + words) / (chance + model.margin)
+        each.section = None if agreed else whole.section(evidence.doc)
         each.verdict = "weak" if cosine + words < needed else "both" if agreed else "meaning"
 
 
@@ -112,8 +114,8 @@ def _rerank(index: Index, text: str, top: list[_Standing], rerank: Rerank) -> No
     from memskill.search.language import sections
 
     entries = index.load(each.evidence.doc for each in top)
-    read = [(entries[each.evidence.doc], each.evidence.terms) for each in top]
-    logits = rerank(text, [f"{entry.title}\n{sections.best(entry.text, terms)}" for entry, terms in read])
+    read = [(entries[each.evidence.doc], each.match().why) for each in top]
+    logits = rerank(text, [f"{entry.title}\n{sections.matched(entry, why)}" for entry, why in read])
     for each, logit in zip(top, logits, strict=True):
         # Measured from the lowest, so that no reranked entry falls below one that was not.
         each.parts["cross-encoder"] = CROSS_ENCODER_WEIGHT * (logit - min(logits))

@@ -1,0 +1,42 @@
+"""Run the benchmarks through the public API, with shipped defaults, in a scratch home."""
+
+import argparse
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks import conversations, notes, speed
+
+USUAL = {
+    "locomo": conversations.locomo,
+    "stackfaq": partial(notes.threads, "stackfaq"),
+    "sql": partial(notes.threads, "codenn-sql"),
+    "devmembench": conversations.devmembench,
+    "til": notes.til,
+    "sizes": notes.sizes,
+    "hook": speed.hook,
+}
+ON_REQUEST = {
+    "sql-deep": partial(notes.threads, "codenn-sql", with_deep=True),
+    "huge": partial(notes.sizes, counts=[100_000]),
+}
+
+parser = argparse.ArgumentParser(prog="dev.py bench", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"by default {', '.join(USUAL)}; on request, {', '.join(ON_REQUEST)}")
+parser.add_argument("--tuning", action="store_true", help="use only the even halves, as any change of a weight must")
+parser.add_argument("--cache", type=Path, help="keep vectors and converted models in this folder between runs")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
+    parser.error(f"there is no benchmark {unknown.pop()}")
+
+with tempfile.TemporaryDirectory() as scratch:
+    home = Path(scratch, "home")
+    os.environ["MEMSKILL_HOME"] = str(home)
+    os.environ.pop("MEMSKILL_VAULT", None)
+    for kept in ("vectors", "models") if arguments.cache else ():
+        for folder in (arguments.cache / kept, home / "cache"):
+            folder.mkdir(parents=True, exist_ok=True)
+        (home / "cache" / kept).symlink_to((arguments.cache / kept).resolve())
+    for name in arguments.names or USUAL:
+        (USUAL | ON_REQUEST)[name](Path(scratch, name), arguments.tuning)

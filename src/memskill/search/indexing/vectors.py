@@ -1,0 +1,167 @@
+"""The vectors of one index: filling the backlog, and comparing them all with a query's."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from memskill.entry import Entry, lead
+from memskill.search.indexing import database
+from memskill.search.indexing.index import Index
+from memskill.search.indexing.vector_cache import VectorCache
+from memskill.search.language.sections import sections
+from memskill.search.models.embedder import Embedder
+from memskill.search.ranking.calibration import Calibration
+from memskill.search.ranking.probes import PROBES
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from memskill.search.indexing.indexer import Progress
+
+# Texts in one batch, which is stored before the next starts. A search takes small ones, so that it can stop in time.
+_BATCH, _SEARCH_BATCH = 128, 8
+_MOST_SECTIONS = 400
+
+
+def entry_texts(index: Index, entries: Mapping[int, Entry]) -> list[list[str]]:
+    return [_sections(entry) for entry in entries.values()]
+
+
+def _sections(entry: Entry) -> list[str]:
+    """One text for each section, under the title."""
+    title = "" if entry.title == lead(entry.text) else entry.title
+    parts = sections(entry.body)[:_MOST_SECTIONS]
+    return ["\n".join(filter(None, (title, entry.context[:300], part))) for part in parts]
+
+
+class Cosines:
+    """How close each entry's best section is to one text."""
+
+    def __init__(self, docs: NDArray[np.int64], starts: NDArray[np.int64], by_section: NDArray[np.float32]) -> None:
+        self._docs, self._starts, self._by_section = docs, starts, by_section
+        self._values = np.maximum.reduceat(by_section, starts)
+
+    def get(self, doc: int) -> float | None:
+        at = int(self._docs.searchsorted(doc))
+        return float(self._values[at]) if at < len(self._docs) and self._docs[at] == doc else None
+
+    def section(self, doc: int) -> int:
+        """Which of an entry's vectors is the closest."""
+        start, *end = self._starts[(at := int(self._docs.searchsorted(doc))) : at + 2]
+        return int(self._by_section[start : end[0] if end else None].argmax())
+
+    def spread(self) -> tuple[float, float]:
+        return float(self._values.mean()), float(self._values.std())
+
+    def nearest(self, count: int, allowed: Callable[[int], bool] | None) -> list[int]:
+        reach = count
+        while True:
+            reach = min(reach * 4, len(self._docs))
+            top = np.argpartition(-self._values, reach - 1)[:reach]
+            found = list(filter(allowed, self._docs[top[np.argsort(-self._values[top], kind="stable")]].tolist()))
+            if len(found) >= count or reach == len(self._docs):
+                return found[:count]
+
+
+class Vectors:
+    def __init__(
+        self,
+        embedder: Embedder,
+        calibration: Calibration,
+        texts: Callable[[Index, Mapping[int, Entry]], list[list[str]]],
+    ) -> None:
+        """`texts` gives what to embed for each of some entries."""
+        self.embedder = embedder
+        self.calibration = calibration
+        self._texts = texts
+        self._cache = VectorCache(embedder)
+        self._complete = self._loaded = ""  # the states of the index that have no backlog, and that are in memory
+        self._docs = self._starts = np.zeros(0, np.int64)
+        self._matrix = np.zeros((0, 0), np.float32)
+        self._chance: float | None = None
+        self._probes: NDArray[np.float32] | None = None
+
+    def catch_up(self, index: Index, seconds: float | None, progress: Progress | None) -> int:
+        """Embed entries that have no vector, newest first, for about that long. Return how many are left."""
+        generation = index.generation
+        if generation == self._complete:
+            return 0
+        backlog = index.without_vector(self.embedder.fingerprint)
+        end = time.monotonic() + (float("inf") if seconds is None else seconds)
+        done = 0
+        for batch in self._batches(index, backlog, _BATCH if seconds is None else _SEARCH_BATCH):
+            if seconds is not None and not self._affordable(batch, end):
+                break
+            vectors = iter(self._cache.get([text for texts in batch.values() for text in texts]))
+            rows = [(self.embedder.fingerprint, doc, b"".join(next(vectors) for _ in t)) for doc, t in batch.items()]
+            sql = "REPLACE INTO vectors SELECT ?1, ?2, ?3 FROM entries WHERE doc = ?2"
+            if not database.write_if_free(index.db, sql, rows, end):
+                break
+            done += len(rows)
+            self._loaded = ""
+            if progress:
+                progress("Embedding", done, len(backlog))
+            if time.monotonic() > end:
+                break
+        self._complete = generation if done == len(backlog) else ""
+        return len(backlog) - done
+
+    def _affordable(self, batch: Mapping[int, list[str]], end: float) -> bool:
+        """A very long note is embedded into the cache a piece at a time, over several searches."""
+        texts = [text for each in batch.values() for text in each]
+        for at in range(0, len(texts) - 2 * _SEARCH_BATCH, _SEARCH_BATCH):
+            if time.monotonic() > end:
+                return False
+            self._cache.get(texts[at : at + _SEARCH_BATCH])
+        return True
+
+    def _batches(self, index: Index, docs: list[int], size: int) -> Iterator[dict[int, list[str]]]:
+        for at in range(0, len(docs), size):
+            entries = index.load(docs[at : at + size])
+            batch: dict[int, list[str]] = {}
+            for doc, texts in zip(entries, self._texts(index, entries), strict=True):
+                batch[doc] = texts if any(map(self.calibration.reads, texts)) else []
+                if sum(map(len, batch.values())) >= size:
+                    yield batch
+                    batch = {}
+            if batch:
+                yield batch
+
+    def load(self, index: Index) -> bool:
+        """Bring the stored vectors into memory, and say whether there are any."""
+        if self._loaded != index.generation or self._complete != self._loaded:
+            sql = "SELECT doc, data FROM vectors WHERE model = ? AND length(data) ORDER BY doc"
+            rows = index.db.execute(sql, (self.embedder.fingerprint,)).fetchall()
+            probes = self._probe_vectors()
+            sizes = np.array([len(data) // probes.shape[1] for _, data in rows], np.int64)
+            self._docs = np.array([doc for doc, _ in rows], np.int64)
+            self._starts = np.cumsum(sizes) - sizes
+            self._matrix = _units(b"".join(data for _, data in rows), probes.shape[1])
+            self._loaded, self._chance = index.generation, None
+        return bool(len(self._docs))
+
+    def _probe_vectors(self) -> NDArray[np.float32]:
+        if self._probes is None:
+            vectors = self._cache.get(PROBES)
+            self._probes = _units(b"".join(vectors), len(vectors[0]))
+        return self._probes
+
+    @property
+    def chance(self) -> float:
+        """How close an unrelated request comes to something in this vault: the mean of the probes' best cosines."""
+        if self._chance is None:
+            self._chance = float((self._matrix @ self._probe_vectors().T).max(axis=0).mean())
+        return max(self._chance, self.calibration.least_chance)
+
+    def cosines(self, text: str) -> Cosines:
+        return Cosines(self._docs, self._starts, self._matrix @ self.embedder.embed([text])[0])
+
+
+def _units(data: bytes, width: int) -> NDArray[np.float32]:
+    matrix = np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32)
+    matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-9)[:, None]
+    return matrix
