@@ -112,3 +112,9 @@ def test_the_readmes_demo_runs():
         [sys.executable, ROOT / "examples/demo.py"], capture_output=True, encoding="utf-8", check=True
     )
     assert "(lesson, confirmed, today)" in done.stdout
+
+
+def test_the_manuals_python_example_runs(project):
+    example = read(ROOT / "docs/api.md").partition("```python\n")[2].partition("```")[0]
+    assert "Vault.init" in example
+    subprocess.run([sys.executable, "-c", example], check=True)

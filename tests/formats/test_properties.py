@@ -189,7 +189,7 @@ def test_any_bytes_can_be_read_and_are_written_back_unchanged(path):
     for seed in range(300):
         data = b"".join(random.Random(seed).choices(pieces, k=40))
         file = MemoryFile(path, data)
-        for entry in file.searchable():
+        for entry in filter(None, [*file.entries, file.whole()]):
             entry.text.encode()
         assert file.encode() == data, f"seed {seed}"
 

@@ -25,15 +25,15 @@ def _pointers(entries: list[Entry]) -> dict[str, str]:
     }
 
 
-def follow(document: Document, before: list[Entry], after: list[Entry]) -> None:
-    """Carry one change into the block. The count moves by the difference, so earlier drift still shows."""
+def follow(document: Document, before: list[Entry], after: list[Entry], *, is_empty: bool) -> None:
+    """Carry a change to some entries into the block. The count moves by the difference, so earlier drift shows."""
     if before == after:
         return
     lines = document.lines
     span = frontmatter.span(lines)
     if span and "updated" in frontmatter.read(lines)[0]:
         document.splice(0, span, frontmatter.write(lines[:span], "updated", clock.today()))
-    if not after and lines and markup.is_rule(lines[-1]):
+    if is_empty and lines and markup.is_rule(lines[-1]):
         document.append(["", journal.NO_ENTRIES])
     at, marker = next(((n, m) for n, line in enumerate(lines) if (m := _MARKER.match(line))), (0, None))
     old, new = _pointers(before), _pointers(after)

@@ -21,6 +21,7 @@ STORED = (
 )
 
 _COMMENT = re.compile(r"<!-- memskill (.*?)\s*-->\s*$")
+_FIRST_ID = re.compile(r"<!-- memskill id: ([a-z0-9]{8});(?!.* id:).*-->$")
 _ESCAPES = {"%": "%25", ";": "%3B", ">": "%3E", "\n": "%0A", ",": "%2C"}
 _UNESCAPES = {code: char for char, code in _ESCAPES.items()}
 
@@ -51,6 +52,12 @@ def read(lines: list[str]) -> dict[str, Any]:
         key: [_unescape(item.strip()) for item in value.split(",")] if key in LIST_FIELDS else _unescape(value)
         for key, value in ({} if at is None else _pairs(lines[at])).items()
     }
+
+
+def written_id(lines: list[str]) -> str:
+    """The id in a block's comment, without the cost of reading the rest."""
+    usual = _FIRST_ID.match(lines[1]) if len(lines) > 1 else None
+    return usual[1] if usual else str(entry_fields(read(lines)).get("id", ""))
 
 
 def write(lines: list[str], values: Mapping[str, Any]) -> None:

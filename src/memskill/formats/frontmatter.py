@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def _is_markup(value: str) -> bool:
     return value.startswith(("[[", "{{"))
 
 
+@lru_cache(64)
 def _load(text: str) -> str | list[str] | dict[str, str] | None:
     import yaml
 

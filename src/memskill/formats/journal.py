@@ -77,6 +77,10 @@ def _value(line: str) -> str:
     return _FIELD.sub(r"\3", line).strip()
 
 
+def identify(lines: list[str], path: str) -> tuple[str, str]:
+    return _HEADING.sub(r"\2", lines[0]).strip(), fields.written_id(lines)
+
+
 def read(lines: list[str], path: str) -> Entry:
     found, end = _outline(lines)
     stored = fields.read(lines)

@@ -22,11 +22,14 @@ def hidden(lines: list[str], unclosed: Callable[[int], None] | None = None) -> d
     found: dict[int, str] = {}
     endless: set[str] = set()
     resume = 0
-    for start, line in enumerate(lines):
-        if start < resume or not line.startswith(("```", "~~~", "<!--")):
+    for start, line in [(n, line) for n, line in enumerate(lines) if line.startswith(("```", "~~~", "<!--"))]:
+        if start < resume:
+            continue
+        if line[0] == "<" and "-->" in line:
+            found[start] = "comment"
             continue
         fence = _FENCE.match(line)
-        if not fence and not line.startswith("<!--"):
+        if not fence and line[0] != "<":
             continue
         mark = (fence[1] or fence[3]) if fence else "<!--"
         end = len(lines) if mark in endless else _closing(lines, start, mark)
@@ -81,7 +84,7 @@ def _is_filler(line: str, inside: str | None) -> bool:
 
 def conflicts(lines: list[str]) -> list[tuple[int, int]]:
     """The first and last line of each merge conflict outside a fence."""
-    if not any(line.startswith("<<<<<<< ") for line in lines):
+    if "<<<<<<< " not in "\n".join(lines):
         return []
     inside = hidden(lines)
     found, opened = [], None

@@ -7,8 +7,7 @@ from memskill.entry import Entry
 from memskill.errors import FormatError
 from memskill.formats import frontmatter, journal, links, markup, memory_index, note, topic, turns
 from memskill.formats.document import Document
-from memskill.ids import derived_id
-from memskill.value import Value
+from memskill.ids import derived_id, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
     class Format(Protocol):
         def spans(self, document: Document) -> list[tuple[int, int]]: ...
+        def identify(self, lines: list[str], path: str) -> tuple[str, str]: ...
         def read(self, lines: list[str], path: str) -> Entry: ...
         def render(self, entry: Entry) -> list[str]: ...
         def revise(self, block: list[str], old: Entry, new: Entry) -> list[str]: ...
@@ -29,13 +29,29 @@ _FORMATS: dict[str, Format] = {kinds.TOPIC: topic, kinds.JOURNAL: journal, kinds
 END = "<end>"
 
 
-class Block(Value):
-    """An entry and the lines that hold it."""
+class Block:
+    """An entry and the lines that hold it. The entry is read on first use, as a write needs few of a large file's."""
 
-    entry: Entry
-    start: int
-    end: int
-    has_id: bool  # whether its id is written down
+    def __init__(self, file: MemoryFile, span: tuple[int, int], entry_id: str, *, has_id: bool, conflict: bool) -> None:
+        self.start, self.end = span
+        self.lines = file.document.lines[self.start : self.end]
+        self.id = entry_id
+        self.has_id = has_id  # whether its id is written down
+        self.conflict = conflict
+        self.path = file.path
+        self._entry: Entry | None = None
+
+    @property
+    def entry(self) -> Entry:
+        if self._entry is None:
+            entry = _FORMATS[kinds.kind_of(self.path)].read(self.lines, self.path)._replace(id=self.id)
+            self._entry = entry._replace(status="conflict") if self.conflict else entry
+        return self._entry
+
+    @property
+    def mark(self) -> str:
+        """Equal for two blocks of one file that hold the same."""
+        return digest("\n".join([self.id, str(self.conflict), *self.lines]))
 
 
 class MemoryFile:
@@ -47,7 +63,6 @@ class MemoryFile:
         self.exists = data is not None
         self.document = Document(path, data or b"")
         self._format = _FORMATS.get(self.kind)
-        self._read: dict[str, Entry] = {}
         self.blocks: list[Block] = []
         self._parse()
 
@@ -67,16 +82,14 @@ class MemoryFile:
         ids: set[str] = set()
         # Oldest first, so that a new entry does not change the occurrence of another.
         for start, end in reversed(spans) if self.kind == kinds.JOURNAL else spans:
-            text = "\n".join(lines[start:end])
-            entry = self._read.get(text) or self._read.setdefault(text, self._format.read(lines[start:end], self.path))
-            seen[entry.title] = seen.get(entry.title, 0) + 1
-            has_id = bool(entry.id) and entry.id not in ids and not is_copy
+            title, entry_id = self._format.identify(lines[start:end], self.path)
+            seen[title] = seen.get(title, 0) + 1
+            has_id = bool(entry_id) and entry_id not in ids and not is_copy
             if not has_id:
-                entry = entry._replace(id=derived_id(self.path, entry.title, str(seen[entry.title])))
-            if is_copy or any(first < end and start <= last for first, last in conflicts):
-                entry = entry._replace(status="conflict")
-            ids.add(entry.id)
-            self.blocks.append(Block(entry=entry, start=start, end=end, has_id=has_id))
+                entry_id = derived_id(self.path, title, str(seen[title]))
+            conflict = is_copy or any(first < end and start <= last for first, last in conflicts)
+            ids.add(entry_id)
+            self.blocks.append(Block(self, (start, end), entry_id, has_id=has_id, conflict=conflict))
         self.blocks.sort(key=lambda block: block.start)
 
     @property
@@ -87,13 +100,13 @@ class MemoryFile:
     def problems(self) -> list[Problem]:
         return self.document.problems
 
-    def searchable(self) -> list[Entry]:
-        """The entries; or, for a file that says something outside any, one read-only entry for the whole of it."""
+    def whole(self) -> Entry | None:
+        """For a file that says something but has no entries, one read-only entry, so that it can be found."""
         lines = self.document.lines
         if self.kind == kinds.MEMORY_INDEX:
             text = memory_index.own_text(lines)
         elif self.blocks or self._format is None:
-            return self.entries
+            return None
         else:
             # A header that ends in a rule is the template of a file that has no entries yet.
             body, inside = frontmatter.span(lines), markup.hidden(lines)
@@ -102,7 +115,7 @@ class MemoryFile:
             text = "" if empty else "\n".join(lines[body:]).strip()
         title = self.path.rpartition("/")[2][:-3]
         whole = Entry(id=derived_id(self.path), title=title, text=text, source=f"file:{self.path}", path=self.path)
-        return [whole] if text else []
+        return whole if text else None
 
     def link_keys(self, entry: Entry) -> list[str]:
         if self.kind == kinds.TURNS:
@@ -110,20 +123,20 @@ class MemoryFile:
         return links.keys(entry, note.name_of(self.document.lines) if self.kind == kinds.NOTE else "")
 
     def find(self, entry_id: str) -> Block | None:
-        return next((block for block in self.blocks if block.entry.id == entry_id), None)
+        return next((block for block in self.blocks if block.id == entry_id), None)
 
     def entry(self, entry_id: str) -> Entry:
-        return next(block.entry for block in self.blocks if block.entry.id == entry_id)
+        return next(block.entry for block in self.blocks if block.id == entry_id)
 
     def lines_of(self, entry_id: str) -> list[str]:
         block = self.find(entry_id)
-        return self.document.lines[block.start : block.end] if block else []
+        return list(block.lines) if block else []
 
     def _editable(self, entry_id: str) -> tuple[Block, Format]:
         block = self.find(entry_id)
         if block is None or self._format is None:
             raise FormatError(f"{self.path} does not hold this text as an entry of its own. Edit the file by hand.")
-        if block.entry.status == "conflict":
+        if block.conflict:
             raise FormatError(f"{self.path}:{block.start + 1}: this entry is in a conflict. Mend the file by hand.")
         return block, self._format
 
@@ -153,8 +166,16 @@ class MemoryFile:
         self.rewrite(entry.id, fmt.revise(self.lines_of(entry.id), block.entry, entry))
 
     def rewrite(self, entry_id: str, lines: list[str]) -> None:
-        block, _ = self._editable(entry_id)
-        self._keeping_ids(entry_id, lambda: self.document.splice(block.start, block.end, lines))
+        block, fmt = self._editable(entry_id)
+        if self.kind == kinds.NOTE or fmt.identify(lines, self.path) != (block.entry.title, entry_id):
+            self._keeping_ids(entry_id, lambda: self.document.splice(block.start, block.end, lines))
+            return
+        # The same title and id, so no other block is affected but for its place.
+        self.document.splice(block.start, block.end, lines)
+        at, growth = self.blocks.index(block), len(lines) - len(block.lines)
+        self.blocks[at] = Block(self, (block.start, block.end + growth), entry_id, has_id=True, conflict=False)
+        for later in self.blocks[at + 1 :]:
+            later.start, later.end = later.start + growth, later.end + growth
 
     def remove(self, entry_id: str) -> None:
         block, _ = self._editable(entry_id)
@@ -172,16 +193,14 @@ class MemoryFile:
         edit()
         self._parse()
         if len(self.blocks) < len(before):
-            before = [block for block in before if block.entry.id != edited]
+            before = [block for block in before if block.id != edited]
         if self._format is None or len(before) != len(self.blocks):
             return
-        shifted = [
-            (a, b) for a, b in zip(before, self.blocks, strict=True) if a.entry.id != b.entry.id and not b.has_id
-        ]
+        shifted = [(a, b) for a, b in zip(before, self.blocks, strict=True) if a.id != b.id and not b.has_id]
         for old, new in reversed(shifted):
             lines = self.document.lines[new.start : new.end]
             self.document.splice(
-                new.start, new.end, self._format.revise(lines, new.entry, new.entry._replace(id=old.entry.id))
+                new.start, new.end, self._format.revise(lines, new.entry, new.entry._replace(id=old.id))
             )
         if shifted:
             self._parse()

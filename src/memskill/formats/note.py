@@ -90,10 +90,21 @@ def _shown(head: dict[str, Any]) -> dict[str, Any]:
     return fields.entry_fields({field: _text(head.get(key)) for field, key in _KEY_OF.items()})
 
 
+def identify(lines: list[str], path: str) -> tuple[str, str]:
+    head = frontmatter.read(lines)[0]
+    return _title(lines, head, path), fields.entry_fields({"id": _child(head, "memskill").get("id")}).get("id", "")
+
+
+def _title(lines: list[str], head: dict[str, Any], path: str) -> str:
+    heading = _outline(lines, head)[0]
+    title = _text(head.get("title")) or ("" if heading is None else lines[heading][2:]) or _text(head.get("name"))
+    return " ".join(title.split()) or path.rpartition("/")[2][:-3]
+
+
 def read(lines: list[str], path: str) -> Entry:
     head = frontmatter.read(lines)[0]
     stored, metadata, shown = _child(head, "memskill"), _child(head, "metadata"), _shown(head)
-    heading, start, end, connections = _outline(lines, head)
+    _, start, end, connections = _outline(lines, head)
     body = lines[start:end]
     text = "\n".join(markup.unquote(body) if stored.get("text") == "quoted" else body)
     native = _text(metadata.get("type") or head.get("type"))
@@ -104,11 +115,10 @@ def read(lines: list[str], path: str) -> Entry:
         "type": "" if ours and native == _NATIVE_TYPE.get(ours, "project") else native,
         "summary": "" if description == lead(text, _DESCRIPTION_LENGTH) else description,
     }
-    title = _text(head.get("title")) or ("" if heading is None else lines[heading][2:]) or _text(head.get("name"))
     used = _OWN_KEYS | {_KEY_OF[field] for field in shown}
     return Entry(
         **fields.entry_fields(defaults, stored, shown, overrides),
-        title=" ".join(title.split()) or path.rpartition("/")[2][:-3],
+        title=_title(lines, head, path),
         text=text,
         date=clock.day(_text(head.get("created") or head.get("date"))),
         details="\n".join(f"{key}: {_text(v)}" for key, v in head.items() if key not in used and _text(v)),

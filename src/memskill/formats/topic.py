@@ -113,6 +113,11 @@ def _opens_bullet(line: str) -> bool:
     return bool(line.strip("- \t")) and not line[0].isspace() and line != _SPACER
 
 
+def identify(lines: list[str], path: str) -> tuple[str, str]:
+    """The title, and the id if it is written down."""
+    return lines[0][3:].strip(), fields.written_id(lines)
+
+
 def read(lines: list[str], path: str) -> Entry:
     owned = _outline(lines)
     loose = [lines[n] for n in owned.pop("loose", [])]

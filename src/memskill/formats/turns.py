@@ -16,6 +16,10 @@ def spans(document: Document) -> list[tuple[int, int]]:
     return markup.sections(document.lines, [n for n, line in enumerate(document.lines) if line.startswith("## ")], {})
 
 
+def identify(lines: list[str], path: str) -> tuple[str, str]:
+    return lines[0], fields.written_id(lines)
+
+
 def read(lines: list[str], path: str) -> Entry:
     day, _, speaker = lines[0][3:].partition(" — ")
     text = "\n".join(markup.unquote([line for line in lines if line.startswith(">")]))

@@ -70,7 +70,7 @@ def add(place: Place, conversation: str, turns: Iterable[Turn], namespace: str) 
 
 
 def _merge(file: MemoryFile, given: list[tuple[Turn, Entry]]) -> int:
-    known = {block.entry.id: block for block in file.blocks}
+    known = {block.id: block for block in file.blocks}
     added: list[str] = []
     replaced = []
     latest = {entry.id: (turn, entry) for turn, entry in given}
@@ -80,7 +80,7 @@ def _merge(file: MemoryFile, given: list[tuple[Turn, Entry]]) -> int:
             added += ["", *turn_format.render(entry)]
             continue
         timed = entry if turn.at is not None else entry._replace(date=block.entry.date, created=block.entry.created)
-        if (lines := turn_format.render(timed)) != file.document.lines[block.start : block.end]:
+        if (lines := turn_format.render(timed)) != block.lines:
             replaced.append((block.start, block.end, lines))
     for start, end, lines in sorted(replaced, reverse=True):
         file.document.splice(start, end, lines)

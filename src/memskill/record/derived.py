@@ -14,19 +14,21 @@ from memskill.search.language.keywords import keywords
 
 
 def follow(draft: Draft) -> list[Notice]:
-    for old, new in list(draft.touched()):
+    for old, new in draft.touched():
         if old and (new is None or links.address(old) != links.address(new)):
             _relink(draft, old, new)
     notices = []
     for path, file in list(draft.files.items()):
-        if file.entries == draft.before[path] and file.exists == (draft.originals[path] is not None):
+        touched = draft.touched(path)
+        before, after = ([entry for pair in touched if (entry := pair[side])] for side in (0, 1))
+        if before == after and file.exists == (draft.originals[path] is not None):
             continue
         if file.kind == kinds.TOPIC:
             notices += _count(draft, path)
         elif file.kind == kinds.JOURNAL and path not in draft.restored:
-            current_state.follow(file.document, draft.before[path], file.entries)
+            current_state.follow(file.document, before, after, is_empty=not file.blocks)
         elif file.kind == kinds.NOTE and path.rpartition("/")[0] == draft.shelf.layout.notes:
-            _list(draft, path)
+            _list(draft, path, next(iter(before), None), next(iter(after), None))
     return notices
 
 
@@ -68,7 +70,10 @@ def _count(draft: Draft, path: str) -> list[Notice]:
         return [Notice(code="bad-file", message=str(catalog.document.problems[0]))]
     if file.exists:
         earlier = (row for row in Catalog(listing, draft.earlier.get(listing)).categories if row.file == name)
-        catalog.count(draft.categories.get(path) or next(earlier, None) or _row(path, file.entries), len(file.blocks))
+        catalog.count(
+            draft.categories.get(path) or next(earlier, None) or _row(path, [block.entry for block in file.blocks[:3]]),
+            len(file.blocks),
+        )
     else:
         catalog.drop(name)
     draft.put(listing, catalog.encode())
@@ -77,18 +82,17 @@ def _count(draft: Draft, path: str) -> list[Notice]:
 
 def _row(path: str, entries: list[Entry]) -> Category:
     folder, _, name = path.partition("/")
-    words = tuple(dict.fromkeys(tag for entry in entries[:3] for tag in entry.tags or keywords(entry.title)))
+    words = tuple(dict.fromkeys(tag for entry in entries for tag in entry.tags or keywords(entry.title)))
     if folder == kinds.EXPERIENCE:
         skill = entries[0].skill if entries else name.removesuffix(".md").removeprefix("skill-")
         return Category(id=skill, name=skill, keywords=words, file=name)
     return categories.new(name.removesuffix(".md"), words)._replace(id=name.removesuffix(".md"), file=name)
 
 
-def _list(draft: Draft, path: str) -> None:
+def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) -> None:
     listing = f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
     if listing in draft.restored:
         return
     document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
-    before, after = (next(iter(entries), None) for entries in (draft.before[path], draft.files[path].entries))
     memory_index.follow(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
     draft.put(listing, document.encode() if document.lines else None)

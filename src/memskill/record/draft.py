@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import NotFoundError, ReadOnlyError
 from memskill.formats.catalog import Category
-from memskill.formats.memory_file import MemoryFile
+from memskill.formats.memory_file import Block, MemoryFile
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 
@@ -22,7 +20,7 @@ class Draft:
         self._only = only
         self.originals: dict[str, bytes | None] = {}
         self.files: dict[str, MemoryFile] = {}
-        self.before: dict[str, list[Entry]] = {}  # the entries of each opened file, as they were
+        self.before: dict[str, list[Block]] = {}  # the blocks of each opened file, as they were
         self.given: dict[str, bytes | None] = {}  # files whose bytes are set outright
         self.restored: set[str] = set()  # those of them that are back at a version, so nothing is derived for them
         self.categories: dict[str, Category] = {}  # rows for topic files that have none yet, by path
@@ -41,7 +39,7 @@ class Draft:
     def file(self, path: str) -> MemoryFile:
         if path not in self.files:
             self.files[path] = MemoryFile(path, self.original(path))
-            self.before[path] = self.files[path].entries
+            self.before[path] = list(self.files[path].blocks)
         return self.files[path]
 
     def put(self, path: str, data: bytes | None) -> None:
@@ -79,13 +77,14 @@ class Draft:
     def remove(self, entry: Entry) -> None:
         self.file(entry.path).remove(entry.id)
 
-    def touched(self) -> Iterator[tuple[Entry | None, Entry | None]]:
-        """Each entry that differs, before and after."""
-        old = {entry.id: entry for entries in self.before.values() for entry in entries}
-        new = {entry.id: entry for file in self.files.values() for entry in file.entries}
-        for entry_id in {**old, **new}:
-            if old.get(entry_id) is not new.get(entry_id) and old.get(entry_id) != new.get(entry_id):
-                yield old.get(entry_id), new.get(entry_id)
+    def touched(self, only: str = "") -> list[tuple[Entry | None, Entry | None]]:
+        """Each entry that differs, before and after: in the whole vault, or in one file."""
+        paths = [only] if only else self.files
+        old = {block.id: block for path in paths for block in self.before[path]}
+        new = {block.id: block for path in paths for block in self.files[path].blocks}
+        pairs = ((old.get(key), new.get(key)) for key in old | new)
+        differing = ((a, b) for a, b in pairs if not (a and b and (a.path, a.lines) == (b.path, b.lines)))
+        return [(a.entry if a else None, b.entry if b else None) for a, b in differing]
 
     def versions(self) -> dict[str, tuple[bytes | None, bytes | None]]:
         """Each file that differs, before and after."""

@@ -88,8 +88,8 @@ def replay(draft: Draft, versions: Versions) -> None:
         for path, (source, target) in versions.items()
         if kinds.kind_of(path) in ENTRY_KINDS
     }
-    sources = {entry.id: source for source, _ in pairs.values() for entry in source.entries}
-    targets = {entry.id: target for _, target in pairs.values() for entry in target.entries}
+    sources = {block.id: source for source, _ in pairs.values() for block in source.blocks}
+    targets = {block.id: target for _, target in pairs.values() for block in target.blocks}
     if untouched != versions.keys():
         moves = [{sources[key].path, targets[key].path} for key in sources.keys() & targets.keys()]
         untouched = (untouched & pairs.keys()).difference(*(paths for paths in moves if not paths <= untouched))
@@ -99,8 +99,10 @@ def replay(draft: Draft, versions: Versions) -> None:
     for key, source in sources.items():
         if key not in targets and source.path not in untouched:
             _remove(draft, source.entry(key))
+    were = {(block.path, block.mark) for source, _ in pairs.values() for block in source.blocks}
+    same = {block.id for _, target in pairs.values() for block in target.blocks if (block.path, block.mark) in were}
     for key, target in targets.items():
-        if target.path in untouched:
+        if target.path in untouched or key in same:
             continue
         if key in sources:
             _change(draft, sources[key], target, key)
@@ -126,7 +128,7 @@ def _insert(draft: Draft, target: MemoryFile, key: str) -> None:
             raise ClashError(target.path)
         draft.files[target.path] = MemoryFile(target.path, target.encode())
         return
-    order, present = [entry.id for entry in target.entries], [entry.id for entry in file.entries]
+    order, present = [block.id for block in target.blocks], [block.id for block in file.blocks]
     at = order.index(key)
     above = next((present.index(other) + 1 for other in reversed(order[:at]) if other in present), None)
     below = next((present.index(other) for other in order[at + 1 :] if other in present), None)
@@ -138,8 +140,6 @@ def _insert(draft: Draft, target: MemoryFile, key: str) -> None:
 
 def _change(draft: Draft, source: MemoryFile, target: MemoryFile, key: str) -> None:
     old, new = source.entry(key), target.entry(key)
-    if source.path == target.path and source.lines_of(key) == target.lines_of(key):
-        return
     current = draft.find(key)
     if current is None:
         if old.path != new.path or set(differences(old, new)) - INCIDENTAL:

@@ -32,7 +32,7 @@ def _run(arguments: list[str], extra: dict[str, str], data: bytes = b"") -> subp
 def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     """Run git on a history of ours. No setting of the user's applies: no hooks, no signing, no filters."""
     isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    options = ["-c", "core.fsync=committed,reference", "-c", "gc.autoDetach=false"]
+    options = ["-c", "core.fsync=committed,reference", "-c", "core.compression=1", "-c", "gc.autoDetach=false"]
     done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data)
     if done.returncode:
         raise damaged(git_dir, done.stderr.decode(errors="replace").strip().partition("\n")[0])

@@ -24,7 +24,8 @@ SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
     doc INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, position INTEGER, type TEXT, pool TEXT, confidence TEXT,
-    namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT, day TEXT, speaker TEXT);
+    namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT,
+    day TEXT, speaker TEXT, mark TEXT);
 CREATE INDEX IF NOT EXISTS entries_path ON entries (path, position);
 CREATE INDEX IF NOT EXISTS entries_timed ON entries (until) WHERE until != '' OR valid_from != '';
 CREATE TABLE IF NOT EXISTS contents (doc INTEGER PRIMARY KEY, data TEXT);

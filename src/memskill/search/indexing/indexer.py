@@ -7,7 +7,7 @@ import os
 import time
 
 from memskill import clock, ids, kinds
-from memskill.entry import from_data, to_data
+from memskill.entry import to_data
 from memskill.formats import links
 from memskill.formats.catalog import Catalog
 from memskill.formats.memory_file import MemoryFile
@@ -86,7 +86,7 @@ class _Batch:
             self._unread(path, UNSETTLED, f"cannot be read: {error.strerror}")
             return
         if found is None or data is None:
-            self._replace(path, [], None)
+            self._replace(path, None)
             self._db.execute("DELETE FROM files WHERE path = ?", (path,))
             return
         blob = files.blob_id(data)
@@ -106,40 +106,42 @@ class _Batch:
             problems = Catalog(path, data).document.problems
         elif path != self._layout.log and kinds.kind_of(path) != kinds.OTHER:
             file = MemoryFile(path, data)
-            self._replace(path, file.searchable(), file)
+            self._replace(path, file)
             problems = file.problems
         listed = json.dumps([[problem.line, problem.message] for problem in problems]) if problems else ""
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (path, mark, blob, listed))
 
-    def _replace(self, path: str, entries: list[Entry], file: MemoryFile | None) -> None:
-        sql = "SELECT data, doc, position FROM entries JOIN contents USING (doc) WHERE path = ?"
-        known = {data: (doc, position) for data, doc, position in self._db.execute(sql, (path,))}
-        for position, entry in enumerate(entries[::-1] if kinds.kind_of(path) == kinds.JOURNAL else entries):
-            data = json.dumps(to_data(entry), ensure_ascii=False)
-            doc, was = known.pop(data, (None, None))
-            if doc is None:
-                doc = self._add(entry, data, position)
-            elif was != position:
-                self._changed = True
-                self._db.execute("UPDATE entries SET position = ? WHERE doc = ?", (position, doc))
-            if file and (was is None or file.kind == kinds.NOTE):
-                self._db.execute("DELETE FROM keys WHERE doc = ? AND +kind = ?", (doc, index.NAME))
-                self._keys(doc, index.NAME, file.link_keys(entry))
-        for data, (doc, _) in known.items():
-            self._remove(doc, from_data(json.loads(data)))
+    def _replace(self, path: str, file: MemoryFile | None) -> None:
+        """Make the index hold this file's entries, or with no file none."""
+        rows = self._db.execute("SELECT mark, doc, position FROM entries WHERE path = ?", (path,))
+        known = {mark: (doc, position) for mark, doc, position in rows}
+        if file and (whole := file.whole()):
+            self._add(whole, "", 0, file)
+        elif file:
+            # Positions count from the oldest, so that a new entry moves no other.
+            for position, block in enumerate(file.blocks[::-1] if file.kind == kinds.JOURNAL else file.blocks):
+                doc, was = known.pop(mark := block.mark, (None, None))
+                if doc is None:
+                    self._add(block.entry, mark, position, file)
+                elif was != position:
+                    self._changed = True
+                    self._db.execute("UPDATE entries SET position = ? WHERE doc = ?", (position, doc))
+        for doc, entry in index.Index(self._db, "").load(doc for doc, _ in known.values()).items():
+            self._remove(doc, entry)
 
     def _keys(self, doc: int, kind: str, keys: list[str]) -> None:
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", [(kind, key, doc) for key in keys])
 
-    def _add(self, entry: Entry, data: str, position: int) -> int:
+    def _add(self, entry: Entry, mark: str, position: int, file: MemoryFile) -> None:
         terms, length = postings.counts(entry)
         row = (
             *(entry.path, position, entry.type, entry.pool, entry.confidence, entry.namespace, entry.skill.casefold()),
             *(clock.sortable(entry.valid_from), filters.start(entry), filters.end(entry), entry.superseded_by),
-            *(entry.date, entry.speaker),
+            *(entry.date, entry.speaker, mark),
         )
         doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
-        self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, data))
+        self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, json.dumps(to_data(entry), ensure_ascii=False)))
+        self._keys(doc, index.NAME, file.link_keys(entry))
         self._keys(doc, index.ID, [entry.id])
         self._keys(doc, index.ALIAS, list(entry.aliases))
         self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
@@ -147,7 +149,6 @@ class _Batch:
         self._keys(doc, index.LINK, [key for target in graph.targets(entry) for key in links.lookups(target)])
         self._postings.add(doc, terms, length)
         self._count(1, length)
-        return doc
 
     def _remove(self, doc: int, entry: Entry) -> None:
         terms, length = postings.counts(entry)

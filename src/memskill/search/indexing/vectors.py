@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # Texts in one batch, which is stored before the next starts. A search takes small ones, so that it can stop in time.
 _BATCH, _SEARCH_BATCH = 128, 8
 _MOST_SECTIONS = 400
+_SHORT = 500
 
 
 def entry_texts(index: Index, entries: Mapping[int, Entry]) -> list[list[str]]:
@@ -35,7 +36,9 @@ def _sections(entry: Entry) -> list[str]:
     """One text for each section, under the title."""
     title = "" if entry.title == lead(entry.text) else entry.title
     parts = sections(entry.body)[:_MOST_SECTIONS]
-    return ["\n".join(filter(None, (title, entry.context[:300], part))) for part in parts]
+    texts = ["\n".join(filter(None, (title, entry.context[:300], part))) for part in parts]
+    # A title can drown a short text, so that gets a vector of its own too.
+    return [*texts, entry.body] if title and 0 < len(entry.body) <= _SHORT else texts
 
 
 class Cosines:
