@@ -47,7 +47,7 @@ def indented(text: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(shutil.copytree(Path(__file__).parent / "vault", Path(scratch, "shop")))
-        command(project, "init", "--no-model")
+        command(project, "init", "--no-model", "--client", "none")
 
         print("\nMonday. You tell your agent something, and it saves that with your words.")
         said = "Stripe webhooks must be verified against the raw request body."

@@ -26,6 +26,9 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "MEMSKILL_", "XDG_")) or name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"):
             monkeypatch.delenv(name)
+    # These would lead `install` to the real clients' settings.
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "HERMES_HOME"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("MEMSKILL_HOME", str(folder / "memskill"))

@@ -9,12 +9,13 @@ import sys
 import click
 
 from memskill import __version__
-from memskill.cli import finding, looping, recording, reviewing, setting_up, status
+from memskill.cli import finding, installing, looping, recording, reviewing, setting_up, status
 from memskill.cli.common import say, shared_options
 from memskill.errors import MemskillError, UsageError
 
 TASKS: dict[str, list[click.Command]] = {
     "Set up": [setting_up.init, status.status, setting_up.config, setting_up.mount, setting_up.reindex],
+    "Connect agents": [installing.install],
     "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
     "Record": [recording.remember, recording.edit, recording.move, recording.link, recording.confirm, recording.forget],
     "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
@@ -26,7 +27,7 @@ class _Tasks(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for task, commands in TASKS.items():
             with formatter.section(task):
-                formatter.write_dl([(f"{each.name:8}", each.get_short_help_str(90)) for each in commands])
+                formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(90)) for each in commands])
 
 
 @click.group(cls=_Tasks, commands=[each for commands in TASKS.values() for each in commands], params=shared_options())

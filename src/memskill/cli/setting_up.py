@@ -7,7 +7,8 @@ import os
 
 import click
 
-from memskill.cli import views
+from memskill.agents.install import targets
+from memskill.cli import installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -52,6 +53,13 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
 @click.option("--adopt", is_flag=True, help="Take every Markdown file in the folder as memory.")
 @click.option("--model", metavar="NAME", help="The embedder: `multilingual`, a hub name or a folder.")
 @click.option("--no-model", is_flag=True, help="Download no model, and search by keywords alone.")
+@click.option(
+    "--client",
+    "clients",
+    multiple=True,
+    metavar="NAME",
+    help="Wire this agent instead of those that are found, or `none`. Repeatable.",
+)
 def init(
     run: Run,
     directory: str | None,
@@ -59,11 +67,13 @@ def init(
     adopt: bool,
     model: str | None,
     no_model: bool,
+    clients: tuple[str, ...],
     **placements: bool,
 ) -> None:
     """Make a vault, or set up one that is there. It only adds, and is safe to repeat.
 
     The vault is DIR, by default this folder. At a terminal in a repository, it first asks: shared, or just you?
+    Then it wires the agents that have a folder in your home or the project, as `install` does.
 
     \b
     memskill init --private
@@ -78,21 +88,27 @@ def init(
         )
     if model and no_model:
         raise click.UsageError("Give --model or --no-model, not both.")
+    if "none" in clients and set(clients) != {"none"}:
+        raise click.UsageError("Give --client none alone, or name the clients.")
+    targets.named([name for name in clients if name != "none"])
     vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
     made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model)
     found = status.report(vault.reach)
     root, entries = views.tilde(found["vault"]), views.count(found["entries"], "entry", "entries")
     kind = "" if found["kind"] == "project" else f"{found['kind']} "
     lines = [f"{'Set up' if made else 'Already set up:'} the {kind}vault in {root}, with {entries}."]
+    wired, wiring_lines, warnings = installing.wire_at_init(run, vault.reach.place, clients)
     lines += [
         "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
         *(["Commit it to share it with your team."] if found["uncommitted"] else []),
+        *wiring_lines,
         *([] if found["entries"] else ['Try: memskill remember "Install with pnpm" --type preference']),
     ]
     if found["problems"]:
         message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."
         notices.append(Notice(code="bad-file", message=message))
-    run.answer({name: found[name] for name in ("vault", "kind", "policy", "entries")} | {"made": made}, lines, notices)
+    data = {name: found[name] for name in ("vault", "kind", "policy", "entries")} | {"made": made} | wired
+    run.answer(data, lines, [*notices, *warnings])
 
 
 def _shown(value: object) -> str:

@@ -21,7 +21,7 @@ def _skip(text: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _members(text: str, start: int) -> tuple[dict[str | int, tuple[int, int, int]], int]:
+def members_of(text: str, start: int) -> tuple[dict[str | int, tuple[int, int, int]], int]:
     """Where each member of a collection starts, where its value starts and ends, and where the collection closes."""
     members: dict[str | int, tuple[int, int, int]] = {}
     at = _skip(text, start + 1)
@@ -37,17 +37,18 @@ def _members(text: str, start: int) -> tuple[dict[str | int, tuple[int, int, int
     return members, at
 
 
-def _locate(text: str, path: Path) -> int:
+def locate(text: str, path: Path) -> int:
+    """Where the value at a path starts."""
     at = _skip(text, 0)
     for step in path:
-        at = _members(text, at)[0][step][1]
+        at = members_of(text, at)[0][step][1]
     return at
 
 
 def put(text: str, path: Path, value: Any) -> str:
     """Set the value at a path. A key that is not there, or the index after the last, is added at the end."""
-    start = _locate(text, path[:-1])
-    members, close = _members(text, start)
+    start = locate(text, path[:-1])
+    members, close = members_of(text, start)
     newline = "\r\n" if "\r\n" in text else "\n"
     step = found[1] if (found := re.search(r"\n([ \t]+)", text)) else "  "
     margin = newline + step * len(path)
@@ -65,8 +66,8 @@ def put(text: str, path: Path, value: Any) -> str:
 
 def drop(text: str, path: Path) -> str:
     """Remove the value at a path."""
-    start = _locate(text, path[:-1])
-    members, close = _members(text, start)
+    start = locate(text, path[:-1])
+    members, close = members_of(text, start)
     spans = sorted(members.values())
     at = spans.index(members[path[-1]])
     if len(spans) == 1:

@@ -1,0 +1,88 @@
+"""How a client starts memskill, and how such a command is known again."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+
+from memskill.results import Notice
+
+NAME = "memskill"
+# A shell answers a missing command with a message and exit code 127, which some clients take as a veto.
+_GUARD = " 2>/dev/null || true"
+_OURS = re.compile(r"(.*[/\\])?memskill(\.exe)?|(.*[/\\])?python[\w.]* -P -m memskill", re.IGNORECASE)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+
+
+def _is_passing() -> bool:
+    """Whether this copy is in a folder that gets cleared, as those of `uvx` and `pipx run` are."""
+    cached = re.search(r"[/\\](archive-v\d+|pipx[/\\]\.cache|(\.cache|Caches)[/\\]pipx)[/\\]", sys.prefix)
+    return bool(cached) or _is_within(sys.prefix, tempfile.gettempdir())
+
+
+def _is_in_own_environment(found: str) -> bool:
+    return sys.prefix != sys.base_prefix and _is_within(os.path.dirname(found), sys.prefix)
+
+
+def words(scope: str) -> list[str]:
+    """The program. A project's files are committed, so they hold nothing about this machine."""
+    found = shutil.which(NAME)
+    # A virtual environment is on the PATH only while it is active.
+    if scope or (found and (_is_passing() or not _is_in_own_environment(found))):
+        return [NAME]
+    script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
+    return [script] if script else [sys.executable, "-P", "-m", NAME]
+
+
+def doubts(scope: str) -> list[Notice]:
+    """Why a client may not find the program that `words` names."""
+    found = shutil.which(NAME)
+    lasting = "Install it for good with `uv tool install` or `pipx install`"
+    if _is_passing() and (not found or _is_in_own_environment(found)):
+        message = f"This memskill runs from a temporary folder. {lasting}, then run `memskill doctor --fix`."
+    elif scope and not found:
+        message = f"memskill is not on the PATH, where the project's files look for it. {lasting}, or wire with --user."
+    elif scope and found and _is_in_own_environment(found):
+        message = f"Clients find memskill only while its virtual environment is active. {lasting}, or wire with --user."
+    else:
+        return []
+    return [Notice(code="not-on-path", message=message)]
+
+
+def line(command: Sequence[str]) -> str:
+    if os.name == "nt":
+        # Git Bash would eat the backslashes, and every Windows shell takes the other kind.
+        return subprocess.list2cmdline([word.replace("\\", "/") for word in command])
+    return shlex.join(command)
+
+
+def guarded(command: Sequence[str], scope: str) -> str:
+    """A shell line that does nothing where memskill is not installed."""
+    return line(command) + (_GUARD if scope or os.name != "nt" else "")
+
+
+def powershell(command: Sequence[str]) -> str:
+    quoted = ["'" + word.replace("'", "''") + "'" for word in command]
+    return f"if (Get-Command {quoted[0]} -ErrorAction SilentlyContinue) {{ & {' '.join(quoted)} }}"
+
+
+def arguments(command: object) -> list[str] | None:
+    """What a command, as a line or as words, passes to memskill. None if it is anything but a plain call of it."""
+    try:
+        parts = shlex.split(command.removesuffix(_GUARD)) if isinstance(command, str) else command
+    except ValueError:
+        return None
+    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+        return None
+    length = 4 if parts[1:4] == ["-P", "-m", NAME] else 1
+    return parts[length:] if _OURS.fullmatch(" ".join(parts[:length])) else None

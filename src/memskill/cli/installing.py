@@ -1,0 +1,159 @@
+"""install, uninstall, doctor, upgrade, and the part of init that wires clients."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memskill.agents.install import targets
+from memskill.agents.install.targets import TARGETS, USER, Target
+from memskill.cli import views
+from memskill.cli.common import Run, command, say
+from memskill.errors import MemskillError
+from memskill.results import Notice
+from memskill.storage import places
+from memskill.storage.places import Place
+
+if TYPE_CHECKING:
+    from memskill.agents.install.plan import Edit
+
+KEPT = (
+    "Of your conversations, memskill keeps checksums of recent prompts' sentences, a few keywords and the titles that "
+    "it recalled, on this machine only. To turn that off: memskill config enabled false, or MEMSKILL_DISABLE=1."
+)
+
+_user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+
+
+def _here(run: Run) -> tuple[str, Place | None]:
+    return places.real("."), places.find(".", run.chosen)
+
+
+def _shown(path: str) -> str:
+    here = os.path.join(places.real("."), "")
+    inside = path.startswith(here) and here != os.path.join(places.real("~"), "")
+    return path.removeprefix(here) if inside else views.tilde(path)
+
+
+def _where(scope: str) -> str:
+    return f"in {views.tilde(scope)}" if scope else "at user level"
+
+
+def _summary(edits: list[Edit]) -> Iterator[str]:
+    yield from (f"  {edit.action:6}  {_shown(edit.path)}" for edit in edits if not edit.skill)
+    yield from _skills(edits)
+
+
+def _skills(edits: list[Edit]) -> Iterator[str]:
+    named = [edit for edit in edits if edit.skill and os.path.basename(edit.path) == "SKILL.md"]
+    groups = [(edit.action, os.path.dirname(os.path.dirname(edit.path))) for edit in named]
+    for action, folder in dict.fromkeys(groups):
+        yield f"  {action:6}  {views.count(groups.count((action, folder)), 'skill')} in {_shown(folder)}"
+
+
+def _changes(edits: list[Edit], dry_run: bool) -> list[str]:
+    if not dry_run:
+        return list(_summary(edits))
+    return [*(edit.diff(_shown(edit.path)).removesuffix("\n") for edit in edits if not edit.skill), *_skills(edits)]
+
+
+def _data(wired: list[tuple[Target, str]], edits: list[Edit], dry_run: bool) -> dict[str, Any]:
+    return {
+        "clients": [{"client": target.name, "project": scope or None} for target, scope in wired],
+        "changes": [
+            {"path": edit.path, "action": edit.action} | ({"diff": edit.diff(edit.path)} if dry_run else {})
+            for edit in edits
+        ],
+    }
+
+
+def _heading(verb: str, wired: list[tuple[Target, str]]) -> str:
+    scopes = dict.fromkeys(scope for _, scope in wired)
+    parts = (f"{', '.join(each.title for each, at in wired if at == scope)} {_where(scope)}" for scope in scopes)
+    return f"{verb} {'; '.join(parts)}."
+
+
+def _next_steps(wired: list[tuple[Target, str]], edits: list[Edit]) -> Iterator[str]:
+    yield from (f"In {target.title}, {target.approve}" for target, _ in wired if target.approve)
+    if edits:
+        shared = " Commit the project's files to wire your team too." if any(scope for _, scope in wired) else ""
+        yield f"It takes effect in a new conversation.{shared} To check it: memskill doctor"
+
+
+def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[str, Any], list[str], list[Notice]]:
+    """A client that cannot be wired is a warning, since the vault is made and the other clients need not wait."""
+    scope = targets.scope_for(place.project, place)
+    project = targets.project_of(place.project, place) if place.kind != "personal" else USER
+    chosen = [] if "none" in names else targets.named(names) or targets.detected(project)
+    if not chosen:
+        hint = f"No agent was found. To connect one: memskill install {'|'.join(TARGETS)}"
+        return _data([], [], False), [] if names else [hint], []
+    from memskill.agents.install import wiring
+    from memskill.agents.install.plan import planning
+
+    notices: list[Notice] = []
+
+    def attempt(clients: list[Target], *, dry_run: bool) -> tuple[list[tuple[Target, str]], list[Edit]]:
+        wired, edits = [], dict[str, "Edit"]()
+        for target in clients:
+            try:
+                with planning(dry_run=dry_run) as plan:
+                    wiring.add(plan, target, scope)
+            except (MemskillError, OSError) as error:
+                message = f"{target.title} was not wired. {error} Then run `memskill install {target.name}`."
+                notices.append(Notice(code="not-wired", message=message))
+                continue
+            wired.append((target, targets.level(target, scope)))
+            edits |= {edit.path: edit for edit in plan.edits}
+            notices.extend([] if dry_run else plan.notices)
+        return wired, list(edits.values())
+
+    asks = run.can_ask and not names
+    wired, edits = attempt(chosen, dry_run=asks)
+    if asks and edits:
+        say("\n".join([_heading("Ready to wire", wired), *_summary(edits), KEPT]))
+        if not click.confirm("Wire them?", default=True, err=True):
+            return _data([], [], False), ["No agent was wired. To do it later: memskill install CLIENT"], notices
+    told = asks and bool(edits)
+    if asks:
+        wired, edits = attempt([target for target, _ in wired], dry_run=False)
+    lines = [_heading("Wired" if edits else "Already wired:", wired)] if wired else []
+    lines += [] if told or not wired else [*_summary(edits), KEPT]
+    return _data(wired, edits, False), [*lines, *_next_steps(wired, edits)], list(dict.fromkeys(notices))
+
+
+@command("install")
+@click.argument("clients", metavar="CLIENT...", nargs=-1)
+@_user_option
+@_dry_run_option
+def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) -> None:
+    """Wire an agent to memory: hooks, MCP server, skills and instructions. It is safe to repeat.
+
+    CLIENT is claude, codex, gemini, copilot, opencode, cursor or hermes. A shared vault is wired in the project's
+    files, to be committed. A private or personal one is wired in your own settings.
+
+    \b
+    memskill install claude codex --dry-run
+    """
+    from memskill.agents.install import wiring
+    from memskill.agents.install.plan import planning
+
+    if not clients:
+        raise click.UsageError(f"Name a client: {', '.join(TARGETS)}.")
+    chosen = targets.named(clients)
+    folder, place = _here(run)
+    scope = USER if user_wide else targets.scope_for(folder, place)
+    with planning(dry_run=dry_run) as plan:
+        for target in chosen:
+            wiring.add(plan, target, scope)
+    if scope and place is None:
+        plan.warn(Notice(code="no-vault", message="This project has no vault yet. Make one with `memskill init`."))
+    wired = [(target, targets.level(target, scope)) for target in chosen]
+    verb = "Already wired:" if not plan.edits else "Would wire" if dry_run else "Wired"
+    lines = [_heading(verb, wired), *_changes(plan.edits, dry_run)]
+    lines += [] if dry_run else [KEPT, *_next_steps(wired, plan.edits)]
+    run.answer(_data(wired, plan.edits, dry_run), lines, plan.notices)
