@@ -2,6 +2,7 @@
 
 python3 dev.py demo      run the main job on the example vault
 python3 dev.py test      run the tests; further arguments go to pytest
+python3 dev.py clients   run the real Claude Code, Codex and Gemini CLI against a mock model; needs Linux and npm
 python3 dev.py check     run ruff, mypy and the import-direction check
 python3 dev.py docs      write docs/commands.md from the program
 python3 dev.py bench     run the benchmarks; further arguments go to them
@@ -9,6 +10,7 @@ python3 dev.py bench     run the benchmarks; further arguments go to them
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -18,10 +20,12 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
+E2E = ROOT / "e2e"
 
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
     "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
+    "clients": [[PYTHON, "-m", "pytest", "e2e"]],
     "check": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
@@ -53,12 +57,27 @@ def install() -> None:
     stamp.write_text(wanted, encoding="ascii")
 
 
+def install_clients() -> None:
+    """Install the locked clients, unless these very ones are there. Where they cannot run, the tests say why."""
+    npm = shutil.which("npm")
+    wanted = hashlib.sha256((E2E / "package-lock.json").read_bytes()).hexdigest()
+    stamp = E2E / "node_modules" / "installed"
+    if sys.platform != "linux" or not npm or (stamp.exists() and stamp.read_text(encoding="ascii") == wanted):
+        return
+    print("Installing the clients into e2e/node_modules, once (1 GB)...", file=sys.stderr, flush=True)
+    # The tests start the packages' own binaries, so no install script needs to run outside a sandbox.
+    run(npm, "ci", "--prefix", E2E, "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund")
+    stamp.write_text(wanted, encoding="ascii")
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what tells the user
         sys.exit("memskill needs Python 3.11 or later. Run this with a newer Python.")
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     install()
+    if sys.argv[1] == "clients":
+        install_clients()
     for command in TASKS[sys.argv[1]]:
         run(*command, *sys.argv[2:])
 

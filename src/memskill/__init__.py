@@ -3,7 +3,9 @@
 What this module exports is the public API. Every other module is private.
 """
 
-__version__ = "0.1.0"
+from memskill.version import VERSION
+
+__version__ = VERSION
 
 # Loaded on first use, because a hook imports this package on every prompt.
 _HOMES = {

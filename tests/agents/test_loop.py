@@ -29,6 +29,7 @@ def test_what_one_conversation_records_comes_back_in_the_next(project):
     assert "--category landing-page" in cue
     assert hook("Yes", session="first") == ""
     assert ask("remember", LANDING, "--title", "Landing page pattern", "--quote", "Yes")["outcome"] == "created"
+    assert "Undo: memskill undo" in hook_output({"hook_event_name": "Stop"}, session="first")["systemMessage"]
 
     output = hook_output({"prompt": AMD}, session="second")
     assert output["hookSpecificOutput"]["hookEventName"] == "UserPromptSubmit"

@@ -11,15 +11,17 @@ import time
 from memskill.storage import faults
 
 # Work that can be put off, such as indexing, stops at the first. The process ends at the second.
-_WORK_SECONDS = 2.5
+_WORK_SECONDS = 3.0
 _MOST_SECONDS = 6.0
+# Clients give the last event of a conversation about a second.
+_END_SECONDS = 0.8
 
 
 def main(arguments: list[str]) -> None:
     if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
         return
     deadline = time.monotonic() + _WORK_SECONDS
-    _thread.start_new_thread(_watch, ())
+    _thread.start_new_thread(_watch, (_MOST_SECONDS, f"The hook gave up after {_MOST_SECONDS:g} seconds."))
     try:
         output = _answer(arguments, deadline)
     except Exception as error:  # noqa: BLE001 - noted here, and shown at the next start
@@ -32,25 +34,29 @@ def main(arguments: list[str]) -> None:
     os._exit(0)
 
 
-def _watch() -> None:
-    time.sleep(_MOST_SECONDS)
+def _watch(seconds: float, fault: str) -> None:
+    time.sleep(seconds)
     try:
-        faults.note(f"The hook gave up after {_MOST_SECONDS:g} seconds.")
+        if fault:
+            faults.note(fault)
     finally:
         os._exit(0)
 
 
-def _answer(arguments: list[str], deadline: float) -> dict[str, object] | None:
+def _answer(arguments: list[str], deadline: float) -> dict[str, object]:
+    from memskill.agents import clients, events, responses
+
     chosen = None
     if "--vault" in arguments[:-1]:
         at = arguments.index("--vault")
         chosen, arguments = arguments[at + 1], arguments[:at] + arguments[at + 2 :]
-    client, event = [*(word for word in arguments if not word.startswith("-")), "", ""][:2]
-    if client != "claude":
+    client, name = [*(word for word in arguments if not word.startswith("-")), "", ""][:2]
+    if client not in clients.CLIENTS:
         raise ValueError(f"there is no hook for the client {client!r}")
     data = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    if not data.strip():
-        return None
-    from memskill.agents import claude
-
-    return claude.answer(json.loads(data), event, chosen, deadline)
+    event = events.read(clients.CLIENTS[client], name, json.loads(data)) if data.strip() else None
+    if event is None:
+        return {}
+    if event.kind == clients.END:
+        _thread.start_new_thread(_watch, (_END_SECONDS, ""))
+    return responses.respond(event, chosen, deadline)

@@ -9,17 +9,18 @@ import sys
 import click
 
 from memskill import __version__
-from memskill.cli import finding, installing, looping, recording, reviewing, setting_up, status
+from memskill.cli import curating, finding, installing, looping, recording, reviewing, setting_up, status
 from memskill.cli.common import say, shared_options
 from memskill.errors import MemskillError, UsageError
 
 TASKS: dict[str, list[click.Command]] = {
     "Set up": [setting_up.init, status.status, setting_up.config, setting_up.mount, setting_up.reindex],
-    "Connect agents": [installing.install],
+    "Connect agents": [installing.install, installing.uninstall, installing.doctor],
     "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
     "Record": [recording.remember, recording.edit, recording.move, recording.link, recording.confirm, recording.forget],
     "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
-    "For agents": [looping.turn, looping.hook],
+    "Curate": curating.COMMANDS,
+    "For agents": [looping.turn, looping.hook, looping.mcp],
 }
 
 

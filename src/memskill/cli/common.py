@@ -133,6 +133,7 @@ filter_options = several(
     scope_options,
     click.option("--at", metavar="TIME", help="What held at this day or time, in UTC, instead of now."),
 )
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 personal_option = click.option("--global", "personal", is_flag=True, help="Use the personal vault alone.")
 
 

@@ -10,6 +10,7 @@ from memskill.cli import views
 from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
+from memskill.vault import noting
 from memskill.vault.workspace import Workspace
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
@@ -84,7 +85,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
         namespace=[name or "default" for name in wanted.namespaces],
         at=wanted.at or None,
     )
-    vault.note_read(pack.hits)
+    noting.read(vault.reach, pack.hits)
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
     run.answer(
         data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings

@@ -11,7 +11,7 @@ import click
 from memskill.agents.install import targets
 from memskill.agents.install.targets import TARGETS, USER, Target
 from memskill.cli import views
-from memskill.cli.common import Run, command, say
+from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.storage import places
@@ -26,10 +26,9 @@ KEPT = (
 )
 
 _user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 
 
-def _here(run: Run) -> tuple[str, Place | None]:
+def here(run: Run) -> tuple[str, Place | None]:
     return places.real("."), places.find(".", run.chosen)
 
 
@@ -129,7 +128,7 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[s
 @command("install")
 @click.argument("clients", metavar="CLIENT...", nargs=-1)
 @_user_option
-@_dry_run_option
+@dry_run_option
 def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) -> None:
     """Wire an agent to memory: hooks, MCP server, skills and instructions. It is safe to repeat.
 
@@ -145,7 +144,7 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     if not clients:
         raise click.UsageError(f"Name a client: {', '.join(TARGETS)}.")
     chosen = targets.named(clients)
-    folder, place = _here(run)
+    folder, place = here(run)
     scope = USER if user_wide else targets.scope_for(folder, place)
     with planning(dry_run=dry_run) as plan:
         for target in chosen:
@@ -157,3 +156,73 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     lines = [_heading(verb, wired), *_changes(plan.edits, dry_run)]
     lines += [] if dry_run else [KEPT, *_next_steps(wired, plan.edits)]
     run.answer(_data(wired, plan.edits, dry_run), lines, plan.notices)
+
+
+@command("uninstall")
+@click.argument("clients", metavar="[CLIENT]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every client, at both levels and in every wired project.")
+@click.option("--user", "user_wide", is_flag=True, help="Only from your own settings.")
+@dry_run_option
+def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: bool, dry_run: bool) -> None:
+    """Take out what `install` put in. Your memory stays.
+
+    A client is taken out of this project, or out of your own settings if only those have it. What another client
+    uses stays. With --all, it also lists the folders that still hold your data.
+
+    \b
+    memskill uninstall --all
+    """
+    from memskill.agents.install import leaving, presence
+    from memskill.agents.install.ledger import Ledger
+
+    if everything == bool(clients):
+        raise click.UsageError(f"Give --all, or name a client: {', '.join(TARGETS)}.")
+    chosen = targets.named(clients)
+    project = USER if user_wide else targets.project_of(*here(run))
+    scopes = leaving.every_scope(project) if everything and not user_wide else list(dict.fromkeys([project, USER]))
+    wired = {scope: presence.wired(scope, Ledger()) for scope in scopes}
+    if not everything:
+        # Where the hooks are gone, the rest may still be there to remove.
+        nearest = [next((at for at in scopes if each in wired[at]), targets.level(each, project)) for each in chosen]
+        beyond = [each for each, at in zip(chosen, nearest, strict=True) if at and each in wired[USER]]
+        wired = {scope: [each for each, at in zip(chosen, nearest, strict=True) if at == scope] for scope in scopes}
+    removal = leaving.Removal()
+    for scope in scopes:
+        removal.take_out(wired[scope], scope, dry_run=dry_run)
+    heading = _heading("Would unwire" if dry_run else "Unwired", removal.clients)
+    lines = [heading, *_changes(removal.edits, dry_run)] if removal.clients else []
+    lines = lines or ([] if removal.failures else ["Nothing to take out: no such wiring was found."])
+    data = _data(removal.clients, removal.edits, dry_run)
+    if everything:
+        remaining = leaving.remaining(scopes)
+        data["remaining"] = [{"path": path, "holds": what} for path, what in remaining]
+        lines += ["Your data stays. To be rid of it, delete:"] if remaining else []
+        lines += [f"  {views.tilde(path)}: {what}" for path, what in remaining]
+    else:
+        lines += [f"{each.title} is also wired at user level: memskill uninstall {each.name} --user" for each in beyond]
+    failures = [Notice(code="still-wired", message=message) for message in removal.failures]
+    run.answer(data, lines, [*removal.notices, *failures])
+    if failures:
+        raise click.exceptions.Exit(1)
+
+
+@command("doctor")
+@click.option("--fix", is_flag=True, help="First restore our entries, upgrade the skills and catch the index up.")
+def doctor(run: Run, fix: bool) -> None:
+    """Check that memory works: wiring, hooks, skills, history, index and model.
+
+    It also makes a real write, search and undo in a scratch vault. It exits 1 if a check finds an error.
+    """
+    from memskill.agents.install import doctor as checking
+
+    reach, project = run.vault().reach, targets.project_of(*here(run))
+    fixed, notices = checking.mend(reach, project) if fix else ([], [])
+    checks = checking.examine(reach, project)
+    width = max(len(check.check) for check in checks)
+    lines = list(fixed)
+    for check in checks:
+        mark = (views.dim if check.status == checking.OK else views.bold)(check.status.ljust(7))
+        lines.append(f"{mark}  {check.check:{width}}  {' '.join(filter(None, [check.message, check.fix]))}")
+    run.answer({"checks": [check._asdict() for check in checks], "fixed": fixed}, lines, notices)
+    if any(check.status == checking.ERROR for check in checks):
+        raise click.exceptions.Exit(1)

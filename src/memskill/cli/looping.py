@@ -1,4 +1,4 @@
-"""turn, and the help page of hook."""
+"""turn, mcp, and the help page of hook."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from memskill.cli.common import Command, Run, command, say, text_of
 @click.argument("prompt", nargs=-1)
 @click.option("--session", default="", envvar="MEMSKILL_SESSION", metavar="ID", help="Names the conversation.")
 @click.option("--skill", multiple=True, metavar="ID", help="A skill that is in use. Repeatable.")
-@click.option("--new", is_flag=True, help="The context is new or was compacted, so entries may be offered again.")
+@click.option("--new", is_flag=True, help="The context is new or was compacted: offer entries again, and preferences.")
 def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...], new: bool) -> None:
     """Run the loop on one prompt, for an agent that has no hook.
 
@@ -24,9 +24,10 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
     if not prompt and not skill and run.can_ask:
         raise click.UsageError("Give the user's prompt, as an argument or on standard input.")
     vault = run.vault()
+    talk = vault.conversation(session)
     if new:
-        vault.new_context(session)
-    reply = vault.turn(text_of(prompt or ([] if skill else ["-"])), session=session, skills=skill)
+        talk.forget_context(start_is_due=True)
+    reply = talk.prompt(text_of(prompt or ([] if skill else ["-"])), skill)
     suggestion = reply.suggestion or (None if reply.hits or reply.cue else vault.suggest_category(reply.keywords))
     data = {
         "text": reply.text,
@@ -48,9 +49,23 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
 def hook(client: str, event: str | None, vault: str | None) -> None:
     """Answer a client's hook, whose payload is on standard input. It always exits 0.
 
-    CLIENT is `claude`. The event is read from the payload.
+    CLIENT is claude, codex, gemini, copilot, opencode, cursor or hermes, and EVENT is that client's name for the event.
+    `memskill install` writes these commands for you.
     """
     from memskill.agents import hook as entry
 
     chosen = vault or click.get_current_context().find_root().params.get("vault")
     entry.main([client, *filter(None, [event]), *(["--vault", chosen] if chosen else [])])
+
+
+@click.command("mcp", cls=Command)
+@click.option("--compat", type=click.Choice(["memos"]), help="Serve MemOS's five main tools instead of memskill's.")
+@click.option("--vault", metavar="DIR", help="Use this vault instead of the nearest one.")
+def mcp(compat: str | None, vault: str | None) -> None:
+    """Serve memory to an agent over MCP, on standard input and output.
+
+    The client starts and ends it. While it runs, it keeps the model warm for that project's hooks.
+    """
+    from memskill.agents.mcp import server
+
+    server.serve(vault or click.get_current_context().find_root().params.get("vault"), compat)

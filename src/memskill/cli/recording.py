@@ -15,6 +15,7 @@ from memskill.cli.common import Run, command, namespace_of, say, scope_options, 
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Saved
+from memskill.vault import noting
 from memskill.vault.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -32,6 +33,7 @@ quote_option = click.option(
 
 
 def report(run: Run, vault: Workspace, saved: Saved) -> None:
+    noting.write(vault.reach, saved)
     quiet = saved.change and not vault.reach.settings.get("notices")
     run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.reach.place.root), saved.warnings)
 

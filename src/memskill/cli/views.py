@@ -13,6 +13,9 @@ from memskill import clock
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Saved
 from memskill.search.language import sections
+from memskill.vault import noting
+from memskill.vault.noting import tilde as tilde
+from memskill.vault.noting import where
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
@@ -65,18 +68,6 @@ def saved_json(saved: Saved) -> dict[str, Any]:
 
 def change_json(change: Change) -> dict[str, Any]:
     return change._asdict() | {name: getattr(change, name) or None for name in ("id", "author", "undoes")}
-
-
-def where(entry: Entry, own: str) -> str:
-    """An entry's file: short for this vault's, in full for another's."""
-    if entry.turn_id:
-        return f"{entry.conversation} #{entry.turn_id}"
-    return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))
-
-
-def tilde(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path
 
 
 def _about(entry: Entry) -> str:
@@ -132,19 +123,7 @@ def entry_lines(entry: Entry, own: str) -> Iterator[str]:
 
 def receipt(saved: Saved, own: str) -> Iterator[str]:
     """One line for what a write did and how to take it back, then any close entries."""
-    entry = saved.entry
-    undo = f" Undo: memskill undo {saved.change}" if saved.change else ""
-    if saved.proposal:
-        yield f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
-    elif entry is None:
-        yield f"{saved.message}.{undo}"
-    elif saved.outcome == "unchanged":
-        yield f'Nothing to change: "{entry.title}" ({entry.id}) is so already, in {where(entry, own)}.'
-    else:
-        verb, link = {"created": ("Saved", "to"), "merged": ("Added to", "in"), "forgotten": ("Forgot", "from")}.get(
-            saved.outcome, ("Updated", "in")
-        )
-        yield f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}.{undo}'
+    yield noting.receipt(saved, own)
     if saved.similar:
         yield "Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):"
         yield from (f"  {row(other)}" for other in saved.similar)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memskill.search.default_engine import DefaultEngine
+from memskill.storage.settings import NO_MODEL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,5 +12,6 @@ if TYPE_CHECKING:
     from memskill.storage.settings import Settings
 
 
-def make(place: Place, settings: Settings) -> Engine:
-    return DefaultEngine(settings.get("model"), settings.get("reranker"), turns=place.kind == "conversations")
+def make(place: Place, settings: Settings, *, without_model: bool) -> Engine:
+    model = NO_MODEL if without_model else settings.get("model")
+    return DefaultEngine(model, settings.get("reranker"), turns=place.kind == "conversations")

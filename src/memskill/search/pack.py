@@ -29,6 +29,16 @@ def inert(text: str) -> str:
     return _TAG.sub("‹", _UNSEEN.sub("", text))
 
 
+def framed(parts: Sequence[str]) -> str:
+    """Any other text out of memory, in the same frame."""
+    return "\n\n".join([_OPENING, *map(inert, parts)]) + f"\n{_CLOSING}"
+
+
+def _size(text: str) -> int:
+    """In bytes, as a string in JSON."""
+    return len(text.encode("utf-8", "replace")) + sum(map(text.count, '"\\\n\t')) + 4
+
+
 def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     entry = hit.entry
     about = [entry.type, entry.confidence, clock.age(entry.updated or entry.date) or "undated", place]
@@ -56,12 +66,12 @@ class _Room:
 
     def has(self, text: str, share: float = 1.0) -> bool:
         # No token is longer than four characters by this count, so a huge text need not be counted.
-        fits = len(text) <= 4 * self.tokens and len(text.encode("utf-8", "replace")) + 2 <= self.bytes * share
+        fits = len(text) <= 4 * self.tokens and _size(text) <= self.bytes * share
         return fits and tokens.count(text) + 3 <= self.tokens * share
 
     def take(self, text: str) -> None:
         self.tokens -= tokens.count(text) + 3
-        self.bytes -= len(text.encode("utf-8", "replace")) + 2
+        self.bytes -= _size(text)
 
 
 def _fitted(hit: Hit, place: str, room: _Room, share: float) -> str | None:

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from memskill import ids
+from memskill.errors import ReadOnlyError
 from memskill.storage import files, folders
 from memskill.value import Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MOST_WAIT_SECONDS = 3.0
 _KEPT_SECONDS = 14 * 86400
 # With no session id, only a long pause shows that a new conversation has begun.
 _ANONYMOUS_SECONDS = 1800
@@ -21,30 +28,76 @@ class Context(Value):
     bare_skills: tuple[str, ...] = ()  # those that had none
     told: tuple[str, ...] = ()  # the codes of the notices that were given
     cued: bool = False  # whether the cue to record was given since the last task
+    waiting: tuple[str, ...] = ()  # the ids of entries to offer with the next prompt
+    begun: bool = False  # whether there has been a prompt
+    start_is_due: bool = False  # whether the next prompt must also bring what a start brings
+    renewed_at: float = 0.0  # when the agent last lost its context, if no prompt came since
 
 
 def _path(vault: str, session: str) -> str:
     return os.path.join(folders.cache(), "contexts", f"{ids.checksum(vault + session)}.json")
 
 
-def load(vault: str, session: str) -> Context:
-    data = files.read_state(_path(vault, session))
-    if not session and time.time() - data.get("time", 0) > _ANONYMOUS_SECONDS:
-        return Context()
+def from_data(data: dict[str, Any]) -> Context:
     known = {name: tuple(v) if isinstance(v, list) else v for name, v in data.items() if name in Context._allowed}
     return Context()._replace(**known)
 
 
-def save(vault: str, session: str, context: Context) -> None:
-    path = _path(vault, session)
-    is_new = not os.path.exists(path)
-    files.write_state(path, context._asdict() | {"time": time.time()}, sync=False)
-    if is_new:
-        _sweep(os.path.dirname(path))
+class Held:
+    """A conversation's state, which no other process changes meanwhile. Where it cannot be locked, work goes on."""
+
+    def __init__(self, vault: str, session: str, deadline: float) -> None:
+        self._path = _path(vault, session)
+        self._is_anonymous = not session
+        self._deadline = min(deadline, time.monotonic() + _MOST_WAIT_SECONDS)
+        self._handle: int | None = None
+        self.context = Context()
+
+    def __enter__(self) -> Held:
+        try:
+            files.private_folder(os.path.dirname(self._path))
+            self._handle = os.open(f"{self._path}.lock", os.O_CREAT | os.O_TRUNC | os.O_RDWR, 0o600)
+            while not _try_lock(self._handle) and time.monotonic() < self._deadline:
+                time.sleep(0.005)
+        except OSError:
+            self._handle = None
+        data = files.read_state(self._path)
+        if not self._is_anonymous or time.time() - data.get("time", 0) < _ANONYMOUS_SECONDS:
+            self.context = from_data(data)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._handle is not None:
+            os.close(self._handle)
+
+    def save(self, context: Context) -> bool:
+        """Return whether that was possible."""
+        if context == self.context and not self._is_anonymous:
+            return True
+        is_new = not os.path.exists(self._path)
+        try:
+            files.write_state(self._path, context._asdict() | {"time": time.time()}, sync=False)
+        except ReadOnlyError:
+            return False
+        if is_new:
+            _sweep(os.path.dirname(self._path))
+        return True
 
 
-def clear(vault: str, session: str) -> None:
-    files.remove(_path(vault, session))
+def _try_lock(handle: int) -> bool:
+    """The system's own call, since the lock library takes longer to import than a hook takes to run."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError | PermissionError)
+    return True
 
 
 def _sweep(folder: str) -> None:

@@ -31,6 +31,11 @@ def waiting(place: Place) -> list[Proposal]:
     return sorted((proposal for proposal in found if proposal), key=lambda proposal: (proposal.time, proposal.id))
 
 
+def count(place: Place) -> int:
+    folder = place.state("inbox")
+    return sum(name.endswith(".json") for name in os.listdir(folder)) if os.path.isdir(folder) else 0
+
+
 def add(place: Place, proposal: Proposal) -> None:
     entries = {"entry": to_data(proposal.entry), "base": to_data(proposal.base) if proposal.base else None}
     files.write_state(_path(place, proposal.id), proposal._asdict() | entries)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 
 from memskill import clock, ids
+from memskill.errors import ReadOnlyError
 from memskill.storage import files
 
 TYPE_CHECKING = False
@@ -38,7 +39,10 @@ def note(place: Place, prompt: str) -> None:
     half = _MOST_SENTENCES // 2
     kept = sentences if len(sentences) <= _MOST_SENTENCES else sentences[:half] + sentences[-half:]
     prompts = [*_recent(place), [clock.now(), *kept]][-_MOST_PROMPTS:]
-    files.write_state(place.state(_FILE), {"prompts": prompts}, sync=False)
+    try:
+        files.write_state(place.state(_FILE), {"prompts": prompts}, sync=False)
+    except ReadOnlyError:
+        return
 
 
 def check(place: Place, quote: str) -> bool | None:

@@ -29,6 +29,7 @@ class Reach:
         self.personal = personal
         self.fallback = fallback
         self.saves_personally = False
+        self.without_model = False  # for the shelves that are opened from now on
         self.settings = Settings(place)
         self.progress: Progress | None = None
         self._mounts = mounts
@@ -36,7 +37,9 @@ class Reach:
 
     def shelf(self, place: Place) -> Shelf:
         if place.root not in self._shelves:
-            self._shelves[place.root] = Shelf(place, engines.make(place, self.settings))
+            self._shelves[place.root] = Shelf(
+                place, engines.make(place, self.settings, without_model=self.without_model)
+            )
         return self._shelves[place.root]
 
     def close(self) -> None:
@@ -45,6 +48,13 @@ class Reach:
             shelf.close()
         self._shelves.clear()
         self.settings = Settings(self.place)
+
+    def takes_over(self, fresh: Reach) -> bool:
+        """Take a newer reading of the settings, if the open shelves still suit it."""
+        same = all(self.settings.get(name) == fresh.settings.get(name) for name in ("model", "reranker", "engine"))
+        if same := same and (self.place, self.fallback) == (fresh.place, fresh.fallback):
+            self.settings = fresh.settings
+        return same
 
     def places(self, *, turns: bool = False) -> list[Place]:
         """This vault, then the personal one and the mounts if they were asked for and are there."""

@@ -55,6 +55,14 @@ def init(reach: Reach, *, policy: str | None, adopt: bool, model: bool | str) ->
     return made, missing or notices
 
 
+def init_for_agent(folder: str, placement: str | None, policy: str | None) -> tuple[Place, list[Notice]]:
+    """`init` with no terminal to ask at. Private, unless the folder has a vault or the user chose to share."""
+    folder = places.real(folder)
+    place = (None if placement else existing(folder, exactly=False)) or place_for(folder, placement or "private")
+    reach = Reach(place, by=policies.AGENT, personal=True, mounts=True)
+    return place, init(reach, policy=policy, adopt=False, model=reach.settings.get("model") != settings.NO_MODEL)[1]
+
+
 def _fetch_model(reach: Reach) -> list[Notice]:
     if (chosen := reach.settings.get("model")) != settings.NO_MODEL:
         try:

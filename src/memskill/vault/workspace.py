@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from memskill.search import library
 from memskill.search.engine import NEVER
-from memskill.storage import contexts, places
-from memskill.vault import prompts
+from memskill.search.filters import Filter
+from memskill.storage import places
+from memskill.vault.conversation import Conversation
 from memskill.vault.core import Vault
 from memskill.vault.reach import Reach
 
@@ -14,14 +15,15 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.entry import Entry
-    from memskill.results import Change, Found, Hit, Proposal, Reply
+    from memskill.results import Change, Found, Proposal
     from memskill.search.explain import Standing
-    from memskill.search.filters import Filter
     from memskill.storage.places import Place
 
 
 class Workspace(Vault):
     """Private, unlike `Vault`. Front ends hand `reach` to this package's modules for set-up, status and review."""
+
+    folder = "."  # where the work is
 
     @classmethod
     def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Workspace:
@@ -31,8 +33,10 @@ class Workspace(Vault):
         return cls.at(places.find(folder, chosen), by=by)
 
     @classmethod
-    def at(cls, place: Place | None, *, by: str) -> Workspace:
-        return cls(Reach(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None))
+    def at(cls, place: Place | None, *, by: str, folder: str = ".") -> Workspace:
+        found = cls(Reach(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None))
+        found.folder = folder
+        return found
 
     @property
     def reach(self) -> Reach:
@@ -46,22 +50,18 @@ class Workspace(Vault):
         reach.saves_personally = True
         return Workspace(reach)
 
-    def turn(
-        self, prompt: str, *, session: str, skills: Sequence[str] = (), typed: bool = False, deadline: float = NEVER
-    ) -> Reply:
-        return prompts.answer(self._reach, prompt, session, skills, typed=typed, deadline=deadline)
+    def conversation(self, session: str, deadline: float = NEVER) -> Conversation:
+        return Conversation(self._reach, session, deadline)
 
-    def new_context(self, session: str) -> None:
-        """The agent has lost what it was offered, so each entry may be offered again."""
-        contexts.clear(self._reach.place.root, session)
+    def warm_up(self) -> bool:
+        """Load the model and embed a little of the backlog. Return whether more of it waits."""
+        found = self._reach.library().search("warm embedder", Filter(), 1)
+        return any(notice.code == "backlog" for notice in found.warnings)
 
     def suggest_category(self, keywords: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
         from memskill.search import categories
 
         return categories.suggestion(self._reach.place.root, keywords)
-
-    def note_read(self, hits: Sequence[Hit]) -> None:
-        prompts.note_read(self._reach, hits)
 
     def found(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> Found:
         return self._search(query, wanted, limit, deep)

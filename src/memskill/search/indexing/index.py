@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memskill.search.filters import Filter
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 1
+VERSION = 2
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
@@ -39,7 +39,7 @@ INSERT OR IGNORE INTO totals VALUES (1, 0, 0, '')
 """
 
 # The kinds of key by which an entry is looked up.
-ID, ALIAS, NAME, LINK, TAG, TEXT = "id", "alias", "name", "link", "tag", "text"
+ID, ALIAS, NAME, LINK, TAG, TEXT, FILE = "id", "alias", "name", "link", "tag", "text", "file"
 
 
 class Index:

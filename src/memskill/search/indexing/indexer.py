@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 
 from memskill import clock, ids, kinds
@@ -34,6 +35,12 @@ _BATCH_SECONDS = 2.0
 def text_key(text: str) -> str:
     """Equal for two texts that differ only in spacing and a closing full stop."""
     return ids.digest(" ".join(text.split()).removesuffix("."))
+
+
+def _file_keys(name: str) -> list[str]:
+    """People write more than the path under `Key Files/Paths`: backticks, a line number, a remark."""
+    bare = re.split(r"`| \(| [—–-] |:\d", name.lstrip("`"))[0].strip()
+    return [path.replace("\\", "/").removeprefix("./").rstrip("/") for path in {name, bare} if path]
 
 
 def update(
@@ -145,6 +152,7 @@ class _Batch:
         self._keys(doc, index.ID, [entry.id])
         self._keys(doc, index.ALIAS, list(entry.aliases))
         self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
+        self._keys(doc, index.FILE, [key for name in entry.files for key in _file_keys(name)])
         self._keys(doc, index.TEXT, [text_key(entry.text)])
         self._keys(doc, index.LINK, [key for target in graph.targets(entry) for key in links.lookups(target)])
         self._postings.add(doc, terms, length)

@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from memskill.entry import Entry
 
 _READ = 4000
-_REPEAT = 0.8
+REPEAT = 0.8
 _TELLING = r"(?i)\d+(?:\.\d+)*|\b(?:not|no|never|avoid|without)\b|n't\b"
 
 
 def subject(entry: Entry) -> frozenset[str]:
     """The terms that say what an entry is about."""
     return frozenset(entry_terms(f"{entry.title}\n{entry.summary}\n{entry.text[:_READ]}")) - common_terms()
+
+
+def text_terms(entry: Entry) -> frozenset[str]:
+    return frozenset(entry_terms(entry.text[:_READ])) - common_terms()
 
 
 def share(first: frozenset[str], second: frozenset[str]) -> float:
@@ -29,6 +33,5 @@ def is_repeat(first: Entry, second: Entry) -> bool:
     """Whether two entries say the same. A different number or negation makes a different fact."""
     if not 0.5 <= (len(first.text) + 20) / (len(second.text) + 20) <= 2:
         return False
-    texts = [frozenset(entry_terms(entry.text[:_READ])) - common_terms() for entry in (first, second)]
-    alike = share(*texts) >= _REPEAT or (bool(first.text) and first.text == second.text)
+    alike = share(text_terms(first), text_terms(second)) >= REPEAT or (bool(first.text) and first.text == second.text)
     return alike and set(re.findall(_TELLING, first.text.lower())) == set(re.findall(_TELLING, second.text.lower()))

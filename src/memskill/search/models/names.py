@@ -3,6 +3,7 @@
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+KNOWN = (DEFAULT, MULTILINGUAL, CROSS_ENCODER)
 
 
 def embedder(setting: str) -> str:

@@ -1,0 +1,93 @@
+"""A hook's payload as one of our events, whichever client sent it."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.agents.clients import CLIENTS, COMPACT, FAILURE, PROMPT, START, TOOL, Client
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Event(Value):
+    client: Client  # the host that is really running, which may have read another client's hook file
+    name: str  # the client's own name for it
+    kind: str
+    session: str
+    cwd: str
+    prompt: str = ""
+    is_new_context: bool = False  # the agent has lost what it was told before
+    skills: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    error: str = ""  # the output of a command that failed
+    also_nested: bool = False  # the host may read Claude's shape instead of its own
+
+
+def first(values: dict[str, Any], *keys: str) -> Any:
+    return next((values[key] for key in keys if values.get(key) not in (None, "")), None)
+
+
+def _text(values: dict[str, Any], *keys: str) -> str:
+    value = first(values, *keys)
+    return value if isinstance(value, str) else ""
+
+
+def _host(named: Client, payload: dict[str, Any]) -> Client:
+    """Copilot and Cursor also run Claude's hook files. Their variables prove nothing: a terminal inherits them."""
+    if named.name == "claude" and "cursor_version" in payload:
+        return CLIENTS["cursor"]
+    if named.name == "claude" and "timestamp" in payload and os.environ.get("COPILOT_CLI"):
+        return CLIENTS["copilot"]
+    return named
+
+
+def _typed(prompt: str) -> str:
+    """Gemini puts the start hook's own text in front of the first prompt."""
+    while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
+        prompt = prompt.partition("</hook_context>")[2].lstrip()
+    return prompt
+
+
+def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
+    """None for an event that we have no use for. `given` is the event's name on the command line."""
+    extra = payload.get("extra")
+    values = (extra if isinstance(extra, dict) else {}) | payload
+    host, stated = _host(named, payload), _text(payload, "hook_event_name", "hookEventName")
+    known = CLIENTS["claude"].events | named.events | host.events
+    name = stated if stated in known or not given else given
+    kind = known.get(name) if name else PROMPT if "prompt" in values else None
+    if kind is None or (kind == COMPACT and host.name == "gemini" and values.get("trigger") != "manual"):
+        # Gemini announces a compression before every request, and mostly does none.
+        return None
+    roots = values.get("workspace_roots")
+    cwd = _text(values, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "") or os.getcwd()
+    event = Event(
+        client=host,
+        name=name or next(each for each, ours in host.events.items() if ours == kind),
+        kind=kind,
+        session=_text(values, "conversation_id", "session_id", "sessionId"),
+        cwd=cwd,
+        prompt=_typed(_text(values, "prompt", "user_message")) if kind == PROMPT else "",
+        is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
+        also_nested=host.name == "copilot" and bool(stated),
+    )
+    if kind in (TOOL, FAILURE):
+        from memskill.agents import tool_use
+
+        return tool_use.described(event, values)
+    return event
+
+
+def output(event: Event, text: str, line: str) -> dict[str, object]:
+    """Only the keys that this client knows: Codex fails a hook for any other."""
+    found: dict[str, object] = {}
+    if text and (event.client.key == "nested" or event.also_nested):
+        found["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": text}
+    if text and event.client.key != "nested":
+        found[event.client.key] = text
+    if line:
+        found["systemMessage"] = line
+    return found

@@ -1,0 +1,200 @@
+"""Checking that memory works, from the clients' files down to the vault's."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+from memskill.agents.install import approval, presence, program, recipes, skills, targets, trial, wiring
+from memskill.agents.install.plan import Plan, planning
+from memskill.agents.install.targets import TARGETS, Target
+from memskill.errors import MemskillError
+from memskill.results import Notice
+from memskill.storage import faults, fired, folders
+from memskill.storage.history import History
+from memskill.value import Value
+from memskill.vault import setting_up, status
+from memskill.vault.reach import Reach
+
+OK, WARNING, ERROR = "ok", "warning", "error"
+_FIX = "Run `memskill doctor --fix`."
+
+
+class Check(Value):
+    check: str
+    status: str
+    message: str
+    fix: str | None = None
+
+
+def _ok(check: str, message: str) -> Check:
+    return Check(check=check, status=OK, message=message)
+
+
+def _warning(check: str, message: str, fix: str | None = None) -> Check:
+    return Check(check=check, status=WARNING, message=message, fix=fix)
+
+
+def _error(check: str, message: str, fix: str | None = None) -> Check:
+    return Check(check=check, status=ERROR, message=message, fix=fix)
+
+
+def _ago(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if count := int(seconds // length):
+            return f"{count} {unit}{'s' * (count != 1)} ago"
+    return "just now"
+
+
+def _wiring(target: Target, scope: str) -> Iterator[Check]:
+    name, plan = f"{target.name}.wiring", Plan()
+    where = "in this project" if scope else "at user level"
+    try:
+        wiring.add_pieces(plan, target, scope)
+        obstacle = approval.obstacle(target, scope)
+    except (MemskillError, OSError) as error:
+        yield _error(name, str(error))
+        return
+    if plan.edits:
+        paths = [edit.path for edit in plan.edits]
+        vital = {recipes.hooks(target, scope).path, recipes.server(target, scope).path}.intersection(paths)
+        yield (_error if vital else _warning)(name, f"Our entries are missing or differ in {', '.join(paths)}.", _FIX)
+    else:
+        yield _ok(name, f"{target.title} is wired {where}.")
+    for doubt in program.doubts(scope):
+        yield (_warning if shutil.which(program.words(scope)[0]) else _error)(f"{target.name}.command", doubt.message)
+    if obstacle:
+        yield _warning(f"{target.name}.approval", *obstacle)
+
+
+def _clients(reach: Reach, project: str) -> Iterator[Check]:
+    wired = presence.around(project, Plan().ledger)
+    found, seen = targets.detected(project), False
+    for target in TARGETS.values():
+        scopes = [scope for each, scope in wired if each == target]
+        for scope in scopes:
+            yield from _wiring(target, scope)
+        since = fired.seconds_since(reach.place, target.name)
+        if since is not None:
+            other = "" if scopes else " It is not wired by `install`; a plugin may run it."
+            yield _ok(f"{target.name}.hook", f"Its hook last fired {_ago(since)}.{other}")
+        elif scopes:
+            advice = f"In {target.title}, {target.approve}" if target.approve else f"Start {target.title} here."
+            yield _warning(f"{target.name}.hook", "Its hook has never fired for this vault.", advice)
+        elif target in found:
+            advice = f"Run `memskill install {target.name}` if you want it to have memory."
+            yield _warning(f"{target.name}.wiring", f"{target.title} is here, and is not wired.", advice)
+        seen = seen or since is not None or bool(scopes) or target in found
+    if not seen:
+        yield _warning("clients", "No agent is wired.", "Run `memskill install CLIENT`.")
+    if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
+        yield _warning("hooks", "MEMSKILL_DISABLE turns the hooks off in this shell.", "Unset it.")
+    if not reach.settings.get("enabled"):
+        yield _warning("hooks", "The hooks are turned off.", "Run `memskill config enabled true`.")
+    if fault := faults.latest():
+        yield _warning("hooks", f"A hook failed: {fault}", "`memskill doctor --fix` clears this note.")
+
+
+def _skills(project: str) -> Iterator[Check]:
+    try:
+        copies = skills.installed(Plan(), project)
+    except (MemskillError, OSError) as error:
+        yield _error("skills", str(error))
+        return
+    for folder in dict.fromkeys(copy.folder for copy in copies):
+        own = [copy for copy in copies if copy.folder == folder]
+        states = dict.fromkeys(copy.state for copy in own if copy.state != "current")
+        if not states:
+            yield _ok("skills", f"The skills in {folder} are at version {own[0].version}.")
+        for state in states:
+            names = ", ".join(copy.name for copy in own if copy.state == state)
+            fix = "It is kept unless you run `memskill upgrade --force`." if state in skills.REASONS else _FIX
+            yield _warning("skills", f"In {folder}, {state}: {names}.", fix)
+
+
+def _history(reach: Reach, found: dict[str, Any]) -> Check:
+    if not found["git"]:
+        return _error("history", "Git is not on the PATH, so nothing can be undone.", "Install git.")
+    try:
+        latest = History(reach.place).changes(1) if found["history"] else []
+    except MemskillError as error:
+        return _error("history", str(error))
+    return _ok("history", f"The last change was at {latest[0].time}." if latest else "It starts with the first write.")
+
+
+def _model(model: dict[str, Any]) -> Check:
+    if not model["name"]:
+        return _ok("model", "None is chosen, so search is by keywords alone.")
+    if not model["ready"]:
+        return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
+    if model["backlog"]:
+        return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
+    return _ok("model", f"{model['name']} is ready.")
+
+
+def _vault(reach: Reach) -> Iterator[Check]:
+    if reach.fallback and not os.path.isdir(reach.place.root):
+        yield _error("vault", "There is no vault here.", "Run `memskill init`.")
+        return
+    try:
+        found = status.report(reach)
+    except MemskillError as error:
+        yield _error("vault", str(error))
+        return
+    if not found["initialised"]:
+        yield _error("vault", "It was not set up on this machine, so hooks only mention it.", "Run `memskill init`.")
+    elif found["read_only"]:
+        yield _error("vault", "A newer memskill wrote it, so it is read-only.", "Upgrade memskill.")
+    else:
+        yield _ok("vault", f"{found['vault']} ({found['kind']}).")
+    yield _history(reach, found)
+    if found["problems"]:
+        yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
+    else:
+        yield _ok("index", f"It is fresh. Entries: {found['entries']:,}.")
+    yield _model(found["model"])
+
+
+def _state() -> Iterator[Check]:
+    for folder in (folders.data(), folders.config(), folders.cache()):
+        existing = folder
+        while not os.path.exists(existing):
+            existing = os.path.dirname(existing)
+        if not (os.path.isdir(existing) and os.access(existing, os.W_OK)):
+            fix = "Run this outside the agent's sandbox, or set MEMSKILL_HOME to a folder that you can write."
+            yield _error("state", f"{folder} cannot be written.", fix)
+
+
+def examine(reach: Reach, project: str) -> list[Check]:
+    checks = [*_vault(reach), *_state(), *_clients(reach, project), *_skills(project)]
+    if failure := trial.failure():
+        return [*checks, _error("trial", f"In a scratch vault, {failure}")]
+    return [*checks, _ok("trial", "A write, a search and an undo worked in a scratch vault.")]
+
+
+def mend(reach: Reach, project: str) -> tuple[list[str], list[Notice]]:
+    """Do what needs no decision: it wires no new client, trusts no vault and downloads nothing."""
+    done: list[str] = []
+    notices: list[Notice] = []
+
+    def failed(error: Exception) -> None:
+        notices.append(Notice(code="not-fixed", message=str(error)))
+
+    for target, scope in presence.around(project, Plan().ledger):
+        try:
+            with planning(dry_run=False) as plan:
+                wiring.add_pieces(plan, target, scope)
+            done += [f"Restored our entries in {edit.path}." for edit in plan.edits]
+        except (MemskillError, OSError) as error:
+            failed(error)
+    try:
+        upgraded = skills.refresh(project, dry_run=False, force=False)
+        done += upgraded.lines if any(row["action"] != "keep" for row in upgraded.rows) else []
+        setting_up.catch_up(reach, reach.places(turns=True))
+    except (MemskillError, OSError) as error:
+        failed(error)
+    if fault := faults.take():
+        done.append(f"Cleared the note of a hook's failure: {fault}")
+    return done, notices

@@ -1,0 +1,45 @@
+"""What tools answer with. It is text alone, the one form that reaches the model in every client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from memskill.agents.clients import CLIENTS
+from memskill.entry import Entry
+from memskill.results import Hit, Notice, Saved
+from memskill.search import pack
+from memskill.search.default_engine import KEYWORDS_ONLY
+from memskill.search.language import sections
+from memskill.storage import fired
+from memskill.vault import noting
+from memskill.vault.workspace import Workspace
+
+# Clients cut a result at about 25,000 tokens.
+PAGE = 20_000
+MOST_ROWS = 50
+_HOOK_IS_LIVE_SECONDS = 3600
+
+
+def with_notes(body: str, notices: Iterable[Notice]) -> str:
+    return "\n\n".join([body, *(f"Note: {each.message}" for each in notices if each.code != KEYWORDS_ONLY)])
+
+
+def row(entry: Entry, hit: Hit | None = None) -> str:
+    about = ", ".join(filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date)))
+    excerpt = sections.matched(entry, hit.why if hit else None, 240)
+    lines = [f"[{entry.id}] {entry.title} ({about})", " ".join(excerpt.split())]
+    return "\n  ".join([*filter(None, lines), *(f"Warning: {each.message}" for each in (hit.warnings if hit else ()))])
+
+
+def receipt(vault: Workspace, saved: Saved) -> str:
+    place = vault.reach.place
+    lines = [noting.receipt(saved, place.root)]
+    since = [fired.seconds_since(place, name) for name, client in CLIENTS.items() if client.tells_user]
+    if noting.write(vault.reach, saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
+        lines.append("Pass that line on to the user.")
+    if saved.proposal:
+        lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")
+    if saved.similar:
+        lines.append("These entries are close. If one is now wrong, undo this and save with supersedes instead:")
+        lines.append(pack.framed([row(entry) for entry in saved.similar]))
+    return with_notes("\n".join(lines), saved.warnings)

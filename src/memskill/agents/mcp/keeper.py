@@ -1,0 +1,105 @@
+"""The vault that a server keeps open, and the socket over which hooks use its warm model."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from memskill.errors import MemskillError
+from memskill.storage import files, places, sockets
+from memskill.vault import warm
+from memskill.vault.workspace import Workspace
+
+_MOST_REQUEST = 20_000_000
+_LOOK_AGAIN_SECONDS = 2.0
+
+
+class Keeper:
+    def __init__(self, folder: str, chosen: str | None) -> None:
+        self._folder = folder
+        self._chosen = chosen
+        self._lock = threading.Lock()
+        self._vault: Workspace | None = None
+        self._binding = threading.Lock()
+        self._listener: socket.socket | None = None
+        self._path = ""
+        self._closed = False
+
+    @contextmanager
+    def vault(self) -> Iterator[Workspace]:
+        """The folder's vault as it is now: it may be made, or its settings changed, while the server runs."""
+        with self._lock:
+            fresh = Workspace.at(places.find(self._folder, self._chosen), by="agent", folder=self._folder)
+            if self._vault is None or not self._vault.reach.takes_over(fresh.reach):
+                self._vault = fresh
+            yield self._vault
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def close(self) -> None:
+        with self._binding:
+            self._closed = True
+            self._unbind()
+
+    def _unbind(self) -> None:
+        if self._listener:
+            files.remove(self._path)
+            self._listener.close()
+            self._listener = None
+
+    def _serve(self) -> None:
+        behind = False
+        while not self._closed:
+            try:
+                behind = self._keep_warm(behind)
+                if self._listener is None:
+                    time.sleep(_LOOK_AGAIN_SECONDS)
+                    continue
+                self._listener.settimeout(0.05 if behind else _LOOK_AGAIN_SECONDS)
+                with suppress(TimeoutError), self._listener.accept()[0] as connection:
+                    behind = self._answer(connection) or behind
+            except (MemskillError, OSError):
+                # Hooks do the work themselves meanwhile, and report what is wrong.
+                time.sleep(_LOOK_AGAIN_SECONDS)
+
+    def _keep_warm(self, behind: bool) -> bool:
+        """Load the model, embed some of the backlog, and listen under the right key. Return whether more is to do."""
+        with self.vault() as vault:
+            folder = sockets.folder(create=True) if vault.reach.places() and vault.reach.settings.trusted else None
+            path = os.path.join(folder, f"{warm.key(vault.reach)}-{os.getpid()}") if folder else ""
+            if path and (behind or path != self._path):
+                behind = vault.warm_up()
+        if path != self._path:
+            self._bind(path)
+        return behind and bool(path)
+
+    def _bind(self, path: str) -> None:
+        with self._binding:
+            self._unbind()
+            self._path = path
+            if path and not self._closed:
+                listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+                files.remove(path)
+                listener.bind(path)
+                listener.listen()
+                self._listener = listener
+                os.chmod(path, 0o600)
+
+    def _answer(self, connection: socket.socket) -> bool:
+        """Return whether entries await their vectors. On a fault the hook gets no answer, and does the work itself."""
+        connection.settimeout(warm.SECONDS)
+        with suppress(Exception), connection.makefile("rb") as stream:
+            request = json.loads(stream.read(_MOST_REQUEST))
+            with self.vault() as vault:
+                if request["key"] != warm.key(vault.reach):
+                    return False
+                answer = warm.answer(vault.conversation("", time.monotonic() + warm.SECONDS / 2), request)
+            connection.sendall(json.dumps(answer).encode())
+            return any(warning["code"] in ("backlog", "index-behind", "no-model") for warning in answer["warnings"])
+        return False

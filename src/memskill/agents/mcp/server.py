@@ -1,0 +1,100 @@
+"""Serving tools over standard input and output, on the official SDK."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+from collections.abc import Sequence
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from memskill.agents.mcp import memos, tools
+from memskill.agents.mcp.keeper import Keeper
+from memskill.agents.mcp.tool import Tool
+from memskill.errors import MemskillError, NoVaultError, UsageError
+from memskill.version import VERSION
+
+
+def _described(tool: Tool) -> types.Tool:
+    writes = {} if tool.read_only else {"destructive_hint": tool.destructive, "idempotent_hint": tool.idempotent}
+    hints = types.ToolAnnotations.model_validate(
+        {"read_only_hint": tool.read_only, "open_world_hint": tool.open_world} | writes
+    )
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
+
+
+def _said(text: str, **more: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **more)
+
+
+def _call(keeper: Keeper, offered: Sequence[Tool], name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    try:
+        tool = next((each for each in offered if each.name == name), None)
+        if tool is None:
+            raise UsageError(f"There is no tool {name!r}. The tools are: {', '.join(each.name for each in offered)}.")
+        with keeper.vault() as vault:
+            result = tool.call(vault, tool.checked(arguments))
+    except NoVaultError as error:
+        return _said(f"{error} Ask the user before you make one.", is_error=True)
+    except MemskillError as error:
+        return _said(str(error), is_error=True)
+    except OSError as error:
+        return _said(f"{error.filename}: {error.strerror}. Ask the user to run `memskill doctor`.", is_error=True)
+    # Some clients show the model only the text and some only the structure, so each is complete.
+    return (
+        _said(result)
+        if isinstance(result, str)
+        else _said(json.dumps(result, ensure_ascii=False), structured_content=result)
+    )
+
+
+def build(keeper: Keeper, compat: str | None) -> Server[Any]:
+    offered, instructions = (memos.TOOLS, memos.INSTRUCTIONS) if compat else (tools.TOOLS, tools.INSTRUCTIONS)
+    # Switched off, it offers nothing, rather than fail and have the client report that.
+    if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
+        return Server("memskill", version=VERSION, on_list_tools=_lister(()))
+
+    async def call(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await anyio.to_thread.run_sync(_call, keeper, offered, params.name, params.arguments or {})
+
+    keeper.start()
+    return Server(
+        "memskill", version=VERSION, instructions=instructions, on_list_tools=_lister(offered), on_call_tool=call
+    )
+
+
+def _lister(offered: Sequence[Tool]) -> Any:
+    async def list_tools(_: Any, __: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(tool) for tool in offered])
+
+    return list_tools
+
+
+def serve(chosen: str | None, compat: str | None) -> None:
+    # A plugin's server may be started in the plugin's folder.
+    keeper = Keeper(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), chosen)
+
+    def leave(*_: object) -> None:
+        # At once: a change that is under way is whole or absent, and a thread may be deep in the model.
+        keeper.close()
+        os._exit(0)
+
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), leave)
+
+    async def run() -> None:
+        server = build(keeper, compat)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    try:
+        anyio.run(run)
+    finally:
+        keeper.close()
+    leave()

@@ -1,0 +1,51 @@
+"""The `upkeep` tool."""
+
+from __future__ import annotations
+
+import json
+
+from memskill.agents.mcp.answers import PAGE, receipt, with_notes
+from memskill.agents.mcp.tool import Arguments, Tool, flag, one_of, text
+from memskill.search import pack
+from memskill.vault import setting_up, status
+from memskill.vault.workspace import Workspace
+
+
+def _upkeep(vault: Workspace, given: Arguments) -> str:
+    action = given["action"]
+    if action == "undo":
+        return receipt(vault, vault.undo(given.get("change")))
+    if action == "log":
+        rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
+        return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
+    if action == "reindex":
+        count, notices = setting_up.reindex(vault.reach)
+        return with_notes(f"Indexed {count} entries.", notices)
+    if action == "upgrade":
+        from memskill.agents.install import skills
+
+        project = vault.folder if vault.reach.fallback else vault.reach.place.project
+        return "\n".join(skills.upgrade(project, dry_run=given.get("dry_run", False), force=False))
+    if action == "init":
+        fresh = setting_up.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
+        return with_notes(
+            f"The vault is {fresh[0].root}. To connect other clients, the user runs `memskill init`.", fresh[1]
+        )
+    return json.dumps(status.report(vault.reach), ensure_ascii=False)[:PAGE]
+
+
+TOOL = Tool(
+    "upkeep",
+    "status: health and faults. log, undo: changes. reindex. upgrade: installed skills. init: only when asked to.",
+    {
+        "action": one_of("status", "log", "undo", "reindex", "upgrade", "init"),
+        "change": text("undo: default the latest"),
+        "dry_run": flag("upgrade"),
+        "placement": one_of("shared", "private", about="init"),
+        "policy": one_of("ask", "auto", about="init"),
+    },
+    ("action",),
+    _upkeep,
+    destructive=True,
+    open_world=True,
+)

@@ -1,0 +1,53 @@
+"""What each event does, and how that reaches the model and the user in each client."""
+
+from __future__ import annotations
+
+from memskill.agents import events
+from memskill.agents.clients import COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
+from memskill.results import Reply
+from memskill.storage import faults, fired, places, receipts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.agents.events import Event
+
+
+def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, object]:
+    place = places.find(event.cwd, chosen)
+    if place is None and not places.any_beyond_projects():
+        return {}
+    client, home = event.client, place or places.personal()
+    fired.note(home, client.name)
+    is_idle = event.kind in (TOOL, FAILURE) and not (event.skills or event.files or event.error)
+    reply = Reply() if is_idle else _reply(event, place, deadline)
+    lines = [reply.line, *(f"({notice.message})" for notice in reply.warnings if reply.line)]
+    is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
+    if is_start and (error := faults.take()):
+        lines.append(f"memskill: a hook failed: {error}")
+    if client.tells_user and event.kind != END:
+        lines += receipts.take(home)
+    line = "\n".join(filter(None, lines))[:600]
+    if client.tells_user:
+        return events.output(event, reply.text, line)
+    relay = f"Pass this on to the user, in one line: {line}" if line else ""
+    return events.output(
+        event, "\n\n".join(filter(None, (reply.text, relay))) if event.kind in client.hears else "", ""
+    )
+
+
+def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
+    from memskill.vault.workspace import Workspace
+
+    talk = Workspace.at(place, by="agent").conversation(event.session, deadline)
+    hears = event.client.hears
+    if event.kind == START:
+        return talk.start(is_new=event.is_new_context)
+    if event.kind == COMPACT:
+        talk.forget_context(start_is_due=True)
+    elif event.kind == PROMPT:
+        return talk.prompt(event.prompt, typed=True, may_start=START not in hears)
+    elif event.kind in (STOP, END):
+        talk.checkpoint()
+    else:
+        return talk.tool(event.skills, event.files, event.error, later=event.kind not in hears)
+    return Reply()

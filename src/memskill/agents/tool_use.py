@@ -1,0 +1,80 @@
+"""What a tool call shows: a skill in use, a file in hand, or a command that failed."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from memskill.agents.clients import FAILURE
+from memskill.agents.events import first
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memskill.agents.events import Event
+
+_SKILL_TOOLS = ("skill", "activate_skill", "skill_view")
+_PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
+_READER = r"(?:^|&&|[;|\n])\s*(?:cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show))\s([^|;&\n<>]*)"
+_PATCHED = r"(?m)^\*\*\* (?:Update|Delete) File: (.+)$"
+_EXIT_CODE = r"(?i)exit(?:ed with)?(?:[ _]?(?:exit )?code| status)\"?:? ?(\d+)"
+_MOST_FILES = 20
+_MOST_OUTPUT = 20_000
+
+
+def _object(value: Any) -> dict[str, Any]:
+    """Some clients send a tool's arguments as JSON inside a string."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return {"input": value}
+    return value if isinstance(value, dict) else {}
+
+
+def _flat(value: Any, depth: int = 4) -> str:
+    """All the text in a result, whatever its shape."""
+    if isinstance(value, str):
+        return _flat(parsed, depth - 1) if value[:1] == "{" and "input" not in (parsed := _object(value)) else value
+    if not isinstance(value, dict | list) or not depth:
+        return ""
+    pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
+    texts = (f"exit code {item}" if key in ("exit_code", "exitCode") else _flat(item, depth - 1) for key, item in pairs)
+    return "\n".join(dict.fromkeys(filter(None, texts)))
+
+
+def _failure(event: Event, values: dict[str, Any], *, only_reads: bool) -> str:
+    parts = ("error", "error_message", "tool_response", "tool_result", "toolResult", "tool_output", "result")
+    text = _flat({key: values.get(key) for key in (*parts, "exit_code")})
+    text = text if len(text) < 2 * _MOST_OUTPUT else f"{text[:_MOST_OUTPUT]}\n{text[-_MOST_OUTPUT:]}"
+    if event.kind == FAILURE:
+        return "" if values.get("is_interrupt") else text
+    if event.client.marks_failures:
+        return text if any(int(code) for code in re.findall(_EXIT_CODE, text)[-1:]) else ""
+    from memskill.search.language.errors import error_lines
+
+    # With no exit code, only the wording tells; and a file that is merely printed may hold any wording.
+    return "" if only_reads else "\n".join(error_lines(text))
+
+
+def described(event: Event, values: dict[str, Any]) -> Event:
+    tool = str(first(values, "tool_name", "toolName") or "").lower()
+    given = _object(first(values, "tool_input", "toolArgs"))
+    if "memskill" in tool:
+        return event
+    if tool in _SKILL_TOOLS:
+        return event._replace(skills=(str(first(given, "skill", "name", "command") or "").lstrip("/"),))
+    command = first(given, "command", "cmd", "input", "patch", "patchText")
+    command = " ".join(map(str, command)) if isinstance(command, list) else str(command or "")
+    read = [word.strip("\"'") for words in re.findall(_READER, command) for word in words.split()]
+    named = [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)] + re.findall(_PATCHED, command)
+    paths = [os.path.join(event.cwd, path.strip()) for path in named]
+    paths += [path for word in read[:100] if os.path.isfile(path := os.path.join(event.cwd, word))]
+    is_command = bool(command) and not named
+    return event._replace(
+        skills=tuple(os.path.basename(os.path.dirname(p)) for p in paths if os.path.basename(p) == "SKILL.md"),
+        files=tuple(paths[:_MOST_FILES]),
+        error=_failure(event, values, only_reads=bool(re.match(_READER, command))) if is_command else "",
+    )

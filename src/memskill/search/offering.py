@@ -1,0 +1,65 @@
+"""Offering entries to a conversation, each once for as long as the agent has it in its context."""
+
+from __future__ import annotations
+
+from memskill import ids
+from memskill.entry import lead
+from memskill.results import Hit, Pack
+from memskill.search import library, pack, recall
+from memskill.search.filters import Filter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from memskill.entry import Entry
+    from memskill.search.library import Library
+    from memskill.storage.contexts import Context
+
+# Clients drop or cut a hook's output at about 10,000 characters. This leaves room for the cue and the user's line.
+MOST_BYTES = 6000
+# More than this at once is a search, not a reminder.
+MOST_HITS = 3
+WANTED = Filter(pools=("note", "procedure"))
+
+
+def _mark(hit: Hit) -> str:
+    """Names one wording of an entry, so that an edited entry is offered again."""
+    return ids.checksum(f"{hit.entry.id}\n{hit.entry.title}\n{hit.entry.text}")
+
+
+def as_hits(entries: Iterable[Entry]) -> list[Hit]:
+    """Entries that are offered for what they are, not for how well they match."""
+    hits = (Hit(entry=entry, score=1.0, relevant=True, warnings=library.warnings(entry, WANTED)) for entry in entries)
+    return list(filter(library.is_recallable, hits))
+
+
+def offer(
+    shelves: Library,
+    context: Context,
+    hits: Sequence[Hit],
+    *,
+    budget: int,
+    beyond: Sequence[Hit] = (),
+    links: bool = True,
+) -> tuple[Pack, Context]:
+    """Pack those of `hits` that are new to the conversation. `beyond` are relevant too, and only counted."""
+    offered = set(context.offered)
+    fresh = [hit for hit in hits if _mark(hit) not in offered]
+    if not fresh:
+        return Pack(reason="offered" if hits else "no-match"), context
+    more = sum(_mark(hit) not in offered for hit in beyond)
+    linked = (
+        [hit for hit in recall.linked(shelves, fresh, WANTED) if _mark(hit) not in offered]
+        if links and not more
+        else []
+    )
+    packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=MOST_BYTES, more=more)
+    return packed, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
+
+
+def line(packed: Pack) -> str:
+    """What the user is told of a pack."""
+    titles = "; ".join(lead(hit.entry.title, 60) for hit in packed.hits[:MOST_HITS])
+    rest = len(packed.hits) - MOST_HITS
+    return pack.inert(f"memskill recalled: {titles}" + (f" and {rest} more" if rest > 0 else "")) if titles else ""

@@ -1,0 +1,143 @@
+"""One conversation with an agent: what each of its events brings out of memory, and the state between them."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from memskill.errors import MemskillError
+from memskill.results import Notice, Reply
+from memskill.search import loop, offering, triggers
+from memskill.search.default_engine import KEYWORDS_ONLY
+from memskill.storage import contexts, said
+from memskill.storage.contexts import Context
+from memskill.vault import noting, warm
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from memskill.storage.places import Place
+    from memskill.vault.reach import Reach
+
+    Step = Callable[[Context], tuple[Reply, Context]]
+
+_NOT_SET_UP = (
+    "memskill: this project has a memory vault that was not set up on this machine, so nothing is recalled from it. "
+    "If the user trusts it, they can run `memskill init`."
+)
+_STATELESS = Notice(code="no-state", message="The state folder cannot be written, so entries may be offered again.")
+# Two hook files that both fire for one compaction do so within this long.
+_SAME_EVENT_SECONDS = 5
+
+
+class Conversation:
+    def __init__(self, reach: Reach, session: str, deadline: float) -> None:
+        self._reach = reach
+        self._session = session
+        self._deadline = deadline
+        self._budget: int = reach.settings.get("recall.budget")
+        self._trusted = reach.settings.trusted
+        self._on = os.environ.get("MEMSKILL_DISABLE", "0") in ("", "0") and reach.settings.get("enabled")
+        self._readable: list[Place] = [place for place in reach.places() if self._trusted or place != reach.place]
+
+    def start(self, *, is_new: bool) -> Reply:
+        """Standing preferences, and what waits for the user."""
+
+        def step(context: Context) -> tuple[Reply, Context]:
+            return self.brief(_renewed(context) if is_new else context)
+
+        return self._run(step, mention=True)
+
+    def brief(self, context: Context) -> tuple[Reply, Context]:
+        from memskill.storage import inbox
+
+        shelves = self._reach.library(self._readable, deadline=self._deadline)
+        packed, context = offering.offer(shelves, context, triggers.standing(shelves), budget=self._budget, links=False)
+        waiting = 0 if "inbox" in context.told else sum(inbox.count(place) for place in self._readable)
+        note = (
+            f"memskill: {waiting} proposal{'s wait' if waiting > 1 else ' waits'} in `memskill inbox`."
+            if waiting
+            else ""
+        )
+        text, line = (
+            gap.join(filter(None, (part, note))) for gap, part in (("\n\n", packed.text), (". ", offering.line(packed)))
+        )
+        told = (*context.told, "inbox") if waiting else context.told
+        return Reply(text=text, line=line, hits=packed.hits), context._replace(told=told, start_is_due=False)
+
+    def forget_context(self, *, start_is_due: bool = False) -> None:
+        """The agent has lost what it was offered, so each entry may be offered again."""
+        self._run(lambda context: (Reply(), _renewed(context)._replace(start_is_due=start_is_due)))
+
+    def prompt(self, text: str, skills: Sequence[str] = (), *, typed: bool = False, may_start: bool = False) -> Reply:
+        """`typed`: a hook saw the user type it, so it may be quoted. `may_start`: the client has no start event."""
+
+        def step(context: Context) -> tuple[Reply, Context]:
+            context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
+            asked = warm.ask(self._reach, context, text, skills) if typed else None
+            reply, context = asked or self.think(context, text, skills)
+            return reply, context._replace(begun=True, renewed_at=0.0)
+
+        if typed and self._on and (self._readable or not self._trusted):
+            said.note(self._reach.place, text)
+        return self._run(step, mention=True)
+
+    def think(self, context: Context, text: str, skills: Sequence[str]) -> tuple[Reply, Context]:
+        """The loop itself. It writes nothing, so a warm server can run it for a hook."""
+        reach = self._reach
+        policy = reach.settings.get("policy") if self._trusted and not reach.fallback else ""
+        shelves = reach.library(self._readable, deadline=self._deadline)
+        return loop.run(shelves, context, text, skills, budget=self._budget, policy=policy, deadline=self._deadline)
+
+    def tool(self, skills: Sequence[str], files: Sequence[str], error: str, *, later: bool) -> Reply:
+        """With `later`, the client cannot be told now, so what is found comes with the next prompt."""
+
+        def step(context: Context) -> tuple[Reply, Context]:
+            self._reach.without_model = True
+            shelves = self._reach.library(self._readable, deadline=self._deadline)
+            experience, context = triggers.experience(shelves, context, skills)
+            found = triggers.fixes(shelves, error, self._deadline) if error else []
+            found += triggers.anchored(shelves, self._reach.place.project, files) if files else []
+            hits, beyond = [*found[: offering.MOST_HITS], *experience], found[offering.MOST_HITS :]
+            if later:
+                return Reply(), context._replace(
+                    waiting=tuple(dict.fromkeys((*context.waiting, *(h.entry.id for h in hits))))
+                )
+            packed, context = offering.offer(shelves, context, hits, budget=self._budget, beyond=beyond, links=False)
+            return Reply(text=packed.text, line=offering.line(packed), hits=packed.hits), context
+
+        return self._run(step)
+
+    def checkpoint(self) -> None:
+        """Put what was changed on disk into history, so that it can be undone even if no write follows."""
+        if self._on and self._trusted and self._readable:
+            try:
+                with self._reach.writer(self._reach.place).changing(wait=0):
+                    pass
+            except MemskillError as error:
+                if error.code not in ("busy", "read-only"):
+                    raise
+
+    def _run(self, step: Step, *, mention: bool = False) -> Reply:
+        """Run a step on the conversation's state, under its lock, so that two hooks for one event say a thing once."""
+        reach = self._reach
+        if not self._on or (self._trusted and not self._readable):
+            return Reply()
+        with contexts.Held(reach.place.root, self._session, self._deadline) as held:
+            reply, context = step(held.context) if self._readable else (Reply(), held.context)
+            fresh = tuple(w for w in reply.warnings if reply.hits and w.code not in (*context.told, KEYWORDS_ONLY))
+            told = [notice.code for notice in fresh]
+            if mention and not self._trusted and "not-set-up" not in context.told:
+                reply = reply._replace(text="\n\n".join(filter(None, (reply.text, _NOT_SET_UP))))
+                told.append("not-set-up")
+            if not held.save(context._replace(told=(*context.told, *told))) and reply.hits:
+                fresh += (_STATELESS,)
+        noting.read(reach, reply.hits)
+        return reply._replace(line=reply.line if reach.settings.get("notices") else "", warnings=fresh)
+
+
+def _renewed(context: Context) -> Context:
+    if time.time() - context.renewed_at < _SAME_EVENT_SECONDS:
+        return context
+    return Context(keywords=context.keywords, bare_skills=context.bare_skills, renewed_at=time.time())

@@ -1,0 +1,64 @@
+"""Letting the user see memory work: a note of each recall, and a line for each save."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.storage import reads, receipts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from memskill.entry import Entry
+    from memskill.results import Hit, Saved
+    from memskill.vault.reach import Reach
+
+_VERBS = {"created": ("Saved", "to"), "merged": ("Added to", "in"), "forgotten": ("Forgot", "from")}
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path
+
+
+def where(entry: Entry, own: str) -> str:
+    """An entry's file: short for this vault's, in full for another's."""
+    if entry.turn_id:
+        return f"{entry.conversation} #{entry.turn_id}"
+    return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))
+
+
+def receipt(saved: Saved, own: str) -> str:
+    """What a write did and how to take it back, in one line."""
+    entry = saved.entry
+    undo = f" Undo: memskill undo {saved.change}" if saved.change else ""
+    if saved.proposal:
+        return f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
+    if entry is None:
+        return f"{saved.message}.{undo}"
+    if saved.outcome == "unchanged":
+        return f'Nothing to change: "{entry.title}" ({entry.id}) is so already, in {where(entry, own)}.'
+    verb, link = _VERBS.get(saved.outcome, ("Updated", "in"))
+    return f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}.{undo}'
+
+
+def write(reach: Reach, saved: Saved) -> bool:
+    """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
+    wanted = reach.by == "agent" and saved.outcome != "unchanged" and bool(reach.settings.get("notices"))
+    if wanted:
+        receipts.note(reach.place, f"memskill: {receipt(saved, reach.place.root)}")
+    return wanted
+
+
+def read(reach: Reach, hits: Sequence[Hit]) -> None:
+    if not hits:
+        return
+    titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
+    reads.note(reach.place, f"Recalled {titles}", [hit.entry.id for hit in hits], reach.by)
+    names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == reach.place.root)
+    if names and reach.settings.get("log.reads"):
+        from memskill.vault import past
+
+        is_experience = all(name.startswith("skill-") for name in names)
+        past.log_read(reach, f"{'Retrieved experience' if is_experience else 'Loaded knowledge'}: {', '.join(names)}")
