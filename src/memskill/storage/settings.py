@@ -33,7 +33,12 @@ SETTINGS = {
     "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
     "model": Setting(default="default", help="The embedder: `default`, `multilingual`, `none`, a hub name or a folder"),
     "reranker": Setting(default="default", help="The cross-encoder of `--deep`: `default`, a hub name or a folder"),
-    "engine": Setting(default="default", choices=("default",), help="What finds the candidates of a search"),
+    "engine": Setting(default="default", help="What finds the candidates of a search"),
+    "qmd.scope": Setting(default="project", choices=("project", "global"), help="How QMD's collections are named"),
+    "qmd.knowledge": Setting(default="", help="QMD's collection for `knowledge-base/`"),
+    "qmd.experience": Setting(default="", help="QMD's collection for `experience/`"),
+    "qmd.mask": Setting(default="**/*.md", help="The files that QMD indexes"),
+    "ingest.allow_private": Setting(default=False, help="Whether an agent's URL may lead to a private address"),
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
