@@ -31,7 +31,8 @@ def sections(text: str, most: int = SECTION) -> list[str]:
     """Cut at headings where possible, then at paragraphs, lines and sentences."""
     found = [""]
     for piece in _pieces(text, most, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")):
-        starts_anew = re.match(r"#{1,6} ", piece) and len(found[-1]) > most // 5
+        # A heading with no text of its own stays with the section below it.
+        starts_anew = re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
         if starts_anew or len(found[-1]) + len(piece) > most:
             found.append("")
         found[-1] += piece
