@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from typing import Any
 
+from memskill.agents.install import lines
 from memskill.storage import files, folders
 
 
@@ -15,10 +15,6 @@ def _path() -> str:
 
 def _digest(data: bytes | None) -> str:
     return "" if data is None else files.blob_id(data)
-
-
-def _lines(data: bytes | None) -> list[str]:
-    return (data or b"").decode().splitlines(keepends=True)
 
 
 class Ledger:
@@ -41,20 +37,17 @@ class Ledger:
         """Keep the little that taking our entries out does not bring back, such as an empty `"hooks": {}`."""
         self._patches.pop(path, None)
         if original is not None and stripped != original:
-            lines = _lines(original)
-            steps = difflib.SequenceMatcher(None, _lines(stripped), lines).get_opcodes()
-            patch = [[start, end, lines[first:last]] for tag, start, end, first, last in steps if tag != "equal"]
-            self._patches[path] = {"of": _digest(stripped), "patch": patch}
+            self._patches[path] = {"of": _digest(stripped), "patch": lines.replacements(stripped, original)}
 
     def original(self, path: str, stripped: bytes | None) -> bytes | None:
         """The file as it was, if nothing else has changed in it since."""
         kept = self._patches.pop(path, None)
         if not kept or kept["of"] != _digest(stripped):
             return stripped
-        lines = _lines(stripped)
+        text = lines.split(stripped)
         for start, end, replacement in reversed(kept["patch"]):
-            lines[start:end] = replacement
-        return "".join(lines).encode()
+            text[start:end] = replacement
+        return "".join(text).encode()
 
     def save(self) -> None:
         state = {"wired": self.wired, "empty": self.empty, "patches": self._patches}

@@ -81,6 +81,7 @@ class Hooks(Piece):
 class Server(Piece):
     table: str
     entry: dict[str, Any]
+    schema: str = ""  # what the client would otherwise add to a new file, leaving it changed
 
     def _is_ours(self, entry: dict[str, Any]) -> bool:
         command, rest = entry.get("command"), entry.get("args", [])
@@ -89,6 +90,8 @@ class Server(Piece):
 
     def add(self, text: str | None) -> str:
         config = Config(self.path, text or "")
+        if self.schema and text is None:
+            config.put(["$schema"], self.schema)
         path = [self.table, program.NAME]
         if not (present := config.get(path, dict)):
             config.put(path, self.entry)
@@ -108,6 +111,8 @@ class Server(Piece):
         if not self._is_ours(config.get([self.table, program.NAME], dict)):
             return text
         config.drop([self.table, program.NAME])
+        if config.data == {"$schema": self.schema}:
+            config.drop(["$schema"])
         return config.remains
 
 

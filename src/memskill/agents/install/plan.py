@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import difflib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from memskill.agents.install import lines
 from memskill.agents.install.ledger import Ledger
 from memskill.errors import BusyError, ConflictError, FormatError, ReadOnlyError
 from memskill.results import Notice
@@ -31,11 +31,7 @@ class Edit:
         return "create" if self.before is None else "delete" if self.after is None else "change"
 
     def diff(self, name: str) -> str:
-        old, new = ((side or b"").decode(errors="replace").splitlines(True) for side in (self.before, self.after))
-        names = ("/dev/null" if side is None else name for side in (self.before, self.after))
-        # Little context, since the lines around ours may hold another server's keys.
-        lines = difflib.unified_diff(old, new, next(names), next(names), n=1)
-        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+        return lines.unified(self.before, self.after, name)
 
 
 def rewritten(path: str, data: bytes | None, rewrite: Rewrite) -> bytes | None:

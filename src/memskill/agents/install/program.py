@@ -35,10 +35,10 @@ def _is_in_own_environment(found: str) -> bool:
 
 
 def words(scope: str) -> list[str]:
-    """The program. A project's files are committed, so they hold nothing about this machine."""
+    """The program. It has a path only in the user's own files, and only one that will last."""
     found = shutil.which(NAME)
     # A virtual environment is on the PATH only while it is active.
-    if scope or (found and (_is_passing() or not _is_in_own_environment(found))):
+    if scope or _is_passing() or (found and not _is_in_own_environment(found)):
         return [NAME]
     script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
     return [script] if script else [sys.executable, "-P", "-m", NAME]
@@ -49,7 +49,7 @@ def doubts(scope: str) -> list[Notice]:
     found = shutil.which(NAME)
     lasting = "Install it for good with `uv tool install` or `pipx install`"
     if _is_passing() and (not found or _is_in_own_environment(found)):
-        message = f"This memskill runs from a temporary folder. {lasting}, then run `memskill doctor --fix`."
+        message = f"This memskill runs from a temporary folder, so clients will not find it. {lasting}."
     elif scope and not found:
         message = f"memskill is not on the PATH, where the project's files look for it. {lasting}, or wire with --user."
     elif scope and found and _is_in_own_environment(found):

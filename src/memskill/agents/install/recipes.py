@@ -64,7 +64,8 @@ def server(target: Target, scope: str) -> Server:
     folders = {each: os.path.abspath(os.path.expanduser(os.environ[each])) for each in _FOLDERS if os.environ.get(each)}
     if target.clears_environment and folders and not scope:
         entry["env"] = folders
-    return Server(targets.path(target, scope, name), target.servers, entry)
+    schema = "https://opencode.ai/config.json" if target.name == "opencode" else ""
+    return Server(targets.path(target, scope, name), target.servers, entry, schema)
 
 
 def _hidden(folder: str, name: str, by: str) -> str:

@@ -118,13 +118,17 @@ def _links_out(copy: Copy) -> bool:
     """Whether writing it would reach, through a symlink, something that is not this skill."""
     real = os.path.realpath(copy.path)
     paths = (os.path.join(real, *name.split("/")) for name in {*copy.held, *copy.shipped})
-    return os.path.basename(real) != copy.name or any(os.path.realpath(path) != path for path in paths)
+    names = [os.path.basename(each) for each in (real, os.path.realpath(os.path.join(copy.folder, RECORD)))]
+    return names != [copy.name, RECORD] or any(os.path.realpath(path) != path for path in paths)
 
 
 def add(plan: Plan, folder: str) -> None:
     """Copy the skills that are absent. Replacing one is `upgrade`'s job, since that makes a backup."""
     for copy in copies(plan, folder):
-        if copy.state == "missing" and not _links_out(copy):
+        if copy.state == "missing" and _links_out(copy):
+            message = f"A symlink in {folder} leads elsewhere, so skills were left out. Remove it, then try again."
+            plan.warn(Notice(code="kept-skill", message=message))
+        elif copy.state == "missing":
             _become(plan, copy, copy.shipped)
         elif copy.state == "outdated":
             plan.warn(Notice(code="old-skill", message=f"Skills in {folder} are outdated. Run `memskill upgrade`."))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.agents.install import presence, program, recipes, skills, targets
-from memskill.agents.install.pieces import Block, Piece
+from memskill.agents.install.pieces import Piece
 from memskill.agents.install.plan import Plan, rewritten
 from memskill.agents.install.targets import Target
 from memskill.errors import RefusedError
@@ -35,10 +35,10 @@ def _without(pieces: list[Piece], data: bytes | None) -> bytes | None:
 
 def _check_link(piece: Piece, real: str, scope: str) -> None:
     """A cloned project chooses its own symlinks, and must not get us to append to a shell profile or to make one."""
-    if scope and not real.startswith(os.path.join(scope, "")):
-        suffix = os.path.splitext(piece.path)[1]
-        if (isinstance(piece, Block) or not os.path.exists(real)) and not real.endswith(suffix):
-            raise RefusedError(f"{piece.path} links to {real}, which is no {suffix} file. Remove the link first.")
+    suffix = os.path.splitext(piece.path)[1]
+    is_the_projects = real.startswith(os.path.join(scope, "")) and ".git" not in real.split(os.sep)
+    if scope and not is_the_projects and not os.path.splitext(real)[1].startswith(suffix):
+        raise RefusedError(f"{piece.path} links to {real}, which is no {suffix} file. Remove the link first.")
 
 
 def add_pieces(plan: Plan, target: Target, scope: str) -> None:
@@ -46,7 +46,7 @@ def add_pieces(plan: Plan, target: Target, scope: str) -> None:
         _check_link(pieces[0], real, scope)
         edit = plan.file(pieces[0].path)
         before, edit.after = edit.after, _with(pieces, edit.after)
-        if _without(pieces, before) == before:
+        if edit.after != before and _without(pieces, before) == before:
             plan.ledger.keep_original(real, _without(pieces, edit.after), before)
     plan.ledger.note(scope, target.name, wired=True)
 

@@ -25,6 +25,14 @@ def _at(value: Any, path: Path) -> Any:
     return value
 
 
+def _copied(value: Any, path: Path) -> Any:
+    """A copy in which what is at the path can be changed."""
+    value = copy.copy(value)
+    if path:
+        value[path[0]] = _copied(value[path[0]], path[1:])
+    return value
+
+
 class Config:
     def __init__(self, file: str, text: str) -> None:
         self.file, self.text = file, text
@@ -72,7 +80,7 @@ class Config:
         if self._kind is yaml_text and depth and not _at(self.data, path[:-1]):
             # Replace an empty `{}` or `[]`, or all that is added to it would have to be on one line.
             path, value = path[:-1], [value] if isinstance(path[-1], int) else {path[-1]: value}
-        expected = copy.deepcopy(self.data)
+        expected = _copied(self.data, path[:-1])
         holder, step = _at(expected, path[:-1]), path[-1]
         if isinstance(step, int):
             holder[step : step + 1] = [value]
@@ -85,7 +93,7 @@ class Config:
         """Remove a value, and each list or table that this leaves empty."""
         while len(path) > 1 and len(_at(self.data, path[:-1])) == 1:
             path = path[:-1]
-        expected = copy.deepcopy(self.data)
+        expected = _copied(self.data, path[:-1])
         del _at(expected, path[:-1])[path[-1]]
         self._edit(path, expected, lambda: self._kind.drop(self.text, path))
 

@@ -18,16 +18,21 @@ def _blanked(text: str, pattern: str) -> str:
     return re.sub(f"({_STRING})|{pattern}", lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
-def _bare(text: str) -> str:
-    return _blanked(text, r"//[^\n]*|/\*[\s\S]*?\*/")
-
-
-def _strict(text: str) -> str:
-    return _blanked(_bare(text), r",(?=\s*[\]}])")
+def _plain(text: str) -> tuple[str, str]:
+    """The text without its comments, and that without trailing commas."""
+    try:
+        json.loads(text)  # Claude Code's file runs to megabytes, and has neither
+    except ValueError:
+        bare = _blanked(text, r"//[^\n]*|/\*[\s\S]*?\*/")
+        return bare, _blanked(bare, r",(?=\s*[\]}])")
+    return text, text
 
 
 def load(text: str) -> Any:
-    strict = _strict(text)
+    try:
+        return json.loads(text)
+    except ValueError:
+        strict = _plain(text)[1]
     return json.loads(strict) if strict.strip() else {}
 
 
@@ -37,9 +42,9 @@ def _margin(text: str, at: int) -> str:
 
 
 def put(text: str, path: Sequence[str | int], value: Any) -> str:
-    if not _bare(text).strip():
-        text += "\n{}\n" if text[-1:] not in ("", "\n") else "{}\n"
-    bare, strict = _bare(text), _strict(text)
+    bare, strict = _plain(text)
+    if not bare.strip():
+        return put(text + ("{}\n" if text[-1:] in ("", "\n") else "\n{}\n"), path, value)
     start = jsontext.locate(strict, path[:-1])
     members, close = jsontext.members_of(strict, start)
     step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
@@ -64,7 +69,7 @@ def put(text: str, path: Sequence[str | int], value: Any) -> str:
 
 
 def drop(text: str, path: Sequence[str | int]) -> str:
-    bare, strict = _bare(text), _strict(text)
+    bare, strict = _plain(text)
     start = jsontext.locate(strict, path[:-1])
     members, close = jsontext.members_of(strict, start)
     first, _, end = members[path[-1]]
