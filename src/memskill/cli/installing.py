@@ -12,9 +12,8 @@ from memskill.agents.install import targets
 from memskill.agents.install.targets import TARGETS, USER, Target
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, say
-from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.storage import places
+from memskill.storage import places, repository
 from memskill.storage.places import Place
 
 if TYPE_CHECKING:
@@ -79,50 +78,35 @@ def _heading(verb: str, wired: list[tuple[Target, str]]) -> str:
 def _next_steps(wired: list[tuple[Target, str]], edits: list[Edit]) -> Iterator[str]:
     yield from (f"In {target.title}, {target.approve}" for target, _ in wired if target.approve)
     if edits:
-        shared = " Commit the project's files to wire your team too." if any(scope for _, scope in wired) else ""
+        is_shared = any(scope and repository.around(scope) for _, scope in wired)
+        shared = " Commit the project's files to wire your team too." if is_shared else ""
         yield f"It takes effect in a new conversation.{shared} To check it: memskill doctor"
 
 
 def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[str, Any], list[str], list[Notice]]:
-    """A client that cannot be wired is a warning, since the vault is made and the other clients need not wait."""
+    """Wire the clients that were named, or else those that are found, after asking if there is someone to ask."""
+    nothing = _data([], [], False)
+    if "none" in names:
+        return nothing, [], []
+    from memskill.agents.install import approval, wiring
+
     scope = targets.scope_for(place.project, place)
     project = targets.project_of(place.project, place) if place.kind != "personal" else USER
-    chosen = [] if "none" in names else targets.named(names) or targets.detected(project)
+    chosen = targets.named(names) or targets.detected(project)
     if not chosen:
-        hint = f"No agent was found. To connect one: memskill install {'|'.join(TARGETS)}"
-        return _data([], [], False), [] if names else [hint], []
-    from memskill.agents.install import wiring
-    from memskill.agents.install.plan import planning
-
-    notices: list[Notice] = []
-
-    def attempt(clients: list[Target], *, dry_run: bool) -> tuple[list[tuple[Target, str]], list[Edit]]:
-        wired, edits = [], dict[str, "Edit"]()
-        for target in clients:
-            try:
-                with planning(dry_run=dry_run) as plan:
-                    wiring.add(plan, target, scope)
-            except (MemskillError, OSError) as error:
-                message = f"{target.title} was not wired. {error} Then run `memskill install {target.name}`."
-                notices.append(Notice(code="not-wired", message=message))
-                continue
-            wired.append((target, targets.level(target, scope)))
-            edits |= {edit.path: edit for edit in plan.edits}
-            notices.extend([] if dry_run else plan.notices)
-        return wired, list(edits.values())
-
-    asks = run.can_ask and not names
-    wired, edits = attempt(chosen, dry_run=asks)
-    if asks and edits:
-        say("\n".join([_heading("Ready to wire", wired), *_summary(edits), KEPT]))
-        if not click.confirm("Wire them?", default=True, err=True):
-            return _data([], [], False), ["No agent was wired. To do it later: memskill install CLIENT"], notices
-    told = asks and bool(edits)
-    if asks:
-        wired, edits = attempt([target for target, _ in wired], dry_run=False)
-    lines = [_heading("Wired" if edits else "Already wired:", wired)] if wired else []
-    lines += [] if told or not wired else [*_summary(edits), KEPT]
-    return _data(wired, edits, False), [*lines, *_next_steps(wired, edits)], list(dict.fromkeys(notices))
+        return nothing, [f"No agent was found. To connect one: memskill install {'|'.join(TARGETS)}"], []
+    served = [] if names else [target for target in chosen if approval.has_plugin(target, project)]
+    chosen = [target for target in chosen if target not in served]
+    lines = [f"{target.title} has the memskill plugin, and needs no wiring." for target in served]
+    told = False
+    if run.can_ask and not names and (shown := wiring.add_each(chosen, scope, dry_run=True)).edits:
+        say("\n".join([_heading("Ready to wire", shown.clients), *_summary(shown.edits), KEPT]))
+        if not (told := click.confirm("Wire them?", default=True, err=True)):
+            return nothing, [*lines, "No agent was wired. To do it later: memskill install CLIENT"], []
+    done = wiring.add_each(chosen, scope, dry_run=False)
+    lines += [_heading("Wired" if done.edits else "Already wired:", done.clients)] if done.clients else []
+    lines += [*_summary(done.edits), KEPT] if lines and not told else []
+    return _data(done.clients, done.edits, False), [*lines, *_next_steps(done.clients, done.edits)], done.notices
 
 
 @command("install")
@@ -154,7 +138,7 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     wired = [(target, targets.level(target, scope)) for target in chosen]
     verb = "Already wired:" if not plan.edits else "Would wire" if dry_run else "Wired"
     lines = [_heading(verb, wired), *_changes(plan.edits, dry_run)]
-    lines += [] if dry_run else [KEPT, *_next_steps(wired, plan.edits)]
+    lines += [] if dry_run else [*([KEPT] if plan.edits else []), *_next_steps(wired, plan.edits)]
     run.answer(_data(wired, plan.edits, dry_run), lines, plan.notices)
 
 
@@ -172,23 +156,16 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     \b
     memskill uninstall --all
     """
-    from memskill.agents.install import leaving, presence
-    from memskill.agents.install.ledger import Ledger
+    from memskill.agents.install import leaving
 
     if everything == bool(clients):
         raise click.UsageError(f"Give --all, or name a client: {', '.join(TARGETS)}.")
-    chosen = targets.named(clients)
     project = USER if user_wide else targets.project_of(*here(run))
-    scopes = leaving.every_scope(project) if everything and not user_wide else list(dict.fromkeys([project, USER]))
-    wired = {scope: presence.wired(scope, Ledger()) for scope in scopes}
-    if not everything:
-        # Where the hooks are gone, the rest may still be there to remove.
-        nearest = [next((at for at in scopes if each in wired[at]), targets.level(each, project)) for each in chosen]
-        beyond = [each for each, at in zip(chosen, nearest, strict=True) if at and each in wired[USER]]
-        wired = {scope: [each for each, at in zip(chosen, nearest, strict=True) if at == scope] for scope in scopes}
-    removal = leaving.Removal()
-    for scope in scopes:
-        removal.take_out(wired[scope], scope, dry_run=dry_run)
+    scopes = [USER] if user_wide else leaving.every_scope(project)
+    if everything:
+        removal = leaving.remove_all(scopes, dry_run=dry_run)
+    else:
+        removal = leaving.remove_named(targets.named(clients), project, dry_run=dry_run)
     heading = _heading("Would unwire" if dry_run else "Unwired", removal.clients)
     lines = [heading, *_changes(removal.edits, dry_run)] if removal.clients else []
     lines = lines or ([] if removal.failures else ["Nothing to take out: no such wiring was found."])
@@ -196,10 +173,8 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     if everything:
         remaining = leaving.remaining(scopes)
         data["remaining"] = [{"path": path, "holds": what} for path, what in remaining]
-        lines += ["Your data stays. To be rid of it, delete:"] if remaining else []
+        lines += ["Your data stays, in:"] if remaining else []
         lines += [f"  {views.tilde(path)}: {what}" for path, what in remaining]
-    else:
-        lines += [f"{each.title} is also wired at user level: memskill uninstall {each.name} --user" for each in beyond]
     failures = [Notice(code="still-wired", message=message) for message in removal.failures]
     run.answer(data, lines, [*removal.notices, *failures])
     if failures:

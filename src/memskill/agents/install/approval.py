@@ -1,7 +1,8 @@
-"""What in a client's own settings holds our hooks back. It is only ever read: approving is for the user."""
+"""What the user has approved or turned off in a client. It is only ever read: approving is for the user."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from memskill.agents.install import recipes, targets
 from memskill.agents.install.pieces import Hooks
 from memskill.agents.install.targets import USER, Target
+from memskill.errors import FormatError
 from memskill.formats.configs.config import Config
 from memskill.storage import files, repository
 
@@ -44,18 +46,33 @@ def _codex(target: Target, scope: str) -> str:
     return f"Codex has no approval for these hooks, so it skips them: {', '.join(waiting)}." if waiting else ""
 
 
-def _claude(target: Target, scope: str) -> str:
-    names = [(scope, ".claude/settings.local.json"), (scope, ".claude/settings.json")] if scope else []
-    for path in (targets.path(target, *each) for each in [*names, (USER, "settings.json")]):
+def _claude_settings(target: Target, project: str) -> list[str]:
+    """The files, with the one that wins first."""
+    names = [(project, ".claude/settings.local.json"), (project, ".claude/settings.json")] if project else []
+    return [targets.path(target, *each) for each in [*names, (USER, "settings.json")]]
+
+
+def _claude(target: Target, project: str) -> str:
+    for path in _claude_settings(target, project):
         if (disabled := _settings(path).data.get("disableAllHooks")) is not None:
             return f"{path} sets disableAllHooks." if disabled else ""
     return ""
 
 
-def obstacle(target: Target, scope: str) -> tuple[str, str] | None:
-    """What is in the way and what to do, if that can be read."""
+def has_plugin(target: Target, project: str) -> bool:
+    """Whether our plugin gives a client its hooks, server and skills already."""
+    for path in _claude_settings(target, project) if target.name == "claude" else []:
+        with contextlib.suppress(FormatError, OSError):
+            plugins = _settings(path).get(["enabledPlugins"], dict)
+            if ours := [on for name, on in plugins.items() if name.startswith("memskill@")]:
+                return any(ours)
+    return False
+
+
+def obstacle(target: Target, scope: str, project: str) -> tuple[str, str] | None:
+    """What holds back, in a project, the hooks that are wired in a scope, and what to do. Not all can be read."""
     if target.name == "codex" and (found := _codex(target, scope)):
         return found, "Start `codex` here, trust the project, and approve the hooks on its review screen."
-    if target.name == "claude" and (found := _claude(target, scope)):
+    if target.name == "claude" and (found := _claude(target, project)):
         return found, "Remove that setting."
     return None

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from memskill.agents.install import approval, presence, program, recipes, skills, targets, trial, wiring
+from memskill.agents.install.ledger import Ledger
 from memskill.agents.install.plan import Plan, planning
 from memskill.agents.install.targets import TARGETS, Target
 from memskill.errors import MemskillError
 from memskill.results import Notice
+from memskill.search.models import loading
 from memskill.storage import faults, fired, folders
 from memskill.storage.history import History
 from memskill.value import Value
@@ -48,12 +50,11 @@ def _ago(seconds: float) -> str:
     return "just now"
 
 
-def _wiring(target: Target, scope: str) -> Iterator[Check]:
+def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:
     name, plan = f"{target.name}.wiring", Plan()
-    where = "in this project" if scope else "at user level"
     try:
         wiring.add_pieces(plan, target, scope)
-        obstacle = approval.obstacle(target, scope)
+        obstacle = approval.obstacle(target, scope, project)
     except (MemskillError, OSError) as error:
         yield _error(name, str(error))
         return
@@ -62,33 +63,40 @@ def _wiring(target: Target, scope: str) -> Iterator[Check]:
         vital = {recipes.hooks(target, scope).path, recipes.server(target, scope).path}.intersection(paths)
         yield (_error if vital else _warning)(name, f"Our entries are missing or differ in {', '.join(paths)}.", _FIX)
     else:
-        yield _ok(name, f"{target.title} is wired {where}.")
+        yield _ok(name, f"{target.title} is wired {'in this project' if scope else 'at user level'}.")
     for doubt in program.doubts(scope):
         yield (_warning if shutil.which(program.words(scope)[0]) else _error)(f"{target.name}.command", doubt.message)
     if obstacle:
         yield _warning(f"{target.name}.approval", *obstacle)
 
 
-def _clients(reach: Reach, project: str) -> Iterator[Check]:
-    wired = presence.around(project, Plan().ledger)
-    found, seen = targets.detected(project), False
-    for target in TARGETS.values():
-        scopes = [scope for each, scope in wired if each == target]
-        for scope in scopes:
-            yield from _wiring(target, scope)
-        since = fired.seconds_since(reach.place, target.name)
-        if since is not None:
-            other = "" if scopes else " It is not wired by `install`; a plugin may run it."
-            yield _ok(f"{target.name}.hook", f"Its hook last fired {_ago(since)}.{other}")
-        elif scopes:
-            advice = f"In {target.title}, {target.approve}" if target.approve else f"Start {target.title} here."
-            yield _warning(f"{target.name}.hook", "Its hook has never fired for this vault.", advice)
-        elif target in found:
-            advice = f"Run `memskill install {target.name}` if you want it to have memory."
-            yield _warning(f"{target.name}.wiring", f"{target.title} is here, and is not wired.", advice)
-        seen = seen or since is not None or bool(scopes) or target in found
-    if not seen:
-        yield _warning("clients", "No agent is wired.", "Run `memskill install CLIENT`.")
+def _client(reach: Reach, target: Target, scopes: list[str], project: str) -> Iterator[Check]:
+    wired = [check for scope in scopes for check in _wiring(target, scope, project)]
+    if approval.has_plugin(target, project):
+        wired.append(_ok(f"{target.name}.wiring", f"{target.title} has the memskill plugin."))
+    yield from dict.fromkeys(wired)
+    if not wired and target in targets.detected(project):
+        advice = f"Run `memskill install {target.name}` if you want it to have memory."
+        yield _warning(f"{target.name}.wiring", f"{target.title} is here, and is not wired.", advice)
+    if (since := fired.seconds_since(reach.place, target.name)) is not None:
+        yield _ok(f"{target.name}.hook", f"Its hook last fired {_ago(since)}.")
+    elif wired:
+        advice = f"In {target.title}, {target.approve}" if target.approve else f"Start {target.title} here."
+        is_explained = any(check.status != OK for check in wired)
+        yield _warning(f"{target.name}.hook", "Its hook has never fired here.", None if is_explained else advice)
+
+
+def _clients(reach: Reach, project: str) -> list[Check]:
+    wired = presence.around(project, Ledger())
+    checks = [
+        check
+        for target in TARGETS.values()
+        for check in _client(reach, target, [scope for each, scope in wired if each == target], project)
+    ]
+    return checks or [_warning("clients", "No agent is wired.", "Run `memskill install CLIENT`.")]
+
+
+def _hooks(reach: Reach) -> Iterator[Check]:
     if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
         yield _warning("hooks", "MEMSKILL_DISABLE turns the hooks off in this shell.", "Unset it.")
     if not reach.settings.get("enabled"):
@@ -127,8 +135,12 @@ def _history(reach: Reach, found: dict[str, Any]) -> Check:
 def _model(model: dict[str, Any]) -> Check:
     if not model["name"]:
         return _ok("model", "None is chosen, so search is by keywords alone.")
-    if not model["ready"]:
+    if not (files := loading.ready(model["name"])):
         return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
+    try:
+        loading.embedder(files).embed(["Tulips want cold winters"])
+    except MemskillError as error:
+        return _error("model", str(error))
     if model["backlog"]:
         return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
     return _ok("model", f"{model['name']} is ready.")
@@ -168,7 +180,7 @@ def _state() -> Iterator[Check]:
 
 
 def examine(reach: Reach, project: str) -> list[Check]:
-    checks = [*_vault(reach), *_state(), *_clients(reach, project), *_skills(project)]
+    checks = [*_vault(reach), *_state(), *_clients(reach, project), *_hooks(reach), *_skills(project)]
     if failure := trial.failure():
         return [*checks, _error("trial", f"In a scratch vault, {failure}")]
     return [*checks, _ok("trial", "A write, a search and an undo worked in a scratch vault.")]
@@ -182,7 +194,7 @@ def mend(reach: Reach, project: str) -> tuple[list[str], list[Notice]]:
     def failed(error: Exception) -> None:
         notices.append(Notice(code="not-fixed", message=str(error)))
 
-    for target, scope in presence.around(project, Plan().ledger):
+    for target, scope in presence.around(project, Ledger()):
         try:
             with planning(dry_run=False) as plan:
                 wiring.add_pieces(plan, target, scope)

@@ -1,24 +1,22 @@
-"""Taking out all wiring, and finding the data that stays."""
+"""Taking wiring out, and finding the data that stays."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from memskill.agents.install import presence, wiring
+from memskill.agents.install import approval, presence, targets, wiring
 from memskill.agents.install.ledger import Ledger
-from memskill.agents.install.plan import Edit, Plan, planning
-from memskill.agents.install.targets import USER, Target
+from memskill.agents.install.plan import Plan, planning
+from memskill.agents.install.targets import TARGETS, USER, Target
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.storage import folders, places
 
 
 @dataclass
-class Removal:
-    clients: list[tuple[Target, str]] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+class Removal(wiring.Outcome):
     failures: list[str] = field(default_factory=list)
 
     def _remove(self, clients: list[Target], scope: str, dry_run: bool) -> None:
@@ -45,8 +43,38 @@ class Removal:
             self.failures.append(str(error))
 
 
+def _finished(removal: Removal, clients: Iterable[Target], project: str) -> Removal:
+    if any(approval.has_plugin(target, project) for target in clients):
+        message = "Claude Code still has the memskill plugin. To remove it: claude plugin uninstall memskill"
+        removal.notices.append(Notice(code="plugin", message=message))
+    return removal
+
+
+def remove_named(clients: list[Target], project: str, *, dry_run: bool) -> Removal:
+    """Take each client out of the project, or out of the user's own settings if only those have it."""
+    removal, wired = Removal(), presence.around(project, Ledger())
+    leaving: dict[str, list[Target]] = {}
+    for target in clients:
+        # Where the hooks are gone, the rest may still be there to remove.
+        scopes = [scope for each, scope in wired if each == target] or [targets.level(target, project)]
+        leaving.setdefault(scopes[0], []).append(target)
+        if scopes[1:]:
+            message = f"{target.title} is also wired at user level: memskill uninstall {target.name} --user"
+            removal.notices.append(Notice(code="also-wired", message=message))
+    for scope, chosen in leaving.items():
+        removal.take_out(chosen, scope, dry_run=dry_run)
+    return _finished(removal, clients, project)
+
+
 def every_scope(project: str) -> list[str]:
     return list(dict.fromkeys([project, *Ledger().wired, USER]))
+
+
+def remove_all(scopes: list[str], *, dry_run: bool) -> Removal:
+    removal = Removal()
+    for scope in scopes:
+        removal.take_out(presence.wired(scope, Ledger()), scope, dry_run=dry_run)
+    return _finished(removal, TARGETS.values(), scopes[0])
 
 
 def _models() -> list[str]:
@@ -60,7 +88,13 @@ def _models() -> list[str]:
 def remaining(scopes: list[str]) -> list[tuple[str, str]]:
     """Each folder that still holds the user's data, and what that is."""
     vaults = (places.of_project(scope) for scope in scopes if scope)
-    found = {place.root: f"the vault of {place.project}" for place in vaults if place}
+    found = {
+        place.root: "a vault, beside your other files"
+        if place.root == place.project
+        else f"the vault of {place.project}"
+        for place in vaults
+        if place
+    }
     found[places.personal().root] = "the personal vault"
     found[folders.data()] = "private vaults, history, the inbox, conversations and backups"
     found[folders.config()] = "your settings"

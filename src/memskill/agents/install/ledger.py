@@ -37,7 +37,8 @@ class Ledger:
         """Keep the little that taking our entries out does not bring back, such as an empty `"hooks": {}`."""
         self._patches.pop(path, None)
         if original is not None and stripped != original:
-            self._patches[path] = {"of": _digest(stripped), "patch": lines.replacements(stripped, original)}
+            patch = lines.replacements(lines.split(stripped), lines.split(original))
+            self._patches[path] = {"of": _digest(stripped), "patch": patch}
 
     def original(self, path: str, stripped: bytes | None) -> bytes | None:
         """The file as it was, if nothing else has changed in it since."""

@@ -195,6 +195,7 @@ def detected(project: str) -> list[Target]:
     def is_used(target: Target) -> bool:
         folder = own_folder(target)
         in_project = bool(project) and any(os.path.exists(os.path.join(project, sign)) for sign in target.signs)
+        # A variable that outlived a change of HOME leads to another account's settings, which are not ours to find.
         return in_project or (folder.startswith(home) and os.path.isdir(folder))
 
     return list(filter(is_used, TARGETS.values()))

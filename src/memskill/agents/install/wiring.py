@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass, field
 
-from memskill.agents.install import presence, program, recipes, skills, targets
+from memskill.agents.install import approval, presence, program, recipes, skills, targets
 from memskill.agents.install.pieces import Piece
-from memskill.agents.install.plan import Plan, rewritten
+from memskill.agents.install.plan import Edit, Plan, planning, rewritten
 from memskill.agents.install.targets import Target
-from memskill.errors import RefusedError
+from memskill.errors import MemskillError, RefusedError
+from memskill.results import Notice
 
 
 def _by_file(pieces: list[Piece]) -> dict[str, list[Piece]]:
@@ -56,6 +58,33 @@ def add(plan: Plan, target: Target, scope: str) -> None:
     add_pieces(plan, target, scope)
     skills.add(plan, recipes.skills_folder(target, scope))
     plan.warn(*program.doubts(scope))
+    if approval.has_plugin(target, scope):
+        message = f"{target.title} also has the memskill plugin, so it lists each tool twice. Remove one of the two."
+        plan.warn(Notice(code="plugin", message=message))
+
+
+@dataclass
+class Outcome:
+    clients: list[tuple[Target, str]] = field(default_factory=list)  # each with its scope
+    edits: list[Edit] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+def add_each(clients: list[Target], scope: str, *, dry_run: bool) -> Outcome:
+    """A client that cannot be wired is a warning, and holds up no other."""
+    done = Outcome()
+    for target in clients:
+        try:
+            with planning(dry_run=dry_run) as plan:
+                add(plan, target, scope)
+        except (MemskillError, OSError) as error:
+            message = f"{target.title} was not wired. {error} Then run `memskill install {target.name}`."
+            done.notices.append(Notice(code="not-wired", message=message))
+            continue
+        done.clients.append((target, targets.level(target, scope)))
+        done.edits += [edit for edit in plan.edits if all(edit.path != each.path for each in done.edits)]
+        done.notices += [notice for notice in plan.notices if notice not in done.notices]
+    return done
 
 
 def remove(plan: Plan, leaving: list[Target], scope: str) -> None:

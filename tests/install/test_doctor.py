@@ -1,0 +1,147 @@
+"""Each fault shows in `doctor`, and `--fix` mends those that need no decision."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import hook, read, run, write
+
+from memskill import Vault
+from memskill.agents.clients import CLIENTS
+from memskill.search.models import loading, names
+
+
+@pytest.fixture
+def doctor(memskill):
+    """The checks, by name, as their status and words."""
+
+    def examine(*options, status=0):
+        found = {}
+        for check in memskill("doctor", *options, "--json", status=status)["checks"]:
+            found.setdefault(check["check"], []).append(f"{check['status']}: {check['message']} {check['fix'] or ''}")
+        return {name: "\n".join(lines) for name, lines in found.items()}
+
+    return examine
+
+
+@pytest.fixture
+def wired(memskill, repo):
+    memskill("init", "--shared", "--no-model", "--client", "claude")
+    return repo
+
+
+def test_all_is_well_once_the_hook_has_fired(doctor, memskill, wired, disk):
+    assert doctor()["claude.hook"].startswith("warning: Its hook has never fired here. In Claude Code, trust")
+    hook("hello")
+    before, log = disk(), memskill("log")
+    checks = doctor()
+    assert list(checks) == ["vault", "history", "index", "model", "claude.wiring", "claude.hook", "skills", "trial"]
+    assert all(check.startswith("ok") for check in checks.values())
+    assert "last fired just now" in checks["claude.hook"]
+    assert memskill("doctor", "--fix", "--json")["fixed"] == []
+    assert (disk(), memskill("log")) == (before, log)
+
+
+@pytest.mark.parametrize("level", [(), ("--user",)], ids=["project", "user"])
+def test_fresh_wiring_passes_for_every_client(doctor, memskill, vault, level):
+    memskill("install", *CLIENTS, *level)
+    checks = doctor()
+    assert all(checks[f"{client}.wiring"].startswith("ok") for client in CLIENTS)
+
+
+def test_fix_wires_no_new_client_and_makes_no_vault(doctor, repo, home, disk):
+    (home / ".gemini").mkdir()
+    before = disk()
+    checks = doctor("--fix", status=1)
+    assert checks["vault"] == "error: There is no vault here. Run `memskill init`."
+    assert "Run `memskill install gemini`" in checks["gemini.wiring"]
+    assert disk() == before
+
+
+def test_fix_restores_what_another_tool_overwrote(doctor, wired):
+    write(".claude/settings.json", '{"model": "opus"}')
+    shutil.rmtree(".claude/skills/memskill-setup")
+    checks = doctor(status=1)
+    assert checks["claude.wiring"].startswith(f"error: Our entries are missing or differ in {wired}/.claude/settings")
+    assert "missing: memskill-setup" in checks["skills"]
+    checks = doctor("--fix")
+    assert (checks["claude.wiring"][:2], checks["skills"][:2]) == ("ok", "ok")
+    assert list(json.loads(read(".claude/settings.json"))) == ["model", "hooks"]
+
+
+def test_fix_leaves_a_broken_file_alone(doctor, wired):
+    write(".mcp.json", "{oops")
+    assert ".mcp.json is not valid JSON" in doctor("--fix", status=1)["claude.wiring"]
+    assert read(".mcp.json") == "{oops"
+
+
+def test_a_command_that_clients_cannot_find(doctor, wired, launcher):
+    launcher.unlink()
+    assert doctor(status=1)["claude.command"].startswith("error")
+
+
+def test_hooks_that_are_turned_off_or_failed(doctor, memskill, wired, monkeypatch):
+    run("hook", "claude", stdin="{broken")
+    memskill("config", "enabled", "false")
+    monkeypatch.setenv("MEMSKILL_DISABLE", "1")
+    write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    checks = doctor()
+    assert all(cause in checks["hooks"] for cause in ("MEMSKILL_DISABLE", "config enabled true", "JSONDecodeError"))
+    assert "sets disableAllHooks" in checks["claude.approval"]
+    assert "JSONDecodeError" not in doctor("--fix")["hooks"]
+
+
+def test_codexs_two_approvals_are_read_and_never_given(doctor, memskill, vault, project, home):
+    memskill("install", "codex")
+    assert "does not trust this project" in doctor("--fix")["codex.approval"]
+    assert not (home / ".codex").exists()
+    trust = f'[projects."{project}"]\ntrust_level = "trusted"\n'
+    approvals = [
+        f'[hooks.state."{project}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:1"\n'
+        for event in ("session_start", "user_prompt_submit", "post_tool_use", "session_end", "stop")
+    ]
+    write(home / ".codex/config.toml", "".join([trust, *approvals[:-1]]))
+    assert "so it skips them: Stop." in doctor()["codex.approval"]
+    write(home / ".codex/config.toml", "".join([trust, *approvals]))
+    assert "codex.approval" not in doctor()
+
+
+def test_fix_does_not_trust_a_cloned_vault(doctor, wired, home):
+    shutil.rmtree(home / "memskill")
+    assert "not set up on this machine" in doctor("--fix", status=1)["vault"]
+
+
+def test_damaged_history(doctor, memskill, wired):
+    for path in Path(memskill("status", "--json")["history"], "objects").glob("*/*"):
+        path.unlink()
+    assert doctor(status=1)["history"].startswith("error")
+
+
+def test_no_git(doctor, wired, launcher, monkeypatch):
+    monkeypatch.setenv("PATH", str(launcher.parent))
+    checks = doctor(status=1)
+    assert "Install git" in checks["history"]
+    assert checks["trial"].startswith("error: In a scratch vault")
+
+
+def test_the_trial_notices_an_undo_that_does_nothing(doctor, wired, monkeypatch):
+    monkeypatch.setattr(Vault, "undo", lambda *_: None)
+    assert "an undo left its entry behind" in doctor(status=1)["trial"]
+
+
+def test_state_that_cannot_be_written(doctor, repo, home):
+    write(home / "memskill", "a file where a folder should be")
+    assert "cannot be written" in doctor(status=1)["state"]
+
+
+def test_the_model_is_really_loaded(doctor, memskill, models, project, tmp_path):
+    memskill("init", "--client", "none")
+    assert doctor()["model"] == f"ok: {names.DEFAULT} is ready. "
+    write(tmp_path / "cut-short/model.onnx", b"\x08\x07")
+    write(tmp_path / "cut-short/config.json", "{}")
+    shutil.copy(loading.ready(names.DEFAULT).tokenizer, tmp_path / "cut-short/tokenizer.json")
+    memskill("config", "model", tmp_path / "cut-short")
+    assert doctor(status=1)["model"].startswith("error: Cannot load")
+    memskill("config", "model", "nobody/nothing")
+    assert "is not downloaded. Run `memskill reindex`" in doctor()["model"]

@@ -1,0 +1,81 @@
+"""The Claude-format plugin in this repository, and the plugin that OpenCode is given."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from support import ROOT, read, snapshot, unavailable
+
+import memskill as package
+
+# Plays OpenCode: it loads the plugin and calls each handler with the shapes that OpenCode passes.
+HOST = """
+const { Memskill } = await import(process.argv[1])
+const plugin = await Memskill({ directory: process.cwd() })
+const ask = async (text) => {
+  const parts = [{ id: "prt_b54a1c2d3001AbCdEfGhIjKlMn", type: "text", text }]
+  await plugin["chat.message"]({ sessionID: "s1" }, { message: { id: "msg_1" }, parts })
+  return parts
+}
+const question = "how do I deploy the staging cluster?"
+const first = await ask(question)
+const again = await ask(question)
+await plugin.event({ event: { type: "session.compacted", properties: { sessionID: "s1" } } })
+const compacted = await ask(question)
+const result = { output: "1: # App" }
+await plugin["tool.execute.after"]({ sessionID: "s1", tool: "read", args: { filePath: "README.md" } }, result)
+await plugin["tool.execute.after"]({ sessionID: "s1", tool: "other_tool" }, { content: [] })
+await plugin.event({ event: { type: "session.idle" } })
+console.log(JSON.stringify({ first, again, compacted, result: result.output }))
+"""
+
+
+def test_the_claude_plugin_is_what_install_writes(memskill, project):
+    (listed,) = json.loads(read(ROOT / ".claude-plugin/marketplace.json"))["plugins"]
+    assert listed["source"].startswith("./")  # `npx skills add` follows no other kind
+    plugin = ROOT / listed["source"]
+    manifest = json.loads(read(plugin / ".claude-plugin/plugin.json"))
+    assert (listed["name"], manifest["name"], manifest["version"]) == ("memskill", "memskill", package.__version__)
+    memskill("install", "claude")
+    assert read(plugin / "hooks/hooks.json") == read(".claude/settings.json")
+    assert read(plugin / ".mcp.json") == read(".mcp.json")
+    assert snapshot(plugin / "skills") == snapshot(".claude/skills", without=[".memskill.json"])
+
+
+@pytest.fixture
+def opencode(memskill, repo, vault, tmp_path):
+    if not (node := shutil.which("node")):
+        unavailable("node is not installed")
+    vault.remember("Deploy the staging cluster with helmfile, never by hand — café rule")
+    vault.remember("Keep its badges on one line", files=["README.md"])
+    memskill("install", "opencode")
+    # Node, unlike OpenCode, takes a module by its ending.
+    module = shutil.copy(".opencode/plugins/memskill.js", tmp_path / "memskill.mjs")
+
+    def play(**env):
+        command = [node, "--input-type=module", "-e", HOST, module.as_uri()]
+        done = subprocess.run(command, env=os.environ | env, capture_output=True, encoding="utf-8", check=False)
+        assert (done.returncode, done.stderr) == (0, "")
+        return json.loads(done.stdout)
+
+    return play
+
+
+def test_the_opencode_plugin_brings_memory_to_prompts_and_tools(opencode):
+    played = opencode()
+    typed, ours = played["first"]
+    assert "never by hand — café rule" in ours["text"]
+    assert (ours["sessionID"], ours["messageID"], ours["synthetic"]) == ("s1", "msg_1", True)
+    assert ours["id"] > typed["id"]
+    assert "helmfile" not in json.dumps(played["again"])
+    assert "helmfile" in played["compacted"][1]["text"]
+    assert played["result"].startswith("1: # App\n\n")
+    assert "badges on one line" in played["result"]
+
+
+def test_the_opencode_plugin_does_nothing_where_there_is_no_memskill(opencode, bare_path):
+    played = opencode(PATH=bare_path)
+    assert [len(played[name]) for name in ("first", "again", "compacted")] == [1, 1, 1]
+    assert played["result"] == "1: # App"
