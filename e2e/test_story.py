@@ -14,18 +14,18 @@ def test_an_approach_that_the_user_approves_is_recalled_in_the_next_conversation
     # Standing instructions may use the same words, and they are in both requests.
     satisfied = client.say("It is OK", reply=QUESTION, resume=True)
     assert satisfied.requests[0].count("ask once") == first.requests[0].count("ask once") + 1
-    assert sandbox.memskill("list") == []
+    assert sandbox.memskill("list")["entries"] == []
 
     agreed = client.say("Yes", client.mcp("remember", text=TEXT, title=TITLE, quote="Yes"), resume=True)
     assert QUESTION in agreed.requests[0]
     assert agreed.requests[-1].count("ask once") == satisfied.requests[0].count("ask once")
-    (entry,) = sandbox.memskill("list")
+    (entry,) = sandbox.memskill("list")["entries"]
     (result,) = agreed.results
     assert entry["id"] in result
     (markdown,) = (text for path in sandbox.project.glob(".memory/knowledge-base/*.md") if TEXT in (text := read(path)))
     assert "probable" in markdown
     assert (entry["title"], entry["confidence"]) == (TITLE, "probable")
-    assert sandbox.memskill("inbox") == []
+    assert sandbox.memskill("inbox")["proposals"] == []
 
     recalled = client.say("Make a landing page for AMD")
     assert QUESTION not in recalled.requests[0]
