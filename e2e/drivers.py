@@ -63,6 +63,7 @@ class Driver:
 
 class Claude(Driver):
     name = "claude"
+    skills = ".claude/skills"
 
     def __init__(self, sandbox):
         super().__init__(sandbox)
@@ -72,7 +73,7 @@ class Claude(Driver):
 
     def approve(self):
         """With no terminal Claude Code trusts the folder unasked, and a flag stands for "allow" at a tool's prompt."""
-        self.allowed = ["--allowedTools", "mcp__memskill"]
+        self.allowed = ["--allowedTools", "mcp__memskill", "Bash", "Skill"]
 
     def command(self, prompt, resume):
         events = ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
@@ -96,9 +97,13 @@ class Claude(Driver):
     def read(self, path):
         return {"name": "Read", "arguments": {"file_path": str(self.sandbox.project / path)}}
 
+    def skill(self, name):
+        return {"name": "Skill", "arguments": {"skill": name}}
+
 
 class Codex(Driver):
     name = "codex"
+    skills = ".agents/skills"
 
     def __init__(self, sandbox):
         super().__init__(sandbox)
@@ -142,24 +147,32 @@ class Codex(Driver):
         """Codex has no tool for this but its shell."""
         return self.shell(f"cat {path}")
 
+    def skill(self, name):
+        return self.read(f"{self.skills}/{name}/SKILL.md")
+
 
 class Gemini(Driver):
     name = "gemini"
+    skills = ".agents/skills"
 
     def __init__(self, sandbox):
         super().__init__(sandbox)
         self.env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL}
+        self.env["GEMINI_CLI_NO_RELAUNCH"] = "1"  # or it starts twice, to get a larger heap
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        settings["privacy"] = {"usageStatisticsEnabled": False}
         write(sandbox.home / ".gemini/settings.json", json.dumps(settings))
 
     def approve(self):
-        """Store what Gemini CLI stores when the user trusts the folder."""
-        write(
-            self.sandbox.home / ".gemini/trustedFolders.json", json.dumps({str(self.sandbox.project): "TRUST_FOLDER"})
-        )
+        """Trust the folder, and allow for good the tools that it would ask about."""
+        own = self.sandbox.home / ".gemini"
+        write(own / "trustedFolders.json", json.dumps({str(self.sandbox.project): "TRUST_FOLDER"}))
+        tools = [{"mcpName": "memskill", "toolName": "*"}, {"toolName": ["run_shell_command", "activate_skill"]}]
+        rules = [each | {"decision": "allow", "priority": 100} for each in tools]
+        write(own / "policies/allowed.toml", tomlkit.dumps({"rule": rules}))
 
     def command(self, prompt, resume):
-        options = ["--model", "gemini-2.5-flash", "--allowed-tools", "run_shell_command", "--debug"]
+        options = ["--model", "gemini-2.5-flash", "--debug"]
         return ["gemini", *options, *(["--resume", "latest"] if resume else []), "--prompt", prompt]
 
     def hook_outcomes(self, run):
@@ -177,6 +190,9 @@ class Gemini(Driver):
 
     def read(self, path):
         return {"name": "read_file", "arguments": {"file_path": path}}
+
+    def skill(self, name):
+        return {"name": "activate_skill", "arguments": {"name": name}}
 
 
 DRIVERS = {driver.name: driver for driver in (Claude, Codex, Gemini)}

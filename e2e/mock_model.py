@@ -1,7 +1,7 @@
 """A scripted model on loopback, which speaks the Anthropic, OpenAI Responses and Gemini streaming protocols.
 
 A script is a list of steps, one for each request. A step is `{"text": ...}`, or a tool call: `{"name": ...,
-"arguments": ...}`, with a `namespace` for an MCP tool in Codex.
+"arguments": ...}`, with a `namespace` for an MCP tool in Codex. With `tokens` it claims that the context is that full.
 """
 
 import json
@@ -17,13 +17,13 @@ def _id(prefix):
     return f"{prefix}_{uuid.uuid4().hex}"
 
 
-def _anthropic(step):
+def _anthropic(step, tokens):
     if "text" in step:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}
     else:
         block = {"type": "tool_use", "id": _id("toolu"), "name": step["name"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step["arguments"])}
-    usage = {"input_tokens": 10, "output_tokens": 10}
+    usage = {"input_tokens": tokens, "output_tokens": 10}
     message = {"id": _id("msg"), "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
     reason = "end_turn" if "text" in step else "tool_use"
     return [
@@ -36,14 +36,14 @@ def _anthropic(step):
     ]
 
 
-def _openai(step):
+def _openai(step, tokens):
     if "text" in step:
         content = [{"type": "output_text", "text": step["text"]}]
         item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
     else:
         item = step | {"type": "function_call", "call_id": _id("call"), "arguments": json.dumps(step["arguments"])}
     response = {"id": _id("resp")}
-    usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
+    usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
     return [
         {"type": "response.created", "response": response},
         {"type": "response.output_item.done", "item": item},
@@ -51,9 +51,10 @@ def _openai(step):
     ]
 
 
-def _gemini(step):
+def _gemini(step, tokens):
     part = step if "text" in step else {"functionCall": {"name": step["name"], "args": step["arguments"]}}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}]
 
 
 PROTOCOLS = {"/v1/messages": _anthropic, "/v1/responses": _openai, ":streamGenerateContent": _gemini}
@@ -81,7 +82,9 @@ class _Handler(BaseHTTPRequestHandler):
         if encode is None:
             self.send_error(404)
             return
-        events = encode(self.server.answer(json.loads(body)))
+        step = dict(self.server.answer(json.loads(body)))
+        tokens = step.pop("tokens", 10)
+        events = encode(step, tokens)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
