@@ -58,6 +58,7 @@ def _gemini(step, tokens):
 
 
 PROTOCOLS = {"/v1/messages": _anthropic, "/v1/responses": _openai, ":streamGenerateContent": _gemini}
+PROTOCOLS[":generateContent"] = _gemini
 
 
 class MockModel(ThreadingHTTPServer):
@@ -86,6 +87,11 @@ class _Handler(BaseHTTPRequestHandler):
         tokens = step.pop("tokens", 10)
         events = encode(step, tokens)
         self.send_response(200)
+        if path.endswith(":generateContent"):  # Gemini's one request that is not streamed: for a summary
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(events[0]).encode())
+            return
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:

@@ -39,5 +39,4 @@ def test_each_entry_arrives_when_it_is_called_for(client, sandbox):
         [1, 1, 1, 0],
         [1, 1, 1, 1],
     ]
-    assert "memskill recalled" in turn.shown
     assert sandbox.run("git", "status", "--porcelain", "--ignored").stdout == ""

@@ -26,9 +26,11 @@ CLIENTS = {
         Client(name="codex", events=_SHARED, key="nested", tells_user=True, marks_failures=False),
         Client(
             name="gemini",
-            events={"SessionStart": START, "BeforeAgent": PROMPT, "AfterTool": TOOL, "PreCompress": COMPACT}
+            # Not SessionStart: `--resume` drops the message with that hook's text, which under -p holds the prompt too.
+            events={"BeforeAgent": PROMPT, "AfterTool": TOOL, "PreCompress": COMPACT}
             | {"AfterAgent": STOP, "SessionEnd": END},
             key="nested",
+            hears=(PROMPT, TOOL, FAILURE),
             tells_user=True,
         ),
         Client(

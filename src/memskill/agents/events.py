@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# What Gemini writes to its transcript after each summary.
+_SUMMARISED = b'"text":"Got it. Thanks for the additional context!"'
+
 
 class Event(Value):
     client: Client  # the host that is really running, which may have read another client's hook file
@@ -18,6 +21,7 @@ class Event(Value):
     kind: str
     session: str
     cwd: str
+    context: str = ""  # tells apart the contexts of one session: a subagent's, or what follows an unannounced summary
     prompt: str = ""
     is_new_context: bool = False  # the agent has lost what it was told before
     skills: tuple[str, ...] = ()
@@ -51,6 +55,23 @@ def _typed(prompt: str) -> str:
     return prompt
 
 
+def _context(host: Client, values: dict[str, Any]) -> str:
+    """A subagent has its parent's session id, and Gemini has no event that says that it did compress."""
+    if host.name != "gemini":
+        return _text(values, "agent_id")
+    import mmap
+
+    try:
+        with (
+            open(_text(values, "transcript_path"), "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as transcript,
+        ):
+            at = transcript.rfind(_SUMMARISED)
+    except (OSError, ValueError):
+        return ""
+    return str(at) if at > 0 else ""
+
+
 def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
     """None for an event that we have no use for. `given` is the event's name on the command line."""
     extra = payload.get("extra")
@@ -70,6 +91,7 @@ def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
         kind=kind,
         session=_text(values, "conversation_id", "session_id", "sessionId"),
         cwd=cwd,
+        context=_context(host, values),
         prompt=_typed(_text(values, "prompt", "user_message")) if kind == PROMPT else "",
         is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
         also_nested=host.name == "copilot" and bool(stated),

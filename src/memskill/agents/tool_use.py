@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 _SKILL_TOOLS = ("skill", "activate_skill", "skill_view")
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
-_READER = r"(?:^|&&|[;|\n])\s*(?:cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show))\s([^|;&\n<>]*)"
+_READERS = "cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show)"
+_READER = rf"(?:^|&&|[;|\n])\s*(?:{_READERS})\s([^|;&\n<>]*)"
+_ONLY_PRINTS = rf"(?:{_READERS}|cd|ls|find|wc|sort|uniq|cut|awk|jq|echo|printf|pwd|true|git (?:status|grep|blame))(?!\S)"
+_QUOTED = r"'[^']*'|\"[^\"]*\""
 _PATCHED = r"(?m)^\*\*\* (?:Update|Delete) File: (.+)$"
 _EXIT_CODE = r"(?i)exit(?:ed with)?(?:[ _]?(?:exit )?code| status)\"?:? ?(\d+)"
 _MOST_FILES = 20
@@ -45,18 +48,23 @@ def _flat(value: Any, depth: int = 4) -> str:
     return "\n".join(dict.fromkeys(filter(None, texts)))
 
 
-def _failure(event: Event, values: dict[str, Any], *, only_reads: bool) -> str:
+def _failure(event: Event, values: dict[str, Any], command: str) -> str:
     parts = ("error", "error_message", "tool_response", "tool_result", "toolResult", "tool_output", "result")
     text = _flat({key: values.get(key) for key in (*parts, "exit_code")})
     text = text if len(text) < 2 * _MOST_OUTPUT else f"{text[:_MOST_OUTPUT]}\n{text[-_MOST_OUTPUT:]}"
     if event.kind == FAILURE:
         return "" if values.get("is_interrupt") else text
-    if event.client.marks_failures:
-        return text if any(int(code) for code in re.findall(_EXIT_CODE, text)[-1:]) else ""
+    if event.client.marks_failures and any(int(code) for code in re.findall(_EXIT_CODE, text)[-1:]):
+        return text
+    # An exit code is that of the last part, so it says nothing of `make` in `make 2>&1 | tail`.
+    chains = re.split(r"[|;\n]+", re.sub(_QUOTED, "", command).strip())
+    unsure = " && ".join(chains[:-1] if event.client.marks_failures else chains).split("&&")
+    # Then only the wording tells; and a file that is merely printed may hold any wording.
+    if all(re.match(_ONLY_PRINTS, part) for part in map(str.strip, unsure) if part):
+        return ""
     from memskill.search.language.errors import error_lines
 
-    # With no exit code, only the wording tells; and a file that is merely printed may hold any wording.
-    return "" if only_reads else "\n".join(error_lines(text))
+    return "\n".join(error_lines(text))
 
 
 def described(event: Event, values: dict[str, Any]) -> Event:
@@ -71,10 +79,13 @@ def described(event: Event, values: dict[str, Any]) -> Event:
     read = [word.strip("\"'") for words in re.findall(_READER, command) for word in words.split()]
     named = [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)] + re.findall(_PATCHED, command)
     paths = [os.path.join(event.cwd, path.strip()) for path in named]
-    paths += [path for word in read[:100] if os.path.isfile(path := os.path.join(event.cwd, word))]
+    # Some clients give the folder that the command began in, and some the one that it ended in.
+    folders = [os.path.join(event.cwd, to.strip("\"'")) for to in re.findall(r"^\s*cd (.+?)\s*(?:&&|;)", command)]
+    folder = next(filter(os.path.isdir, folders), event.cwd)
+    paths += [path for word in read[:100] if os.path.isfile(path := os.path.join(folder, word))]
     is_command = bool(command) and not named
     return event._replace(
         skills=tuple(os.path.basename(os.path.dirname(p)) for p in paths if os.path.basename(p) == "SKILL.md"),
         files=tuple(paths[:_MOST_FILES]),
-        error=_failure(event, values, only_reads=bool(re.match(_READER, command))) if is_command else "",
+        error=_failure(event, values, command) if is_command else "",
     )
