@@ -18,7 +18,9 @@ ENTRIES = [
     {"text": EXPERIENCE, "title": "Scans", "skill": "pdf"},
 ]
 # Through the Python API, since a command with no terminal is an agent, which may only propose.
-SEED = "import json, sys, memskill; [memskill.Vault.open('.memory').remember(**each) for each in json.loads(sys.argv[1])]"
+SEED = (
+    "import json, sys, memskill; [memskill.Vault.open('.memory').remember(**each) for each in json.loads(sys.argv[1])]"
+)
 
 
 def test_each_entry_arrives_when_it_is_called_for(client, sandbox):
