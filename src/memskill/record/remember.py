@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from memskill import clock, ids, kinds
 from memskill.entry import Entry, lead
 from memskill.errors import UsageError
 from memskill.formats import topic
-from memskill.record import linking, policy, proposing, route, screen
+from memskill.record import anchoring, linking, policy, proposing, route, screen
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
 from memskill.results import Saved
@@ -16,7 +14,6 @@ from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.search.language.keywords import keywords
-from memskill.storage import files
 
 _MOST_KEYWORDS = 6
 
@@ -29,16 +26,6 @@ def now() -> str:
 def default_tags(entry: Entry) -> tuple[str, ...]:
     """mem-skill expects keywords on every entry."""
     return keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
-
-
-def anchors(project: str, paths: tuple[str, ...]) -> tuple[str, ...]:
-    """What each of the project's files holds now."""
-    found = []
-    for path in paths:
-        full = os.path.realpath(os.path.join(project, path))
-        if full.startswith(project + os.sep) and os.path.isfile(full) and os.access(full, os.R_OK):
-            found.append(f"{path}@{files.blob_id(files.read(full) or b'')[:12]}")
-    return tuple(found)
 
 
 def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:
@@ -59,7 +46,7 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
         by=writer.actor.by,
         confidence=verdict.confidence,
         quote=verdict.quote,
-        anchors=anchors(writer.place.project, given.files),
+        anchors=anchoring.anchors(writer.place, given),
     )
     # Before the lock, since it may load a model.
     close = [] if into else close_to(writer, entry)
@@ -125,10 +112,11 @@ def repeated(draft: Draft, given: Entry) -> Entry | None:
 def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:
     """An entry with what another adds to it. It is believed no more than its weaker part."""
     known = {tag.casefold() for tag in old.tags}
+    anchored = {mark.rpartition("@")[0] for mark in old.anchors} | set(old.files)
     new = old._replace(
         tags=(*old.tags, *(tag for tag in addition.tags if tag.casefold() not in known)),
         files=tuple(dict.fromkeys((*old.files, *addition.files))),
-        anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in old.files)),
+        anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in anchored)),
     )
     if not repeat and (text := _joined(old, addition.text)) != old.text:
         new = new._replace(text=text, confidence=policy.weaker(old.confidence, addition.confidence))

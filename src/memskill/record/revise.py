@@ -7,7 +7,7 @@ from typing import Any
 from memskill import clock, kinds
 from memskill.entry import Entry, differences, lead
 from memskill.errors import ConflictError, UsageError
-from memskill.record import linking, policy, proposing, remember, route, screen
+from memskill.record import anchoring, linking, policy, proposing, remember, route, screen
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
 from memskill.record.replay import INCIDENTAL
@@ -43,8 +43,8 @@ def edit(writer: Writer, entry_id: str, values: dict[str, Any], *, quote: str, b
             screen.check(new if "text" in values else new._replace(text="-"))
         verdict = policy.judge(writer.actor, new.text, quote)
         new = new._replace(updated=clock.today())
-        if new.files != old.files:
-            new = new._replace(anchors=remember.anchors(writer.place.project, new.files))
+        if (new.files, new.text) != (old.files, old.text):
+            new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
         if new.text != old.text:
             new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
         elif writer.actor.by == policy.AGENT and _WORDING.intersection(differences(old, new)):
@@ -65,7 +65,25 @@ def confirm(writer: Writer, entry_id: str) -> Saved:
     policy.require_user(writer.actor.by, "confirm an entry")
     with writer.changing() as draft:
         old = draft.get(entry_id)
-        return apply(writer, draft, old, old._replace(confidence="confirmed"), "confirm")
+        new = anchoring.rechecked(writer.place, old)._replace(confidence="confirmed")
+        if new.confidence == old.confidence:
+            return _recheck(writer, draft, old, new)
+        return apply(writer, draft, old, new, "confirm")
+
+
+def recheck(writer: Writer, entry_id: str) -> Saved:
+    """Upkeep, so it needs nobody's word: it changes no wording but the paths of files that moved."""
+    with writer.changing() as draft:
+        old = draft.get(entry_id)
+        return _recheck(writer, draft, old, anchoring.rechecked(writer.place, old))
+
+
+def _recheck(writer: Writer, draft: Draft, old: Entry, new: Entry) -> Saved:
+    if new == old:
+        return _unchanged(writer, old)
+    writer.require_history("a recheck")
+    draft.update(new := new._replace(updated=clock.today()))
+    return writer.commit(draft, "update", f'Rechecked {new.path}: "{new.title}"', outcome="updated", entry=new)
 
 
 def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str) -> Saved:

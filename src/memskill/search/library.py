@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import time
+
+from memskill import clock
 from memskill.errors import NotFoundError
 from memskill.results import Found, Hit, Notice
 from memskill.search import filters
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 
 _SAME_SUBJECT = 0.5
 _OVERRIDDEN = "overridden"
+_CHECK_SECONDS = 2.0
+_MOST_FINDINGS = 3
 _STATUS_WARNINGS = {
     "conflict": "It is part of an unresolved conflict, so it may be wrong.",
     "archived": "It is archived.",
@@ -36,6 +41,10 @@ def is_recallable(hit: Hit) -> bool:
     return hit.entry.status not in ("conflict", "archived") and all(w.code != _OVERRIDDEN for w in hit.warnings)
 
 
+def is_due(entry: Entry) -> bool:
+    return "" < entry.review_after <= clock.today() and clock.parse(entry.review_after) is not None
+
+
 def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
     found = [Notice(code=entry.status, message=text)] if (text := _STATUS_WARNINGS.get(entry.status)) else []
     if entry.status == "superseded":
@@ -44,6 +53,8 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
         )
     elif not filters.holds(entry, wanted.at):
         found.append(Notice(code="not-valid", message="It has expired or is not valid yet."))
+    elif is_due(entry):
+        found.append(Notice(code="review-due", message=f"It has been due for review since {entry.review_after}."))
     return tuple(found)
 
 
@@ -54,6 +65,28 @@ class Library:
         self.shelves = list(shelves)
 
     def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
+        found = self.ranked(text, wanted, limit, deep=deep, deadline=deadline)
+        return found._replace(hits=tuple(self.checked(found.hits)))
+
+    def checked(self, hits: Sequence[Hit]) -> list[Hit]:
+        """The hits, each with a warning for any of its files that was deleted, moved or much changed."""
+        own = self.shelves[0].place if self.shelves else None
+        if not hits or own is None or own.kind not in ("project", "private"):
+            return list(hits)
+        from memskill.search.anchors.checking import Checker
+
+        def check(hit: Hit) -> Hit:
+            is_ours = hit.entry.vault == own.root and hit.entry.status != "superseded"
+            found = checker.findings(hit.entry)[:_MOST_FINDINGS] if is_ours else []
+            advice = [*[""] * (len(found) - 1), f" If the entry still holds: memskill recheck {hit.entry.id}"]
+            noted = (Notice(code=each[1], message=each[2] + more) for each, more in zip(found, advice, strict=False))
+            return hit._replace(warnings=(*hit.warnings, *noted)) if found else hit
+
+        with Checker(own.project, time.monotonic() + _CHECK_SECONDS) as checker:
+            return list(map(check, hits))
+
+    def ranked(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
+        """A search whose hits are not yet checked against their files."""
         hits: list[Hit] = []
         notices: list[Notice] = []
         entries = 0

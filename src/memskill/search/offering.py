@@ -54,12 +54,18 @@ def offer(
         if links and not more
         else []
     )
+    fresh, linked = shelves.checked(fresh), shelves.checked(linked)
     packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=MOST_BYTES, more=more)
     return packed, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
 
 
+def _title(hit: Hit) -> str:
+    is_doubted = any(warning.code.startswith("file-") for warning in hit.warnings)
+    return lead(hit.entry.title, 60) + " (may be out of date)" * is_doubted
+
+
 def line(packed: Pack) -> str:
     """What the user is told of a pack."""
-    titles = "; ".join(lead(hit.entry.title, 60) for hit in packed.hits[:MOST_HITS])
+    titles = "; ".join(map(_title, packed.hits[:MOST_HITS]))
     rest = len(packed.hits) - MOST_HITS
     return pack.inert(f"memskill recalled: {titles}" + (f" and {rest} more" if rest > 0 else "")) if titles else ""

@@ -25,7 +25,7 @@ def _strength(hit: Hit) -> float:
 
 
 def relevant(shelves: Library, text: str, wanted: Filter, *, deep: bool = False, deadline: float = NEVER) -> Found:
-    found = shelves.search(text, wanted, _CANDIDATES, deep=deep, deadline=deadline)
+    found = shelves.ranked(text, wanted, _CANDIDATES, deep=deep, deadline=deadline)
     passed = [hit for hit in found.hits if hit.relevant and library.is_recallable(hit)]
     return found._replace(hits=tuple(hit for hit in passed if _strength(hit) >= _NEAR_BEST * _strength(passed[0])))
 
@@ -57,4 +57,5 @@ def recall(shelves: Library, text: str, wanted: Filter, *, budget: int, most: in
     hits = found.hits[:most]
     more = len(found.hits) - len(hits)
     followers = [] if more else linked(shelves, hits, wanted)
-    return pack.build(hits, followers, places(shelves), budget=budget, more=more)._replace(warnings=found.warnings)
+    packed = pack.build(shelves.checked(hits), shelves.checked(followers), places(shelves), budget=budget, more=more)
+    return packed._replace(warnings=found.warnings)

@@ -58,9 +58,12 @@ def experience(
 
 def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
     """The entries about these files, or about a folder that holds one; those about the file itself first."""
+    from memskill.search.anchors.checking import former_names
+
     full = [os.path.realpath(path) for path in paths]
     keys = [path.removeprefix(project + os.sep).replace(os.sep, "/") for path in full]
     keys += [key.rsplit("/", up)[0] for key in keys for up in range(1, key.count("/") + 1)]
+    keys += former_names(project, keys)
 
     def look_up(index: Index) -> list[Entry]:
         return [entry for key in dict.fromkeys(keys) for entry in reversed(index.by(FILE, key))]

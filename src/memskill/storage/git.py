@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import time
 
 from memskill.errors import HistoryError
 
@@ -15,18 +16,20 @@ def available() -> bool:
     return shutil.which("git") is not None
 
 
-def _run(arguments: list[str], extra: dict[str, str], data: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def _run(
+    arguments: list[str], extra: dict[str, str], data: bytes = b"", seconds: float = _SECONDS
+) -> subprocess.CompletedProcess[bytes]:
     # Inside a git hook, an inherited GIT_DIR or GIT_INDEX_FILE would send our writes to the user's project.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment = inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"} | extra
     try:
         return subprocess.run(
-            ["git", *arguments], input=data, capture_output=True, env=environment, timeout=_SECONDS, check=False
+            ["git", *arguments], input=data, capture_output=True, env=environment, timeout=seconds, check=False
         )
     except FileNotFoundError:
         raise HistoryError("History needs git, which is not on the PATH. Install git, then try again.") from None
     except subprocess.TimeoutExpired:
-        raise HistoryError(f"Git gave no answer in {_SECONDS} seconds. Try again.") from None
+        raise HistoryError(f"Git gave no answer in {seconds:.3g} seconds. Try again.") from None
 
 
 def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
@@ -46,11 +49,22 @@ def damaged(git_dir: str, why: str) -> HistoryError:
     )
 
 
+def read(folder: str, *arguments: str, data: bytes = b"", deadline: float = float("inf"), must: bool = False) -> bytes:
+    """Ask the user's repository. A refusal is an empty answer unless it `must` work; running late is an error."""
+    if not (must or available()):
+        return b""
+    options = ["-C", folder, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "log.follow=false"]
+    seconds = max(min(deadline - time.monotonic(), _SECONDS), 0.05)
+    # A partial clone would fetch what it lacks, and only the user may turn the network on.
+    offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+    done = _run([*options, "--literal-pathspecs", *arguments], offline, data, seconds)
+    if done.returncode and must:
+        raise HistoryError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+    return b"" if done.returncode else done.stdout
+
+
 def _ask(folder: str, *arguments: str) -> str:
-    if not available():
-        return ""
-    done = _run(["-C", folder, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments], {})
-    return "" if done.returncode else os.fsdecode(done.stdout)
+    return os.fsdecode(read(folder, *arguments))
 
 
 def user_name(folder: str) -> str:

@@ -74,6 +74,10 @@ def confirm(reach: Reach, entry_id: str) -> Saved:
     return _returned(revise.confirm(reach.writer_of(entry_id), entry_id))
 
 
+def recheck(reach: Reach, entry_id: str) -> Saved:
+    return _returned(revise.recheck(reach.writer_of(entry_id), entry_id))
+
+
 def move(reach: Reach, entry_id: str, category: str, skill: str, kind: str) -> Saved:
     values = _screened(reach, {"category": category or "", "skill": skill or "", "type": kind or ""})
     writer = reach.writer_of(entry_id)

@@ -1,0 +1,1 @@
+"""Entries checked against the files that they are about."""
