@@ -53,7 +53,11 @@ TARGETS = {
             ),
             user=Files(hooks="settings.json", server="~/.claude.json", skills="skills", instructions="CLAUDE.md"),
             hooks="nested",
-            matchers=(("PostToolUse", "Skill|Read|Edit|Write|MultiEdit|NotebookEdit"), ("PostToolUseFailure", "Bash")),
+            # A command that fails in a pipe still exits 0, so it arrives as a success.
+            matchers=(
+                ("PostToolUse", "Bash|Skill|Read|Edit|Write|MultiEdit|NotebookEdit"),
+                ("PostToolUseFailure", "Bash"),
+            ),
             approve="trust the folder and allow the memskill server when it asks. "
             "With -p, add --allowedTools mcp__memskill.",
         ),
@@ -85,7 +89,7 @@ TARGETS = {
             second=1000,
             matchers=(("PreCompress", "manual"),),
             approve="trust the folder and allow the memskill tools when it asks. "
-            'With -p, it hides them unless you add "trust": true to the server.',
+            "With -p, it hides them unless a rule in ~/.gemini/policies allows the server memskill.",
         ),
         Target(
             name="copilot",
