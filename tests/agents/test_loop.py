@@ -179,15 +179,6 @@ def test_a_held_lock_does_not_stop_recall(landing):
         assert LANDING in hook(AMD)
 
 
-def test_real_payloads_are_accepted(landing, shared_data):
-    for line in (shared_data / "clients/claude-compact/hooks.jsonl").read_text(encoding="utf-8").splitlines():
-        payload = json.loads(line)["payload"] | {"cwd": str(landing.path)}
-        if "prompt" in payload:
-            assert LANDING in hook_output(payload | {"prompt": AMD})["hookSpecificOutput"]["additionalContext"]
-        else:
-            assert hook_output(payload) == {}
-
-
 def test_a_conversation_leaves_the_checkout_clean_and_no_prompt_on_disk(repo, home):
     Vault.init(repo, model=False).remember(LANDING, title="Landing page pattern")
     git(repo, "add", ".")

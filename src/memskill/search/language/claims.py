@@ -1,0 +1,67 @@
+"""What a short statement asserts and denies, for telling a repeat from a change."""
+
+from __future__ import annotations
+
+import re
+
+from memskill import ids
+from memskill.search.language.stems import stems
+from memskill.search.language.terms import common_terms, entry_terms
+
+NEGATION = r"(?i)\b(?:not|no|never|avoid|without|stop|instead of|rather than|cannot|dont)\b|n't\b|不|别|別|ない"
+# Tools and styles of which a project, for one purpose, has one.
+_RIVALS = (
+    "npm pnpm yarn bun",
+    "pip poetry uv pipenv conda pdm",
+    "jest vitest mocha jasmine",
+    "pytest unittest nose",
+    "cypress playwright selenium puppeteer",
+    "webpack vite rollup esbuild parcel",
+    "eslint biome oxlint",
+    "flake8 pylint ruff",
+    "mypy pyright",
+    "maven gradle bazel",
+    "postgres postgresql mysql mariadb sqlite mongodb",
+    "redis memcached valkey",
+    "kafka rabbitmq sqs nats",
+    "aws gcp azure heroku vercel netlify",
+    "jenkins circleci travis buildkite",
+    "docker podman",
+    "terraform pulumi cloudformation",
+    "react vue svelte angular",
+    "django flask fastapi",
+    "bash zsh fish",
+    "tabs spaces",
+)
+
+
+def key_terms(text: str) -> list[str]:
+    common = common_terms()
+    return [term for term in entry_terms(re.sub(NEGATION, " ", text)) if term not in common]
+
+
+def denied(text: str) -> set[str]:
+    """The first key term after each negation, within its clause."""
+    clauses = (re.split(r"[,;]|\.\s", rest)[0] for rest in re.split(NEGATION, text.replace("’", "'"))[1:])
+    return {terms[0] for clause in clauses if (terms := key_terms(clause))}
+
+
+def numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)*", text))
+
+
+def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
+    """Each pair of alternatives, where two sets of terms choose differently."""
+    found = []
+    for family in _RIVALS:
+        names = {stem: name.removesuffix("ql") if "gresql" in name else name for name, stem in stems(family.split()).items()}
+        ours, theirs = ({names[term] for term in terms & names.keys()} for terms in (first, second))
+        if ours and theirs and not ours & theirs:
+            found.append((min(ours), min(theirs)))
+    return found
+
+
+def key(text: str) -> str:
+    """A name for what a text says, which survives a change of word order, case or endings, and gives no word away."""
+    terms = sorted(set(key_terms(text))) or text.casefold().split()
+    return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))

@@ -1,0 +1,35 @@
+"""What somebody said in their own words: a message less what is private, pasted or injected, as sentences."""
+
+from __future__ import annotations
+
+import re
+
+# Our own frame, and those in which clients put text that the user did not type.
+_INJECTED = (
+    r"(?s)<(memskill-memory|hook_context|system[-_]reminder|session_context|task-notification|ide_\w+"
+    r"|local-command-\w+|command-(?:name|message|args)|bash-(?:input|stdout|stderr)|environment_context)>.*?(?:</\1>|\Z)"
+)
+_OUR_LINE = r"(?m)^\W{0,4}(?:Pass this on to the user, in one line: )?memskill(?: recalled)?: .*\n?"
+
+
+def _public(text: str) -> str:
+    """An unclosed `<private>` hides all that follows."""
+    kept, depth = [], 0
+    for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
+        if number % 2:
+            depth = max(0, depth + (-1 if part[1] == "/" else 1))
+        elif not depth:
+            kept.append(part)
+    return "".join(kept)
+
+
+def own(text: str) -> str:
+    """What may be kept of a message."""
+    if "<" in text:
+        text = re.sub(_INJECTED, "", _public(text))
+    return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
+
+
+def sentences(text: str) -> list[str]:
+    parts = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])|\n", text)
+    return [part.strip() for part in parts if part.strip()]

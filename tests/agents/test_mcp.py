@@ -1,0 +1,221 @@
+"""The MCP server as a process, and its tools through the official client."""
+
+import json
+import re
+import signal
+import stat
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import anyio.from_thread
+import pytest
+from mcp import Client
+from support import PROGRAM, ask, hook, hook_output, run
+
+from memskill import Vault
+from memskill.agents.mcp import server
+from memskill.agents.mcp.keeper import Keeper
+from memskill.storage import sockets
+
+
+@contextmanager
+def connected(folder, compat=None):
+    keeper = Keeper(str(folder), None)
+    with (
+        anyio.from_thread.start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(server.build(keeper, compat))) as client,
+    ):
+
+        def call(name, *, fails=False, **arguments):
+            result = portal.call(client.call_tool, name, arguments)
+            (content,) = result.content
+            assert bool(result.is_error) == fails, content.text
+            assert result.structured_content in (None, compat and not fails and json.loads(content.text))
+            return result.structured_content or content.text
+
+        try:
+            yield call
+        finally:
+            keeper.close()
+
+
+@pytest.fixture
+def call(project):
+    with connected(project) as call:
+        yield call
+
+
+def id_in(receipt):
+    return re.search(r"\((\w{8})\)", receipt)[1]
+
+
+class Process:
+    def __init__(self, **options):
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([*PROGRAM, "mcp"], stdin=pipe, stdout=pipe, **options)
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        self.greeting = self.request("initialize", hello)
+        self.send({"method": "notifications/initialized"})
+
+    def send(self, message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def request(self, method, params):
+        self.send({"id": 1, "method": method, "params": params})
+        return json.loads(self.process.stdout.readline())["result"]
+
+
+@pytest.fixture
+def start():
+    started = []
+    yield lambda **options: started.append(Process(**options)) or started[-1]
+    for each in started:
+        each.process.kill()
+        each.process.communicate() if not each.process.stdin.closed else each.process.wait()
+
+
+def socket_of(served):
+    for _ in range(1200):
+        if found := list(Path(sockets.folder() or "none").glob(f"*-{served.process.pid}")):
+            return found[0]
+        time.sleep(0.1)
+    pytest.fail("the server made no socket")
+
+
+def test_the_tool_list_is_small_and_says_what_only_reads(vault, start):
+    served = start()
+    listed = served.request("tools/list", {})
+    assert len(json.dumps(listed)) <= 6500
+    reads = {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in listed["tools"]}
+    assert [name for name in reads if reads[name]] == ["recall", "search", "read", "brief"]
+    assert [name for name in reads if not reads[name]] == ["remember", "revise", "inbox", "upkeep"]
+    assert len(served.greeting["instructions"]) < 2000
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there are no sockets there")
+@pytest.mark.parametrize("ending", ["end of input", "SIGTERM", "SIGKILL"])
+def test_it_leaves_no_process_or_socket(vault, start, ending):
+    served = start()
+    path = socket_of(served)
+    assert (stat.S_IMODE(path.stat().st_mode), stat.S_IMODE(path.parent.stat().st_mode)) == (0o600, 0o700)
+    if ending == "end of input":
+        served.process.stdin.close()
+    else:
+        served.process.send_signal(getattr(signal, ending))
+    assert served.process.wait(timeout=60) == (-9 if ending == "SIGKILL" else 0)
+    if ending == "SIGKILL":
+        hook("the next hook sweeps up")
+    assert not path.exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there are no sockets there")
+def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, start, tmp_path):
+    served = start()
+    socket_of(served)
+    hybrid.remember("Install JavaScript libraries with pnpm", title="Package manager", type="fact")
+    hybrid.reindex()
+    # Only the model relates this prompt to the entry, and these hooks cannot load it.
+    prompt, no_model = "how do I add a node dependency with npm or yarn?", {"HF_HOME": str(tmp_path / "empty")}
+    assert any("pnpm" in hook(prompt, env=no_model) for _ in range(10))
+    assert hook(prompt, env=no_model) == ""
+    served.process.send_signal(signal.SIGSTOP)
+    assert hook(prompt, session="b", env=no_model) == ""
+    assert "pnpm" in hook("the package manager", session="b", env=no_model)
+
+
+def test_switched_off_it_offers_no_tools(vault, start, monkeypatch):
+    monkeypatch.setenv("MEMSKILL_DISABLE", "1")
+    assert start().request("tools/list", {})["tools"] == []
+
+
+def test_every_write_can_be_made_through_it(repo, call):
+    assert "memskill init" in call("remember", text="Tulips", fails=True)
+    run("config", "model", "none", "--user")
+    assert "The vault is" in call("upkeep", action="init", policy="auto")
+    assert call("recall", query="tulips") == "Memory is empty."
+    first = id_in(call("remember", text="Tulips want cold winters", type="fact", tags=["garden"]))
+    second = id_in(call("remember", text="The deploy needs the VPN", title=None, category="release"))
+    assert "cold winters" in call("recall", query="tulips")
+    assert "nothing relevant" in call("recall", query="kubernetes ingress")
+    call("revise", action="link", id=first, other=second, note="both are seasonal")
+    call("revise", action="edit", id=first, text="Tulips want a cold spell")
+    call("revise", action="move", id=second, category="deployment")
+    shown = call("read", id=first)
+    assert all(part in shown for part in ("cold spell", "confidence: probable", second, "both are seasonal"))
+    assert second not in call("search", tags=["garden"])
+    call("revise", action="forget", id=first)
+    assert "No match" in call("search", query="spell")
+    call("upkeep", action="undo")
+    assert first in call("search", query="spell")
+    assert "(undone)" in call("upkeep", action="log")
+    assert json.loads(call("upkeep", action="status"))["entries"] == 2
+    assert "Saved" in call("remember", text="I am left-handed", type="preference", personal=True)
+    assert "left-handed" in call("brief")
+    assert ask("list", "--global")["entries"][0]["text"] == "I am left-handed"
+
+
+def test_under_ask_a_write_waits_for_the_users_word(project, call):
+    vault = Vault.init(project, model=False)
+    hook("Look at the build")
+    proposal = re.search(r"approve (p\w+)", call("remember", text="The build needs Java 21"))[1]
+    assert "Java 21" in call("inbox")
+    assert "user's word" in call("inbox", action="approve", id=proposal, quote="Yes", fails=True)
+    hook("Yes")
+    receipt = call("inbox", action="approve", id=proposal, quote="Yes")
+    assert [entry.confidence for entry in vault.entries()] == ["probable"]
+    assert "Pass that line on" not in receipt
+    assert receipt in hook_output({"hook_event_name": "Stop"})["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "advice"),
+    [
+        ("recall", {}, "recall takes: query"),
+        ("remember", {"text": "x", "confidence": "confirmed"}, "no parameter 'confidence'"),
+        ("remember", {"text": "x", "tags": "one"}, "tags: 'one' is not of type 'array'"),
+        ("read", {"id": "../outside"}, "Find its id"),
+        ("revise", {"action": "link", "id": "x"}, "needs `other`"),
+        ("purge", {}, "The tools are: recall"),
+    ],
+)
+def test_an_error_says_what_to_do_next(vault, call, name, arguments, advice):
+    assert advice in call(name, fails=True, **arguments)
+
+
+def test_a_long_entry_is_read_in_pages(vault, call):
+    entry = vault.remember("Tulips.\n" * 4000 + "The end", type="note").entry
+    assert "The end" not in call("read", id=entry.id)
+    assert "The end" in call("read", id=entry.id, offset=20_000)
+    assert len(call("search", query="tulips")) < 1000
+
+
+def test_memos_tools_keep_their_parameters_and_shapes(vault):
+    with connected(vault.path, "memos") as call:
+        before = time.time() * 1000 - 5000
+        given = {
+            "type": "entity",
+            "tags": ["db"],
+            "metadata": {"k": [1]},
+            "scope": {"user": "al"},
+            "provenance": "user",
+        }
+        node = call("memos_store", content="The ledger runs on Postgres 16", context="zebra", **given)["node"]
+        assert (node["type"], node["metadata"], node["namespace"]) == ("entity", {"k": [1]}, "u:al")
+        assert node["provenance"] == "chat"
+        assert call("memos_store", content="thanks", filter_retain=True)["skipped"]
+        (result,) = call("memos_search", query="ledger", scope={"user": "al"}, tags=["db"], pool="event")["results"]
+        assert result["node"] == node
+        assert "zebra" not in json.dumps(result)
+        assert call("memos_search", query="ledger", scope={"user": "alice"})["results"] == []
+        assert call("memos_search_temporal", query="ledger", atTime=before)["results"] == []
+        assert call("memos_search_temporal", query="ledger", atTime=before + 600_000)["results"]
+        assert "Postgres 16" in call("memos_context_pack", query="ledger Postgres", tokenBudget=200)["pack"]
+        assert (
+            call("memos_context_pack", query="ledger Postgres", format="json")["pack"]["items"][0]["id"] == node["id"]
+        )
+        assert call("memos_consolidate", dryRun=True)["report"]["merges"] == []
+        assert "Unix milliseconds" in call("memos_search_temporal", query="x", atTime=1e30, fails=True)
