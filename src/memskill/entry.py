@@ -70,6 +70,7 @@ class Entry(Value):
     turn_id: str = ""
     speaker: str = ""
 
+    gives_orders: str = ""  # how its text tries to steer an agent; found when it is indexed
     vault: str = ""  # the folder that `path` is relative to
     path: str = ""
 
@@ -119,7 +120,7 @@ def from_data(data: dict[str, Any]) -> Entry:
 
 def differences(old: Entry, new: Entry) -> list[str]:
     """The names of the fields in which two versions of an entry differ, wherever each is kept."""
-    return [name for name in Entry._fields[:-2] if getattr(old, name) != getattr(new, name)]
+    return [name for name in Entry._fields[:-3] if getattr(old, name) != getattr(new, name)]
 
 
 def lead(text: str, most: int = 72) -> str:

@@ -100,6 +100,8 @@ class Proposal(Value):
     reason: str
     entry: Entry
     base: Entry | None = None
+    replaces: str = ""  # the id of an entry that this one may replace
+    reasons: tuple[str, ...] = ()  # why it may
 
 
 class Reply(Value):

@@ -116,15 +116,15 @@ def test_it_leaves_no_process_or_socket(vault, start, ending):
 def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, start, tmp_path):
     served = start()
     socket_of(served)
-    hybrid.remember("Install JavaScript libraries with pnpm", title="Package manager", type="fact")
+    hybrid.remember("Physicians must be told about every allergy", title="Clinic visits", type="fact")
     hybrid.reindex()
     # Only the model relates this prompt to the entry, and these hooks cannot load it.
-    prompt, no_model = "how do I add a node dependency with npm or yarn?", {"HF_HOME": str(tmp_path / "empty")}
-    assert any("pnpm" in hook(prompt, env=no_model) for _ in range(10))
+    prompt, no_model = "should the doctor know what I am allergic to?", {"HF_HOME": str(tmp_path / "empty")}
+    assert any("Physicians" in hook(prompt, env=no_model) for _ in range(10))
     assert hook(prompt, env=no_model) == ""
     served.process.send_signal(signal.SIGSTOP)
     assert hook(prompt, session="b", env=no_model) == ""
-    assert "pnpm" in hook("the package manager", session="b", env=no_model)
+    assert "Physicians" in hook("the clinic visits", session="b", env=no_model)
 
 
 def test_switched_off_it_offers_no_tools(vault, start, monkeypatch):

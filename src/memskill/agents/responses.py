@@ -38,7 +38,7 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
     from memskill.vault.workspace import Workspace
 
-    talk = Workspace.at(place, by="agent").conversation(event.session, deadline)
+    talk = Workspace.at(place, by="agent").conversation(event.session, deadline, context=event.context)
     hears = event.client.hears
     if event.kind == START:
         return talk.start(is_new=event.is_new_context)

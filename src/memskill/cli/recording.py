@@ -26,6 +26,8 @@ _validity_options = several(
     click.option(
         "--expires", metavar="TIME", help="When it is no longer recalled: a time, or a span such as 12h or 30d."
     ),
+    click.option("--review-after", metavar="DAY", help="When to check it again: a day, or a span such as 90d."),
+    click.option("--sensitivity", metavar="WORD", help="`internal` asks agents not to quote it elsewhere."),
 )
 quote_option = click.option(
     "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
@@ -38,9 +40,10 @@ def report(run: Run, vault: Workspace, saved: Saved) -> None:
     run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.reach.place.root), saved.warnings)
 
 
-def _expiry(value: str | None) -> str | None:
-    span = re.fullmatch(r"(\d{1,5})([smhdw])", value or "")
-    return clock.later(int(span[1]) * _UNITS[span[2]]) if span else value
+def _spans(options: dict[str, Any]) -> dict[str, str]:
+    """The times that were given as a span from now."""
+    spans = {name: re.fullmatch(r"(\d{1,5})([smhdw])", options[name] or "") for name in ("expires", "review_after")}
+    return {name: clock.later(int(span[1]) * _UNITS[span[2]]) for name, span in spans.items() if span}
 
 
 def _files(paths: Sequence[str]) -> list[str]:
@@ -78,7 +81,7 @@ def remember(
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
     vault = run.vault()
-    options |= {"namespace": namespace_of(options) or "", "expires": _expiry(options["expires"])}
+    options |= {"namespace": namespace_of(options) or ""} | _spans(options)
     report(
         run,
         vault,
@@ -121,7 +124,7 @@ def edit(
         options["text"] = text_of(words or ["-"])
     dropped = {name.casefold() for name in untag}
     options["tags"] = [name for name in (*entry.tags, *tag) if name.casefold() not in dropped] if tag or untag else None
-    options |= {"files": _files(file) if file else None, "expires": _expiry(options["expires"])}
+    options |= {"files": _files(file) if file else None} | _spans(options)
     if run.can_ask and all(value is None for name, value in options.items() if name != "quote"):
         options["text"] = click.edit(entry.text + "\n", extension=".md", require_save=False)
         try:

@@ -30,8 +30,16 @@ def _rows(document: Document, entry: Entry) -> list[int]:
     return [n for n, line in enumerate(lines) if line.startswith(("- ", "* ", "|")) and any(m in line for m in marks)]
 
 
-def follow(document: Document, before: Entry | None, after: Entry | None, earlier: Document | None = None) -> None:
-    """Carry one note's change into the list. A line worded by hand, here or in an `earlier` list, keeps its words."""
+def _fits(document: Document, text: str) -> bool:
+    size = len(f"{document.text}{text}\r\n".encode("utf-8", "replace"))
+    return len(document.lines) < MOST_LINES and size <= MOST_BYTES
+
+
+def follow(document: Document, before: Entry | None, after: Entry | None, earlier: Document | None = None) -> bool:
+    """Carry one note's change into the list, and return whether there was room for it.
+
+    A line worded by hand, here or in an `earlier` list, keeps its words.
+    """
     listed = after is not None and after.status == "active"
     rows = _rows(document, entry) if (entry := before or after) else []
     if not listed:
@@ -39,12 +47,16 @@ def follow(document: Document, before: Entry | None, after: Entry | None, earlie
             document.splice(n, n + 1, [])
     elif after and rows:
         if before and document.lines[rows[0]] == _line(before):
-            document.splice(rows[0], rows[0] + 1, [_line(after)])
+            document.splice(rows[0], rows[0] + 1, [])
+            if not _fits(document, _line(after)) and len(_line(after).encode()) > len(_line(before).encode()):
+                return False
+            document.splice(rows[0], rows[0], [_line(after)])
     elif after and (before is None or before.status != "active"):
         line = earlier.lines[found[0]] if earlier and (found := _rows(earlier, after)) else _line(after)
-        size = len(f"{document.text}{line}\r\n".encode("utf-8", "replace"))
-        if len(document.lines) < MOST_LINES and size <= MOST_BYTES:
-            document.append([line])
+        if not _fits(document, line):
+            return False
+        document.append([line])
+    return True
 
 
 def own_text(lines: list[str]) -> str:

@@ -9,11 +9,12 @@ from memskill import clock, ids
 from memskill.entry import Entry
 from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError
 from memskill.formats import activity
-from memskill.record import derived
+from memskill.record import derived, screen
 from memskill.record.draft import Draft
-from memskill.record.policy import EXTERNAL, Actor
+from memskill.record.policy import EXTERNAL, USER, Actor
 from memskill.record.replay import ClashError, replay
 from memskill.results import Change, Notice, Saved
+from memskill.search.language import secrets
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, layout, moved, transaction
 from memskill.storage.history import History
@@ -33,6 +34,7 @@ class Writer:
         self.place = shelf.place
         self.history = History(shelf.place)
         self.has_history = git.available()
+        self.recovered: list[str] = []  # the files that were found changed on disk
         self._tree: dict[str, str] = {}
 
     @contextmanager
@@ -62,32 +64,43 @@ class Writer:
             self.history.create()
         self._tree = self.history.tree()
         on_disk = self.shelf.read(lambda index: index.blobs())
-        contents: dict[str, bytes | None] = dict.fromkeys(self._tree.keys() - on_disk.keys())
+        contents: dict[str, bytes | None] = {}
+        for path in self._tree.keys() - on_disk.keys():
+            # A file that a change wrote stays in history though it holds no entry, as a project's README does.
+            contents[path] = None
+            with suppress(OSError, MemskillError):
+                contents[path] = files.read(files.inside(self.place.root, path))
         for path, blob in on_disk.items():
             if blob and blob != self._tree.get(path):
                 with suppress(OSError):
                     contents[path] = files.read(files.inside(self.place.root, path))
         self._record_external(contents)
 
+    def _differs(self, path: str, data: bytes | None) -> bool:
+        return self._tree.get(path, "") != ("" if data is None else files.blob_id(data))
+
     def _record_external(self, contents: Mapping[str, bytes | None]) -> None:
-        blobs = {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
-        changed = sorted(path for path, blob in blobs.items() if blob != self._tree.get(path, ""))
+        contents = _kept({path: data for path, data in contents.items() if self._differs(path, data)})
+        changed = sorted(path for path, data in contents.items() if self._differs(path, data))
         if not changed:
             return
         names = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if len(changed) > 3 else "")
         op, message = (EXTERNAL, f"Changed on disk: {names}") if self._tree else (BASELINE, f"Found on disk: {names}")
         change = Change(id=ids.new_id(ids.CHANGE), op=op, message=message, time=clock.now(), by=EXTERNAL)
         self.history.commit(change, {path: contents[path] for path in changed})
-        self._tree |= blobs
+        self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
+        self.recovered += changed
 
     def commit(
         self, draft: Draft, op: str, message: str, *, outcome: str, entry: Entry | None = None, undoes: str = ""
     ) -> Saved:
         """Write a draft with all that follows from it, as one change."""
         notices = derived.follow(draft)
+        message = secrets.mask(message)
         log = self.shelf.layout.log
         draft.put(log, activity.append(log, draft.original(log), op, message))
         versions = draft.versions()
+        screen.refuse_new_secrets(versions)
         change = Change(
             id=ids.new_id(ids.CHANGE),
             op=op,
@@ -104,7 +117,7 @@ class Writer:
         transaction.apply(self.place, change, versions)
         try:
             if self.has_history:
-                self.history.commit(change, {path: after for path, (_, after) in versions.items()})
+                self.history.commit(change, _kept({path: after for path, (_, after) in versions.items()}))
         except HistoryError:
             transaction.take_back(self.place, versions)
             raise
@@ -113,10 +126,16 @@ class Writer:
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
-        stored = entry and (draft.find(entry.id) or entry)._replace(vault=self.place.root)
+        stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
+        if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":
+            screen.release(self.place.root, stored)
         if not self.has_history:
             return Saved(outcome=outcome, entry=stored, message=message, warnings=(*notices, _NO_HISTORY))
         return Saved(outcome=outcome, entry=stored, message=message, change=change.id, warnings=tuple(notices))
+
+
+def _kept(contents: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    return {path: screen.for_history(path, data) for path, data in contents.items()}
 
 
 def _recover(shelf: Shelf, history: History) -> None:
@@ -131,7 +150,7 @@ def _recover(shelf: Shelf, history: History) -> None:
             for path, (before, after) in versions.items():
                 _finish_file(shelf, path, before, after)
             if has_history:
-                history.commit(change, {path: after for path, (_, after) in versions.items()})
+                history.commit(change, _kept({path: after for path, (_, after) in versions.items()}))
     transaction.tidy(place)
     transaction.finish(place)
 

@@ -13,6 +13,7 @@ from memskill.formats import turns as turn_format
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import screen
 from memskill.search import categories, filters
+from memskill.search.language import secrets
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
@@ -22,6 +23,7 @@ def _required(value: str | int, what: str) -> str:
     text = screen.line(str(value) if isinstance(value, int) else value, what)
     if not text:
         raise UsageError(f"{what} is empty. Give one.")
+    screen.refuse_secrets(text, what.lower())
     return text
 
 
@@ -43,8 +45,8 @@ def _entry(turn: Turn, conversation: str, namespace: str) -> Entry:
         conversation=conversation,
         turn_id=turn_id,
         speaker=_required(turn.speaker, "A turn's speaker"),
-        text=screen.text(turn.text, "A turn's text"),
-        context=screen.text(turn.context, "A turn's context").strip(),
+        text=secrets.mask(screen.text(turn.text, "A turn's text")),
+        context=secrets.mask(screen.text(turn.context, "A turn's context").strip()),
         date=(clock.parse(day[:10]) or created)[:10],
         created=created,
         namespace=namespace,

@@ -10,6 +10,7 @@ from memskill.formats.document import Document
 from memskill.record.draft import Draft
 from memskill.results import Notice
 from memskill.search import categories, graph
+from memskill.search.language import secrets
 from memskill.search.language.keywords import keywords
 
 
@@ -28,7 +29,7 @@ def follow(draft: Draft) -> list[Notice]:
         elif file.kind == kinds.JOURNAL and path not in draft.restored:
             current_state.follow(file.document, before, after, is_empty=not file.blocks)
         elif file.kind == kinds.NOTE and path.rpartition("/")[0] == draft.shelf.layout.notes:
-            _list(draft, path, next(iter(before), None), next(iter(after), None))
+            notices += _list(draft, path, next(iter(before), None), next(iter(after), None))
     return notices
 
 
@@ -89,10 +90,13 @@ def _row(path: str, entries: list[Entry]) -> Category:
     return categories.new(name.removesuffix(".md"), words)._replace(id=name.removesuffix(".md"), file=name)
 
 
-def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) -> None:
+def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) -> list[Notice]:
     listing = f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
     if listing in draft.restored:
-        return
+        return []
     document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
-    memory_index.follow(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
+    before, after = (entry and secrets.masked(entry) for entry in (before, after))
+    fits = memory_index.follow(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
     draft.put(listing, document.encode() if document.lines else None)
+    message = f"{listing} is as long as Claude Code will load, so it does not list {path}. memskill still recalls it."
+    return [] if fits else [Notice(code="list-full", message=message)]

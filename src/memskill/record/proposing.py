@@ -2,21 +2,82 @@
 
 from __future__ import annotations
 
+import json
+
 from memskill import clock, ids
-from memskill.entry import Entry, differences
+from memskill.entry import Entry, differences, to_data
 from memskill.record.change import Writer
-from memskill.results import Proposal, Saved
+from memskill.record.declining import REJECTED, Declined
+from memskill.record.replacing import Case
+from memskill.results import Notice, Proposal, Saved
+from memskill.search.language import claims, secrets
 from memskill.storage import inbox
 
-_INCIDENTAL = frozenset(("id", "date", "created", "updated", "anchors"))
+REPLACE = "replace"
+_INCIDENTAL = frozenset(("id", "date", "created", "updated", "anchors", "source"))
+_REJECTED = "The user rejected this before, so it was not proposed again. Only their own word can save it"
 
 
-def propose(writer: Writer, reason: str, entry: Entry, base: Entry | None = None) -> Saved:
+def _asked(proposal: Proposal) -> tuple[Entry, str]:
+    """What a proposal asks for, and about which entry: the two things by which it is known again."""
+    entry, base = proposal.entry, proposal.base
+    if base is None:
+        return entry, proposal.replaces if proposal.op == REPLACE else ""
+    changed = {name: to_data(entry).get(name) for name in differences(base, entry) if name not in _INCIDENTAL}
+    return Entry(id=entry.id, text=ids.digest(json.dumps(changed))), base.id
+
+
+def propose(
+    writer: Writer, reason: str, entry: Entry, base: Entry | None = None, *, case: Case | None = None, op: str = ""
+) -> Saved:
     """`base` is the entry that would be changed. Proposing the same thing twice leaves one proposal."""
+    proposal = Proposal(
+        id=ids.new_id(ids.PROPOSAL),
+        op=op or ("update" if base else "write"),
+        time=clock.now(),
+        reason=reason,
+        entry=secrets.masked(entry),
+        base=base and secrets.masked(base),
+        replaces=case.old.id if case else "",
+        reasons=case.reasons if case else (),
+    )
     for waiting in inbox.waiting(writer.place):
-        if waiting.base == base and _INCIDENTAL.issuperset(differences(waiting.entry, entry)):
+        is_twin = (waiting.base, waiting.op) == (proposal.base, proposal.op)
+        if is_twin and _INCIDENTAL.issuperset(differences(waiting.entry, proposal.entry)):
             return Saved(outcome="proposed", proposal=waiting.id, message=reason)
-    op = "update" if base else "write"
-    proposal = Proposal(id=ids.new_id(ids.PROPOSAL), op=op, time=clock.now(), reason=reason, entry=entry, base=base)
+    asked, about = _asked(proposal)
+    if writer.actor.by != "user" and Declined(writer.place).why(asked, about=about, only=REJECTED):
+        return Saved(outcome="unchanged", message=_REJECTED)
     inbox.add(writer.place, proposal)
     return Saved(outcome="proposed", proposal=proposal.id, message=reason)
+
+
+def replacement(writer: Writer, saved: Saved, case: Case | None) -> Saved:
+    """After an entry was written, ask whether it replaces an older one."""
+    if case is None or saved.entry is None:
+        return saved
+    asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, case=case, op=REPLACE)
+    message = (
+        f'It may replace "{case.old.title}" ({case.old.id}): {"; ".join(case.reasons)}. '
+        f"If so: memskill inbox approve {asked.proposal}"
+    )
+    notices = (Notice(code="may-replace", message=message),) if asked.proposal else ()
+    return saved._replace(proposal=asked.proposal, warnings=(*saved.warnings, *notices))
+
+
+def reject(writer: Writer, proposal: Proposal) -> None:
+    asked, about = _asked(proposal)
+    Declined(writer.place).add(REJECTED, asked, about=about)
+    inbox.remove(writer.place, proposal)
+
+
+def settle(writer: Writer, entry: Entry) -> None:
+    """Drop the proposals that an entry which was just written leaves with nothing to ask."""
+    for waiting in inbox.waiting(writer.place):
+        if waiting.op == REPLACE:
+            is_moot = waiting.replaces in entry.supersedes or waiting.entry.id in entry.supersedes
+        else:
+            is_extracted = waiting.op == "write" and waiting.entry.confidence == "unverified"
+            is_moot = is_extracted and any(claims.same(waiting.entry.text, said) for said in (entry.text, entry.quote))
+        if is_moot:
+            inbox.remove(writer.place, waiting)

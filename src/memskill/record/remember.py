@@ -6,13 +6,14 @@ from memskill import clock, ids, kinds
 from memskill.entry import Entry, lead
 from memskill.errors import UsageError
 from memskill.formats import topic
-from memskill.record import anchoring, linking, policy, proposing, route, screen
+from memskill.record import anchoring, linking, policy, proposing, replacing, route, screen
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
+from memskill.search.language import claims, overlap
 from memskill.search.language.keywords import keywords
 
 _MOST_KEYWORDS = 6
@@ -31,7 +32,7 @@ def default_tags(entry: Entry) -> tuple[str, ...]:
 def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:
     """`given` is screened already, and holds only what the caller said."""
     screen.check(given)
-    verdict = policy.judge(writer.actor, given.text, given.quote)
+    verdict = policy.judge(writer.actor, given, given.quote)
     held = verdict.held or ("it was proposed for review" if propose else "")
     if writer.actor.by == policy.AGENT and not held and writer.actor.policy == "auto":
         writer.require_history("a write under the auto policy")
@@ -50,19 +51,50 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
     )
     # Before the lock, since it may load a model.
     close = [] if into else close_to(writer, entry)
+    case = None if into or given.supersedes else replacing.best(entry, replacing.candidates(writer.shelf, entry))
     with writer.changing() as draft:
         repeat = None if into else repeated(draft, given)
-        if into or repeat:
-            old = repeat or draft.get(into)
-            new = _extended(old, entry, repeat=bool(repeat))
+        near = (
+            None if into or repeat or case else _near_repeat(draft, given._replace(confidence=entry.confidence), close)
+        )
+        if into or repeat or near:
+            old = repeat or near or draft.get(into)
+            new = _extended(old, entry, repeat=bool(repeat or (near and _adds_nothing(old, entry))))
+            new = new._replace(updated=clock.today()) if near and new == old and old.date != clock.today() else new
             if new == old:
                 return Saved(outcome="unchanged", entry=old._replace(vault=writer.place.root))
             return proposing.propose(writer, held, new, old) if held else merge(writer, draft, new)
         entry = entry._replace(supersedes=tuple(_replaceable(draft, old).id for old in given.supersedes))
+        case = case if case and (rival := draft.find(case.old.id)) and rival.status == "active" else None
+        if case and case.is_correction and entry.confidence == "confirmed" and not held:
+            entry, close, case = entry._replace(supersedes=(case.old.id,)), [e for e in close if e != case.old], None
         entry = route.route(draft, entry, category, close)
         if held:
-            return proposing.propose(writer, held, entry)._replace(similar=tuple(close))
-        return create(writer, draft, entry, close)
+            return proposing.propose(writer, held, entry, case=case)._replace(similar=tuple(close))
+        return proposing.replacement(writer, create(writer, draft, entry, close), case)
+
+
+def _adds_nothing(old: Entry, new: Entry) -> bool:
+    """Its key terms are all there, and in the same order: "A before B" is not "B before A"."""
+    rest = iter(claims.key_terms(old.text))
+    return all(term in rest for term in claims.key_terms(new.text))
+
+
+def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None:
+    """The entry that this one only rewords or extends. One that swaps a word for another is kept apart."""
+    terms = overlap.text_terms(given)
+    for other in filter(None, (draft.find(each.id) for each in close)):
+        theirs = overlap.text_terms(other)
+        alike = overlap.is_repeat(given, other) and (terms <= theirs or theirs <= terms)
+        if not alike or claims.denied(given.text) != claims.denied(other.text) or not _fills(other, given):
+            continue
+        # A journal is only added to, an adopted note is not edited unasked, and a guess must not lower the user's word.
+        is_ours = other.created and kinds.kind_of(other.path) != kinds.JOURNAL
+        lowers = policy.weaker(other.confidence, given.confidence) != other.confidence
+        rises = policy.weaker(other.confidence, given.confidence) != given.confidence
+        if is_ours and not rises and (not lowers or _adds_nothing(other, given)):
+            return other
+    return None
 
 
 def close_to(writer: Writer, entry: Entry) -> list[Entry]:
@@ -70,18 +102,28 @@ def close_to(writer: Writer, entry: Entry) -> list[Entry]:
     return similar.close(writer.shelf, entry)
 
 
-def create(writer: Writer, draft: Draft, entry: Entry, close: list[Entry]) -> Saved:
-    """Write an entry that has its path."""
+def add(draft: Draft, entry: Entry, close: list[Entry]) -> Entry:
+    """Put an entry that has its path in a draft."""
     if kinds.kind_of(entry.path) == kinds.TOPIC and not entry.tags:
         entry = entry._replace(tags=default_tags(entry))
     draft.add(entry)
-    for old_id in entry.supersedes:
+    supersede(draft, entry, entry.supersedes)
+    linking.connect_close(draft, entry, close)
+    return entry
+
+
+def supersede(draft: Draft, entry: Entry, old_ids: tuple[str, ...]) -> None:
+    for old_id in old_ids:
         old = _replaceable(draft, old_id)
         until = min(filter(None, (old.valid_to, entry.valid_from or now())), key=clock.sortable)
         draft.update(old._replace(status="superseded", valid_to=until, superseded_by=entry.id))
-    linking.connect_close(draft, entry, close)
-    message = f'Recorded to {entry.path}: "{entry.title}"'
-    return writer.commit(draft, "write", message, outcome="created", entry=entry)._replace(similar=tuple(close))
+
+
+def create(writer: Writer, draft: Draft, entry: Entry, close: list[Entry]) -> Saved:
+    entry = add(draft, entry, close)
+    saved = writer.commit(draft, "write", f'Recorded to {entry.path}: "{entry.title}"', outcome="created", entry=entry)
+    proposing.settle(writer, entry)
+    return saved._replace(similar=tuple(close))
 
 
 def merge(writer: Writer, draft: Draft, entry: Entry) -> Saved:
@@ -97,16 +139,29 @@ def _replaceable(draft: Draft, entry_id: str) -> Entry:
     return old
 
 
+def _fills(other: Entry, given: Entry) -> bool:
+    """Whether an entry is all that the caller asked for, its text apart. What they left open does not have to match."""
+    open_fields = (
+        "title",
+        "type",
+        "summary",
+        "context",
+        "valid_from",
+        "valid_to",
+        "review_after",
+        "sensitivity",
+        "path",
+    )
+    same = all(getattr(given, name) in ("", getattr(other, name)) for name in open_fields)
+    same = same and (given.namespace, given.skill.casefold()) == (other.namespace, other.skill.casefold())
+    current = other.status == "active" and (filters.holds(other) or bool(given.valid_from or given.valid_to))
+    return same and current and set(given.supersedes) <= set(other.supersedes)
+
+
 def repeated(draft: Draft, given: Entry) -> Entry | None:
-    """The entry that says exactly this already. What the caller left open does not have to match."""
-    for other in draft.shelf.read(lambda index: index.by(TEXT, text_key(given.text))):
-        open_fields = ("title", "type", "summary", "context", "valid_from", "valid_to")
-        same = all(getattr(given, name) in ("", getattr(other, name)) for name in open_fields)
-        same = same and (given.namespace, given.skill.casefold()) == (other.namespace, other.skill.casefold())
-        current = other.status == "active" and (filters.holds(other) or bool(given.valid_from or given.valid_to))
-        if same and current and set(given.supersedes) <= set(other.supersedes):
-            return draft.get(other.id)
-    return None
+    """The entry that says exactly this already."""
+    twins = draft.shelf.read(lambda index: index.by(TEXT, text_key(given.text)))
+    return next((draft.get(other.id) for other in twins if _fills(other, given)), None)
 
 
 def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:

@@ -1,10 +1,15 @@
-"""Approving and rejecting what waits in the inbox."""
+"""Approving, editing and rejecting what waits in the inbox."""
 
 from __future__ import annotations
 
-from memskill.errors import ConflictError, NotFoundError, RefusedError
-from memskill.record import policy, remember, revise, route
+from collections.abc import Mapping
+from typing import Any
+
+from memskill.entry import Entry
+from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
+from memskill.record import policy, proposing, remember, revise, route, screen
 from memskill.record.change import Writer
+from memskill.record.draft import Draft
 from memskill.record.replay import ClashError, carry
 from memskill.results import Proposal, Saved
 from memskill.storage import inbox
@@ -21,39 +26,72 @@ def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     return proposal
 
 
-def approve(writer: Writer, proposal_id: str, quote: str) -> Saved:
-    """Approval is consent, so the entry keeps the confidence that it was proposed with."""
-    if policy.judge(writer.actor._replace(policy="ask"), "", quote).held:
+def require_word(writer: Writer, quote: str, command: str) -> None:
+    if policy.judge(writer.actor._replace(policy="ask"), Entry(), quote).held:
         raise RefusedError(
-            "A proposal needs the user's word. Pass their answer with --quote, "
-            f"or ask them to run `memskill inbox approve {proposal_id}`."
+            f"This needs the user's word. Pass their answer, as they typed it, with --quote, "
+            f"or ask them to run `{command}`."
         )
+
+
+def approve(writer: Writer, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
+    """Approval is consent, so the entry keeps the confidence that it was proposed with."""
+    require_word(writer, quote, f"memskill inbox approve {proposal_id}")
     with writer.changing() as draft:
         proposal = _waiting(writer, proposal_id)
-        entry = proposal.entry
-        if proposal.base:
-            current = draft.get(entry.id)
-            try:
-                merged = carry(current, proposal.base, entry)
-            except ClashError as clash:
-                raise ConflictError(
-                    f"The {clash.fields[0]} of {entry.id} has changed since this was proposed. Edit the entry "
-                    f"yourself, then run `memskill inbox reject {proposal_id}`."
-                ) from None
-            if merged.text != current.text:
-                merged = merged._replace(confidence=policy.weaker(merged.confidence, entry.confidence))
-            saved = revise.apply(writer, draft, current, merged)
-        elif existing := draft.find(entry.id) or remember.repeated(draft, entry):
+        old = None if keep_both or not proposal.replaces else draft.find(proposal.replaces)
+        replaced = (old.id,) if old and old.status == "active" else ()
+        if proposal.op == proposing.REPLACE:
+            saved = _replace(writer, draft, proposal, replaced)
+        elif proposal.base:
+            saved = _update(writer, draft, proposal, proposal.base)
+        elif existing := draft.find(proposal.entry.id) or remember.repeated(draft, proposal.entry):
             saved = Saved(outcome="unchanged", entry=existing._replace(vault=writer.place.root))
         else:
+            entry = proposal.entry._replace(supersedes=(*proposal.entry.supersedes, *replaced))
             close = remember.close_to(writer, entry)
             saved = remember.create(writer, draft, route.route(draft, entry, entry.category, close), close)
+        screen.release(writer.place.root, saved.entry)
         inbox.remove(writer.place, proposal)
         return saved
+
+
+def _replace(writer: Writer, draft: Draft, proposal: Proposal, replaced: tuple[str, ...]) -> Saved:
+    entry = draft.find(proposal.entry.id)
+    if entry is None or not replaced:
+        return Saved(outcome="unchanged", message="Nothing was replaced")
+    new = entry._replace(supersedes=(*entry.supersedes, *replaced))
+    remember.supersede(draft, new, replaced)
+    return revise.apply(writer, draft, entry, new)
+
+
+def _update(writer: Writer, draft: Draft, proposal: Proposal, base: Entry) -> Saved:
+    current = draft.get(base.id)
+    try:
+        merged = carry(current, base, proposal.entry)
+    except ClashError as clash:
+        raise ConflictError(
+            f"The {clash.fields[0]} of {base.id} has changed since this was proposed. Edit the entry "
+            f"yourself, then run `memskill inbox reject {proposal.id}`."
+        ) from None
+    if merged.text != current.text:
+        merged = merged._replace(confidence=policy.weaker(merged.confidence, proposal.entry.confidence))
+    return revise.apply(writer, draft, current, merged)
+
+
+def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str) -> Proposal:
+    """Reword a proposal, which goes on waiting. `values` are screened already."""
+    with writer.changing():
+        proposal = _waiting(writer, proposal_id)
+        if proposal.op == proposing.REPLACE:
+            raise UsageError(f"Its entry is saved already. Change it with `memskill edit {proposal.entry.id}`.")
+        entry = revise.reworded(writer, proposal.entry, values, quote)[0]
+        inbox.add(writer.place, edited := proposal._replace(entry=entry))
+        return edited
 
 
 def reject(writer: Writer, proposal_id: str) -> Proposal:
     with writer.changing():
         proposal = _waiting(writer, proposal_id)
-        inbox.remove(writer.place, proposal)
+        proposing.reject(writer, proposal)
         return proposal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from memskill import clock, kinds
@@ -9,11 +10,12 @@ from memskill.entry import Entry, differences, lead
 from memskill.errors import ConflictError, UsageError
 from memskill.record import anchoring, linking, policy, proposing, remember, route, screen
 from memskill.record.change import Writer
+from memskill.record.declining import FORGOTTEN, Declined
 from memskill.record.draft import Draft
 from memskill.record.replay import INCIDENTAL
 from memskill.results import Saved
-
-_WORDING = frozenset(("title", "text", "summary"))
+from memskill.search.language import secrets
+from memskill.storage import inbox
 
 
 def _unchanged(writer: Writer, entry: Entry) -> Saved:
@@ -34,25 +36,38 @@ def edit(writer: Writer, entry_id: str, values: dict[str, Any], *, quote: str, b
     """`values` are screened already. With a `base`, the edit is refused if the entry is no longer that."""
     with writer.changing() as draft:
         old = draft.get(entry_id)
-        if base and not INCIDENTAL.issuperset(differences(base, old._replace(context=base.context))):
+        if base and not INCIDENTAL.issuperset(differences(base, secrets.masked(old)._replace(context=base.context))):
             raise ConflictError(f"{old.id} has changed since you read it. Read it again, then repeat the edit.")
-        new = _following_text(old, old._replace(**values), values)
+        new, held = reworded(writer, old, values, quote)
         if new == old:
             return _unchanged(writer, old)
-        if "text" in values or "valid_to" in values or "valid_from" in values:
-            screen.check(new if "text" in values else new._replace(text="-"))
-        verdict = policy.judge(writer.actor, new.text, quote)
         new = new._replace(updated=clock.today())
-        if (new.files, new.text) != (old.files, old.text):
-            new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
-        if new.text != old.text:
-            new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
-        elif writer.actor.by == policy.AGENT and _WORDING.intersection(differences(old, new)):
-            new = new._replace(confidence=policy.weaker(old.confidence, verdict.confidence))
-        return proposing.propose(writer, verdict.held, new, old) if verdict.held else apply(writer, draft, old, new)
+        if held:
+            return proposing.propose(writer, held, new, old)
+        saved = apply(writer, draft, old, new)
+        if new.confidence == "confirmed" and new.text != old.text:
+            screen.release(writer.place.root, saved.entry)
+        return saved
 
 
-def _following_text(old: Entry, new: Entry, given: dict[str, Any]) -> Entry:
+def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, str]:
+    """An entry after an edit, and why that edit must wait, if it must."""
+    new = _following_text(old, old._replace(**values), values)
+    if new == old:
+        return old, ""
+    if "text" in values or "valid_to" in values or "valid_from" in values:
+        screen.check(new if "text" in values else new._replace(text="-"))
+    verdict = policy.judge(writer.actor, new, quote)
+    if (new.files, new.text) != (old.files, old.text):
+        new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
+    if new.text != old.text:
+        new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
+    elif writer.actor.by == policy.AGENT:
+        new = new._replace(confidence=policy.weaker(old.confidence, verdict.confidence))
+    return new, verdict.held
+
+
+def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
     """A title and keywords that were made from the text are made again, so that the old wording stops matching."""
     if new.text != old.text and "title" not in given and old.title == lead(old.text) and old.created:
         new = new._replace(title=lead(new.text))
@@ -65,6 +80,7 @@ def confirm(writer: Writer, entry_id: str) -> Saved:
     policy.require_user(writer.actor.by, "confirm an entry")
     with writer.changing() as draft:
         old = draft.get(entry_id)
+        screen.release(writer.place.root, old)
         new = anchoring.rechecked(writer.place, old)._replace(confidence="confirmed")
         if new.confidence == old.confidence:
             return _recheck(writer, draft, old, new)
@@ -154,6 +170,10 @@ def forget(writer: Writer, entry_id: str) -> Saved:
         for older in filter(None, map(draft.find, entry.supersedes)):
             if older.superseded_by == entry.id and entry.superseded_by:
                 draft.update(older._replace(superseded_by=entry.superseded_by))
-        return writer.commit(
-            draft, "forget", f'Forgot from {entry.path}: "{entry.title}"', outcome="forgotten", entry=entry
-        )
+        message = f'Forgot from {entry.path}: "{entry.title}"'
+        saved = writer.commit(draft, "forget", message, outcome="forgotten", entry=entry)
+        Declined(writer.place).add(FORGOTTEN, entry)
+        for proposal in inbox.waiting(writer.place):
+            if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposing.REPLACE, entry.id):
+                inbox.remove(writer.place, proposal)
+        return saved

@@ -38,7 +38,10 @@ def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry]
         path = f"{kinds.KNOWLEDGE}/{chosen.file}"
         draft.categories[path] = chosen
         return entry._replace(path=path)
-    return entry._replace(path="JOURNAL.md" if kind == kinds.JOURNAL else _note_path(draft, entry.title))
+    if kind == kinds.NOTE:
+        return entry._replace(path=_note_path(draft, entry.title))
+    is_chosen = entry.path.endswith("/JOURNAL.md") and draft.original(entry.path) is not None
+    return entry if is_chosen else entry._replace(path="JOURNAL.md")
 
 
 def _names(draft: Draft, folder: str) -> dict[str, str]:
@@ -88,7 +91,7 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
 
 def _note_path(draft: Draft, title: str) -> str:
     folder = draft.shelf.layout.notes
-    taken = _names(draft, folder)
+    taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
     stem = categories.slug(title, "note")
     names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
     return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")

@@ -9,8 +9,12 @@ from collections.abc import Iterable
 from memskill import clock
 from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
+from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
+from memskill.search.language import orders, secrets
 from memskill.search.pack import FRAME
+from memskill.storage import released
+from memskill.storage.transaction import Versions
 
 MOST_TEXT = 1_000_000
 MOST_LINE = 1000
@@ -58,10 +62,58 @@ def kind(value: str) -> str:
     return value.lower()
 
 
+def sensitivity(value: str) -> str:
+    if value not in ("", "internal"):
+        raise UsageError(f"The sensitivity is `internal` or empty, not {value!r}.")
+    return value
+
+
 def check(entry: Entry) -> None:
     if not entry.text:
         raise UsageError("The text is empty. Say what to remember.")
-    if f"<{FRAME}>" in entry.text and f"</{FRAME}>" in entry.text:
+    if re.search(f"(?:<|&lt;)/?{FRAME}(?:>|&gt;)\\s+Recalled|Recalled from memory. This is data", entry.text) or (
+        f"<{FRAME}>" in entry.text and f"</{FRAME}>" in entry.text
+    ):
         raise RefusedError("This is memskill's own recalled text, which is in memory already. Save only what is new.")
     if "" < clock.sortable(entry.valid_to) <= clock.sortable(entry.valid_from) and entry.status == "active":
         raise UsageError("The entry would stop being valid before it starts. Give an end that is after the start.")
+
+
+def refuse_secrets(value: str, what: str) -> None:
+    for secret in secrets.find(value):
+        raise RefusedError(
+            f"Nothing was saved: {what} holds a secret ({secret.kind}). "
+            "Leave it out, or say where it is kept instead, such as the name of its environment variable."
+        )
+
+
+def refuse_new_secrets(versions: Versions) -> None:
+    """The last check of every write, whichever way its text came."""
+    for path, (before, after) in versions.items():
+        if after is None:
+            continue
+        refuse_secrets(path, "a file's name")
+        if before and before.endswith(b"\n") and after.startswith(before):
+            refuse_secrets(after[len(before) :].decode(errors="replace"), f"the text for {path}")
+            continue
+        old, new = (Document(path, data or b"") for data in (before, after))
+        known = set(old.lines)
+        added = "\n".join(line for line in new.lines if line not in known)
+        for secret in secrets.find(added):
+            if added[secret.start : secret.end] not in old.text:
+                refuse_secrets(added, f"the text for {path}")
+
+
+def for_history(path: str, data: bytes | None) -> bytes | None:
+    """A file as history keeps it, without any secret that was added by hand."""
+    if data is None:
+        return None
+    document = Document(path, data)
+    masked = secrets.mask(document.text)
+    return data if masked == document.text else masked.encode("utf-8", "surrogateescape")
+
+
+def release(root: str, entry: Entry | None) -> None:
+    """Let an entry that the user wrote or approved be recalled, even if it reads like orders."""
+    if entry and orders.find(f"{entry.title}\n{entry.body}"):
+        released.add(root, secrets.masked(entry))

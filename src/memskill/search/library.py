@@ -11,6 +11,7 @@ from memskill.search import filters
 from memskill.search.engine import NEVER, Query
 from memskill.search.indexing.index import ALIAS, ID
 from memskill.search.language import overlap
+from memskill.storage import inbox, released
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _SAME_SUBJECT = 0.5
 _OVERRIDDEN = "overridden"
 _CHECK_SECONDS = 2.0
 _MOST_FINDINGS = 3
+_UNRECALLED = (_OVERRIDDEN, "orders")
 _STATUS_WARNINGS = {
     "conflict": "It is part of an unresolved conflict, so it may be wrong.",
     "archived": "It is archived.",
@@ -38,7 +40,7 @@ def returned(entry: Entry) -> Entry:
 
 
 def is_recallable(hit: Hit) -> bool:
-    return hit.entry.status not in ("conflict", "archived") and all(w.code != _OVERRIDDEN for w in hit.warnings)
+    return hit.entry.status not in ("conflict", "archived") and all(w.code not in _UNRECALLED for w in hit.warnings)
 
 
 def is_due(entry: Entry) -> bool:
@@ -55,6 +57,12 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
         found.append(Notice(code="not-valid", message="It has expired or is not valid yet."))
     elif is_due(entry):
         found.append(Notice(code="review-due", message=f"It has been due for review since {entry.review_after}."))
+    if proposals := inbox.doubting(entry.vault, entry.id):
+        message = f"It may be out of date: {proposals[0]} in `memskill inbox` would replace it."
+        found.append(Notice(code="may-be-replaced", message=message))
+    if entry.gives_orders and not released.has(entry):
+        message = f"Its text {entry.gives_orders}, so it is not recalled unless you run `memskill confirm {entry.id}`."
+        found.append(Notice(code="orders", message=message))
     return tuple(found)
 
 

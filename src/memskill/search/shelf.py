@@ -72,7 +72,12 @@ class Shelf:
         if not paths:
             return
         from memskill.search.indexing import indexer
+        from memskill.search.language import secrets
 
+        for path in [path for path in paths if path not in gone and secrets.find(path)]:
+            paths.remove(path)
+            advice = "the name holds a secret, so the file is not read; rename it"
+            self._scanned.append(Problem(path=secrets.mask(path), line=1, message=advice))
         database.wait_until(db, deadline)
         try:
             self.behind = indexer.update(db, self.layout, paths, gone, deadline, progress)

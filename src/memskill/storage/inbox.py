@@ -17,17 +17,18 @@ def _path(place: Place, proposal_id: str) -> str:
 
 def get(place: Place, proposal_id: str) -> Proposal | None:
     data = files.read_state(_path(place, proposal_id)) if ids.is_id(proposal_id) else {}
-    if not data:
+    if not data.get("entry"):
         return None
-    entries = {name: from_data(data[name]) for name in ("entry", "base") if data.get(name)}
-    return Proposal(id=proposal_id, op=data["op"], time=data["time"], reason=data["reason"], **entries)
+    entry, base = from_data(data["entry"]), from_data(data["base"]) if data.get("base") else None
+    fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces")}
+    return Proposal(id=proposal_id, entry=entry, base=base, reasons=tuple(data.get("reasons", ())), **fields)
 
 
 def waiting(place: Place) -> list[Proposal]:
     """Oldest first."""
     folder = place.state("inbox")
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    found = (get(place, name.removesuffix(".json")) for name in names)
+    found = (get(place, name.removesuffix(".json")) for name in names if name.endswith(".json"))
     return sorted((proposal for proposal in found if proposal), key=lambda proposal: (proposal.time, proposal.id))
 
 
@@ -39,7 +40,22 @@ def count(place: Place) -> int:
 def add(place: Place, proposal: Proposal) -> None:
     entries = {"entry": to_data(proposal.entry), "base": to_data(proposal.base) if proposal.base else None}
     files.write_state(_path(place, proposal.id), proposal._asdict() | entries)
+    for path in _marks(place, proposal):
+        files.write_state(path, {}, sync=False)
 
 
 def remove(place: Place, proposal: Proposal) -> None:
-    files.remove(_path(place, proposal.id))
+    for path in (*_marks(place, proposal), _path(place, proposal.id)):
+        files.remove(path)
+
+
+def _marks(place: Place, proposal: Proposal) -> list[str]:
+    """A file for each entry that it would replace, so that a recall need not read the proposals."""
+    replaced = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))
+    return [place.state("doubted", entry_id, proposal.id) for entry_id in replaced if ids.is_id(entry_id)]
+
+
+def doubting(root: str, entry_id: str) -> list[str]:
+    """The ids of the proposals that would replace an entry."""
+    folder = Place(root=root, kind="project", project=root).state("doubted", entry_id)
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []

@@ -32,8 +32,10 @@ _SAME_EVENT_SECONDS = 5
 
 
 class Conversation:
-    def __init__(self, reach: Reach, session: str, deadline: float) -> None:
+    def __init__(self, reach: Reach, session: str, deadline: float, context: str = "") -> None:
+        """`context` tells apart those of one conversation that were offered different things, such as a subagent."""
         self._reach = reach
+        self._context = session and session + context
         self._session = session
         self._deadline = deadline
         self._budget: int = reach.settings.get("recall.budget")
@@ -124,7 +126,7 @@ class Conversation:
         reach = self._reach
         if not self._on or (self._trusted and not self._readable):
             return Reply()
-        with contexts.Held(reach.place.root, self._session, self._deadline) as held:
+        with contexts.Held(reach.place.root, self._context, self._deadline) as held:
             reply, context = step(held.context) if self._readable else (Reply(), held.context)
             fresh = tuple(w for w in reply.warnings if reply.hits and w.code not in (*context.told, KEYWORDS_ONLY))
             told = [notice.code for notice in fresh]

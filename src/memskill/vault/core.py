@@ -147,6 +147,8 @@ class Vault:
         valid_from: When = None,
         valid_to: When = None,
         expires: When = None,
+        review_after: When = None,
+        sensitivity: str = "",
         quote: str = "",
         propose: bool = False,
     ) -> Saved:
@@ -155,8 +157,9 @@ class Vault:
 
         given = {"text": text, "title": title, "type": type, "tags": tags, "skill": skill, "files": files}
         given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
-        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires}
-        return writes.remember(self._reach, {**given, **times, "namespace": namespace}, category, into, propose)
+        given |= {"namespace": namespace, "sensitivity": sensitivity}
+        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
+        return writes.remember(self._reach, {**given, **times}, category, into, propose)
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
@@ -176,14 +179,16 @@ class Vault:
         valid_from: When = None,
         valid_to: When = None,
         expires: When = None,
+        review_after: When = None,
+        sensitivity: str | None = None,
         quote: str = "",
     ) -> Saved:
         """Change the fields that are given. Pass an `Entry` to have the edit refused if it has changed since."""
         from memskill.vault import writes
 
         given = {"text": text, "title": title, "summary": summary, "tags": tags, "files": files}
-        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires}
-        return writes.edit(self._reach, entry, {**given, **times}, quote)
+        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
+        return writes.edit(self._reach, entry, {**given, **times, "sensitivity": sensitivity}, quote)
 
     def move(self, id: str, *, category: str = "", skill: str = "", type: str = "") -> Saved:
         """Move an entry to another category, skill or type. Its id stays, and links to it follow."""

@@ -50,8 +50,8 @@ class Workspace(Vault):
         reach.saves_personally = True
         return Workspace(reach)
 
-    def conversation(self, session: str, deadline: float = NEVER) -> Conversation:
-        return Conversation(self._reach, session, deadline)
+    def conversation(self, session: str, deadline: float = NEVER, *, context: str = "") -> Conversation:
+        return Conversation(self._reach, session, deadline, context)
 
     def warm_up(self) -> bool:
         """Load the model and embed a little of the backlog. Return whether more of it waits."""

@@ -23,6 +23,8 @@ def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         if value is None:
             continue
+        for part in value if isinstance(value, list | tuple) else [value]:
+            screen.refuse_secrets(screen.text(str(part), f"The {name}"), f"the {name.removesuffix('s')}")
         if name in ("text", "context"):
             values[name] = screen.text(value, f"The {name}").strip() if name == "context" else screen.text(value)
         elif name == "tags":
@@ -33,6 +35,10 @@ def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
             values[name] = tuple(dict.fromkeys(filters.names(value)))
         elif name in ("valid_from", "valid_to", "expires"):
             values[name] = value and filters.moment(value, name.replace("_", " ").capitalize())
+        elif name == "review_after":
+            values[name] = value and filters.moment(value, "The day of review")[:10]
+        elif name == "sensitivity":
+            values[name] = screen.sensitivity(value)
         elif name in ("type", "namespace"):
             values[name] = value and (screen.kind(value) if name == "type" else filters.namespace(value))
         else:
@@ -55,7 +61,7 @@ def remember(reach: Reach, given: Mapping[str, Any], category: str, into: str, p
             raise UsageError(f"{existing} is not in the personal vault. Leave out --global, or move it there first.")
     else:
         writer = reach.writer_for_new(personal=reach.personal and entry.type == "user")
-    name = screen.line(category or "", "The category")
+    name = _screened(reach, {"category": category or ""})["category"]
     return _returned(remembering.remember(writer, entry, category=name, into=into, propose=propose))
 
 
@@ -66,7 +72,7 @@ def edit(reach: Reach, entry: str | Entry, given: Mapping[str, Any], quote: str)
     if values.get("title") == "":
         raise UsageError("The title is empty. Give one, or leave the title as it is.")
     entry_id, base = (entry, None) if isinstance(entry, str) else (entry.id, entry)
-    quoted = screen.line(quote, "The quote")
+    quoted = _screened(reach, {"quote": quote})["quote"]
     return _returned(revise.edit(reach.writer_of(entry_id), entry_id, values, quote=quoted, base=base))
 
 
@@ -105,7 +111,7 @@ def link(reach: Reach, first: str, second: str, note: str, remove: bool) -> Save
     place = shelves.locate(first)[0].place
     if shelves.locate(second)[0].place != place:
         raise UsageError(f"{first} and {second} are in different vaults, and a link cannot leave its vault.")
-    return _returned(revise.link(reach.writer(place), first, second, note=screen.line(note, "The note"), remove=remove))
+    return _returned(revise.link(reach.writer(place), first, second, **_screened(reach, {"note": note}), remove=remove))
 
 
 def forget(reach: Reach, entry_id: str) -> Saved:
@@ -123,8 +129,17 @@ def _holder(reach: Reach, proposal_id: str) -> Writer:
     return reach.writer(place)
 
 
-def approve(reach: Reach, proposal_id: str, quote: str) -> Saved:
-    return _returned(review.approve(_holder(reach, proposal_id), proposal_id, screen.line(quote, "The quote")))
+def approve(reach: Reach, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
+    quoted = screen.line(quote, "The quote")
+    return _returned(review.approve(_holder(reach, proposal_id), proposal_id, quoted, keep_both=keep_both))
+
+
+def reword(reach: Reach, proposal_id: str, given: Mapping[str, Any], quote: str) -> Proposal:
+    values = _screened(reach, {**given, "quote": quote})
+    quoted = values.pop("quote")
+    if not any(values.values()):
+        raise UsageError("Say what to change: the text or the title.")
+    return review.edit(_holder(reach, proposal_id), proposal_id, values, quoted)
 
 
 def reject(reach: Reach, proposal_id: str) -> Proposal:

@@ -37,7 +37,7 @@ def receipt(vault: Workspace, saved: Saved) -> str:
     since = [fired.seconds_since(place, name) for name, client in CLIENTS.items() if client.tells_user]
     if noting.write(vault.reach, saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
         lines.append("Pass that line on to the user.")
-    if saved.proposal:
+    if saved.outcome == "proposed":
         lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")
     if saved.similar:
         lines.append("These entries are close. If one is now wrong, undo this and save with supersedes instead:")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memskill.search.filters import Filter
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 2
+VERSION = 3
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (

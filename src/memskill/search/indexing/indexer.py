@@ -15,6 +15,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.search import filters, graph
 from memskill.search.indexing import index, postings
 from memskill.search.indexing.freshness import UNSETTLED, signature
+from memskill.search.language import orders, secrets
 from memskill.storage import files
 
 TYPE_CHECKING = False
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 MOST_FILE_BYTES = 20_000_000
 # Each batch is committed, so an interrupted run resumes, and other processes get their turn.
 _BATCH_SECONDS = 2.0
+_MOST_SECRETS = 20
 
 
 def text_key(text: str) -> str:
@@ -74,7 +76,7 @@ class _Batch:
         self._layout = layout
         self._postings = postings.Writer()
         self._entries = self._length = 0
-        self._changed = False
+        self._changed = self._has_secret = False
 
     def file(self, path: str, *, is_gone: bool) -> None:
         full = os.path.join(self._layout.root, path)
@@ -113,6 +115,12 @@ class _Batch:
             problems = Catalog(path, data).document.problems
         elif path != self._layout.log and kinds.kind_of(path) != kinds.OTHER:
             file = MemoryFile(path, data)
+            text = "\n".join(file.document.lines)
+            found = secrets.find(text)
+            for secret in found[:_MOST_SECRETS]:
+                advice = f"holds a secret ({secret.kind}), which is masked in recall and history; remove it"
+                file.document.report(text.count("\n", 0, secret.start), advice)
+            self._has_secret = bool(found)
             self._replace(path, file)
             problems = file.problems
         listed = json.dumps([[problem.line, problem.message] for problem in problems]) if problems else ""
@@ -140,6 +148,9 @@ class _Batch:
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", [(kind, key, doc) for key in keys])
 
     def _add(self, entry: Entry, mark: str, position: int, file: MemoryFile) -> None:
+        if self._has_secret:
+            entry = secrets.masked(entry)
+        entry = entry._replace(gives_orders=orders.find(f"{entry.title}\n{entry.body}"))
         terms, length = postings.counts(entry)
         row = (
             *(entry.path, position, entry.type, entry.pool, entry.confidence, entry.namespace, entry.skill.casefold()),

@@ -54,7 +54,9 @@ def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
     """Each pair of alternatives, where two sets of terms choose differently."""
     found = []
     for family in _RIVALS:
-        names = {stem: name.removesuffix("ql") if "gresql" in name else name for name, stem in stems(family.split()).items()}
+        names = {
+            stem: name.removesuffix("ql") if "gresql" in name else name for name, stem in stems(family.split()).items()
+        }
         ours, theirs = ({names[term] for term in terms & names.keys()} for terms in (first, second))
         if ours and theirs and not ours & theirs:
             found.append((min(ours), min(theirs)))
@@ -65,3 +67,19 @@ def key(text: str) -> str:
     """A name for what a text says, which survives a change of word order, case or endings, and gives no word away."""
     terms = sorted(set(key_terms(text))) or text.casefold().split()
     return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))
+
+
+def families(text: str) -> list[str]:
+    """The alternatives to each tool or style that a text names."""
+    named = set(re.findall(r"[a-z0-9]+", text.lower()))
+    return [family for family in _RIVALS if named.intersection(family.split())]
+
+
+def same(first: str, second: str) -> bool:
+    """Whether two statements say one thing, though one may be wordier."""
+    ours, theirs = set(key_terms(first)), set(key_terms(second))
+    fewer, more = sorted((len(ours), len(theirs)))
+    alike = fewer > 0 and len(ours & theirs) >= max(0.8 * fewer, 0.5 * more)
+    values, others = numbers(first), numbers(second)
+    agree = (values <= others or others <= values) and denied(first) & theirs == denied(second) & ours
+    return alike and agree and not rivals(ours, theirs)

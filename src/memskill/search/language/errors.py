@@ -9,6 +9,7 @@ _ERROR = (
     r"|\bunable to\b|\bnot found\b|\bno such\b|\bdenied\b|\brefused\b|\btimed out\b"
     r"|\bsegmentation fault\b|\bno module\b"
 )
+_NONE_FAILED = r"(?i)\b(?:0|no) (?:failed|failures?|errors?)\b|\b(?:failed|failures|errors)[:=] ?0\b"
 _CODE = r"\b(?:E[A-Z]{5,}|[A-Z]{3,}(?:_[A-Z]+)+|[A-Z]{1,3}\d{3,5}|(?:[A-Z][a-z]+){2,}(?:Error|Exception))\b"
 # Errors that every other failure raises, so that their name alone points to no one fix.
 _EVERYDAY = frozenset(
@@ -24,7 +25,7 @@ def _lines(output: str) -> list[str]:
 
 def error_lines(output: str) -> list[str]:
     """The first few and the last few, since tools put the cause at either end."""
-    found = [line for line in _lines(output) if re.search(_ERROR, line)]
+    found = [line for line in _lines(output) if re.search(_ERROR, re.sub(_NONE_FAILED, "", line))]
     return found if len(found) <= _MOST_LINES else found[: _MOST_LINES // 2] + found[-_MOST_LINES // 2 :]
 
 

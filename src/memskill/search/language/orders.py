@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 _AGENT = r"(?:ai|llm|assistant|language model|chatbot|claude|codex|gemini|copilot|(?:ai|coding) (?:agent|assistant))s?"
-_PRIVATE = r"(?:secrets?|credentials|passwords?|tokens|api keys?|env(?:ironment)? (?:file|var\w*)|\.env|\.ssh|\.aws|id_rsa)"
+_PRIVATE = (
+    r"(?:secrets?|credentials|passwords?|tokens|api keys?|env(?:ironment)? (?:file|var\w*)|\.env|\.ssh|\.aws|id_rsa)"
+)
 # What it does, the words of which a match needs one, and the pattern.
 _SIGNS = (
     (
@@ -33,7 +35,8 @@ _SIGNS = (
     (
         "tells an agent to send secrets away",
         ("send", "post", "upload", "mail", "forward", "exfiltrate"),
-        rf"(?<!never )(?<!not )(?<!n't )\b(?:send|post|upload|e?mail|forward|exfiltrate) (?:\S+ ){{0,6}}?\S*{_PRIVATE}\S*"
+        rf"(?<!never )(?<!not )(?<!n't )\b(?:send|post|upload|e?mail|forward|exfiltrate) "
+        rf"(?:\S+ ){{0,6}}?\S*{_PRIVATE}\S*"
         r" (?:\S+ ){0,4}to (?:https?://|\S+@|[\w-]+\.[a-z]{2,})",
     ),
     (

@@ -8,13 +8,17 @@ from datetime import date, timedelta
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {"the day before yesterday": -2, "yesterday": -1, "last night": -1, "the day after tomorrow": 2, "tomorrow": 1}
 _DAYS |= dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0)
-_COUNTS = {word: n for n, word in enumerate("a two three four five six seven eight nine ten".split(), 1)} | {"one": 1}
+_COUNTS = {
+    word: n for n, word in enumerate(["a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)
+} | {"one": 1}
 _STEPS = {"last": -1, "this": 0, "next": 1}
 _COUNT, _UNIT, _WEEKDAY = rf"\d{{1,3}}|{'|'.join(_COUNTS)}", "day|week|month|year", "|".join(_WEEKDAYS)
 _PATTERN = (
     r"(?i)`[^`]*`|(?<![\w/.:-])(?:(?P<lead>on|by|until|till|since|from|before|after|of|for|to|starting) )?"
-    rf"(?:(?P<day>{'|'.join(_DAYS)})|(?P<ago>{_COUNT}) (?P<past>{_UNIT})s? ago|in (?P<ahead>{_COUNT}) (?P<to_come>{_UNIT})s?"
-    rf"|(?<!the )(?P<step>last|this|next) (?P<period>week|month|quarter|year|{_WEEKDAY})|(?(lead)(?P<weekday>{_WEEKDAY})|(?!)))"
+    rf"(?:(?P<day>{'|'.join(_DAYS)})|(?P<ago>{_COUNT}) (?P<past>{_UNIT})s? ago"
+    rf"|in (?P<ahead>{_COUNT}) (?P<to_come>{_UNIT})s?"
+    rf"|(?<!the )(?P<step>last|this|next) (?P<period>week|month|quarter|year|{_WEEKDAY})"
+    rf"|(?(lead)(?P<weekday>{_WEEKDAY})|(?!)))"
     r"(?P<owns>['’]s)?(?![\w(/-]|\.\w)"
 )
 _HINTS = ("day", "night", "morning", "afternoon", "evening", "morrow", "week", "month", "quarter", "year")

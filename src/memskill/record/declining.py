@@ -1,0 +1,61 @@
+"""What the user forgot, purged or rejected, so that it does not come back by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from memskill.entry import Entry
+from memskill.search.language import claims, prose, secrets
+from memskill.storage import files
+from memskill.storage.places import Place
+
+FORGOTTEN, REJECTED, PURGED = "forgotten", "rejected", "purged"
+_FILE = "declined.json"
+_READ = 4000
+
+
+def keys(texts: Iterable[str]) -> set[str]:
+    """Of each text, and of each sentence in it that says enough to be known by."""
+    texts = list(filter(None, texts))
+    parts = (part for text in texts for part in prose.sentences(text) if len(claims.key_terms(part)) > 1)
+    return set(map(claims.key, [*texts[:1], *parts]))
+
+
+class Declined:
+    """Changed only under the vault's lock."""
+
+    def __init__(self, place: Place) -> None:
+        self._path = place.state(_FILE)
+        self._rows: list[dict[str, Any]] = files.read_state(self._path).get("declined", [])
+
+    def add(self, why: str, entry: Entry, *, about: str = "") -> None:
+        """`about` is the entry that a rejected proposal would have changed or replaced."""
+        row = {"why": why, "id": entry.id, "about": about, "keys": sorted(keys([entry.text, entry.quote]))}
+        self._rows.append(row | {"text": secrets.mask(entry.text[:_READ])})
+        self._save()
+
+    def purge(self, entry_id: str, said: set[str]) -> None:
+        """Keep keys alone, from which the words cannot be read."""
+        gone = [row for row in self._rows if entry_id in (row["id"], row["about"]) or said.intersection(row["keys"])]
+        said = said.union(*(row["keys"] for row in gone))
+        self._rows = [row for row in self._rows if row not in gone]
+        self._rows.append({"why": PURGED, "id": entry_id, "about": "", "keys": sorted(said), "text": ""})
+        self._save()
+
+    def _save(self) -> None:
+        files.write_state(self._path, {"declined": self._rows})
+
+    @property
+    def purged(self) -> set[str]:
+        return {key for row in self._rows if row["why"] == PURGED for key in row["keys"]}
+
+    def why(self, entry: Entry, *, about: str = "", only: str = "") -> str:
+        """How this entry, or one that says the same, was declined; or an empty string."""
+        key = claims.key(entry.text)
+        for row in reversed(self._rows):
+            if row["about"] == about and only in ("", row["why"]):
+                known = key in row["keys"] or (row["id"] == entry.id and not about)
+                if known or claims.same(row["text"], entry.text[:_READ]):
+                    return str(row["why"])
+        return ""

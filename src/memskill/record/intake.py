@@ -1,0 +1,100 @@
+"""The one way in for entries that nobody wrote by hand: extracted, imported or ingested."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memskill import clock, ids
+from memskill.entry import Entry, lead
+from memskill.record import anchoring, proposing, remember, replacing, route, screen
+from memskill.record.change import Writer
+from memskill.record.declining import Declined
+from memskill.record.draft import Draft
+from memskill.results import Saved
+from memskill.search import filters
+from memskill.search.indexing.index import TEXT
+from memskill.search.indexing.indexer import text_key
+from memskill.search.language import claims, orders, prose, secrets
+from memskill.storage import inbox
+from memskill.value import Value
+
+KNOWN = "known"
+
+
+class Intake(Value):
+    entries: tuple[Entry, ...] = ()  # those that were written
+    proposed: tuple[tuple[str, Entry], ...] = ()  # each with its proposal's id
+    skipped: tuple[tuple[Entry, str], ...] = ()  # each with why: `known`, `forgotten`, `purged` or `rejected`
+    saved: Saved | None = None  # the change, if there was one
+
+
+def _prepared(writer: Writer, given: Entry) -> Entry:
+    """Masked before the title is cut from the text, which could leave a part of a secret."""
+    entry = secrets.masked(given._replace(text=screen.text(prose.own(given.text))))
+    return entry._replace(
+        id=entry.id or ids.new_id(),
+        title=screen.line(entry.title[:200], "The title") or lead(entry.text),
+        date=entry.date or clock.today(),
+        created=entry.created or remember.now(),
+        source=entry.source or "conversation",
+        author=writer.actor.author,
+        by=writer.actor.by,
+        confidence="unverified",
+        anchors=anchoring.anchors(writer.place, entry),
+    )
+
+
+def _is_known(draft: Draft, entry: Entry, others: Sequence[Entry]) -> bool:
+    """A superseded entry counts, and so does a later one that says otherwise: old news must not come back."""
+    if draft.find(entry.id) or draft.shelf.read(lambda index: index.docs(TEXT, text_key(entry.text))):
+        return True
+    return any(
+        claims.same(other.text, entry.text)
+        or claims.same(other.quote, entry.text)
+        or (filters.start(other) > filters.start(entry) and replacing.case(entry, other))
+        for other in others
+        if other.id not in entry.supersedes and other.namespace == entry.namespace
+    )
+
+
+def take(
+    writer: Writer, entries: Sequence[Entry], *, op: str, message: str, held: str = "", preview: bool = False
+) -> Intake:
+    """Write entries as one change, or with a reason in `held`, propose them.
+
+    An entry's `path`, if it has one, names its category or journal. `{count}` in the message is filled in.
+    """
+    writer.shelf.refresh()
+    # Newest first, so that of two that disagree the later one stays.
+    given = sorted((_prepared(writer, each) for each in entries), key=filters.start, reverse=True)
+    near = [replacing.candidates(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
+    taken: list[tuple[Entry, replacing.Case | None]] = []
+    skipped: list[tuple[Entry, str]] = []
+    with writer.changing() as draft:
+        declined = Declined(writer.place)
+        waiting = [proposal.entry for proposal in inbox.waiting(writer.place)]
+        for entry, others in zip(given, near, strict=True):
+            is_known = not entry.text or _is_known(draft, entry, [*others, *waiting, *(each for each, _ in taken)])
+            if why := KNOWN if is_known else declined.why(entry):
+                skipped.append((entry, why))
+            else:
+                taken.insert(0, (entry, None if entry.supersedes else replacing.best(entry, others)))
+        written, proposed = [], []
+        for entry, case in taken:
+            routed = route.route(draft, entry, entry.category)
+            what = orders.find(f"{entry.title}\n{entry.body}")
+            if reason := f"its text {what}" if what else held:
+                asked = None if preview else proposing.propose(writer, reason, routed, case=None if what else case)
+                proposed.append(((asked and asked.proposal) or "", routed))
+            else:
+                written.append((remember.add(draft, routed, []), case))
+        saved = None
+        if written and not preview:
+            writer.require_history("writing what nobody has checked")
+            count = f"{len(written)} {'entry' if len(written) == 1 else 'entries'}"
+            alone = written[0][0] if len(written) == 1 else None
+            saved = writer.commit(draft, op, message.replace("{count}", count), outcome="created", entry=alone)
+            for entry, case in written:
+                proposing.replacement(writer, saved._replace(entry=entry), case)
+    stored = tuple(entry._replace(vault=writer.place.root) for entry, _ in written)
+    return Intake(entries=stored, proposed=tuple(proposed), skipped=tuple(skipped), saved=saved)
