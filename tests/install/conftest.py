@@ -25,6 +25,10 @@ def launcher(bare_path, tmp_path, monkeypatch):
     script = tmp_path / "tools" / "memskill"
     write(script, f'#!/bin/sh\nexec "{sys.executable}" -m memskill "$@"\n')
     script.chmod(0o755)
+    # A scratch home does not keep a test from the machine's own schedulers, so these stand in front of them.
+    for name in ("launchctl", "systemctl", "crontab"):
+        write(script.parent / name, "#!/bin/sh\nexit 1\n")
+        (script.parent / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{script.parent}{os.pathsep}{bare_path}")
     return script
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import ROOT, read, snapshot, unavailable
+from support import ROOT, read, snapshot, unavailable, write
 
 import memskill as package
 
@@ -29,6 +29,28 @@ await plugin["tool.execute.after"]({ sessionID: "s1", tool: "read", args: { file
 await plugin["tool.execute.after"]({ sessionID: "s1", tool: "other_tool" }, { content: [] })
 await plugin.event({ event: { type: "session.idle" } })
 console.log(JSON.stringify({ first, again, compacted, result: result.output }))
+"""
+
+# Each session is named for what OpenCode's client gives when it is asked for the messages.
+IDLE_HOST = """
+const { Memskill } = await import(process.argv[1])
+const text = (text, more) => ({ type: "text", text, ...more })
+const message = (role, parts, more) => ({ info: { role, ...more }, parts })
+const earlier = [message("user", [text("Hi")]), message("assistant", [text("Hello")]), message("user", [text("Go")])]
+const then = (...last) => async (limit) => ({ data: [...earlier, ...last].slice(-limit) })
+const parts = [{ type: "reasoning", text: "Hm" }, text("Done — café."), text("x", { synthetic: true }), text("Bye.")]
+const sessions = {
+  answered: then(message("assistant", parts)),
+  unanswered: then(),
+  summarised: then(message("assistant", [text("So far")], { summary: true })),
+  missing: async () => ({ error: { name: "NotFoundError" } }),
+  failing: () => Promise.reject(new Error("down")),
+  hanging: () => new Promise(() => {}),
+}
+const client = { session: { messages: ({ path, query }) => sessions[path.id](query.limit) } }
+const plugin = await Memskill({ client, directory: process.cwd() })
+for (const sessionID in sessions) await plugin.event({ event: { type: "session.idle", properties: { sessionID } } })
+console.log("{}")
 """
 
 
@@ -54,8 +76,8 @@ def opencode(memskill, repo, vault, tmp_path):
     # Node, unlike OpenCode, takes a module by its ending.
     module = shutil.copy(".opencode/plugins/memskill.js", tmp_path / "memskill.mjs")
 
-    def play(**env):
-        command = [node, "--input-type=module", "-e", HOST, module.as_uri()]
+    def play(host=HOST, **env):
+        command = [node, "--input-type=module", "-e", host, module.as_uri()]
         done = subprocess.run(command, env=os.environ | env, capture_output=True, encoding="utf-8", check=False)
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout)
@@ -79,3 +101,12 @@ def test_the_opencode_plugin_does_nothing_where_there_is_no_memskill(opencode, b
     played = opencode(PATH=bare_path)
     assert [len(played[name]) for name in ("first", "again", "compacted")] == [1, 1, 1]
     assert played["result"] == "1: # App"
+
+
+def test_the_opencode_plugin_ends_every_turn_and_sends_its_answer(opencode, launcher, home):
+    write(launcher, '#!/bin/sh\n[ "$3" = session.idle ] && { cat; echo; } >> "$HOME/payloads"\n')
+    opencode(IDLE_HOST)
+    sent = {each["session_id"]: each for each in map(json.loads, read(home / "payloads").splitlines())}
+    assert sent.pop("answered")["last_assistant_message"] == "Done — café.\nBye."
+    assert list(sent) == ["unanswered", "summarised", "missing", "failing", "hanging"]
+    assert all(list(payload) == ["session_id", "cwd"] for payload in sent.values())

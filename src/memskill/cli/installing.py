@@ -12,17 +12,21 @@ from memskill.agents.install import targets
 from memskill.agents.install.targets import TARGETS, USER, Target
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, say
+from memskill.errors import NoVaultError
 from memskill.results import Notice
 from memskill.storage import places, repository
 from memskill.storage.places import Place
 
 if TYPE_CHECKING:
     from memskill.agents.install.plan import Edit
+    from memskill.agents.install.sweeps import Outcome
 
 KEPT = (
     "Of your conversations, memskill keeps checksums of recent prompts' sentences, a few keywords and the titles that "
     "it recalled, on this machine only. To turn that off: memskill config enabled false, or MEMSKILL_DISABLE=1."
 )
+
+SWEEP = "sweep"
 
 _user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
 
@@ -109,6 +113,35 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[s
     return _data(done.clients, done.edits, False), [*lines, *_next_steps(done.clients, done.edits)], done.notices
 
 
+def _is_sweep(names: tuple[str, ...], user_wide: bool) -> bool:
+    if SWEEP in names and (user_wide or set(names) != {SWEEP}):
+        raise click.UsageError("The sweep belongs to a vault, so name it with no client and without --user.")
+    return SWEEP in names
+
+
+def _sweep_data(outcome: Outcome) -> dict[str, Any]:
+    return {"sweeps": [{"vault": root, "scheduler": scheduler} for root, scheduler in outcome.jobs]}
+
+
+def _sweep_lines(verb: str, outcome: Outcome, dry_run: bool) -> list[str]:
+    headings = (f"{verb} the sweep of {views.tilde(root)} through {scheduler}." for root, scheduler in outcome.jobs)
+    return [*headings, *_changes(outcome.edits, dry_run)]
+
+
+def _install_sweep(run: Run, dry_run: bool) -> None:
+    from memskill.agents.install import schedulers, sweeps
+
+    reach = run.vault().reach
+    if not (os.path.isdir(reach.place.root) and reach.settings.trusted):
+        raise NoVaultError("No vault was set up here on this machine, so there is none to sweep. Run `memskill init`.")
+    outcome = sweeps.schedule(reach.place.root, dry_run=dry_run)
+    verb = "Already scheduled:" if not outcome.is_new else "Would schedule" if dry_run else "Scheduled"
+    lines = _sweep_lines(verb, outcome, dry_run)
+    if outcome.is_new and not dry_run:
+        lines += [f"Edits made by hand enter history every {schedulers.MINUTES} minutes. To check it: memskill doctor"]
+    run.answer(_data([], outcome.edits, dry_run) | _sweep_data(outcome), lines)
+
+
 @command("install")
 @click.argument("clients", metavar="CLIENT...", nargs=-1)
 @_user_option
@@ -119,6 +152,8 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     CLIENT is claude, codex, gemini, copilot, opencode, cursor or hermes. A shared vault is wired in the project's
     files, to be committed. A private or personal one is wired in your own settings.
 
+    `install sweep` schedules `memskill sweep` for this vault every 2 minutes, through launchd, systemd or cron.
+
     \b
     memskill install claude codex --dry-run
     """
@@ -126,7 +161,10 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     from memskill.agents.install.plan import planning
 
     if not clients:
-        raise click.UsageError(f"Name a client: {', '.join(TARGETS)}.")
+        raise click.UsageError(f"Name {SWEEP}, or a client: {', '.join(TARGETS)}.")
+    if _is_sweep(clients, user_wide):
+        _install_sweep(run, dry_run)
+        return
     chosen = targets.named(clients)
     folder, place = here(run)
     scope = USER if user_wide else targets.scope_for(folder, place)
@@ -144,39 +182,46 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
 
 @command("uninstall")
 @click.argument("clients", metavar="[CLIENT]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Every client, at both levels and in every wired project.")
+@click.option("--all", "everything", is_flag=True, help="Every client, in every wired project too, and every sweep.")
 @click.option("--user", "user_wide", is_flag=True, help="Only from your own settings.")
 @dry_run_option
 def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: bool, dry_run: bool) -> None:
     """Take out what `install` put in. Your memory stays.
 
     A client is taken out of this project, or out of your own settings if only those have it. What another client
-    uses stays. With --all, it also lists the folders that still hold your data.
+    uses stays. `uninstall sweep` ends this vault's scheduled sweep. With --all, it also lists the folders that still
+    hold your data.
 
     \b
     memskill uninstall --all
     """
-    from memskill.agents.install import leaving
+    from memskill.agents.install import leaving, sweeps
 
     if everything == bool(clients):
-        raise click.UsageError(f"Give --all, or name a client: {', '.join(TARGETS)}.")
-    project = USER if user_wide else targets.project_of(*here(run))
-    scopes = [USER] if user_wide else leaving.every_scope(project)
-    if everything:
-        removal = leaving.remove_all(scopes, dry_run=dry_run)
+        raise click.UsageError(f"Give --all, or name {SWEEP} or a client: {', '.join(TARGETS)}.")
+    if _is_sweep(clients, user_wide):
+        removal, roots = leaving.Removal(), [sweeps.meant(run.chosen)]
     else:
-        removal = leaving.remove_named(targets.named(clients), project, dry_run=dry_run)
+        project = USER if user_wide else targets.project_of(*here(run))
+        scopes = [USER] if user_wide else leaving.every_scope(project)
+        if everything:
+            removal, roots = leaving.remove_all(scopes, dry_run=dry_run), list(sweeps.noted())
+        else:
+            removal, roots = leaving.remove_named(targets.named(clients), project, dry_run=dry_run), []
+    ended = sweeps.unschedule(roots, dry_run=dry_run)
+    failures = [Notice(code="still-wired", message=message) for message in (*removal.failures, *ended.failures)]
     heading = _heading("Would unwire" if dry_run else "Unwired", removal.clients)
     lines = [heading, *_changes(removal.edits, dry_run)] if removal.clients else []
-    lines = lines or ([] if removal.failures else ["Nothing to take out: no such wiring was found."])
-    data = _data(removal.clients, removal.edits, dry_run)
+    lines += _sweep_lines("Would end" if dry_run else "Ended", ended, dry_run)
+    missing = "this vault has no scheduled sweep" if SWEEP in clients else "no such wiring was found"
+    lines = lines or ([] if failures else [f"Nothing to take out: {missing}."])
+    data = _data(removal.clients, [*removal.edits, *ended.edits], dry_run) | _sweep_data(ended)
     if everything:
         remaining = leaving.remaining(scopes)
         data["remaining"] = [{"path": path, "holds": what} for path, what in remaining]
         lines += ["Your data stays, in:"] if remaining else []
         lines += [f"  {views.tilde(path)}: {what}" for path, what in remaining]
-    failures = [Notice(code="still-wired", message=message) for message in removal.failures]
-    run.answer(data, lines, [*removal.notices, *failures])
+    run.answer(data, lines, [*removal.notices, *ended.notices, *failures])
     if failures:
         raise click.exceptions.Exit(1)
 
@@ -184,7 +229,7 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
 @command("doctor")
 @click.option("--fix", is_flag=True, help="First restore our entries, upgrade the skills and catch the index up.")
 def doctor(run: Run, fix: bool) -> None:
-    """Check that memory works: wiring, hooks, skills, history, index and model.
+    """Check that memory works: wiring, hooks, sweep, skills, history, index and model.
 
     It also makes a real write, search and undo in a scratch vault. It exits 1 if a check finds an error.
     """

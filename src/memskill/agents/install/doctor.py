@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from typing import Any
 
-from memskill.agents.install import approval, presence, program, recipes, skills, targets, trial, wiring
+from memskill.agents.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
 from memskill.agents.install.ledger import Ledger
 from memskill.agents.install.plan import Plan, planning
 from memskill.agents.install.targets import TARGETS, Target
@@ -22,6 +23,7 @@ from memskill.vault.reach import Reach
 
 OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
+_OVERDUE = 600  # seconds without a sweep
 
 
 class Check(Value):
@@ -105,6 +107,33 @@ def _hooks(reach: Reach) -> Iterator[Check]:
         yield _warning("hooks", f"A hook failed: {fault}", "`memskill doctor --fix` clears this note.")
 
 
+def _sweep(root: str, note: sweeps.Note) -> Check:
+    again, through = "Run `memskill install sweep`.", f"It is scheduled through {note.scheduler}"
+    if not os.access(note.program, os.X_OK):
+        return _error("sweep", f"{through} to run {note.program}, which is gone.", again)
+    if not sweeps.is_active(root, note):
+        return _warning("sweep", f"It was scheduled, but {note.scheduler} does not show it as active.", again)
+    seconds, said = (last := sweeps.last_run(root)) or (sweeps.seconds_scheduled(), "")
+    message = f"{through}, and {f'last ran {_ago(seconds)}' if last else 'has not run yet'}."
+    if said:
+        return _warning("sweep", f"{message} It said: {said}")
+    if seconds > _OVERDUE:
+        return _warning("sweep", message, f"Unless the machine has just woken, check that {note.scheduler} is running.")
+    return _ok("sweep", message)
+
+
+def _sweeps(reach: Reach) -> Iterator[Check]:
+    for root, note in sweeps.noted().items():
+        if not os.path.isdir(root):
+            fix = f"If it is for good, run `memskill uninstall sweep --vault {shlex.quote(root)}`."
+            yield _warning("sweep", f"One is scheduled for {root}, which is gone.", fix)
+        elif root == reach.place.root:
+            try:
+                yield _sweep(root, note)
+            except (MemskillError, OSError) as error:
+                yield _warning("sweep", str(error))
+
+
 def _skills(project: str) -> Iterator[Check]:
     try:
         copies = skills.installed(Plan(), project)
@@ -180,7 +209,7 @@ def _state() -> Iterator[Check]:
 
 
 def examine(reach: Reach, project: str) -> list[Check]:
-    checks = [*_vault(reach), *_state(), *_clients(reach, project), *_hooks(reach), *_skills(project)]
+    checks = [*_vault(reach), *_state(), *_clients(reach, project), *_hooks(reach), *_sweeps(reach), *_skills(project)]
     if failure := trial.failure():
         return [*checks, _error("trial", f"In a scratch vault, {failure}")]
     return [*checks, _ok("trial", "A write, a search and an undo worked in a scratch vault.")]

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process"
 
 const COMMAND = ["memskill"]
 const TIMEOUT_MS = 10_000
+const ANSWER_TIMEOUT_MS = 2_000
 
 // Resolves to text for the model, often none. It never rejects: memory must not be in the way.
 function hook(event, payload) {
@@ -39,7 +40,25 @@ function idAfter(parts) {
   return `${last.slice(0, 16)}zzzzzz${Math.random().toString(36).slice(2, 10).padEnd(8, "0")}`
 }
 
-export const Memskill = async ({ directory }) => ({
+// The event names only the session, so the answer is asked for. Without one, the turn still has to end.
+async function lastAnswer(client, id) {
+  let timer
+  try {
+    const late = new Promise((_, reject) => (timer = setTimeout(reject, ANSWER_TIMEOUT_MS)))
+    const { data } = await Promise.race([client.session.messages({ path: { id }, query: { limit: 1 } }), late])
+    // After a prompt that got no answer, an earlier one is not this turn's. Nor is a compaction's summary an answer.
+    const { info, parts } = data.at(-1)
+    if (info.role !== "assistant" || info.summary) return undefined
+    const said = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
+    return said.map((part) => part.text).join("\n") || undefined
+  } catch {
+    return undefined
+  } finally {
+    clearTimeout(timer)
+  }
+}
+
+export const Memskill = async ({ client, directory }) => ({
   // Text goes into the stored message or tool result, where it stays for the rest of the conversation.
   "chat.message": quietly(async (input, { message, parts }) => {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
@@ -66,6 +85,8 @@ export const Memskill = async ({ directory }) => ({
 
   event: quietly(async ({ event }) => {
     if (!["session.compacted", "session.idle", "session.deleted"].includes(event.type)) return
-    await hook(event.type, { session_id: event.properties.sessionID ?? event.properties.info?.id, cwd: directory })
+    const id = event.properties.sessionID ?? event.properties.info?.id
+    const answer = event.type === "session.idle" ? await lastAnswer(client, id) : undefined
+    await hook(event.type, { session_id: id, cwd: directory, last_assistant_message: answer })
   }),
 })

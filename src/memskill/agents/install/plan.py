@@ -124,11 +124,7 @@ class Plan:
 
 
 @contextlib.contextmanager
-def planning(*, dry_run: bool) -> Iterator[Plan]:
-    """A plan that is carried out at the end of the block, unless it is a dry run."""
-    if dry_run:
-        yield Plan()
-        return
+def locked() -> Iterator[None]:
     lock = FileLock(os.path.join(folders.data(), "wiring.lock"))
     try:
         files.private_folder(folders.data())
@@ -138,8 +134,18 @@ def planning(*, dry_run: bool) -> Iterator[Plan]:
     except OSError as error:
         raise files.unwritable_state(error) from error
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def planning(*, dry_run: bool) -> Iterator[Plan]:
+    """A plan that is carried out at the end of the block, unless it is a dry run."""
+    if dry_run:
+        yield Plan()
+        return
+    with locked():
         plan = Plan()
         yield plan
         plan.apply()
-    finally:
-        lock.release()

@@ -12,11 +12,13 @@ import sysconfig
 import tempfile
 from collections.abc import Sequence
 
+from memskill.errors import MemskillError
 from memskill.results import Notice
 
 NAME = "memskill"
 # A shell answers a missing command with a message and exit code 127, which some clients take as a veto.
 _GUARD = " 2>/dev/null || true"
+_FOR_GOOD = "Install it for good with `uv tool install` or `pipx install`"
 _OURS = re.compile(r"(.*[/\\])?memskill(\.exe)?|(.*[/\\])?python[\w.]* -P -m memskill", re.IGNORECASE)
 
 
@@ -40,6 +42,21 @@ def words(scope: str) -> list[str]:
     # A virtual environment is on the PATH only while it is active.
     if scope or _is_passing() or (found and not _is_in_own_environment(found)):
         return [NAME]
+    return _own()
+
+
+def lasting() -> list[str]:
+    """The program by its full path, for a scheduler, which has none of the shell's PATH."""
+    found = shutil.which(NAME)
+    # A version manager's shim picks a Python by the folder and the variables that it is called with.
+    if found and not _is_in_own_environment(found) and os.path.basename(os.path.dirname(found)) != "shims":
+        return [os.path.abspath(found)]  # a link stays one: an upgrade may move what it points to
+    if _is_passing():
+        raise MemskillError(f"This memskill runs from a temporary folder, so a scheduler would lose it. {_FOR_GOOD}.")
+    return _own()
+
+
+def _own() -> list[str]:
     script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
     return [script] if script else [sys.executable, "-P", "-m", NAME]
 
@@ -47,13 +64,13 @@ def words(scope: str) -> list[str]:
 def doubts(scope: str) -> list[Notice]:
     """Why a client may not find the program that `words` names."""
     found = shutil.which(NAME)
-    lasting = "Install it for good with `uv tool install` or `pipx install`"
+    advice = f"{_FOR_GOOD}, or wire with --user."
     if _is_passing() and (not found or _is_in_own_environment(found)):
-        message = f"This memskill runs from a temporary folder, so clients will not find it. {lasting}."
+        message = f"This memskill runs from a temporary folder, so clients will not find it. {_FOR_GOOD}."
     elif scope and not found:
-        message = f"memskill is not on the PATH, where the project's files look for it. {lasting}, or wire with --user."
+        message = f"memskill is not on the PATH, where the project's files look for it. {advice}"
     elif scope and found and _is_in_own_environment(found):
-        message = f"Clients find memskill only while its virtual environment is active. {lasting}, or wire with --user."
+        message = f"Clients find memskill only while its virtual environment is active. {advice}"
     else:
         return []
     return [Notice(code="not-on-path", message=message)]
