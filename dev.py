@@ -25,7 +25,7 @@ E2E = ROOT / "e2e"
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
     "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
-    "clients": [[PYTHON, "-m", "pytest", "e2e"]],
+    "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e"]],
     "check": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],

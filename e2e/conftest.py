@@ -1,9 +1,16 @@
-"""Each test gets a real client, and a new repository that is set up as a user would set it up."""
+"""Each test gets a real client, a scratch home and a new repository."""
+
+import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 from drivers import DRIVERS
 from sandbox import Sandbox, obstacle
-from support import unavailable, write
+from support import ROOT, unavailable, write
+
+from memskill.search.models import names
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,7 +30,23 @@ def sandbox(tmp_path_factory):
 
 @pytest.fixture(params=DRIVERS)
 def client(request, sandbox):
-    driver = DRIVERS[request.param](sandbox)
-    sandbox.run("memskill", "init", "--shared", "--no-model", "--client", driver.name)
-    driver.approve()
-    return driver
+    return DRIVERS[request.param](sandbox)
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """The default model's folder, in the cache that the other tests use too."""
+    models = ROOT / ".models_cache"
+    code = "import sys; from memskill.search.models import loading; loading.fetch(sys.argv[1], progress=False)"
+    places = {"HF_HUB_CACHE": str(models / "hub"), "HF_HOME": str(models), "MEMSKILL_HOME": str(models)}
+    command = [sys.executable, "-c", code, names.DEFAULT]
+    done = subprocess.run(command, env=os.environ | places, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        unavailable(f"the model {names.DEFAULT} cannot be downloaded: {done.stderr.splitlines()[-1]}")
+    return models / "hub" / f"models--{names.DEFAULT.replace('/', '--')}"
+
+
+@pytest.fixture
+def model(downloaded, sandbox):
+    """What `init` would download, which it cannot do in a sandbox."""
+    shutil.copytree(downloaded, sandbox.home / ".cache/huggingface/hub" / downloaded.name, symlinks=True)

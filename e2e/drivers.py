@@ -1,6 +1,7 @@
 """How to sign each client in to the mock model, approve what `init` names, and talk to it with no terminal."""
 
 import json
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -33,12 +34,20 @@ class Turn:
 
     requests: list[str]  # the text of each request that the model got
     results: list[str]  # the tool results in the last of them, without the calls
-    shown: str  # what the client printed
+    notices: list[str]  # the hooks' lines for the user, as the client passed them on
 
 
 class Driver:
+    shows_notices = True
+    announces_compaction = True
+
     def __init__(self, sandbox):
         self.sandbox = sandbox
+
+    def init(self, *options):
+        self.sandbox.run("memskill", "init", "--shared", "--client", self.name, *options)
+        self.approve()
+        self.sandbox.commit()
 
     def say(self, prompt, *steps, reply="Done.", resume=False):
         """Send a prompt. The model makes the tool calls in `steps`, then gives `reply`."""
@@ -52,18 +61,20 @@ class Driver:
         assert outcomes, f"no hook ran\n{shown}"
         assert [hook for hook, accepted in outcomes if not accepted] == [], shown
         assert run.survivors == []
-        assert [path for path in self.sandbox.sockets() if "memskill" in str(path)] == []
+        assert [os.path.exists(path) for path in run.sockets] == [False]
+        assert self.sandbox.hook_errors() == []
         results = [result for each in _objects(run.requests[-1]) if (result := self.tool_result(each))]
         return Turn(
             requests=["\n".join(_strings(request)) for request in run.requests],
             results=["\n".join(_strings(result)) for result in results],
-            shown=shown,
+            notices=self.notices(run),
         )
 
 
 class Claude(Driver):
     name = "claude"
     skills = ".claude/skills"
+    server = "mcp__memskill"
 
     def __init__(self, sandbox):
         super().__init__(sandbox)
@@ -73,23 +84,26 @@ class Claude(Driver):
 
     def approve(self):
         """With no terminal Claude Code trusts the folder unasked, and a flag stands for "allow" at a tool's prompt."""
-        self.allowed = ["--allowedTools", "mcp__memskill", "Bash", "Skill"]
+        self.allowed = ["--allowedTools", self.server, "Bash", "Skill"]
 
     def command(self, prompt, resume):
         events = ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
         return ["claude", "-p", prompt, *events, *(["--continue"] if resume else []), *self.allowed]
 
+    def _events(self, run, subtype):
+        return [event for event in map(json.loads, run.stdout.splitlines()) if event.get("subtype") == subtype]
+
     def hook_outcomes(self, run):
-        events = [
-            event for event in map(json.loads, run.stdout.splitlines()) if event.get("subtype") == "hook_response"
-        ]
-        return [(event, event["outcome"] == "success") for event in events]
+        return [(event, event["outcome"] == "success") for event in self._events(run, "hook_response")]
+
+    def notices(self, run):
+        return [event["content"].partition(" says: ")[2] for event in self._events(run, "informational")]
 
     def tool_result(self, part):
         return part.get("type") == "tool_result" and part["content"]
 
     def mcp(self, tool, **arguments):
-        return {"name": f"mcp__memskill__{tool}", "arguments": arguments}
+        return {"name": f"{self.server}__{tool}", "arguments": arguments}
 
     def shell(self, command):
         return {"name": "Bash", "arguments": {"command": command}}
@@ -103,6 +117,7 @@ class Claude(Driver):
 
 class Codex(Driver):
     name = "codex"
+    shows_notices = False  # `codex exec` prints none
     skills = ".agents/skills"
 
     def __init__(self, sandbox):
@@ -133,6 +148,9 @@ class Codex(Driver):
             (line[0], line[1] == "Completed") for line in re.finditer(r"^hook: \w+ (\w+)", run.stderr, re.MULTILINE)
         ]
 
+    def notices(self, run):
+        return []
+
     def tool_result(self, part):
         return part.get("type") == "function_call_output" and part["output"]
 
@@ -153,6 +171,7 @@ class Codex(Driver):
 
 class Gemini(Driver):
     name = "gemini"
+    announces_compaction = False
     skills = ".agents/skills"
 
     def __init__(self, sandbox):
@@ -178,6 +197,9 @@ class Gemini(Driver):
     def hook_outcomes(self, run):
         lines = re.findall(r"^Hook execution for .*", run.stdout + run.stderr, re.MULTILINE)
         return [(line, "executed successfully" in line) for line in lines]
+
+    def notices(self, run):
+        return re.findall(r"^Hook system message: (.*)", run.stdout + run.stderr, re.MULTILINE)
 
     def tool_result(self, part):
         return part.get("functionResponse", {}).get("response")

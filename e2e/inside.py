@@ -21,7 +21,7 @@ from mock_model import MockModel
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
-# How long a client's children get to end by themselves. Only a process that stays makes a run wait for all of it.
+# How long a server gets to listen, and a client's children to end by themselves. Only a fault uses all of it.
 GRACE_SECONDS = 60
 
 
@@ -43,11 +43,21 @@ def memskill_processes():
     return found
 
 
-def survivors():
+def memskill_sockets():
+    """The paths of those that are open in this network namespace."""
+    rows = (row.split(maxsplit=7) for row in Path("/proc/net/unix").read_text(encoding="utf-8").splitlines())
+    return {row[7] for row in rows if len(row) > 7 and "/memskill" in row[7]}
+
+
+def wait_until(condition):
     deadline = time.monotonic() + GRACE_SECONDS
-    while (alive := memskill_processes()) and time.monotonic() < deadline:
+    while not condition() and time.monotonic() < deadline:
         time.sleep(0.1)
-    return alive
+
+
+def survivors():
+    wait_until(lambda: not memskill_processes())
+    return memskill_processes()
 
 
 def run(command, env, seconds):
@@ -69,10 +79,17 @@ def run(command, env, seconds):
 def main():
     job = json.load(sys.stdin)
     raise_loopback()
-    model = MockModel(job["script"])
+    sockets = set()
+
+    def note_sockets():
+        # The model waits for the server, or a quick run could end before there was a socket to leave behind.
+        wait_until(lambda: sockets or memskill_sockets())
+        sockets.update(memskill_sockets())
+
+    model = MockModel(job["script"], before_step=note_sockets)
     threading.Thread(target=model.serve_forever, daemon=True).start()
     report = run(job["command"], job["env"], job["seconds"])
-    json.dump(report | {"requests": model.requests}, sys.stdout)
+    json.dump(report | {"requests": model.requests, "sockets": sorted(sockets)}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 # Each run has a network of its own, so one port serves all of them.
 ADDRESS = ("127.0.0.1", 8765)
 URL = "http://{}:{}".format(*ADDRESS)
+SUMMARY = "Some work was done on a ticket."
 
 
 def _id(prefix):
@@ -57,20 +58,26 @@ def _gemini(step, tokens):
     return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}]
 
 
-PROTOCOLS = {"/v1/messages": _anthropic, "/v1/responses": _openai, ":streamGenerateContent": _gemini}
-PROTOCOLS[":generateContent"] = _gemini
+PROTOCOLS = {
+    "/v1/messages": _anthropic,
+    "/v1/responses": _openai,
+    ":streamGenerateContent": _gemini,
+    ":generateContent": _gemini,
+}
 
 
 class MockModel(ThreadingHTTPServer):
-    def __init__(self, script):
+    def __init__(self, script, before_step):
         super().__init__(ADDRESS, _Handler)
         self.script = list(script)
+        self.before_step = before_step
         self.requests = []
 
     def answer(self, request):
-        # A request without tools is the client's own errand, such as naming the conversation.
-        if not request.get("tools"):
-            return {"text": "OK"}
+        # The client's own errands, such as a summary, are outside the script. Only Claude Code's come with tools.
+        if not request.get("tools") or "Respond with TEXT ONLY" in json.dumps(request.get("messages", [])[-1:]):
+            return {"text": f"<summary>{SUMMARY}</summary>"}
+        self.before_step()
         self.requests.append(request)
         return self.script.pop(0) if self.script else {"text": "The script has ended."}
 

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import ROOT, write
+from support import ROOT, read, write
 
 HERE = Path(__file__).resolve().parent
 MODULES = HERE / "node_modules"
@@ -54,6 +54,7 @@ class Run:
     stderr: str
     requests: list[dict]  # what the model was sent
     survivors: list[str]  # the memskill processes that outlived the command
+    sockets: list[str]  # those that memskill had open meanwhile
 
 
 class Sandbox:
@@ -102,5 +103,12 @@ class Sandbox:
     def memskill(self, *arguments):
         return json.loads(self.run("memskill", *arguments, "--json").stdout)
 
-    def sockets(self):
-        return [path for path in self.folder.rglob("*") if path.is_socket()]
+    def changes(self):
+        return self.run("git", "status", "--porcelain", "--ignored", "--untracked-files=all").stdout.splitlines()
+
+    def commit(self):
+        self.run("sh", "-c", "git add . && git commit -qm Work")
+
+    def hook_errors(self):
+        """What hooks swallowed, which a client never sees."""
+        return [read(path) for path in self.home.glob(".local/share/memskill/hook-error.json")]

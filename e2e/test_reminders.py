@@ -1,9 +1,12 @@
-"""What arrives unasked in the middle of a task."""
+"""What arrives unasked in the course of a task, on keywords alone."""
 
 import json
 import sys
 
-from support import write
+import pytest
+from drivers import Claude
+from mock_model import SUMMARY
+from support import ROOT, write
 
 PREFERENCE = "Write commit messages in the imperative mood."
 ERROR = "Error: listen EADDRINUSE: address already in use :::3000"
@@ -18,27 +21,95 @@ ENTRIES = [
     {"text": EXPERIENCE, "title": "Scans", "skill": "pdf"},
 ]
 # Through the Python API, since a command with no terminal is an agent, which may only propose.
-SEED = (
-    "import json, sys, memskill; [memskill.Vault.open('.memory').remember(**each) for each in json.loads(sys.argv[1])]"
-)
+SEED = """
+import json, sys, memskill
+for entry in json.loads(sys.argv[1]):
+    memskill.Vault.open(".memory").remember(**entry)
+"""
+FULL = {"tokens": 990_000}
 
 
-def test_each_entry_arrives_when_it_is_called_for(client, sandbox):
-    write(sandbox.project / "src/billing.py", "RATE = 19\n")
-    write(sandbox.project / "serve.sh", f"echo '{ERROR}' >&2\nexit 1\n")
-    skill = "---\nname: pdf\ndescription: Work with PDF files\n---\nUse pdftotext.\n"
-    write(sandbox.project / client.skills / "pdf/SKILL.md", skill)
-    sandbox.run(sys.executable, "-c", SEED, json.dumps(ENTRIES))
-    sandbox.run("sh", "-c", "git add . && git commit -qm 'Add memory'")
+def stock(client):
+    project = client.sandbox.project
+    write(project / "src/billing.py", "RATE = 19\n")
+    write(project / "serve.sh", f"echo '{ERROR}' >&2\nexit 1\n")
+    write(
+        project / client.skills / "pdf/SKILL.md", "---\nname: pdf\ndescription: Work with PDFs\n---\nUse pdftotext.\n"
+    )
+    client.sandbox.run(sys.executable, "-c", SEED, json.dumps(ENTRIES))
+    client.sandbox.commit()
+
+
+def heard(request):
+    """Each entry in the request, as often as it is there."""
+    return [text for text in (PREFERENCE, FIX, ANCHORED, EXPERIENCE) for _ in range(request.count(text))]
+
+
+@pytest.fixture
+def claude(sandbox):
+    return Claude(sandbox)
+
+
+def test_each_entry_arrives_once_when_it_is_called_for(client, sandbox):
+    client.init("--no-model")
+    stock(client)
 
     steps = [client.read("serve.sh"), client.shell("sh serve.sh"), client.read("src/billing.py"), client.skill("pdf")]
-    turn = client.say("Carry on with the ticket", *steps)
-    texts = (PREFERENCE, FIX, ANCHORED, EXPERIENCE)
-    assert [[request.count(text) for text in texts] for request in turn.requests] == [
-        [1, 0, 0, 0],
-        [1, 0, 0, 0],  # a file that only holds the error's words is no failure
-        [1, 1, 0, 0],
-        [1, 1, 1, 0],
-        [1, 1, 1, 1],
+    task = client.say("Carry on with the ticket", *steps)
+    assert list(map(heard, task.requests)) == [
+        [PREFERENCE],
+        [PREFERENCE],  # a file that only holds the error's words is no failure
+        [PREFERENCE, FIX],
+        [PREFERENCE, FIX, ANCHORED],
+        [PREFERENCE, FIX, ANCHORED, EXPERIENCE],
     ]
-    assert sandbox.run("git", "status", "--porcelain", "--ignored").stdout == ""
+    if client.shows_notices:
+        assert task.notices[-3:] == [f"memskill recalled: {entry['title']}" for entry in ENTRIES[1:]]
+
+    resumed = client.say("Keep going", client.shell("true") | FULL, resume=True)
+    assert "Carry on with the ticket" in resumed.requests[0]
+    assert heard(resumed.requests[0]) == [PREFERENCE, FIX, ANCHORED, EXPERIENCE]
+    compacted = resumed if client.announces_compaction else client.say("Next one", resume=True)
+    assert SUMMARY in compacted.requests[-1]
+    assert heard(compacted.requests[-1]) == [PREFERENCE]
+    assert sandbox.changes() == []
+
+
+def test_claude_code_hears_what_a_subagent_heard_and_of_a_failure_behind_a_pipe(claude):
+    claude.init("--no-model")
+    stock(claude)
+    errand = {"description": "Look", "prompt": "Look at the billing code", "run_in_background": False}
+    read = claude.read("src/billing.py")
+    subagent = [{"name": "Agent", "arguments": errand}, read, {"text": "It has one rate."}]
+    task = claude.say("Carry on with the ticket", *subagent, read, claude.shell("sh serve.sh 2>&1 | tail -5"))
+    assert list(map(heard, task.requests)) == [
+        [PREFERENCE],
+        [],
+        [ANCHORED],
+        [PREFERENCE],
+        [PREFERENCE, ANCHORED],
+        [PREFERENCE, FIX, ANCHORED],
+    ]
+
+
+def test_the_repository_installs_as_a_claude_code_plugin(claude, sandbox):
+    for folder in (ROOT, ROOT / "src/memskill/agents/plugin"):
+        assert "warning" not in sandbox.run("claude", "plugin", "validate", folder, env=claude.env).stdout.lower()
+    sandbox.run("claude", "plugin", "marketplace", "add", ROOT, env=claude.env)
+    sandbox.run("claude", "plugin", "install", "memskill@memskill", env=claude.env)
+    sandbox.run("memskill", "init", "--shared", "--no-model", "--client", "none")
+    claude.server = "mcp__plugin_memskill_memskill"
+    claude.approve()
+    stock(claude)
+
+    steps = [claude.skill("memskill:mem-skill"), claude.mcp("search", query="scanned"), claude.shell("sh serve.sh")]
+    task = claude.say("Carry on with the ticket", *steps)
+    assert list(map(heard, task.requests)) == [
+        [PREFERENCE],
+        [PREFERENCE],
+        [PREFERENCE, EXPERIENCE],
+        [PREFERENCE, FIX, EXPERIENCE],
+    ]
+    last_line = (ROOT / "src/memskill/agents/plugin/skills/mem-skill/SKILL.md").read_text("utf-8").splitlines()[-1]
+    assert [last_line in request for request in task.requests[:2]] == [False, True]
+    assert sandbox.changes() == []

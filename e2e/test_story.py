@@ -1,4 +1,4 @@
-"""The landing-page story, under the default `ask` policy."""
+"""The landing-page story, with the default model and the default `ask` policy."""
 
 from support import read
 
@@ -7,7 +7,8 @@ TEXT = "Build a stock landing page as one HTML file: hero, features grid, stats,
 QUESTION = "May I record this approach for future landing pages?"
 
 
-def test_an_approach_that_the_user_approves_is_recalled_in_the_next_conversation(client, sandbox):
+def test_an_approved_approach_is_recalled_in_the_next_conversation(client, sandbox, model):
+    client.init()
     first = client.say("Help me write a simple landing page about NVDA stock introduction", reply="Created nvda.html")
     assert TEXT not in first.requests[0]
 
@@ -26,10 +27,17 @@ def test_an_approach_that_the_user_approves_is_recalled_in_the_next_conversation
     assert "probable" in markdown
     assert (entry["title"], entry["confidence"]) == (TITLE, "probable")
     assert sandbox.memskill("inbox")["proposals"] == []
+    if client.shows_notices:
+        (notice,) = agreed.notices
+        assert TITLE in notice
+        assert "memskill undo" in notice
 
     recalled = client.say("Make a landing page for AMD")
     assert QUESTION not in recalled.requests[0]
     assert TEXT in recalled.requests[0]
+    if client.shows_notices:
+        assert f"memskill recalled: {TITLE}" in "\n".join(recalled.notices)
 
     unrelated = client.say("Why does the Postgres migration deadlock?")
     assert TEXT not in unrelated.requests[0]
+    assert [line for line in sandbox.changes() if not line[3:].startswith(".memory/")] == []
