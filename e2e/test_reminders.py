@@ -94,7 +94,7 @@ def test_claude_code_hears_what_a_subagent_heard_and_of_a_failure_behind_a_pipe(
 
 def test_the_repository_installs_as_a_claude_code_plugin(claude, sandbox):
     for folder in (ROOT, ROOT / "src/memskill/agents/plugin"):
-        assert "warning" not in sandbox.run("claude", "plugin", "validate", folder, env=claude.env).stdout.lower()
+        assert "Validation passed" in sandbox.run("claude", "plugin", "validate", folder, env=claude.env).stdout
     sandbox.run("claude", "plugin", "marketplace", "add", ROOT, env=claude.env)
     sandbox.run("claude", "plugin", "install", "memskill@memskill", env=claude.env)
     sandbox.run("memskill", "init", "--shared", "--no-model", "--client", "none")
