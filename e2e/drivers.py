@@ -61,7 +61,8 @@ class Driver:
         assert outcomes, f"no hook ran\n{shown}"
         assert [hook for hook, accepted in outcomes if not accepted] == [], shown
         assert run.survivors == []
-        assert [os.path.exists(path) for path in run.sockets] == [False]
+        assert bool(run.sockets) == (self.sandbox.bin / "memskill").exists()
+        assert [path for path in run.sockets if os.path.exists(path)] == []
         assert self.sandbox.hook_errors() == []
         results = [result for each in _objects(run.requests[-1]) if (result := self.tool_result(each))]
         return Turn(
@@ -125,7 +126,9 @@ class Codex(Driver):
         self.env = {"MOCK_API_KEY": "dummy"}
         self.config = {}
         provider = {"name": "mock", "base_url": f"{URL}/v1", "wire_api": "responses", "env_key": "MOCK_API_KEY"}
-        self._configure(model="mock-model", model_provider="mock", model_providers={"mock": provider})
+        self._configure(model_provider="mock", model_providers={"mock": provider})
+        # Or each run waits for hosts that it cannot reach.
+        self._configure(features={"plugins": False}, analytics={"enabled": False}, check_for_update_on_startup=False)
 
     def _configure(self, **settings):
         self.config |= settings
@@ -152,14 +155,18 @@ class Codex(Driver):
         return []
 
     def tool_result(self, part):
-        return part.get("type") == "function_call_output" and part["output"]
+        return part.get("type") == "custom_tool_call_output" and part["output"]
+
+    def _call(self, tool, **arguments):
+        """Codex's default model calls every tool from a script. Without the long waits, output would come later."""
+        script = f'// @exec: {{"yield_time_ms": 120000}}\ntext(await tools.{tool}({json.dumps(arguments)}));'
+        return {"name": "exec", "input": script}
 
     def mcp(self, tool, **arguments):
-        return {"namespace": "mcp__memskill", "name": tool, "arguments": arguments}
+        return self._call(f"mcp__memskill__{tool}", **arguments)
 
     def shell(self, command):
-        # Without the long wait, a slow command's output would be left for a later call.
-        return {"name": "exec_command", "arguments": {"cmd": command, "yield_time_ms": 30000}}
+        return self._call("exec_command", cmd=command, yield_time_ms=30000)
 
     def read(self, path):
         """Codex has no tool for this but its shell."""

@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import json
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -83,7 +84,7 @@ def main():
 
     def note_sockets():
         # The model waits for the server, or a quick run could end before there was a socket to leave behind.
-        wait_until(lambda: sockets or memskill_sockets())
+        wait_until(lambda: sockets or memskill_sockets() or not shutil.which("memskill"))
         sockets.update(memskill_sockets())
 
     model = MockModel(job["script"], before_step=note_sockets)

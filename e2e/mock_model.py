@@ -1,7 +1,7 @@
 """A scripted model on loopback, which speaks the Anthropic, OpenAI Responses and Gemini streaming protocols.
 
 A script is a list of steps, one for each request. A step is `{"text": ...}`, or a tool call: `{"name": ...,
-"arguments": ...}`, with a `namespace` for an MCP tool in Codex. With `tokens` it claims that the context is that full.
+"arguments": ...}`, with `input` for `arguments` in Codex. With `tokens` it claims that the context is that full.
 """
 
 import json
@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 ADDRESS = ("127.0.0.1", 8765)
 URL = "http://{}:{}".format(*ADDRESS)
 SUMMARY = "Some work was done on a ticket."
+_ASKS_FOR_SUMMARY = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION")  # Claude Code's words, and Codex's
 
 
 def _id(prefix):
@@ -42,7 +43,7 @@ def _openai(step, tokens):
         content = [{"type": "output_text", "text": step["text"]}]
         item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
     else:
-        item = step | {"type": "function_call", "call_id": _id("call"), "arguments": json.dumps(step["arguments"])}
+        item = step | {"type": "custom_tool_call", "call_id": _id("call")}
     response = {"id": _id("resp")}
     usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
     return [
@@ -66,6 +67,13 @@ PROTOCOLS = {
 }
 
 
+def _is_errand(request):
+    """Whether the client asks for itself, as for a summary. That is outside the script."""
+    messages = request.get("messages") or request.get("input") or []
+    has_tools = request.get("tools") or any(message.get("tools") for message in messages)
+    return not has_tools or any(words in json.dumps(messages[-1:]) for words in _ASKS_FOR_SUMMARY)
+
+
 class MockModel(ThreadingHTTPServer):
     def __init__(self, script, before_step):
         super().__init__(ADDRESS, _Handler)
@@ -74,8 +82,7 @@ class MockModel(ThreadingHTTPServer):
         self.requests = []
 
     def answer(self, request):
-        # The client's own errands, such as a summary, are outside the script. Only Claude Code's come with tools.
-        if not request.get("tools") or "Respond with TEXT ONLY" in json.dumps(request.get("messages", [])[-1:]):
+        if _is_errand(request):
             return {"text": f"<summary>{SUMMARY}</summary>"}
         self.before_step()
         self.requests.append(request)

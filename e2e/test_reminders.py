@@ -75,6 +75,15 @@ def test_each_entry_arrives_once_when_it_is_called_for(client, sandbox):
     assert sandbox.changes() == []
 
 
+def test_a_teammate_without_memskill_works_as_before(client, sandbox):
+    client.init("--no-model")
+    stock(client)
+    (sandbox.bin / "memskill").unlink()
+    task = client.say("Carry on with the ticket", client.shell("sh serve.sh"))
+    assert ERROR in task.results[0]
+    assert (heard(task.requests[-1]), task.notices) == ([], [])
+
+
 def test_claude_code_hears_what_a_subagent_heard_and_of_a_failure_behind_a_pipe(claude):
     claude.init("--no-model")
     stock(claude)
