@@ -11,6 +11,8 @@ OTHER = "other"
 KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
 TURNS_SUFFIX = ".memskill-turns.md"
+# The source of the notes that `consolidate` writes.
+SUMMARY_SOURCE = "consolidate"
 
 
 def kind_of(path: str) -> str:

@@ -100,6 +100,16 @@ class Catalog:
     def categories(self) -> list[Category]:
         return list(self._rows().values())
 
+    @property
+    def counts(self) -> dict[str, object]:
+        """What each file's row says that it holds. A row may leave that out."""
+        rows = self._data.get(self._list, [])
+        return {row.file: rows[n]["count"] for n, row in self._rows().items() if "count" in rows[n]}
+
+    @property
+    def total(self) -> object:
+        return self._data.get("totalEntries")
+
     def _put(self, path: list[str | int], value: Any) -> None:
         self._text = jsontext.put(self._text, path, value)
         self._data = json.loads(self._text)
@@ -121,7 +131,7 @@ class Catalog:
             else:
                 row = {"skillId": category.id, "file": category.file, "keywords": category.keywords}
             self._put([self._list, len(self._data[self._list])], row | {"count": count})
-        self._total()
+        self.add_up()
 
     def drop(self, file: str) -> None:
         """Remove the row of a file that is gone. A starter keeps its row."""
@@ -132,12 +142,12 @@ class Catalog:
         elif at is not None:
             self._text = jsontext.drop(self._text, [self._list, at])
             self._data = json.loads(self._text)
-            self._total()
+            self.add_up()
 
-    def _total(self) -> None:
+    def add_up(self) -> None:
         self._put(["lastUpdated"], clock.today())
         if self._list == "categories":
-            counts = (row.get("count") for row in self._data[self._list] if isinstance(row, dict))
+            counts = (row.get("count") for row in self._data.get(self._list, []) if isinstance(row, dict))
             self._put(["totalEntries"], sum(count for count in counts if isinstance(count, int)))
 
     def encode(self) -> bytes:

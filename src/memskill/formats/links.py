@@ -10,7 +10,7 @@ from memskill.kinds import JOURNAL, TOPIC, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
 WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]")
 _LISTED = re.compile(WIKILINK.pattern + r"(?: \(((?:(?!\[\[).)*)\)(?=\s*(?:,|$)))?")
@@ -37,8 +37,9 @@ def address(entry: Entry) -> str:
 
 def key(target: str) -> str:
     """A link's target in the form by which entries are looked up."""
-    name, _, heading = target.partition("|")[0].partition("#")
-    name = name.strip().removesuffix(".md")
+    # Inside a table, Obsidian writes the bar as `\|`.
+    name, _, heading = target.partition("|")[0].removesuffix("\\").partition("#")
+    name = name.strip().lstrip("/").removesuffix(".md")
     return (f"{name}#{_plain(heading)}" if heading else name).casefold()
 
 
@@ -48,20 +49,39 @@ def loose_key(target: str) -> str:
     return "~" + re.sub(r"^(?:user|feedback|project|reference)-", "", name)
 
 
-def lookups(target: str) -> list[str]:
-    """The keys to try for a link, best first. A heading inside a note leads to the note."""
-    return list(dict.fromkeys([key(target), key(target).partition("#")[0], loose_key(target)]))
+def title_key(target: str) -> str:
+    """Basic Memory links to a note's title, and people link to its aliases."""
+    return "=" + key(target).partition("#")[0]
 
 
-def keys(entry: Entry, name: str = "") -> list[str]:
-    """Every key under which links find an entry. `name` is a note's own `name` field."""
+def anchored(target: str, source: str) -> str:
+    """A target as it would be written from the vault's root. `#Heading` and `../Note` start at the file `source`."""
+    if target.startswith("#"):
+        return source + target
+    if not target.startswith(("./", "../")):
+        return target
+    folders = source.split("/")[:-1]
+    while target.startswith(("./", "../")):
+        step, _, target = target.partition("/")
+        folders = folders[:-1] if step == ".." else folders
+    return "/".join([*folders, target])
+
+
+def lookups(target: str, source: str = "") -> list[str]:
+    """The keys to try for a link in the file `source`, best first. A heading inside a note leads to the note."""
+    target = anchored(target, source)
+    return list(dict.fromkeys([key(target), key(target).partition("#")[0], loose_key(target), title_key(target)]))
+
+
+def keys(entry: Entry, name: str = "", aliases: Sequence[str] = ()) -> list[str]:
+    """Every key under which links find an entry. `name` and `aliases` are a note's own fields."""
     path = entry.path.removesuffix(".md")
     heading = _heading(entry)
     names = [path, path.rpartition("/")[2]]
     if heading:
         return list(dict.fromkeys(key(f"{each}#{heading}") for each in names))
     names += [name] if name else []
-    return list(dict.fromkeys([*map(key, names), *map(loose_key, names)]))
+    return list(dict.fromkeys([*map(key, names), *map(loose_key, names), *map(title_key, (entry.title, *aliases))]))
 
 
 def inline(text: str) -> list[str]:

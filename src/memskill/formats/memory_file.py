@@ -120,7 +120,7 @@ class MemoryFile:
     def link_keys(self, entry: Entry) -> list[str]:
         if self.kind == kinds.TURNS:
             return []
-        return links.keys(entry, note.name_of(self.document.lines) if self.kind == kinds.NOTE else "")
+        return links.keys(entry, *note.names_of(self.document.lines)) if self.kind == kinds.NOTE else links.keys(entry)
 
     def find(self, entry_id: str) -> Block | None:
         return next((block for block in self.blocks if block.id == entry_id), None)

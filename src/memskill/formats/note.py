@@ -52,9 +52,10 @@ def _child(head: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def name_of(lines: list[str]) -> str:
-    """The `name` by which auto-memory links know a note."""
-    return _text(frontmatter.read(lines)[0].get("name"))
+def names_of(lines: list[str]) -> tuple[str, tuple[str, ...]]:
+    """The `name` by which auto-memory links know a note, and Obsidian's `aliases`."""
+    head = frontmatter.read(lines)[0]
+    return _text(head.get("name")), _tags(head.get("aliases"))
 
 
 def _outline(lines: list[str], head: dict[str, Any]) -> tuple[int | None, int, int, int]:

@@ -161,6 +161,19 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
     return lines
 
 
+def upgraded(block: list[str], path: str) -> list[str]:
+    """An entry with the two fields that mem-skill 1.2 added. A heading with none of its fields is left alone."""
+    lines = list(block)
+    owned = _outline(lines)
+    if not owned.keys() & {"date", "summary", "text", "tags"}:
+        return lines
+    if "links" not in owned:
+        lines.insert(owned["tags"][0] if "tags" in owned else len(lines), "**Related:**")
+    if "source" not in owned:
+        lines.insert(_slot(lines, _outline(lines), "source"), "**Source:** conversation")
+    return lines if read(lines, path) == read(block, path) else block
+
+
 def _set(lines: list[str], field: str, entry: Entry) -> None:
     owned = _outline(lines)
     numbers = owned.get(field, [])

@@ -7,6 +7,7 @@ from memskill.entry import Entry
 from memskill.formats import current_state, links, memory_index
 from memskill.formats.catalog import Catalog, Category
 from memskill.formats.document import Document
+from memskill.record import linking, summaries
 from memskill.record.draft import Draft
 from memskill.results import Notice
 from memskill.search import categories, graph
@@ -16,7 +17,9 @@ from memskill.search.language.keywords import keywords
 
 def follow(draft: Draft) -> list[Notice]:
     for old, new in draft.touched():
-        if old and (new is None or links.address(old) != links.address(new)):
+        if old and (new is None or (old.text, old.status) != (new.text, new.status)):
+            summaries.follow(draft, old, new)
+        if old and (new is None or (links.address(old), old.title) != (links.address(new), new.title)):
             _relink(draft, old, new)
     notices = []
     for path, file in list(draft.files.items()):
@@ -36,26 +39,14 @@ def follow(draft: Draft) -> list[Notice]:
 def _relink(draft: Draft, old: Entry, new: Entry | None) -> None:
     """Point the links to an entry at its new name, or take them out of link lists if it is gone."""
     read = draft.shelf.read
-
-    def is_to_it(target: str) -> bool:
-        return read(lambda index: graph.leads_to(index, target, old))
-
-    def renamed(target: str) -> str:
-        if new is None or not is_to_it(target):
-            return target
-        address = read(lambda index: graph.target_for(index, new))
-        alias = target.partition("|")[2]
-        return f"{address}|{alias}" if alias and "|" not in address else address
-
-    for source in read(lambda index: graph.backlinks(index, old)):
+    sources = read(lambda index: graph.backlinks(index, old))
+    if new:
+        linking.redirect(draft, old, new, [*sources, old])
+        return
+    for source in sources:
         entry = draft.find(source.id)
-        if entry is None or entry.status == "conflict":
-            continue
-        file = draft.file(entry.path)
-        if new:
-            file.rewrite(entry.id, links.retarget(file.lines_of(entry.id), renamed))
-        elif (kept := tuple(link for link in entry.links if not is_to_it(link.target))) != entry.links:
-            draft.update(entry._replace(links=kept))
+        if entry and entry.status != "conflict":
+            linking.disconnect(draft, entry.id, old)
 
 
 def _count(draft: Draft, path: str) -> list[Notice]:
@@ -72,7 +63,9 @@ def _count(draft: Draft, path: str) -> list[Notice]:
     if file.exists:
         earlier = (row for row in Catalog(listing, draft.earlier.get(listing)).categories if row.file == name)
         catalog.count(
-            draft.categories.get(path) or next(earlier, None) or _row(path, [block.entry for block in file.blocks[:3]]),
+            draft.categories.get(path)
+            or next(earlier, None)
+            or row_for(path, [block.entry for block in file.blocks[:3]]),
             len(file.blocks),
         )
     else:
@@ -81,7 +74,7 @@ def _count(draft: Draft, path: str) -> list[Notice]:
     return []
 
 
-def _row(path: str, entries: list[Entry]) -> Category:
+def row_for(path: str, entries: list[Entry]) -> Category:
     folder, _, name = path.partition("/")
     words = tuple(dict.fromkeys(tag for entry in entries for tag in entry.tags or keywords(entry.title)))
     if folder == kinds.EXPERIENCE:

@@ -58,6 +58,9 @@ class DefaultEngine:
             notices = _without_model(str(error))
         return notices + (self._find_reranker() if query and query.deep else [])
 
+    def written(self, index: Index) -> list[Notice]:
+        return []
+
     def _sync_vectors(self, index: Index, query: Query | None, progress: Progress | None) -> list[Notice]:
         if self._model == NO_MODEL:
             message = "Searched by keywords alone, as no model is set. `memskill init` sets one up."

@@ -41,5 +41,8 @@ class Engine(Protocol):
     def sync(self, index: Index, query: Query | None, progress: Progress | None) -> list[Notice]:
         """Catch up with the index: briefly before a query, wholly with none. Say what has to be done without."""
 
+    def written(self, index: Index) -> list[Notice]:
+        """A change was made. Do what cannot wait for the next query."""
+
     def candidates(self, index: Index, query: Query) -> list[Match]:
         """At least the best `limit` matches, best first. The index does not change during the call."""

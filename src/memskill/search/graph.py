@@ -11,14 +11,26 @@ if TYPE_CHECKING:
     from memskill.search.indexing.index import Index
 
 
-def resolve(index: Index, target: str) -> Entry | None:
-    """The entry that a link leads to. Among namesakes, an id after `|` chooses, and otherwise the oldest."""
-    chosen = target.partition("|")[2]
-    for key in links.lookups(target):
-        if docs := index.docs(NAME, key):
-            named = [doc for doc in index.docs(ID, chosen) if doc in docs] if chosen else []
-            return next(iter(index.load((named or docs)[:1]).values()))
-    return None
+def locate(index: Index, target: str, source: str = "") -> int | None:
+    """The number of the entry that a link in the file `source` leads to."""
+    docs = next(filter(None, (index.docs(NAME, key) for key in links.lookups(target, source))), [])
+    if len(docs) < 2:
+        return next(iter(docs), None)
+    named = [doc for doc in index.docs(ID, target.partition("|")[2]) if doc in docs]
+    name = links.key(links.anchored(target, source)).partition("#")[0]
+
+    def distance(doc: int) -> tuple[bool, ...]:
+        path = index.path_of(doc)
+        stem = links.key(path)
+        return stem != name, not stem.endswith(f"/{name}"), path.rpartition("/")[0] != source.rpartition("/")[0]
+
+    return min(named or docs, key=distance)
+
+
+def resolve(index: Index, target: str, source: str = "") -> Entry | None:
+    """Among namesakes, an id after `|` chooses; then the path as written, the link's own folder, and the oldest."""
+    doc = locate(index, target, source)
+    return None if doc is None else index.load([doc])[doc]
 
 
 def targets(entry: Entry) -> list[str]:
@@ -27,19 +39,23 @@ def targets(entry: Entry) -> list[str]:
 
 
 def linked(index: Index, entry: Entry) -> list[Entry]:
-    found = (resolve(index, target) for target in targets(entry))
+    found = (resolve(index, target, entry.path) for target in targets(entry))
     return list({other.id: other for other in found if other and other.id != entry.id}.values())
 
 
-def leads_to(index: Index, target: str, entry: Entry) -> bool:
-    found = resolve(index, target)
+def leads_to(index: Index, target: str, entry: Entry, source: str = "") -> bool:
+    found = resolve(index, target, source)
     return found is not None and found.id == entry.id
 
 
 def backlinks(index: Index, entry: Entry) -> list[Entry]:
     """The entries that link to this one."""
     candidates = {other.id: other for key in index.names(entry) for other in index.by(LINK, key)}
-    return [other for other in candidates.values() if any(leads_to(index, each, entry) for each in targets(other))]
+    return [
+        other
+        for other in candidates.values()
+        if other.id != entry.id and any(leads_to(index, each, entry, other.path) for each in targets(other))
+    ]
 
 
 def target_for(index: Index, entry: Entry) -> str:

@@ -129,6 +129,10 @@ class Shelf:
     def sync(self, query: Query | None, progress: Progress | None = None) -> list[Notice]:
         return self._mending(lambda: self.engine.sync(self._open(), query, progress))
 
+    def written(self) -> list[Notice]:
+        """Tell the engine that a change was made."""
+        return self._mending(lambda: self.engine.written(self._open()))
+
     def newest(self, wanted: Filter, limit: int) -> list[Entry]:
         return self.read(lambda opened: opened.newest(wanted, limit))
 

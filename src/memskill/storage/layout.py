@@ -7,7 +7,7 @@ import os
 import stat
 
 from memskill import ids
-from memskill.kinds import EXPERIENCE, KNOWLEDGE
+from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
 from memskill.storage import files
 from memskill.value import Value
@@ -18,7 +18,7 @@ FORMAT = 1
 # Where notes and the log go when their usual names are taken by something else.
 _OTHER_NOTES = "memory-notes"
 _OTHER_LOG = "memory-log.md"
-_NEVER_ENTERED = frozenset(("node_modules", "__pycache__", "site-packages"))
+NEVER_ENTERED = frozenset(("node_modules", "__pycache__", "site-packages"))
 
 
 class Layout(Value):
@@ -29,6 +29,10 @@ class Layout(Value):
     notes: str = "memory"  # empty where the vault is itself an auto-memory folder
     log: str = "log.md"
     problems: tuple[Problem, ...] = ()
+
+    def adopts(self, path: str) -> bool:
+        """Whether a file is one of the user's own notes, from outside the folders that are kept as memory."""
+        return kind_of(path) == NOTE and path.rpartition("/")[0] != self.notes
 
 
 def _names(folder: str) -> list[str]:
@@ -180,7 +184,7 @@ class Scan:
             for item in items:
                 path = prefix + item.name
                 if item.is_dir(follow_symlinks=False):
-                    if deep and item.name not in _NEVER_ENTERED:
+                    if deep and item.name not in NEVER_ENTERED:
                         waiting.append(path)
                 elif not path.endswith((".md", ".MD")):
                     continue

@@ -8,8 +8,8 @@ from typing import Any
 
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.record import consolidate, review, revise, screen
 from memskill.record import remember as remembering
+from memskill.record import review, revise, screen
 from memskill.record.change import Writer
 from memskill.results import Proposal, Saved
 from memskill.search import filters
@@ -116,10 +116,6 @@ def link(reach: Reach, first: str, second: str, note: str, remove: bool) -> Save
 
 def forget(reach: Reach, entry_id: str) -> Saved:
     return _returned(revise.forget(reach.writer_of(entry_id), entry_id))
-
-
-def fold_repeats(reach: Reach, namespace: str, *, preview: bool) -> tuple[list[tuple[Entry, Entry]], Saved | None]:
-    return consolidate.fold(reach.writer_for_new(personal=False), filters.namespace(namespace), preview=preview)
 
 
 def _holder(reach: Reach, proposal_id: str) -> Writer:

@@ -9,13 +9,14 @@ from typing import Any
 
 from memskill import clock
 from memskill.agents.mcp.tool import Schema, Tool, flag, number, one_of, text, texts, whole
+from memskill.curate import plan
 from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
 from memskill.results import Hit
 from memskill.search import filters
 from memskill.search.language import overlap, sections
 from memskill.search.language.terms import has_subject
-from memskill.vault import noting, writes
+from memskill.vault import curating, noting
 from memskill.vault.workspace import Workspace
 
 Arguments = dict[str, Any]
@@ -153,11 +154,24 @@ def _context_pack(vault: Workspace, given: Arguments) -> dict[str, Any]:
 
 def _consolidate(vault: Workspace, given: Arguments) -> dict[str, Any]:
     began, preview = time.monotonic(), given.get("dryRun", False)
-    pairs, saved = writes.fold_repeats(vault.reach, given.get("namespace", "default"), preview=preview)
+    chosen = {plan.MERGE: True, plan.SUMMARISE: given.get("summarize", True), plan.RETIRE: given.get("decay", True)}
+    names = {"half_life": "decayHalfLifeDays", "least": "minRetentionScore", "older_than": "olderThanDays"}
+    found, saved, _ = curating.consolidate(
+        vault.reach,
+        [step for step, wanted in chosen.items() if wanted],
+        apply=not preview,
+        namespace=given.get("namespace", "default"),
+        decay=plan.Decay(**{ours: given[theirs] for ours, theirs in names.items() if theirs in given}),
+    )
     if saved:
         noting.write(vault.reach, saved)
-    merges = [{"keptId": kept.id, "mergedId": repeat.id} for repeat, kept in pairs]
-    report = {"merges": merges, "moves": [], "clusters": [], "decayed": [], "dryRun": preview}
+    report = {
+        "merges": [{"keptId": kept.id, "mergedId": repeat.id} for kept, repeat in found.merges],
+        "moves": [],
+        "clusters": [{"sourceIds": [entry.id for entry in cluster]} for cluster in found.clusters],
+        "decayed": [entry.id for entry, _ in found.retired],
+        "dryRun": preview,
+    }
     return {
         "report": report | {"change": saved and saved.change, "durationMs": round(1000 * (time.monotonic() - began))}
     }
@@ -232,12 +246,12 @@ TOOLS = (
     ),
     Tool(
         "memos_consolidate",
-        "Fold near repeats into one memory, as one undoable change. It deletes, summarises and decays nothing.",
+        "Merge near repeats, summarise clusters and retire what has decayed: one undoable change, no deletion.",
         {
             "namespace": text(),
             "dryRun": flag(),
-            **{name: flag(_UNUSED) for name in ("summarize", "decay")},
-            **{name: number(_UNUSED) for name in ("decayHalfLifeDays", "minRetentionScore", "olderThanDays")},
+            **{name: flag() for name in ("summarize", "decay")},
+            **{name: number() for name in ("decayHalfLifeDays", "minRetentionScore", "olderThanDays")},
         },
         (),
         _consolidate,

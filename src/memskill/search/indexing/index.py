@@ -12,14 +12,15 @@ from memskill.search.indexing import database, postings
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any
 
     from memskill.entry import Entry
     from memskill.search.filters import Filter
+    from memskill.search.indexing.postings import Postings
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 3
+VERSION = 4
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
@@ -94,6 +95,20 @@ class Index:
         """Oldest first."""
         sql = "SELECT doc FROM keys JOIN entries USING (doc) WHERE kind = ? AND key = ? ORDER BY since, path, position"
         return self._column(sql, (kind, key.encode("utf-8", "replace").decode()))
+
+    def path_of(self, doc: int) -> str:
+        return str(self._column("SELECT path FROM entries WHERE doc = ?", (doc,))[0])
+
+    def every_doc(self, limit: int = 0) -> list[int]:
+        """Newest first."""
+        return self._column("SELECT doc FROM entries ORDER BY since DESC, path, position DESC LIMIT ?", (limit or -1,))
+
+    def every_term(self) -> Iterator[tuple[str, Postings]]:
+        return ((term, postings.Postings(data)) for term, data in self.db.execute("SELECT term, data FROM postings"))
+
+    def stored_vectors(self, model: str) -> Iterator[tuple[int, bytes]]:
+        """Each entry's vectors, one after the other, as signed bytes."""
+        return self.db.execute("SELECT doc, data FROM vectors WHERE model = ? AND length(data)", (model,))
 
     def by(self, kind: str, key: str) -> list[Entry]:
         return list(self.load(self.docs(kind, key)).values())

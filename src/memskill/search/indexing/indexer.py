@@ -165,7 +165,7 @@ class _Batch:
         self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
         self._keys(doc, index.FILE, [key for name in entry.files for key in _file_keys(name)])
         self._keys(doc, index.TEXT, [text_key(entry.text)])
-        self._keys(doc, index.LINK, [key for target in graph.targets(entry) for key in links.lookups(target)])
+        self._keys(doc, index.LINK, [key for each in graph.targets(entry) for key in links.lookups(each, entry.path)])
         self._postings.add(doc, terms, length)
         self._count(1, length)
 

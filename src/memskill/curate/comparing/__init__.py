@@ -1,0 +1,1 @@
+"""Finding the entries that are alike, and judging whether they agree."""

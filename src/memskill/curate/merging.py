@@ -1,0 +1,99 @@
+"""Making one entry stand for another. The other stays in its file, superseded, and every link to it follows."""
+
+from __future__ import annotations
+
+from memskill import clock, kinds
+from memskill.curate.comparing.clauses import claims
+from memskill.entry import Entry, Link
+from memskill.errors import ConflictError
+from memskill.formats import topic
+from memskill.record import linking, policy, remember
+from memskill.record.draft import Draft
+from memskill.search import graph
+
+
+def held(draft: Draft, entry: Entry) -> Entry:
+    """An entry as the draft has it now. An earlier step of the same change may have closed it."""
+    block = draft.file(entry.path).find(entry.id)
+    if block is None:
+        raise ConflictError(f'"{entry.title}" is not an entry of its own in {entry.path} any more')
+    return block.entry
+
+
+def _active(draft: Draft, entry: Entry) -> Entry:
+    if (found := held(draft, entry)).status != "active":
+        raise ConflictError(f'"{entry.title}" is {found.status} by now')
+    return found
+
+
+def supersede(draft: Draft, kept: Entry, closed: Entry) -> None:
+    kept, closed = _active(draft, kept), _active(draft, closed)
+    draft.update(closed._replace(status="superseded", valid_to=remember.now(), superseded_by=kept.id))
+    draft.update(kept._replace(supersedes=(*kept.supersedes, closed.id)))
+
+
+def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
+    """`kept` takes the other's id as an alias, its tags, files and links, and `with_text` what only it says."""
+    supersede(draft, kept, merged)
+    kept, merged = held(draft, kept), held(draft, merged)
+    known = {tag.casefold() for tag in kept.tags}
+    new = kept._replace(
+        aliases=tuple(dict.fromkeys((*kept.aliases, merged.id, *merged.aliases))),
+        tags=(*kept.tags, *(tag for tag in merged.tags if tag.casefold() not in known)),
+        files=tuple(dict.fromkeys((*kept.files, *merged.files))),
+        anchors=(*kept.anchors, *(mark for mark in merged.anchors if mark.rpartition("@")[0] not in kept.files)),
+        links=(*kept.links, *merged.links),
+    )
+    if with_text and (text := _joined(kept, merged)) != kept.text:
+        new = new._replace(
+            text=text, updated=clock.today(), confidence=policy.weaker(kept.confidence, merged.confidence)
+        )
+    draft.update(new._replace(links=_distinct(draft, new, {kept.id, *new.aliases})))
+    for source in _sources(draft, merged):
+        linking.redirect(draft, merged, kept, [source])
+        block = draft.file(source.path).find(source.id)
+        if block and not block.conflict and (left := _distinct(draft, block.entry, {source.id})) != block.entry.links:
+            draft.update(block.entry._replace(links=left))
+
+
+def _sources(draft: Draft, merged: Entry) -> list[Entry]:
+    """What links to an entry in the draft. The index does not know of the merges that came before this one."""
+    former = filter(None, map(draft.shelf.get, merged.aliases))
+    found = draft.shelf.read(lambda index: [s for each in (merged, *former) for s in graph.backlinks(index, each)])
+    for source in found:
+        block = draft.file(source.path).find(source.id)
+        if block and block.entry.superseded_by and (heir := draft.shelf.get(block.entry.superseded_by)):
+            found += [heir] if heir not in found else []
+    return list({source.id: source for source in found if source.id != merged.id}.values())
+
+
+def _distinct(draft: Draft, entry: Entry, itself: set[str]) -> tuple[Link, ...]:
+    """An entry's links, one to each target and none to itself."""
+    found: dict[str, Link] = {}
+    for link in entry.links:
+        target = draft.shelf.read(lambda index: graph.resolve(index, link.target, entry.path))  # noqa: B023
+        found.setdefault(target.id if target else link.target, link)
+    return tuple(link for target, link in found.items() if target not in itself)
+
+
+def _joined(kept: Entry, merged: Entry) -> str:
+    """The text of `kept`, then the bullets or paragraphs of `merged` that add to it."""
+    said = [(each.held, each.denied, each.numbers, each.poles.keys()) for each in claims(kept.text)]
+
+    def adds(part: str) -> bool:
+        read = claims(part)
+        known = all(
+            any(each.held <= terms and [each.denied, each.numbers, each.poles.keys()] == rest for terms, *rest in said)
+            for each in read
+        )
+        return part.strip() not in kept.text and not (read and known and "`" not in part)
+
+    is_topic = kinds.kind_of(kept.path) == kinds.TOPIC
+    if is_topic:
+        parts = [f"- {part}" for part in ("\n" + "\n".join(topic.as_bullets(merged.text))).split("\n- ")[1:]]
+    else:
+        parts = [merged.text] if "```" in merged.text or "~~~" in merged.text else merged.text.split("\n\n")
+    added = [part for part in parts if adds(part)]
+    if not added:
+        return kept.text
+    return "\n".join([*topic.as_bullets(kept.text), *added]) if is_topic else "\n\n".join([kept.text, *added])

@@ -1,0 +1,164 @@
+"""What consolidating would do. It reads the index alone, and is light enough for a hook."""
+
+from __future__ import annotations
+
+import os
+import time
+from datetime import date
+from functools import cache
+from math import log2
+
+from memskill import kinds
+from memskill.curate.comparing import clashes, pairs, repeats
+from memskill.curate.survey import last_touched
+from memskill.search.engine import NEVER
+from memskill.storage import reads
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from memskill.curate.survey import Survey
+    from memskill.entry import Entry
+    from memskill.storage.places import Place
+
+MERGE, SUMMARISE, RETIRE = STEPS = ("merge", "summarise", "retire")
+
+_CLUSTER_WORDS, _CLUSTER_MEANING = 0.45, 0.72
+_FEWEST, _MOST = 3, 8  # entries in a cluster
+_TRUST = {"probable": 1.0, "unverified": 0.7}
+# These hold until they are superseded, however seldom they come up.
+_STANDING = ("decision", "preference", "feedback", "user")
+
+
+class Decay(Value):
+    half_life: float = 90.0  # days
+    least: float = 0.2  # the retention below which an entry is retired
+    older_than: float = 60.0  # days
+
+
+class Plan(Value):
+    merges: tuple[tuple[Entry, Entry], ...] = ()  # the entry that stays, and its repeat
+    clusters: tuple[tuple[Entry, ...], ...] = ()
+    retired: tuple[tuple[Entry, int], ...] = ()  # each with the days for which it has been idle
+
+    @property
+    def parts(self) -> list[tuple[int, str, str]]:
+        """How many of what would be what."""
+        counted = (
+            (len(self.merges), "near repeat", "near repeats", "merged"),
+            (len(self.clusters), "cluster", "clusters", "summarised"),
+            (len(self.retired), "unused entry", "unused entries", "retired"),
+        )
+        return [(count, one if count == 1 else many, verb) for count, one, many, verb in counted if count]
+
+
+def make(
+    survey: Survey, place: Place, steps: Collection[str], decay: Decay, namespace: str | None, deadline: float = NEVER
+) -> Plan:
+    """With a `namespace`, only the entries in exactly that one."""
+    wanted = {doc for doc, entry in survey.current.items() if namespace in (None, entry.namespace) and _is_own(entry)}
+    near = pairs.near(survey, deadline) if MERGE in steps or SUMMARISE in steps else []
+    near = [pair for pair in near if pair.newer in wanted and pair.older in wanted]
+    merges = _merges(survey, near, deadline) if MERGE in steps else {}
+    # An entry that was written twice is in use.
+    left = wanted - merges.keys() - set(merges.values())
+    retired = _decayed(survey, place, left, decay) if RETIRE in steps else {}
+    left = wanted - merges.keys() - retired.keys()
+    clusters = _clusters(survey, near, left, deadline) if SUMMARISE in steps else []
+    entries = survey.entries
+    return Plan(
+        merges=tuple((entries[kept], entries[merged]) for merged, kept in merges.items()),
+        clusters=tuple(tuple(entries[doc] for doc in cluster) for cluster in clusters),
+        retired=tuple((entries[doc], days) for doc, days in retired.items()),
+    )
+
+
+def _is_own(entry: Entry) -> bool:
+    """A topic file or journal with no entries is indexed as one, which cannot be edited."""
+    return kinds.kind_of(entry.path) == kinds.NOTE or bool(entry.date) or entry.source != f"file:{entry.path}"
+
+
+def _merges(survey: Survey, near: list[pairs.Pair], deadline: float) -> dict[int, int]:
+    """For each repeat, the entry that stays. Each is compared with that entry itself, so no chain can drift."""
+    entries = survey.entries
+    order = {doc: at for at, doc in enumerate(survey.current)}
+    standing = cache(lambda doc: (repeats.standing(entries[doc]), order[doc]))
+    alike: dict[int, dict[int, pairs.Pair]] = {}
+    for pair in near:
+        if repeats.is_worth_a_look(pair):
+            alike.setdefault(pair.newer, {})[pair.older] = alike.setdefault(pair.older, {})[pair.newer] = pair
+    found: dict[int, int] = {}
+    for kept in sorted(alike, key=standing):
+        waiting, seen = ([] if kept in found else [kept]), {kept}
+        while waiting and time.monotonic() < deadline:
+            for doc, pair in alike[(via := waiting.pop())].items():
+                if doc in seen or doc in found or standing(doc) < standing(kept):
+                    continue
+                seen.add(doc)
+                if repeats.can_merge(entries[kept], entries[doc], pair.meaning if via == kept else 0.0):
+                    found[doc] = kept
+                    waiting.append(doc)
+    return found
+
+
+def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: float) -> list[list[int]]:
+    """An entry with those that are close to it, less any that disagree or that a summary covers already."""
+    entries = survey.entries
+    summaries = (doc for doc, entry in entries.items() if entry.source == kinds.SUMMARY_SOURCE)
+    covered = {to for doc in summaries for to in survey.links.get(doc, {}).values()}
+    free = {doc for doc in left - covered if entries[doc].text and not entries[doc].sensitivity}
+    close: dict[int, list[int]] = {}
+    for pair in near:
+        if (
+            pair.newer in free
+            and pair.older in free
+            and (pair.words >= _CLUSTER_WORDS or pair.meaning >= _CLUSTER_MEANING)
+        ):
+            close.setdefault(pair.newer, []).append(pair.older)
+            close.setdefault(pair.older, []).append(pair.newer)
+    asserted = cache(lambda doc: clashes.Statements(entries[doc]))
+    found = []
+    for centre in sorted(close, key=lambda doc: -len(close[doc])):
+        if centre not in free or time.monotonic() > deadline:
+            continue
+        members = [centre, *(doc for doc in close[centre] if doc in free)][:_MOST]
+        if len(members) >= _FEWEST:
+            members = [a for a in members if not any(clashes.find(asserted(a), asserted(b)) for b in members if a != b)]
+        if len(members) >= _FEWEST:
+            found.append(members)
+            free -= set(members)
+    return found
+
+
+def _decayed(survey: Survey, place: Place, left: set[int], decay: Decay) -> dict[int, int]:
+    """Retention halves with idle time, and more slowly for an entry that is recalled or linked to."""
+    recalls: dict[str, list[str]] = {}
+    for read in reads.latest(place):
+        for entry_id in read.entries:
+            recalls.setdefault(entry_id, []).append(read.time[:10])
+    linked = {to for doc, led in survey.links.items() if doc in survey.current for to in led.values()}
+    watched, found = _watched_since(place), {}
+    for doc in sorted(left):
+        entry = survey.entries[doc]
+        if entry.confidence not in _TRUST or entry.type in _STANDING or survey.layout.adopts(entry.path):
+            continue
+        if entry.review_after or not last_touched(entry):
+            continue
+        # Another tool's entry may have been in daily use until this vault was set up.
+        is_inherited = entry.confidence == "unverified" and not entry.created
+        days = [day for each in (entry.id, *entry.aliases) for day in recalls.get(each, ())]
+        idle = (date.today() - date.fromisoformat(max(last_touched(entry), watched * is_inherited, *days))).days
+        half_life = decay.half_life * (1 + log2(1 + len(days)) + (doc in linked))
+        if idle >= decay.older_than and _TRUST[entry.confidence] * 0.5 ** (idle / half_life) < decay.least:
+            found[doc] = idle
+    return found
+
+
+def _watched_since(place: Place) -> str:
+    """The day on which history began here. Git writes `HEAD` once."""
+    try:
+        return date.fromtimestamp(os.stat(place.state("history.git", "HEAD")).st_mtime).isoformat()
+    except OSError:
+        return date.today().isoformat()

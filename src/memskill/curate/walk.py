@@ -1,0 +1,100 @@
+"""The part of the link graph around an entry, and its Mermaid form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from memskill.entry import Entry
+from memskill.search import graph
+from memskill.search.indexing.index import ID, Index
+from memskill.value import Value
+
+SUPERSEDES = "supersedes"
+
+
+class Edge(Value):
+    source: str
+    target: str
+    kind: str = "link"  # or SUPERSEDES
+    note: str = ""
+
+
+class Walk(Value):
+    nodes: tuple[tuple[Entry, int], ...]  # each with its distance from the start, nearest first
+    edges: tuple[Edge, ...]
+    broken: tuple[tuple[str, str], ...]  # an entry's id, and a target of its that leads to no entry
+    left_out: int = 0
+
+
+def _leaving(index: Index, entry: Entry) -> Iterator[tuple[Entry | None, str, str, str]]:
+    """What an entry leads to: the entry, how it was named, the kind of edge and its note."""
+    notes = {link.target: link.note for link in entry.links}
+    for target in dict.fromkeys(graph.targets(entry)):
+        yield graph.resolve(index, target, entry.path), target, "link", notes.get(target, "")
+    for older in entry.supersedes:
+        yield from ((found, older, SUPERSEDES, "") for found in index.by(ID, older))
+
+
+def walk(index: Index, start: Entry | None, depth: int, most: int) -> Walk:
+    """Along links and backlinks. With no `start`, every entry that has either."""
+    if start:
+        reached, left_out = _around(index, start, depth, most)
+    else:
+        reached, left_out = {entry.id: (entry, 0) for entry in index.load(index.every_doc()).values()}, 0
+    edges: dict[tuple[str, str, str], Edge] = {}
+    broken = []
+    for entry, _ in reached.values():
+        for other, target, kind, note in _leaving(index, entry):
+            if other is None:
+                broken.append((entry.id, target))
+            elif other.id in reached and other.id != entry.id:
+                edges.setdefault(
+                    (entry.id, other.id, kind), Edge(source=entry.id, target=other.id, kind=kind, note=note)
+                )
+    ends = {end for edge in edges.values() for end in (edge.source, edge.target)} | {each for each, _ in broken}
+    nodes = tuple(node for key, node in reached.items() if start or key in ends)
+    return Walk(nodes=nodes, edges=tuple(edges.values()), broken=tuple(broken), left_out=left_out)
+
+
+def _around(index: Index, start: Entry, depth: int, most: int) -> tuple[dict[str, tuple[Entry, int]], int]:
+    reached, beyond, rim = {start.id: (start, 0)}, set(), [start]
+    for distance in range(1, depth + 1):
+        found = [
+            other
+            for entry in rim
+            for other in (
+                *(other for other, *_ in _leaving(index, entry) if other),
+                *graph.backlinks(index, entry),
+                *index.by(ID, entry.superseded_by),
+            )
+        ]
+        rim = []
+        for other in found:
+            if other.id not in reached and most and len(reached) >= most:
+                beyond.add(other.id)
+            elif other.id not in reached:
+                reached[other.id] = (other, distance)
+                rim.append(other)
+        if not rim:
+            break
+    return reached, len(beyond)
+
+
+def _label(text: str) -> str:
+    """Anything that could be Mermaid or HTML becomes an entity."""
+    short = text if len(text) <= 60 else text[:59] + "…"
+    return '"' + (re.sub(r"[^\w ,.:/()'+…-]", lambda m: f"#{ord(m[0])};", short) or " ") + '"'
+
+
+def mermaid(found: Walk) -> list[str]:
+    names = {entry.id: f"n{at}" for at, (entry, _) in enumerate(found.nodes)}
+    lines = ["graph LR", *(f"  {names[entry.id]}[{_label(entry.title)}]" for entry, _ in found.nodes)]
+    edges = set(found.edges)
+    for edge in found.edges:
+        mutual = edge._replace(source=edge.target, target=edge.source) in edges
+        if not mutual or edge.source < edge.target:
+            arrow = "-.->" if edge.kind == SUPERSEDES else "<-->" if mutual else "-->"
+            note = SUPERSEDES if edge.kind == SUPERSEDES else edge.note
+            lines.append(f"  {names[edge.source]} {arrow}{f'|{_label(note)}|' if note else ''} {names[edge.target]}")
+    return lines
