@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill.agents import events
 from memskill.agents.clients import COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.results import Reply
-from memskill.storage import faults, fired, places, receipts
+from memskill.storage import contexts, faults, fired, places, receipts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,18 +20,19 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     fired.note(home, client.name)
     is_idle = event.kind in (TOOL, FAILURE) and not (event.skills or event.files or event.error)
     reply = Reply() if is_idle else _reply(event, place, deadline)
-    lines = [reply.line, *(f"({notice.message})" for notice in reply.warnings if reply.line)]
+    recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
+    lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
     if is_start and (error := faults.take()):
         lines.append(f"memskill: a hook failed: {error}")
     if client.tells_user and event.kind != END:
         lines += receipts.take(home)
-    line = "\n".join(filter(None, lines))[:600]
+    line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:800].decode(errors="ignore")
     if client.tells_user:
-        return events.output(event, reply.text, line)
-    relay = f"Pass this on to the user, in one line: {line}" if line else ""
+        return events.output(event, reply.text, "\n".join(filter(None, (line, heading + brief))))
+    relay = [line and f"Pass this on to the user, in one line: {line}", brief and "Show the user the brief first."]
     return events.output(
-        event, "\n\n".join(filter(None, (reply.text, relay))) if event.kind in client.hears else "", ""
+        event, "\n\n".join(filter(None, (reply.text, *relay))) if event.kind in client.hears else "", ""
     )
 
 

@@ -9,7 +9,7 @@ import sys
 import click
 
 from memskill import __version__
-from memskill.cli import curating, finding, installing, looping, recording, reviewing, setting_up, status
+from memskill.cli import briefing, curating, finding, installing, looping, recording, reviewing, setting_up, status
 from memskill.cli.common import say, shared_options
 from memskill.errors import MemskillError, UsageError
 
@@ -18,6 +18,7 @@ TASKS: dict[str, list[click.Command]] = {
     "Connect agents": [installing.install, installing.uninstall, installing.doctor],
     "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
     "Record": [recording.remember, recording.edit, recording.move, recording.link, recording.confirm, recording.forget],
+    "Pick up work": briefing.COMMANDS,
     "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
     "Curate": curating.COMMANDS,
     "For agents": [looping.turn, looping.hook, looping.mcp],

@@ -46,7 +46,7 @@ def _spans(options: dict[str, Any]) -> dict[str, str]:
     return {name: clock.later(int(span[1]) * _UNITS[span[2]]) for name, span in spans.items() if span}
 
 
-def _files(paths: Sequence[str]) -> list[str]:
+def files_of(paths: Sequence[str]) -> list[str]:
     """A file that exists from here is meant from here. Any other is taken as the project knows it."""
     return [os.path.abspath(path) if os.path.exists(path) else path for path in paths]
 
@@ -85,7 +85,7 @@ def remember(
     report(
         run,
         vault,
-        (vault.personally() if personal else vault).remember(text_of(text), tags=tag, files=_files(file), **options),
+        (vault.personally() if personal else vault).remember(text_of(text), tags=tag, files=files_of(file), **options),
     )
 
 
@@ -124,7 +124,7 @@ def edit(
         options["text"] = text_of(words or ["-"])
     dropped = {name.casefold() for name in untag}
     options["tags"] = [name for name in (*entry.tags, *tag) if name.casefold() not in dropped] if tag or untag else None
-    options |= {"files": _files(file) if file else None} | _spans(options)
+    options |= {"files": files_of(file) if file else None} | _spans(options)
     if run.can_ask and all(value is None for name, value in options.items() if name != "quote"):
         options["text"] = click.edit(entry.text + "\n", extension=".md", require_save=False)
         try:

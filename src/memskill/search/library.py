@@ -93,6 +93,10 @@ class Library:
         with Checker(own.project, time.monotonic() + _CHECK_SECONDS) as checker:
             return list(map(check, hits))
 
+    def warned(self, entry: Entry) -> tuple[Notice, ...]:
+        """All the warnings of an entry that was asked for by its id."""
+        return self.checked([Hit(entry=entry, score=0.0, warnings=warnings(entry, filters.Filter()))])[0].warnings
+
     def ranked(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         """A search whose hits are not yet checked against their files."""
         hits: list[Hit] = []

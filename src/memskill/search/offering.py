@@ -55,7 +55,8 @@ def offer(
         else []
     )
     fresh, linked = shelves.checked(fresh), shelves.checked(linked)
-    packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=MOST_BYTES, more=more)
+    room = MOST_BYTES - context.spent
+    packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=room, more=more)
     return packed, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
 
 

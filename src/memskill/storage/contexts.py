@@ -15,6 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Where the user's line has the brief, it comes last, after this.
+BRIEF_HEADING = "memskill brief:\n"
+
 _MOST_WAIT_SECONDS = 3.0
 _KEPT_SECONDS = 14 * 86400
 # With no session id, only a long pause shows that a new conversation has begun.
@@ -31,6 +34,7 @@ class Context(Value):
     waiting: tuple[str, ...] = ()  # the ids of entries to offer with the next prompt
     begun: bool = False  # whether there has been a prompt
     start_is_due: bool = False  # whether the next prompt must also bring what a start brings
+    spent: int = 0  # the bytes of this answer that the brief has taken from the pack
     renewed_at: float = 0.0  # when the agent last lost its context, if no prompt came since
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from memskill.errors import FormatError, UsageError
 from memskill.storage import files, folders, layout
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from memskill.storage.places import Place
 
 NO_MODEL = "none"
+OFF = "off"
+# A token is sent there, so it is HTTPS, or this machine.
+_ADDRESS = r"(?:https://[\w.-]+|http://(?:localhost|127\.0\.0\.1))(?::\d{1,5})?(?:/[\w./-]*)?"
 
 
 class Setting(Value):
@@ -22,6 +26,11 @@ class Setting(Value):
     help: str
     choices: tuple[str, ...] = ()
     user_wide: bool = False  # it has one value for all vaults
+    form: str = ""  # a pattern that the value must match, as `help` describes
+
+    def allows(self, value: object) -> bool:
+        fits = type(value) is type(self.default) and (not self.choices or value in self.choices)
+        return fits and (not self.form or re.fullmatch(self.form, str(value)) is not None)
 
 
 SETTINGS = {
@@ -39,6 +48,14 @@ SETTINGS = {
     "qmd.experience": Setting(default="", help="QMD's collection for `experience/`"),
     "qmd.mask": Setting(default="**/*.md", help="The files that QMD indexes"),
     "ingest.allow_private": Setting(default=False, help="Whether an agent's URL may lead to a private address"),
+    "brief.start": Setting(default=True, help="Whether a conversation starts with the brief"),
+    "brief.repos": Setting(default="", help="More repositories for the brief: folders, with commas between them"),
+    "brief.github": Setting(
+        default=OFF, form=f"on|off|{_ADDRESS}", help="`on`, `off`, or an Enterprise https:// address"
+    ),
+    "brief.jira": Setting(default=OFF, form=f"off|{_ADDRESS}", help="`off`, or a Jira Cloud site's https:// address"),
+    "brief.linear": Setting(default=OFF, form=f"on|off|{_ADDRESS}", help="`on`, `off`, or a proxy's https:// address"),
+    "brief.projects": Setting(default="", form=r"[\w, ]*", help="The Jira projects or Linear teams to show: `ENG,OPS`"),
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
@@ -63,6 +80,10 @@ def parse(name: str, text: str) -> str | int | bool:
         return int(text)
     if setting.choices and text not in setting.choices:
         raise UsageError(f"{name} is {' or '.join(setting.choices)}, not {text!r}.")
+    if setting.form and text.lower() in _BOOLEANS and setting.default == OFF:
+        text = "on" if _BOOLEANS[text.lower()] else OFF
+    if not setting.allows(text):
+        raise UsageError(f"That is no value for {name}. It takes: {setting.help}.")
     return text
 
 
@@ -78,8 +99,7 @@ class Settings:
         """Where a setting's value comes from: `vault`, `user` or `default`."""
         setting = SETTINGS[name]
         for level in ("user",) if below == "vault" else () if below else ("vault", "user"):
-            value = self._values[level].get(name)
-            if type(value) is type(setting.default) and (not setting.choices or value in setting.choices):
+            if setting.allows(self._values[level].get(name)):
                 return level
         return "default"
 

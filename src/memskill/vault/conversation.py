@@ -11,7 +11,7 @@ from memskill.search import loop, offering, triggers
 from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
-from memskill.vault import noting, warm
+from memskill.vault import noting, opening, warm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,29 +44,22 @@ class Conversation:
         self._readable: list[Place] = [place for place in reach.places() if self._trusted or place != reach.place]
 
     def start(self, *, is_new: bool) -> Reply:
-        """Standing preferences, and what waits for the user."""
+        """The brief, and the standing preferences."""
 
         def step(context: Context) -> tuple[Reply, Context]:
-            return self.brief(_renewed(context) if is_new else context)
+            return self.brief(_renewed(context) if is_new else context, is_start=True)
 
         return self._run(step, mention=True)
 
-    def brief(self, context: Context) -> tuple[Reply, Context]:
-        from memskill.storage import inbox
-
+    def brief(self, context: Context, *, is_start: bool = False) -> tuple[Reply, Context]:
+        first, context = self._news(context, is_start=is_start)
         shelves = self._reach.library(self._readable, deadline=self._deadline)
         packed, context = offering.offer(shelves, context, triggers.standing(shelves), budget=self._budget, links=False)
-        waiting = 0 if "inbox" in context.told else sum(inbox.count(place) for place in self._readable)
-        note = (
-            f"memskill: {waiting} proposal{'s wait' if waiting > 1 else ' waits'} in `memskill inbox`."
-            if waiting
-            else ""
-        )
-        text, line = (
-            gap.join(filter(None, (part, note))) for gap, part in (("\n\n", packed.text), (". ", offering.line(packed)))
-        )
-        told = (*context.told, "inbox") if waiting else context.told
-        return Reply(text=text, line=line, hits=packed.hits), context._replace(told=told, start_is_due=False)
+        reply = Reply(text=packed.text, line=offering.line(packed), hits=packed.hits)
+        return opening.joined(first, reply), context._replace(start_is_due=False, spent=0)
+
+    def _news(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
+        return opening.news(self._reach, self._readable, context, self._session, self._deadline, is_start=is_start)
 
     def forget_context(self, *, start_is_due: bool = False) -> None:
         """The agent has lost what it was offered, so each entry may be offered again."""
@@ -77,9 +70,10 @@ class Conversation:
 
         def step(context: Context) -> tuple[Reply, Context]:
             context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
+            first, context = self._news(context, is_start=True) if context.start_is_due else (Reply(), context)
             asked = warm.ask(self._reach, context, text, skills) if typed else None
             reply, context = asked or self.think(context, text, skills)
-            return reply, context._replace(begun=True, renewed_at=0.0)
+            return opening.joined(first, reply), context._replace(begun=True, renewed_at=0.0, spent=0)
 
         if typed and self._on and (self._readable or not self._trusted):
             said.note(self._reach.place, text)
@@ -114,6 +108,7 @@ class Conversation:
     def checkpoint(self) -> None:
         """Put what was changed on disk into history, so that it can be undone even if no write follows."""
         if self._on and self._trusted and self._readable:
+            opening.leave(self._reach)
             try:
                 with self._reach.writer(self._reach.place).changing(wait=0):
                     pass

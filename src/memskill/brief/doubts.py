@@ -1,0 +1,121 @@
+"""The entries that may no longer be true."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from memskill.brief import claims, wording
+from memskill.brief.sources.source import Ending
+from memskill.entry import Entry
+from memskill.errors import ReadOnlyError
+from memskill.results import Hit, Notice
+from memskill.search import filters, library
+from memskill.search.anchors.checking import Checker
+from memskill.search.indexing import sifting
+from memskill.search.indexing.index import Index
+from memskill.search.shelf import Shelf
+from memskill.storage import files, folders
+from memskill.storage.places import Place
+from memskill.value import Value
+
+MENDED = "mended.json"
+# The newest this many of each kind are looked at by a brief. A recall checks any entry.
+MOST = 300
+_MOST_SUBJECTS = 40
+
+
+class Outdated(Value):
+    """An entry that calls things open which have ended."""
+
+    entry: Entry
+    endings: tuple[Ending, ...]
+
+    @property
+    def marks(self) -> list[str]:
+        return [f"{self.entry.id} {ending.subject}" for ending in self.endings]
+
+    @property
+    def news(self) -> str:
+        return ", ".join(f"{wording.short(each.subject)} was {claims.said(each)}" for each in self.endings)
+
+
+def _sift(index: Index) -> dict[str, Any]:
+    hinted = index.load(sifting.with_words(index, claims.HINTS))
+    return {
+        "generation": index.generation,
+        "dated": sifting.with_field(index, "review_after"),
+        "anchored": sifting.with_field(index, "anchors", "files"),
+        "claims": [doc for doc, entry in hinted.items() if entry.status == "active" and _subjects(entry)],
+    }
+
+
+def _sifted(shelf: Shelf, kind: str, most: int | None) -> list[Entry]:
+    """The entries of a kind that hold. Finding them reads every entry, so the lists are kept until one changes."""
+    path = os.path.join(folders.cache(), "sifted", f"{shelf.place.name}.json")
+
+    def read(index: Index) -> list[Entry]:
+        lists = files.read_state(path)
+        if lists.get("generation") != index.generation or not isinstance(lists.get(kind), list):
+            lists = _sift(index)
+            with suppress(ReadOnlyError):
+                files.write_state(path, lists, sync=False)
+        return list(index.load(lists[kind][:most]).values())
+
+    return [entry for entry in shelf.read(read) if entry.status == "active" and filters.holds(entry)]
+
+
+def due(shelf: Shelf) -> list[Entry]:
+    return sorted(filter(library.is_due, _sifted(shelf, "dated", None)), key=lambda entry: entry.review_after)
+
+
+def changed(shelf: Shelf, deadline: float, most: int | None) -> list[Hit]:
+    """The entries whose files were deleted, moved or much changed, each with its warnings."""
+    if shelf.place.kind == "personal":
+        return []
+    with Checker(shelf.place.project, deadline) as checker:
+        found = [(entry, checker.findings(entry)) for entry in _sifted(shelf, "anchored", most)]
+    return [
+        Hit(entry=library.returned(entry), score=0.0, warnings=tuple(Notice(code=f[1], message=f[2]) for f in findings))
+        for entry, findings in found
+        if findings
+    ]
+
+
+def mended_before(place: Place) -> list[str]:
+    """What the user undid or rejected is not done again."""
+    marks = files.read_state(place.state(MENDED)).get("marks")
+    return list(map(str, marks)) if isinstance(marks, list) else []
+
+
+def claiming(shelf: Shelf) -> list[tuple[Entry, list[str]]]:
+    """The entries that call something open, with those subjects."""
+    done = set(mended_before(shelf.place))
+    left = (
+        (e, [each for each in _subjects(e) if f"{e.id} {each}" not in done]) for e in _sifted(shelf, "claims", MOST)
+    )
+    return [(entry, named) for entry, named in left if named]
+
+
+def _subjects(entry: Entry) -> list[str]:
+    parts = (entry.title, entry.summary, entry.text)
+    return list(dict.fromkeys(claim.subject for part in parts for claim in claims.find(part)))
+
+
+def subjects(claimed: list[tuple[Entry, list[str]]], *, remote: bool) -> tuple[str, ...]:
+    """Nothing of an entry that is marked internal goes to a service."""
+    named = (each for entry, found in claimed if not (remote and entry.sensitivity) for each in found)
+    return tuple(dict.fromkeys(named))[:_MOST_SUBJECTS]
+
+
+def outdated(claimed: list[tuple[Entry, list[str]]], endings: Iterable[Ending]) -> list[Outdated]:
+    """What ended before an entry was written is some other thing of the same name."""
+    known = {ending.subject: ending for ending in endings}
+    found = []
+    for entry, named in claimed:
+        ended = (known[subject] for subject in named if subject in known)
+        if since := tuple(each for each in ended if not each.time or wording.day(each.time) >= entry.date[:10]):
+            found.append(Outdated(entry=entry, endings=since))
+    return found

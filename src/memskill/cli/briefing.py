@@ -1,0 +1,161 @@
+"""brief, resume, checkpoint, plan, recheck; and what `init` offers of them."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from memskill.cli import views
+from memskill.cli.common import Run, command, dry_run_option, say, text_of
+from memskill.cli.recording import files_of, quote_option, report
+from memskill.errors import UsageError
+from memskill.vault.workspace import Workspace
+
+
+@command("brief")
+def brief(run: Run) -> None:
+    """Say where you left off, what others did, and which memories are in doubt.
+
+    It only reads. GitHub, Jira and Linear are asked once you turn them on with `memskill config`.
+    """
+    from memskill.vault import briefing
+
+    text, sections = briefing.brief(run.vault().reach)
+    shown = text if run.by == "user" else briefing.for_agent(text)
+    run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
+    if not text and not run.as_json:
+        say("There is nothing to report.")
+
+
+@command("resume")
+def resume(run: Run) -> None:
+    """Pick up the work on this branch: its thread, the next step, what changed, and what to mind."""
+    from memskill.vault import briefing
+
+    text, sections = briefing.resume(run.vault().reach)
+    shown = text if run.by == "user" else briefing.for_agent(text)
+    run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
+    if not text and not run.as_json:
+        say("There is nothing to resume. Note where you are with `memskill checkpoint`.")
+
+
+@command("checkpoint", takes_text=True)
+@click.argument("note", nargs=-1)
+@click.option("--next", "next_step", metavar="TEXT", help="The next step. An empty one clears it.")
+@click.option("--thread", "threads", multiple=True, metavar="TEXT", help="Add an open thread. Repeatable.")
+@click.option("--close", multiple=True, metavar="THREAD", help="Close a thread, by its number or words. Repeatable.")
+@click.option("--task", metavar="TEXT", help="Start a task: the request, in the user's own words.")
+@click.option("--title", default="", metavar="TEXT", help="A short name for the task.")
+@click.option("--done", is_flag=True, help="Clear the note, the task, the threads and the next step.")
+@dry_run_option
+def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object) -> None:
+    """Note where the work on this branch stands. What you leave out stays as it was.
+
+    It is private, and any agent can resume from it. A NOTE of `-` is read from standard input.
+
+    \b
+    memskill checkpoint "Parser done" --next "Wire up the CLI" --thread "Windows paths are untested"
+    """
+    from memskill.vault import progress, working
+
+    if len(note) == 1 and note[0].startswith("--") and " " not in note[0]:
+        raise click.UsageError(f"No such option: {note[0]}.")
+    work = working.checkpoint(run.vault().reach, preview=dry_run, note=text_of(note) if note else None, **options)
+    run.answer({"checkpoint": progress.work_json(work)}, [progress.receipt(work) + " Nothing was saved." * dry_run])
+
+
+@command("plan", takes_text=True)
+@click.argument("action", type=click.Choice(["start", "status", "tick", "finish", "drop"]), default="status")
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option("--title", default="", metavar="TEXT", help="Names the plan. By default, its first line.")
+@click.option("--file", multiple=True, metavar="PATH", help="With finish: a file that was built. Repeatable.")
+@quote_option
+def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[str, ...], quote: str) -> None:
+    """Track a checklist on this branch, and record what it built.
+
+    `start` takes a file, the checklist itself, or `-` for standard input; boxes that you tick in the file count.
+    `tick` takes steps, by number or words. `finish` takes a summary, and refuses while a box is unticked.
+
+    \b
+    memskill plan start PLAN.md
+    memskill plan tick 1 2
+    memskill plan finish "Added a cache, keyed by lockfile"
+    """
+    from memskill.vault import progress, working
+
+    if words and action in ("status", "drop"):
+        raise click.UsageError(f"Unexpected argument: {words[0]}. Name a plan with --title.")
+    if file and action == "start" and len(file) == 1 and not words:
+        words, file = file, ()
+    if (file or quote) and action != "finish":
+        raise click.UsageError("Only `plan finish` takes --file and --quote.")
+    if not words and (action == "tick" or (action == "start" and run.can_ask)):
+        raise click.UsageError("Say which steps to tick." if action == "tick" else "Give the plan's file or text.")
+    vault = run.vault()
+    reach = vault.reach
+    if action == "finish":
+        report(run, vault, working.finish_plan(reach, text_of(words), title=title, quote=quote, files=files_of(file)))
+    elif action == "status":
+        found = working.current_plans(reach, title)
+        lines = (line for each in found for line in progress.plan_lines(each))
+        run.answer({"plans": list(map(progress.plan_json, found))}, lines)
+        if not found and not run.as_json:
+            say(progress.NO_PLAN)
+    elif action == "drop":
+        dropped = working.drop_plan(reach, title)
+        run.answer({"plan": progress.plan_json(dropped)}, ["Dropped this plan:", *progress.plan_lines(dropped)])
+    else:
+        if action == "tick":
+            changed = working.tick(reach, words, title)
+        elif len(words) == 1 and words != ("-",) and (os.path.isfile(words[0]) or "]" not in words[0]):
+            changed = working.start_plan(reach, "", title=title, file=words[0])
+        else:
+            changed = working.start_plan(reach, text_of(words or ["-"]), title=title)
+        run.answer({"plan": progress.plan_json(changed)}, [progress.plan_receipt(changed)])
+
+
+@command("recheck")
+@click.argument("entry_id", metavar="[ID]", required=False)
+def recheck(run: Run, entry_id: str | None) -> None:
+    """Say that an entry still holds, which clears its warnings. With no ID, list those in doubt.
+
+    An entry is in doubt when a file that it is about was deleted, moved or much changed, or its review is due. If it
+    no longer holds, edit, supersede or forget it instead.
+    """
+    from memskill.vault import briefing, writes
+
+    vault = run.vault()
+    if entry_id:
+        report(run, vault, writes.recheck(vault.reach, entry_id))
+        return
+    hits = briefing.doubted(vault.reach)
+    lines = (line for hit in hits for line in views.hit_lines(hit, vault.reach.place.root, explain=False))
+    run.answer({"hits": [views.hit_json(hit) for hit in hits]}, lines)
+    if not hits and not run.as_json:
+        say("No entry is in doubt.")
+
+
+def offer_at_init(run: Run, vault: Workspace) -> list[str]:
+    """At a terminal, ask about each remote source that seems usable, once. Return the lines for `init` to print."""
+    from memskill.vault import setting_up, working
+
+    lines = []
+    for name, what in [] if vault.reach.place.kind == "personal" else working.offers(vault.reach):
+        value = "https://SITE.atlassian.net" if name == "brief.jira" else "on"
+        how = f"To have the brief show {what}: memskill config {name} {value}"
+        if not run.can_ask:
+            lines.append(how)
+            continue
+        wanted = click.confirm(f"Should the brief show {what}? That uses the network at each start", err=True)
+        value = click.prompt("Your site's address", err=True) if wanted and value != "on" else value
+        try:
+            setting_up.configure(vault.reach, name, value if wanted else "off", user_wide=False)
+        except UsageError as error:
+            wanted = False
+            say(str(error))
+        lines.append(f"The brief shows {what}." if wanted else how)
+    return lines
+
+
+COMMANDS = [brief, resume, checkpoint, plan, recheck]

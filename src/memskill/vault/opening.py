@@ -1,0 +1,51 @@
+"""The brief as a conversation gets it: once for each context, for the agent and for the user."""
+
+from __future__ import annotations
+
+from memskill.results import Reply
+from memskill.search import pack
+from memskill.storage import contexts, inbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from memskill.storage.contexts import Context
+    from memskill.storage.places import Place
+    from memskill.vault.reach import Reach
+
+_TOLD = "brief"
+# What a hook's output has to spare beside the largest pack, cue and line.
+_SPARE_BYTES = 1000
+
+
+def news(
+    reach: Reach, readable: Sequence[Place], context: Context, session: str, deadline: float, *, is_start: bool
+) -> tuple[Reply, Context]:
+    """A start also brings up to date the entries that call something open which has ended."""
+    if _TOLD in context.told:
+        return Reply(), context
+    if reach.place in readable and not reach.fallback and (reach.settings.get("brief.start") or not is_start):
+        from memskill.vault import briefing
+
+        shown = briefing.brief(reach, session=session, hook_deadline=deadline, mend=is_start)[0]
+        text, line = briefing.for_agent(shown, cue=True), shown and contexts.BRIEF_HEADING + shown
+    else:
+        waiting = sum(map(inbox.count, readable))
+        verb = "s wait" if waiting > 1 else " waits"
+        text = line = f"memskill: {waiting} proposal{verb} in `memskill inbox`." * bool(waiting)
+    spent = max(pack.size(text) + pack.size(line) - _SPARE_BYTES, 0)
+    return Reply(text=text, line=line), context._replace(told=(*context.told, _TOLD), spent=spent)
+
+
+def joined(first: Reply, rest: Reply) -> Reply:
+    text, line = "\n\n".join(filter(None, (first.text, rest.text))), "\n".join(filter(None, (rest.line, first.line)))
+    return rest._replace(text=text, line=line)
+
+
+def leave(reach: Reach) -> None:
+    """At the end of a turn, so that the next brief tells only what came after it."""
+    if not reach.fallback:
+        from memskill.vault import working
+
+        working.mark(reach)
