@@ -1,6 +1,6 @@
 """Memory for coding agents, kept in Markdown that you own.
 
-What this module exports is the public API. Every other module is private.
+What this module and `memskill.engines` export is the public API. Every other module is private.
 """
 
 from memskill.version import VERSION

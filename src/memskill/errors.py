@@ -61,6 +61,12 @@ class HistoryError(MemskillError):
     code = "history"
 
 
+class EngineError(MemskillError):
+    """A search engine cannot be set up or reached."""
+
+    code = "engine"
+
+
 class ModelError(MemskillError):
     """A model cannot be found, downloaded or loaded."""
 

@@ -126,6 +126,7 @@ class Writer:
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
+            notices += self.shelf.written()
         stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
         if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":
             screen.release(self.place.root, stored)

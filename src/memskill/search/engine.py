@@ -5,7 +5,10 @@ The files stay the truth and the index always lists their entries, so an engine 
 
 from __future__ import annotations
 
+import os
+
 from memskill.results import Notice, Why
+from memskill.storage import files
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
 
     from memskill.search.indexing.index import Index
     from memskill.search.indexing.indexer import Progress
+    from memskill.storage.places import Place
+    from memskill.storage.settings import Settings
 else:
     Protocol = object
 
@@ -34,10 +39,29 @@ class Match(Value):
     doc: int
     score: float  # from 0 to 1, with the floor near one half, so that matches from several vaults can be merged
     relevant: bool
-    why: Why
+    why: Why = Why(verdict="was scored by the engine")
+
+
+class Host(Value):
+    """What an engine is made with."""
+
+    place: Place
+    settings: Settings
+    default: Engine
+
+    @property
+    def root(self) -> str:
+        return self.place.root
+
+    def state(self, name: str) -> str:
+        """A path in a private folder of this vault's, which is made if need be."""
+        files.private_folder(folder := self.place.state("engines"))
+        return os.path.join(folder, name)
 
 
 class Engine(Protocol):
+    """Made with a `Host`. If any call raises, the default engine stands in."""
+
     def sync(self, index: Index, query: Query | None, progress: Progress | None) -> list[Notice]:
         """Catch up with the index: briefly before a query, wholly with none. Say what has to be done without."""
 

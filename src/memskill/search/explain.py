@@ -37,7 +37,7 @@ def standing(shelves: Library, entry_id: str, text: str, wanted: Filter, limit: 
             if hit.entry == entry:
                 beyond = f", beyond the limit of {limit}" if count > limit else ""
                 return Standing(entry=entry, rank=rank, hit=hit, reason=f"It ranks {rank}{beyond}.")
-    scored = library.search_shelf(shelf, Query(text=text, limit=limit, also=(doc,)), wanted).hits
+    scored = library.ask_engine(shelf, Query(text=text, limit=limit, also=(doc,)), wanted).hits
     own = next((hit for hit in scored if hit.entry == entry), None)
     if own and own.why and own.why.terms:
         return Standing(entry=entry, hit=own, reason=f"At least {_LOOKED_AT} entries match better.")

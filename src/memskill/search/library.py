@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.entry import Entry
+    from memskill.search.engine import Engine
     from memskill.search.filters import Filter
     from memskill.search.indexing.index import Index
     from memskill.search.shelf import Shelf
@@ -103,7 +104,7 @@ class Library:
         notices: list[Notice] = []
         entries = 0
         for shelf in self.shelves:
-            found = search_shelf(shelf, Query(text=text, limit=limit, deep=deep, deadline=deadline), wanted)
+            found = ask_engine(shelf, Query(text=text, limit=limit, deep=deep, deadline=deadline), wanted)
             hits += found.hits
             notices += found.warnings
             entries += found.entries
@@ -142,15 +143,24 @@ class Library:
         return [returned(entry) for entry in sorted(found, key=filters.start, reverse=True)[: limit or None]]
 
 
-def search_shelf(shelf: Shelf, query: Query, wanted: Filter) -> Found:
+def ask_engine(shelf: Shelf, query: Query, wanted: Filter) -> Found:
+    """A search by the engine that the user chose, or else by the default one."""
+    found, fallback = shelf.engines.run(lambda engine: search_shelf(shelf, query, wanted, engine))
+    return found._replace(warnings=(*found.warnings, *fallback))
+
+
+def search_shelf(shelf: Shelf, query: Query, wanted: Filter, chosen: Engine | None = None) -> Found:
+    """By the default engine unless one is given: a write that looks for close entries should wait for no other."""
+    engine = chosen or shelf.engines.default
+
     def run(index: Index) -> Found:
         allowed = index.allowed(wanted)
         limit = query.limit
         while True:
-            matches = shelf.engine.candidates(index, query._replace(allowed=allowed, limit=limit))
+            matches = engine.candidates(index, query._replace(allowed=allowed, limit=limit))
             entries = index.load(match.doc for match in matches)
             hits: dict[str, Hit] = {}
-            for match in matches:
+            for match in (each for each in matches if each.doc in entries and (not allowed or allowed(each.doc))):
                 old = entries[match.doc]
                 entry = old if wanted.closed else _current(index, old, wanted)
                 if entry is None or (entry.id in hits and (hits[entry.id].relevant or not match.relevant)):
@@ -168,7 +178,7 @@ def search_shelf(shelf: Shelf, query: Query, wanted: Filter) -> Found:
             limit *= 4
         return Found(hits=tuple(hits.values()), entries=index.totals()[0])
 
-    notices = shelf.sync(query)
+    notices = shelf.sync(engine, query)
     if shelf.behind:
         message = f"{shelf.behind} files of {shelf.place.root} are not indexed yet. Run `memskill reindex`."
         notices.append(Notice(code="index-behind", message=message))

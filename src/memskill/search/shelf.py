@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.search.engine import Engine, Query
+    from memskill.search.engines import Engines
     from memskill.search.filters import Filter
     from memskill.search.indexing.indexer import Progress
     from memskill.storage.places import Place
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 
 
 class Shelf:
-    def __init__(self, place: Place, engine: Engine) -> None:
+    def __init__(self, place: Place, engines: Engines) -> None:
         self.place = place
-        self.engine = engine
+        self.engines = engines
         self.layout = layout.Layout(root=place.root)
         # Whether every Markdown file counts, whatever the config says.
         self.adopting = place.kind in ("mount", "conversations") and not layout.is_marked(place.root)
@@ -126,12 +127,18 @@ class Shelf:
             )
         return found[0] if found else None
 
-    def sync(self, query: Query | None, progress: Progress | None = None) -> list[Notice]:
-        return self._mending(lambda: self.engine.sync(self._open(), query, progress))
+    def sync(self, engine: Engine, query: Query | None, progress: Progress | None = None) -> list[Notice]:
+        return self._mending(lambda: engine.sync(self._open(), query, progress))
+
+    def catch_up(self, progress: Progress | None = None) -> list[Notice]:
+        """Have the engine set itself up, and do all the indexing that is due."""
+        notices, fallback = self.engines.run(lambda engine: self.sync(engine, None, progress), insist=True)
+        return notices + fallback
 
     def written(self) -> list[Notice]:
         """Tell the engine that a change was made."""
-        return self._mending(lambda: self.engine.written(self._open()))
+        notices, fallback = self._mending(lambda: self.engines.run(lambda engine: engine.written(self._open())))
+        return notices + fallback
 
     def newest(self, wanted: Filter, limit: int) -> list[Entry]:
         return self.read(lambda opened: opened.newest(wanted, limit))

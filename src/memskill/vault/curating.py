@@ -49,7 +49,7 @@ def _vectors(reach: Reach, shelf: Shelf) -> tuple[str, list[Notice]]:
         return "", [Notice(code="no-model", message=message)]
     waiting = len(shelf.read(lambda index: index.without_vector(model.fingerprint)))
     if waiting <= _SMALL_BACKLOG:
-        return model.fingerprint, shelf.sync(None, reach.progress) if waiting else []
+        return model.fingerprint, shelf.sync(shelf.engines.default, None, reach.progress) if waiting else []
     message = f"{waiting:,} entries have no vector yet and were compared by words. `memskill reindex` embeds them."
     return model.fingerprint, [Notice(code="backlog", message=message)]
 

@@ -8,6 +8,7 @@ from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.record import policy as policies
 from memskill.record import setup
 from memskill.results import Notice
+from memskill.search import engines
 from memskill.search.models import loading, names
 from memskill.search.models.files import is_folder
 from memskill.storage import layout, places, repository, settings
@@ -86,7 +87,7 @@ def catch_up(reach: Reach, chosen: list[Place] | None) -> tuple[int, list[Notice
     """Do all the indexing that is due, so that no later read has to."""
     count, notices = 0, []
     for shelf in reach.library(chosen, turns=True).shelves:
-        notices += shelf.sync(None, reach.progress)
+        notices += shelf.catch_up(reach.progress)
         count += shelf.read(lambda index: index.totals()[0])
     return count, list(dict.fromkeys(notices))
 
@@ -105,6 +106,8 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
         raise UsageError(f"Name a {name}, or go back to the default with --unset.")
     if text and (name == "personal" or (name in ("model", "reranker") and _is_folder(text))):
         value = places.real(text)
+    if name == "engine" and text is not None:
+        engines.check_name(text)
     if name == "policy":
         before = reach.settings.get(name, below="vault" if level == "user" else "")
         if (value or reach.settings.get(name, below=level)) == "auto" and before != "auto":
