@@ -15,7 +15,7 @@ from memskill.agents.mcp import tools
 from memskill.cli import app
 
 SKILLS = sorted((ROOT / "src/memskill/agents/plugin/skills").iterdir())
-PLAN = "- [x] Add the cache\n- [x] Test the cache"
+PLAN = "- [ ] Add the cache\n- [x] Test the cache"
 
 
 def text_of(skill):

@@ -2,16 +2,15 @@
 
 import json
 import os
+import re
 import threading
 import time
 
 import pytest
-from support import git, write
+from support import at_terminal, git, write
 
 from memskill.brief.sources.checkout import Checkout
 from memskill.brief.sources.github import GitHub
-from memskill.cli import briefing as commands
-from memskill.cli.common import Run
 from memskill.storage import repository
 from memskill.vault import briefing
 
@@ -255,17 +254,13 @@ def test_github_with_no_remote_there_says_so(github, repo, cli):
     assert cli.sections()["failures"] == ["GitHub: no remote is on 127.0.0.1; add one, or set brief.github to off"]
 
 
-def test_init_offers_each_usable_source_once_and_turns_none_on_unasked(own, repo, monkeypatch):
-    run = Run(None, as_json=False)
-    assert commands.offer_at_init(run, run.vault()) == []
+def test_init_offers_each_usable_source_once_and_turns_none_on_unasked(own, repo, cli, monkeypatch):
+    init = ("init", "--no-model", "--client", "none")
+    assert "brief" not in cli(*init)
     git(repo, "remote", "add", "origin", "git@github.com:acme/app.git")
     monkeypatch.setenv("LINEAR_API_KEY", "key")
-    lines = commands.offer_at_init(run, run.vault())
-    assert [line.partition(": ")[2] for line in lines] == [
-        f"memskill config brief.{n} on" for n in ("github", "linear")
-    ]
-    run.can_ask, answers = True, iter([True, False])
-    monkeypatch.setattr("click.confirm", lambda *_, **__: next(answers))
-    assert "The brief shows pull requests" in commands.offer_at_init(run, run.vault())[0]
-    assert [run.vault().reach.settings.get(f"brief.{name}") for name in ("github", "linear")] == ["on", "off"]
-    assert commands.offer_at_init(run, run.vault()) == []
+    assert re.findall(r"memskill config brief\.(\w+) on", cli(*init)) == ["github", "linear"]
+    assert cli("config", "brief.github") == "off\n"
+    assert "The brief shows pull requests" in at_terminal(*init, typed="y\nn\n")
+    assert [cli("config", f"brief.{name}") for name in ("github", "linear")] == ["on\n", "off\n"]
+    assert "brief" not in cli(*init)

@@ -8,7 +8,7 @@ import os
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import installing, views
+from memskill.cli import briefing, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -102,6 +102,7 @@ def init(
         "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
         *(["Commit it to share it with your team."] if found["uncommitted"] else []),
         *wiring_lines,
+        *briefing.offer_at_init(run, vault),
         *([] if found["entries"] else ['Try: memskill remember "Install with pnpm" --type preference']),
     ]
     if found["problems"]:
