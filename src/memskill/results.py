@@ -89,6 +89,7 @@ class Change(Value):
     entries: tuple[str, ...] = ()
     undoes: str = ""
     undone: bool = False
+    caller: str = ""  # the user and scope of the token, if it came through `serve`
 
 
 class Proposal(Value):
@@ -102,6 +103,7 @@ class Proposal(Value):
     base: Entry | None = None
     replaces: str = ""  # the id of an entry that this one may replace
     reasons: tuple[str, ...] = ()  # why it may
+    caller: str = ""  # as for a change
 
 
 class Reply(Value):

@@ -9,7 +9,18 @@ import sys
 import click
 
 from memskill import __version__
-from memskill.cli import briefing, curating, finding, installing, looping, recording, reviewing, setting_up, status
+from memskill.cli import (
+    briefing,
+    curating,
+    finding,
+    installing,
+    looping,
+    recording,
+    reviewing,
+    serving,
+    setting_up,
+    status,
+)
 from memskill.cli.common import say, shared_options
 from memskill.errors import MemskillError, UsageError
 
@@ -21,6 +32,7 @@ TASKS: dict[str, list[click.Command]] = {
     "Pick up work": briefing.COMMANDS,
     "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
     "Curate": curating.COMMANDS,
+    "Serve": serving.COMMANDS,
     "For agents": [looping.turn, looping.hook, looping.mcp],
 }
 

@@ -67,7 +67,7 @@ def saved_json(saved: Saved) -> dict[str, Any]:
 
 
 def change_json(change: Change) -> dict[str, Any]:
-    return change._asdict() | {name: getattr(change, name) or None for name in ("id", "author", "undoes")}
+    return change._asdict() | {name: getattr(change, name) or None for name in ("id", "author", "undoes", "caller")}
 
 
 def _about(entry: Entry) -> str:

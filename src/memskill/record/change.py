@@ -108,6 +108,7 @@ class Writer:
             time=clock.now(),
             by=self.actor.by,
             author=self.actor.author,
+            caller=self.actor.caller,
             entries=tuple(each.id for old, new in draft.touched() if (each := new or old)),
             undoes=undoes,
         )

@@ -32,7 +32,7 @@ class Declined:
     def add(self, why: str, entry: Entry, *, about: str = "") -> None:
         """`about` is the entry that a rejected proposal would have changed or replaced."""
         row = {"why": why, "id": entry.id, "about": about, "keys": sorted(keys([entry.text, entry.quote]))}
-        self._rows.append(row | {"text": secrets.mask(entry.text[:_READ])})
+        self._rows.append(row | {"text": secrets.mask(entry.text[:_READ]), "namespace": entry.namespace})
         self._save()
 
     def purge(self, entry_id: str, said: set[str]) -> None:
@@ -54,7 +54,7 @@ class Declined:
         """How this entry, or one that says the same, was declined; or an empty string."""
         key = claims.key(entry.text)
         for row in reversed(self._rows):
-            if row["about"] == about and only in ("", row["why"]):
+            if row["about"] == about and only in ("", row["why"]) and row.get("namespace", "") in ("", entry.namespace):
                 known = key in row["keys"] or (row["id"] == entry.id and not about)
                 if known or claims.same(row["text"], entry.text[:_READ]):
                     return str(row["why"])

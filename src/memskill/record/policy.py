@@ -26,6 +26,7 @@ class Actor(Value):
     author: str
     policy: str
     heard_at: Place  # where the prompt hook notes what the user types
+    caller: str = ""  # who it is to `serve`
 
 
 class Verdict(Value):

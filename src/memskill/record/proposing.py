@@ -40,9 +40,10 @@ def propose(
         base=base and secrets.masked(base),
         replaces=case.old.id if case else "",
         reasons=case.reasons if case else (),
+        caller=writer.actor.caller,
     )
     for waiting in inbox.waiting(writer.place):
-        is_twin = (waiting.base, waiting.op) == (proposal.base, proposal.op)
+        is_twin = (waiting.base, waiting.op, waiting.caller) == (proposal.base, proposal.op, proposal.caller)
         if is_twin and _INCIDENTAL.issuperset(differences(waiting.entry, proposal.entry)):
             return Saved(outcome="proposed", proposal=waiting.id, message=reason)
     asked, about = _asked(proposal)
@@ -79,5 +80,5 @@ def settle(writer: Writer, entry: Entry) -> None:
         else:
             is_extracted = waiting.op == "write" and waiting.entry.confidence == "unverified"
             is_moot = is_extracted and any(claims.same(waiting.entry.text, said) for said in (entry.text, entry.quote))
-        if is_moot:
+        if is_moot and (not writer.actor.caller or waiting.entry.namespace == entry.namespace):
             inbox.remove(writer.place, waiting)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memskill.search.library import Library
     from memskill.storage.contexts import Context
 
-_STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
+STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
 _MOST_EXPERIENCE = 50
 _SHARED_TERMS = 3
 
@@ -31,7 +31,7 @@ def standing(shelves: Library) -> list[Hit]:
     for shelf in shelves.shelves:
         if shelf.place.kind != "mount":
             taken = {entry.title.casefold() for entry in entries}
-            entries += [returned(e) for e in shelf.newest(_STANDING, 0) if e.title.casefold() not in taken]
+            entries += [returned(e) for e in shelf.newest(STANDING, 0) if e.title.casefold() not in taken]
     entries.sort(key=filters.start, reverse=True)
     return offering.as_hits(sorted(entries, key=lambda entry: CONFIDENCES.index(entry.confidence)))
 

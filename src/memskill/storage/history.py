@@ -20,7 +20,7 @@ from memskill.storage import files, git
 from memskill.storage.places import Place
 
 _BRANCH = "refs/heads/main"
-_TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes": "Undoes"}
+_TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes": "Undoes", "caller": "Caller"}
 _PACK_EVERY = 200
 
 
@@ -83,6 +83,7 @@ class History:
                 op=values["op"],
                 by=values["by"],
                 undoes=values["undoes"],
+                caller=values["caller"],
                 message=message,
                 author=author,
                 time=values["time"],

@@ -20,7 +20,7 @@ def get(place: Place, proposal_id: str) -> Proposal | None:
     if not data.get("entry"):
         return None
     entry, base = from_data(data["entry"]), from_data(data["base"]) if data.get("base") else None
-    fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces")}
+    fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces", "caller")}
     return Proposal(id=proposal_id, entry=entry, base=base, reasons=tuple(data.get("reasons", ())), **fields)
 
 

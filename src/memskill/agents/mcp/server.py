@@ -20,7 +20,7 @@ from memskill.errors import MemskillError, NoVaultError, UsageError
 from memskill.version import VERSION
 
 
-def _described(tool: Tool) -> types.Tool:
+def described(tool: Tool) -> types.Tool:
     writes = {} if tool.read_only else {"destructive_hint": tool.destructive, "idempotent_hint": tool.idempotent}
     hints = types.ToolAnnotations.model_validate(
         {"read_only_hint": tool.read_only, "open_world_hint": tool.open_world} | writes
@@ -28,7 +28,7 @@ def _described(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
 
 
-def _said(text: str, **more: Any) -> types.CallToolResult:
+def said(text: str, **more: Any) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **more)
 
 
@@ -40,16 +40,16 @@ def _call(keeper: Keeper, offered: Sequence[Tool], name: str, arguments: dict[st
         with keeper.vault() as vault:
             result = tool.call(vault, tool.checked(arguments))
     except NoVaultError as error:
-        return _said(f"{error} Ask the user before you make one.", is_error=True)
+        return said(f"{error} Ask the user before you make one.", is_error=True)
     except MemskillError as error:
-        return _said(str(error), is_error=True)
+        return said(str(error), is_error=True)
     except OSError as error:
-        return _said(f"{error.filename}: {error.strerror}. Ask the user to run `memskill doctor`.", is_error=True)
+        return said(f"{error.filename}: {error.strerror}. Ask the user to run `memskill doctor`.", is_error=True)
     # Some clients show the model only the text and some only the structure, so each is complete.
     return (
-        _said(result)
+        said(result)
         if isinstance(result, str)
-        else _said(json.dumps(result, ensure_ascii=False), structured_content=result)
+        else said(json.dumps(result, ensure_ascii=False), structured_content=result)
     )
 
 
@@ -70,7 +70,7 @@ def build(keeper: Keeper, compat: str | None) -> Server[Any]:
 
 def _lister(offered: Sequence[Tool]) -> Any:
     async def list_tools(_: Any, __: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(tool) for tool in offered])
+        return types.ListToolsResult(tools=[described(tool) for tool in offered])
 
     return list_tools
 

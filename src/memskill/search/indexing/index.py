@@ -96,6 +96,9 @@ class Index:
         sql = "SELECT doc FROM keys JOIN entries USING (doc) WHERE kind = ? AND key = ? ORDER BY since, path, position"
         return self._column(sql, (kind, key.encode("utf-8", "replace").decode()))
 
+    def namespace_of(self, doc: int) -> str:
+        return str(self._column("SELECT namespace FROM entries WHERE doc = ?", (doc,))[0])
+
     def path_of(self, doc: int) -> str:
         return str(self._column("SELECT path FROM entries WHERE doc = ?", (doc,))[0])
 
@@ -144,6 +147,11 @@ class Index:
     def tally(self) -> dict[str, int]:
         """How many entries there are of each type."""
         return dict(self.db.execute("SELECT type, count(*) FROM entries GROUP BY type ORDER BY 2 DESC, 1"))
+
+    def count(self, wanted: Filter) -> int:
+        """How many entries pass a filter, time apart."""
+        where, values = _selection(wanted)
+        return int(self._column(f"SELECT count(*) FROM entries WHERE {where}", values)[0])
 
     def newest(self, wanted: Filter, limit: int) -> list[Entry]:
         where, values = _selection(wanted)

@@ -33,6 +33,7 @@ _KNOWN = (
     ("token", ("npm_", "hf_", "gsk_", "xai-"), r"(?:npm_|hf_|gsk_|xai-)[A-Za-z0-9]{30,}"),
     ("token", ("lin_api_", "dop_v1_", "shpat_", "sbp_"), r"(?:lin_api|dop_v1|shpat|sbp)_[A-Za-z0-9]{30,}"),
     ("token", ("pypi-a", "atatt", "dckr_pat_", "hvs."), r"(?:pypi-A|ATATT|dckr_pat_|hvs\.)[\w=-]{24,}"),
+    ("memskill token", ("memskill_",), r"memskill_[0-9a-f]{64}"),
     ("token", ("sg.",), r"SG\.[\w-]{16,}\.[\w-]{16,}"),
     ("token", (":aa",), r"\d{8,10}:AA[\w-]{30,}"),
     ("private key", ("age-secret-key-",), r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),

@@ -1,0 +1,1 @@
+"""`serve`: the MCP tools over streamable HTTP."""

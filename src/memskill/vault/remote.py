@@ -1,0 +1,209 @@
+"""One vault as a token sees it. The tools that `serve` offers get nothing else, so they need know nothing of scopes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from memskill.entry import CONFIDENCES
+from memskill.errors import ConflictError, NotFoundError, NoVaultError, RefusedError, UsageError
+from memskill.record import review, scoped
+from memskill.record import undo as undoing
+from memskill.record.change import Writer
+from memskill.record.policy import AGENT, Actor
+from memskill.results import Change, Found, Hit, Notice, Proposal, Saved
+from memskill.search import engines, filters, offering, triggers
+from memskill.search.default_engine import KEYWORDS_ONLY
+from memskill.search.engine import NEVER
+from memskill.search.filters import Filter
+from memskill.search.language import orders
+from memskill.search.library import Library, returned
+from memskill.search.models import loading, names
+from memskill.search.scope import WHOLE, Scope, ScopedShelf
+from memskill.storage import folders, inbox, places
+from memskill.storage.contexts import Context
+from memskill.storage.history import History
+from memskill.storage.places import Place
+from memskill.storage.settings import Settings
+from memskill.storage.tokens import Token
+from memskill.vault.reach import NO_VAULT, Reach
+from memskill.vault.workspace import Workspace
+
+NOBODY = Token(user="", scope=("",), write=False)
+READ_ONLY = "This token is read-only. Ask the server's owner for one that may write."
+
+
+def servable(chosen: str | None) -> Place:
+    place = places.find(".", chosen)
+    if place is None:
+        raise NoVaultError(NO_VAULT)
+    if place.kind == "personal":
+        raise UsageError("The personal vault is never served. Make a vault to share with `memskill init DIR`.")
+    if not Settings(place).trusted:
+        raise RefusedError(f"{place.root} was not set up on this machine. If you trust it, run `memskill init` there.")
+    return place
+
+
+def without_paths(place: Place, message: str) -> str:
+    """A message that says nothing of how the server's disk is laid out."""
+    private = (folders.data(), folders.cache(), folders.config(), os.path.expanduser("~"))
+    message = message.replace(place.root, "the vault")
+    for folder in (folder for folder in private if len(folder) > 1):
+        message = message.replace(folder, "…")
+    return message
+
+
+class _Settings(Settings):
+    def get(self, name: str, *, below: str = "") -> Any:
+        """A caller's saves are not announced in the owner's conversations, and its reads write nothing."""
+        return False if name in ("notices", "log.reads") else super().get(name, below=below)
+
+
+class _Library(Library):
+    def ranked(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
+        found = super().ranked(text, wanted, limit, deep=deep, deadline=deadline)
+        return found._replace(warnings=tuple(map(self._told, found.warnings)))
+
+    def _told(self, notice: Notice) -> Notice:
+        """An engine's own words may name a host or a folder."""
+        if notice.code == engines.FALLBACK:
+            return notice._replace(
+                message=f"The engine {self.shelves[0].engines.name} failed, so the server's local index answered."
+            )
+        return notice._replace(message=without_paths(self.shelves[0].place, notice.message))
+
+    def checked(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Nothing is said of the server's files, or of what waits in its inbox."""
+        return [hit._replace(warnings=tuple(w for w in hit.warnings if w.code != "may-be-replaced")) for hit in hits]
+
+
+class _Reach(Reach):
+    def __init__(self, place: Place) -> None:
+        # Nothing can exist beneath the null device, so no path in an entry leads to a file of the server's.
+        nowhere = os.path.join(os.devnull, os.path.basename(place.project))
+        super().__init__(place._replace(project=nowhere), by=AGENT, personal=False, mounts=False)
+        self.token = NOBODY
+        self.own = ScopedShelf(self.place, engines.make(place, self.settings, without_model=False))
+        # No hook listens there, so a quote may permit a write and never confirms one.
+        self._unheard = Place(root=nowhere, kind="project", project=nowhere)
+
+    def shelf(self, place: Place) -> ScopedShelf:
+        if place != self.place:
+            raise RefusedError("This server offers one vault, and nothing beside it.")
+        return self.own
+
+    def places(self, *, turns: bool = False) -> list[Place]:
+        return super().places()
+
+    def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
+        return _Library(super().library(chosen, deadline=deadline).shelves)
+
+    def writer(self, place: Place) -> Writer:
+        return scoped.ScopedWriter(self.shelf(place), self.actor())
+
+    def actor(self) -> Actor:
+        token = self.token
+        if not token.write:
+            raise RefusedError(READ_ONLY)
+        if not os.path.isdir(self.place.root):
+            raise NoVaultError("The vault is gone. Tell the server's owner.")
+        policy = self.settings.get("policy")
+        return Actor(by=AGENT, author=token.user, policy=policy, heard_at=self._unheard, caller=token.caller)
+
+
+class Remote(Workspace):
+    """For one thread at a time."""
+
+    _reach: _Reach
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(_Reach(place))
+
+    @contextmanager
+    def used_by(self, token: Token) -> Iterator[Remote]:
+        reach = self._reach
+        reach.token, reach.settings = token, _Settings(reach.place)
+        try:
+            with reach.own.within(Scope(namespaces=token.scope)):
+                yield self
+        finally:
+            reach.token = NOBODY
+
+    def catch_up(self) -> list[Notice]:
+        """Load the model and embed a little of the backlog. Say what searches have to do without."""
+        found = Library(self._reach.library().shelves).ranked("warm embedder", Filter(), 1)
+        return [notice for notice in found.warnings if notice.code != KEYWORDS_ONLY]
+
+    def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
+        if deep and not loading.ready(names.reranker(self._reach.settings.get("reranker"))):
+            raise RefusedError(
+                "The server has no cross-encoder, and a caller cannot make it download one. Search without deep, "
+                "or ask its owner to run `memskill search --deep` there once."
+            )
+        return super()._search(query, wanted, limit, deep)
+
+    def remember(self, text: str, **given: Any) -> Saved:
+        """With no namespace named, an entry joins the one that it changes, or else the token's first."""
+        if named := given.get("namespace"):
+            namespace = filters.namespace(named)
+        elif earlier := given.get("into") or given.get("supersedes"):
+            namespace = self.get(earlier).namespace
+        else:
+            namespace = next(iter(self._reach.token.scope), "")
+        scoped.require_owned(self._reach.own.scope, namespace)
+        given["namespace"] = namespace
+        return super().remember(text, **given)
+
+    def proposals(self) -> list[Proposal]:
+        """The caller's own. Others may have come out of conversations on the server's machine."""
+        return [each for each in inbox.waiting(self._reach.place) if each.caller == self._reach.token.caller]
+
+    def require_answerable(self, proposal_id: str, *, approving: bool) -> None:
+        proposal = next((each for each in self.proposals() if each.id == proposal_id), None)
+        if proposal is None:
+            raise review.not_waiting(proposal_id)
+        if approving and (what := orders.find(f"{proposal.entry.title}\n{proposal.entry.body}")):
+            raise RefusedError(f"Its text {what}, so only the server's owner can approve it, in `memskill inbox`.")
+
+    def log(self, *, limit: int = 0) -> list[Change]:
+        """The caller's own. The message of another's change may name an entry that is out of scope."""
+        changes = History(self._reach.place).changes()
+        return [change for change in changes if change.caller == self._reach.token.caller][: limit or None]
+
+    def undo(self, change: str | None = None) -> Saved:
+        actor, own = self._reach.actor(), self.log()
+        chosen = next((each for each in own if each.id == change), None) if change else undoing.latest(own)
+        if chosen is None:
+            raise NotFoundError(f"You made no {f'change {change}' if change else 'change to undo'}. See your log.")
+        try:
+            # What the caller did was checked then, and the links that followed it in other scopes go back too.
+            with self._reach.own.within(WHOLE):
+                return undoing.undo(Writer(self._reach.own, actor), chosen.id)
+        except ConflictError:
+            raise ConflictError(
+                f"Cannot undo {chosen.id}: a later change is in the way. If it is yours, undo it first. "
+                "Otherwise edit or forget the entry."
+            ) from None
+
+    def standing_preferences(self) -> str:
+        """Those in the token's scope, then everybody's."""
+        shelves, token = self._reach.library(), self._reach.token
+        found = shelves.newest(triggers.STANDING._replace(namespaces=token.scope or ("",)), 0)
+        found.sort(key=lambda entry: (not entry.namespace, CONFIDENCES.index(entry.confidence)))
+        hits, budget = offering.as_hits(map(returned, found)), self._reach.settings.get("recall.budget")
+        return offering.offer(shelves, Context(), hits, budget=budget, links=False)[0].text
+
+    def status(self) -> dict[str, Any]:
+        token, shelf = self._reach.token, self._reach.library().shelves[0]
+        visible = Filter(closed=True)
+        return {
+            "user": token.user,
+            "scope": token.scope_text,
+            "read_only": not token.write,
+            "policy": self._reach.settings.get("policy"),
+            "engine": self._reach.settings.get("engine"),
+            "entries": shelf.read(lambda index: index.count(visible)),
+            "proposals": len(self.proposals()),
+        }
