@@ -3,6 +3,7 @@
 python3 dev.py demo      run the main job on the example vault
 python3 dev.py test      run the tests; further arguments go to pytest
 python3 dev.py clients   run the real Claude Code, Codex and Gemini CLI against a mock model; needs Linux and npm
+python3 dev.py qmd       install the real QMD, so that `test` does not skip its engine; needs Linux and npm
 python3 dev.py check     run ruff, mypy and the import-direction check
 python3 dev.py docs      write docs/commands.md from the program
 python3 dev.py bench     run the benchmarks; further arguments go to them
@@ -20,12 +21,13 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
-E2E = ROOT / "e2e"
+PROGRAMS = {"clients": ROOT / "e2e", "qmd": ROOT / "tests" / "engines" / "qmd"}
 
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
     "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
     "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e"]],
+    "qmd": [],
     "check": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
@@ -57,16 +59,16 @@ def install() -> None:
     stamp.write_text(wanted, encoding="ascii")
 
 
-def install_clients() -> None:
-    """Install the locked clients, unless these very ones are there. Where they cannot run, the tests say why."""
+def install_programs(folder: Path) -> None:
+    """Install a folder's locked npm packages, unless these very ones are there. Without them, the tests say why."""
     npm = shutil.which("npm")
-    wanted = hashlib.sha256((E2E / "package-lock.json").read_bytes()).hexdigest()
-    stamp = E2E / "node_modules" / "installed"
+    wanted = hashlib.sha256((folder / "package-lock.json").read_bytes()).hexdigest()
+    stamp = folder / "node_modules" / "installed"
     if sys.platform != "linux" or not npm or (stamp.exists() and stamp.read_text(encoding="ascii") == wanted):
         return
-    print("Installing the clients into e2e/node_modules, once (1 GB)...", file=sys.stderr, flush=True)
+    print(f"Installing into {stamp.parent.relative_to(ROOT)}, once (1 GB)...", file=sys.stderr, flush=True)
     # The tests start the packages' own binaries, so no install script needs to run outside a sandbox.
-    run(npm, "ci", "--prefix", E2E, "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund")
+    run(npm, "ci", "--prefix", folder, "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund")
     stamp.write_text(wanted, encoding="ascii")
 
 
@@ -76,8 +78,8 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     install()
-    if sys.argv[1] == "clients":
-        install_clients()
+    if sys.argv[1] in PROGRAMS:
+        install_programs(PROGRAMS[sys.argv[1]])
     for command in TASKS[sys.argv[1]]:
         run(*command, *sys.argv[2:])
 

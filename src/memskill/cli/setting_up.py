@@ -8,7 +8,7 @@ import os
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import briefing, installing, views
+from memskill.cli import briefing, engine_options, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -60,6 +60,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
     metavar="NAME",
     help="Wire this agent instead of those that are found, or `none`. Repeatable.",
 )
+@engine_options.options
 def init(
     run: Run,
     directory: str | None,
@@ -81,6 +82,7 @@ def init(
     """
     from memskill.vault import setting_up, status
 
+    engine = engine_options.take(placements)
     chosen = [name for name, given in placements.items() if given]
     if len(chosen) > 1 or (adopt and chosen and chosen != ["personal"]):
         raise click.UsageError(
@@ -92,7 +94,8 @@ def init(
         raise click.UsageError("Give --client none alone, or name the clients.")
     targets.named([name for name in clients if name != "none"])
     vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
-    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model)
+    engine = engine_options.settings_for(run, vault.reach, engine)
+    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model, engine=engine)
     found = status.report(vault.reach)
     root, entries = views.tilde(found["vault"]), views.count(found["entries"], "entry", "entries")
     kind = "" if found["kind"] == "project" else f"{found['kind']} "
@@ -100,6 +103,7 @@ def init(
     wired, wiring_lines, warnings = installing.wire_at_init(run, vault.reach.place, clients)
     lines += [
         "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
+        *([f"The search engine is {found['engine']}."] if engine else []),
         *(["Commit it to share it with your team."] if found["uncommitted"] else []),
         *wiring_lines,
         *briefing.offer_at_init(run, vault),

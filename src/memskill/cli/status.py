@@ -7,6 +7,12 @@ from typing import Any
 
 from memskill.cli import views
 from memskill.cli.common import Run, command, personal_option
+from memskill.results import Notice
+
+_SEMANTIC = Notice(
+    code="semantic-search",
+    message="A vault of this size is searched better by meaning too. `memskill init` sets up a 23 MB local model.",
+)
 
 
 def _entries(found: dict[str, Any]) -> str:
@@ -20,6 +26,8 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Policy", found["policy"]
     model = found["model"]
     yield "Search", f"keywords and {model['name']}" if model["ready"] else "keywords alone"
+    if found["engine"] != "default":
+        yield "Engine", found["engine"]
     if found["turns"]:
         yield "Turns", f"{found['turns']:,}, kept privately"
     yield "History", views.tilde(found["history"] or "none yet") if found["git"] else "off, as git is not on the PATH"
@@ -57,9 +65,14 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
 @personal_option
 def status(run: Run, personal: bool) -> None:
     """Show which vault is in use, what it holds, and what needs attention."""
-    from memskill.vault.status import report
+    from memskill.vault.status import outgrew_keywords, report
 
-    found = report(run.vault(personal=personal).reach)
+    reach = run.vault(personal=personal).reach
+    found = report(reach)
     lines = [f"{views.dim(label.ljust(9))} {value}" for label, value in _facts(found)]
     attention = list(_attention(found))
-    run.answer(found, [*lines, *([""] if attention else []), *attention])
+    run.answer(
+        found,
+        [*lines, *([""] if attention else []), *attention],
+        [_SEMANTIC] if outgrew_keywords(reach, found["entries"]) else [],
+    )

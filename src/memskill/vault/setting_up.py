@@ -41,10 +41,16 @@ def place_for(folder: str, placement: str) -> Place:
     return found or places.private(folder, create=True) or places.at(folder)
 
 
-def init(reach: Reach, *, policy: str | None, adopt: bool, model: bool | str) -> tuple[list[str], list[Notice]]:
-    """Return the files that were made, and what the user should know."""
+def init(
+    reach: Reach, *, policy: str | None, adopt: bool, model: bool | str, engine: dict[str, str] | None = None
+) -> tuple[list[str], list[Notice]]:
+    """Return the files that were made, and what the user should know. `engine` has the settings that choose one."""
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
+    if engine:
+        from memskill.vault import engine_choice
+
+        engine_choice.keep(reach, engine)
     if isinstance(model, str):
         configure(reach, "model", model, user_wide=False)
     elif not model:
@@ -53,7 +59,7 @@ def init(reach: Reach, *, policy: str | None, adopt: bool, model: bool | str) ->
         configure(reach, "model", None, user_wide=False)
     missing = _fetch_model(reach)
     notices = catch_up(reach, None)[1]
-    return made, missing or notices
+    return made, _besides(missing, notices)
 
 
 def init_for_agent(folder: str, placement: str | None, policy: str | None) -> tuple[Place, list[Notice]]:
@@ -74,13 +80,18 @@ def _fetch_model(reach: Reach) -> list[Notice]:
     return []
 
 
+def _besides(missing: list[Notice], notices: list[Notice]) -> list[Notice]:
+    """Why the model could not be fetched says more than that it is not there."""
+    return [*missing, *(each for each in notices if not missing or each.code != "no-model")]
+
+
 def reindex(reach: Reach) -> tuple[int, list[Notice]]:
     """Return how many entries there are, and what the user should know."""
     missing = _fetch_model(reach) if reach.places() else []
     for place in reach.places(turns=True):
         reach.shelf(place).discard()
     count, notices = catch_up(reach, None)
-    return count, missing or notices
+    return count, _besides(missing, notices)
 
 
 def catch_up(reach: Reach, chosen: list[Place] | None) -> tuple[int, list[Notice]]:

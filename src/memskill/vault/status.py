@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from memskill.errors import ReadOnlyError
 from memskill.search.indexing.index import Index
 from memskill.search.models import loading, names
 from memskill.search.shelf import Shelf
-from memskill.storage import faults, git, inbox, layout, repository
+from memskill.storage import faults, files, git, inbox, layout, repository
 from memskill.storage.history import History
 from memskill.storage.settings import NO_MODEL
 from memskill.vault.reach import Reach
+
+_FEW_ENTRIES = 50
 
 
 def _summary(shelf: Shelf) -> dict[str, Any]:
@@ -45,12 +48,25 @@ def _model(reach: Reach) -> dict[str, Any]:
     chosen = reach.settings.get("model")
     if chosen == NO_MODEL:
         return {"name": None, "ready": False, "backlog": 0}
-    files = loading.ready(names.embedder(chosen))
-    shelves = reach.library(turns=True).shelves if files else []
+    ready = loading.ready(names.embedder(chosen))
+    shelves = reach.library(turns=True).shelves if ready else []
     backlog = sum(
-        len(shelf.read(lambda index: index.without_vector(files.fingerprint if files else ""))) for shelf in shelves
+        len(shelf.read(lambda index: index.without_vector(ready.fingerprint if ready else ""))) for shelf in shelves
     )
-    return {"name": names.embedder(chosen), "ready": files is not None, "backlog": backlog}
+    return {"name": names.embedder(chosen), "ready": ready is not None, "backlog": backlog}
+
+
+def outgrew_keywords(reach: Reach, entries: int) -> bool:
+    """True only once, for a vault with no model that has passed the size at which mem-skill suggests one."""
+    path = reach.place.state("suggested.json")
+    is_plain = (reach.settings.get("model"), reach.settings.get("engine")) == (NO_MODEL, "default")
+    if entries <= _FEW_ENTRIES or not is_plain or files.read_state(path):
+        return False
+    try:
+        files.write_state(path, {"semantic": True}, sync=False)
+    except ReadOnlyError:
+        return False
+    return True
 
 
 def report(reach: Reach) -> dict[str, Any]:

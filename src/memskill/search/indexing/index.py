@@ -102,6 +102,9 @@ class Index:
     def path_of(self, doc: int) -> str:
         return str(self._column("SELECT path FROM entries WHERE doc = ?", (doc,))[0])
 
+    def docs_in(self, path: str) -> list[int]:
+        return self._column("SELECT doc FROM entries WHERE path = ?", (path,))
+
     def every_doc(self, limit: int = 0) -> list[int]:
         """Newest first."""
         return self._column("SELECT doc FROM entries ORDER BY since DESC, path, position DESC LIMIT ?", (limit or -1,))

@@ -1,0 +1,1 @@
+"""The engine that searches lessons and experience through QMD."""
