@@ -85,7 +85,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
         namespace=[name or "default" for name in wanted.namespaces],
         at=wanted.at or None,
     )
-    noting.read(vault.reach, pack.hits)
+    noting.read(vault.reach, pack.hits, pack.text)
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
     run.answer(
         data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings

@@ -25,7 +25,9 @@ class Filter(Value):
     tags: tuple[str, ...] = ()  # an entry must have them all
     namespaces: tuple[str, ...] = ()
     confidences: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ()
     category: str = ""
+    folder: str = ""  # with its closing slash
     skill: str = ""
     at: str = ""  # the time at which an entry must hold; empty for now
     closed: bool = False  # whether to include what does not hold then

@@ -12,6 +12,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import TypeVar
 
 from memskill import clock, ids
 from memskill.errors import HistoryError
@@ -22,6 +23,8 @@ from memskill.storage.places import Place
 _BRANCH = "refs/heads/main"
 _TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes": "Undoes", "caller": "Caller"}
 _PACK_EVERY = 200
+
+T = TypeVar("T")
 
 
 class History:
@@ -63,11 +66,14 @@ class History:
             with suppress(HistoryError):
                 git.own(self.path, "-c", "gc.auto=1000", "gc", "--auto", "--quiet")
 
-    def changes(self, limit: int = 0) -> list[Change]:
-        """The latest changes, newest first; all of them if `limit` is 0."""
+    def changes(self, limit: int = 0, *, having: Mapping[str, str] | None = None) -> list[Change]:
+        """The latest changes, newest first; all if `limit` is 0. With `having`, those with any of these values."""
         if not self.exists:
             return []
         options = [f"--max-count={limit}"] if limit else []
+        for name, value in (having or {}).items():
+            # Whatever is special in a pattern stands for any character.
+            options.append(f"--grep=^{_TRAILERS.get(name, 'Entry')}: {re.sub(r'[^A-Za-z0-9_-]', '.', value)}$")
         text = git.own(self.path, "log", "-z", "--format=%H%n%an%n%B", *options, _BRANCH).decode(errors="replace")
         found: dict[str, Change] = {}
         undone: set[str] = set()
@@ -96,12 +102,27 @@ class History:
 
     def versions(self, change: Change) -> dict[str, tuple[bytes | None, bytes | None]]:
         """Each file that a change touched, before and after. The change comes from `changes`."""
-        parts = (
-            git.own(self.path, "diff-tree", "-r", "-z", "--no-commit-id", self._commits[change.id]).decode().split("\0")
-        )
-        pairs = {path: info.split()[2:4] for info, path in zip(parts[0::2], parts[1::2], strict=False)}
+        return self.contents(self.touched([change]).get(change.id, {}))
+
+    def touched(self, changes: Iterable[Change], paths: Iterable[str] = ()) -> dict[str, dict[str, tuple[str, str]]]:
+        """For each change, the blobs of each file before and after it. With `paths`, of those files alone."""
+        by_commit = {self._commits[change.id]: change.id for change in changes}
+        command = ("--literal-pathspecs", "diff-tree", "-r", "-z", "--stdin", "--", *paths)
+        output = git.own(self.path, *command, data="".join(f"{commit}\n" for commit in by_commit).encode())
+        found: dict[str, dict[str, tuple[str, str]]] = {}
+        parts = filter(None, output.decode().split("\0"))
+        for part in parts:
+            if part in by_commit:
+                pairs = found[by_commit[part]] = {}
+            else:
+                before, after = part.split()[2:4]
+                pairs[next(parts)] = before, after
+        return found
+
+    def contents(self, pairs: Mapping[T, tuple[str, str]]) -> dict[T, tuple[bytes | None, bytes | None]]:
+        """What pairs of blobs from `touched` hold."""
         blobs = self._blobs({blob for pair in pairs.values() for blob in pair if blob.strip("0")})
-        return {path: (blobs.get(before), blobs.get(after)) for path, (before, after) in pairs.items()}
+        return {key: (blobs.get(before), blobs.get(after)) for key, (before, after) in pairs.items()}
 
     def _blobs(self, names: Iterable[str]) -> dict[str, bytes]:
         output = git.own(self.path, "cat-file", "--batch", data="".join(f"{name}\n" for name in names).encode())

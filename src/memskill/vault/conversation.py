@@ -86,6 +86,14 @@ class Conversation:
         shelves = reach.library(self._readable, deadline=self._deadline)
         return loop.run(shelves, context, text, skills, budget=self._budget, policy=policy, deadline=self._deadline)
 
+    def rehearse(self, text: str) -> tuple[Reply, list[Place]]:
+        """What a prompt brings to a conversation that was offered nothing, and from where. It leaves no trace."""
+        if not self._on:
+            return Reply(), []
+        reply = self.think(Context(), text, ())[0] if self._readable else Reply()
+        mention = "" if self._trusted else _NOT_SET_UP
+        return reply._replace(text="\n\n".join(filter(None, (reply.text, mention)))), self._readable
+
     def tool(self, skills: Sequence[str], files: Sequence[str], error: str, *, later: bool) -> Reply:
         """With `later`, the client cannot be told now, so what is found comes with the next prompt."""
 
@@ -130,7 +138,7 @@ class Conversation:
                 told.append("not-set-up")
             if not held.save(context._replace(told=(*context.told, *told))) and reply.hits:
                 fresh += (_STATELESS,)
-        noting.read(reach, reply.hits)
+        noting.read(reach, reply.hits, reply.text)
         return reply._replace(line=reply.line if reach.settings.get("notices") else "", warnings=fresh)
 
 

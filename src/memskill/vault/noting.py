@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from memskill.search.language import tokens
 from memskill.storage import reads, receipts
 
 TYPE_CHECKING = False
@@ -52,11 +53,12 @@ def write(reach: Reach, saved: Saved) -> bool:
     return wanted
 
 
-def read(reach: Reach, hits: Sequence[Hit]) -> None:
+def read(reach: Reach, hits: Sequence[Hit], text: str = "") -> None:
+    """`text` is what the agent was given."""
     if not hits:
         return
     titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
-    reads.note(reach.place, f"Recalled {titles}", [hit.entry.id for hit in hits], reach.by)
+    reads.note(reach.place, f"Recalled {titles}", [hit.entry.id for hit in hits], reach.by, tokens.count(text))
     names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == reach.place.root)
     if names and reach.settings.get("log.reads"):
         from memskill.vault import past

@@ -136,7 +136,7 @@ def _search(vault: Workspace, given: Arguments) -> dict[str, Any]:
 def _context_pack(vault: Workspace, given: Arguments) -> dict[str, Any]:
     budget, form, spaces = given.get("tokenBudget", 2000), given.get("format", "toon-compact"), _namespaces(given)
     found = vault.recall(given["query"], budget=budget, namespace=spaces)
-    noting.read(vault.reach, found.hits)
+    noting.read(vault.reach, found.hits, found.text)
     namespace = next(iter(spaces), "default")
     if form != "json":
         return {"pack": f"# {_PACK_SCHEMA}|n={namespace}|b={budget}\n{found.text}".strip(), "format": form}

@@ -28,7 +28,7 @@ _FACTS = (
 def _recall(vault: Workspace, given: Arguments) -> str:
     given["budget"] = min(given.get("budget", 2000), PAGE // 4)
     found = vault.recall(**given)
-    noting.read(vault.reach, found.hits)
+    noting.read(vault.reach, found.hits, found.text)
     silence = {
         "empty": "Memory is empty.",
         "no-match": "Memory has nothing relevant. Say so rather than guess; search also shows weak matches.",

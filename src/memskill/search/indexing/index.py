@@ -157,13 +157,17 @@ class Index:
         return int(self._column(f"SELECT count(*) FROM entries WHERE {where}", values)[0])
 
     def newest(self, wanted: Filter, limit: int) -> list[Entry]:
+        return list(self.load(doc for _, doc in self.dated(wanted, limit)).values())
+
+    def dated(self, wanted: Filter, limit: int = 0) -> list[tuple[str, int]]:
+        """When each selected entry came to be, and its number; newest first."""
         where, values = _selection(wanted)
         if not wanted.closed:
             lapsed, times = _lapsed(wanted)
             where, values = f"{where} AND NOT {lapsed}", [*values, *times]
         order = "since DESC, path, position DESC"
-        docs = self._column(f"SELECT doc FROM entries WHERE {where} ORDER BY {order} LIMIT ?", [*values, limit or -1])
-        return list(self.load(docs).values())
+        sql = f"SELECT since, doc FROM entries WHERE {where} ORDER BY {order} LIMIT ?"
+        return self.db.execute(sql, [*values, limit or -1]).fetchall()
 
     def selects(self, wanted: Filter, doc: int) -> bool:
         """Whether an entry passes a filter, time apart."""
@@ -223,6 +227,13 @@ def _selection(wanted: Filter) -> tuple[str, list[str]]:
     if wanted.category:
         tests.append("path = ?")
         values.append(f"knowledge-base/{wanted.category}.md")
+    if wanted.folder:
+        tests.append("instr(path, ?) = 1")
+        values.append(wanted.folder)
+    if wanted.statuses:
+        status = "(SELECT coalesce(json_extract(data, '$.status'), 'active') FROM contents WHERE doc = entries.doc)"
+        tests.append(f"{status} IN ({', '.join('?' * len(wanted.statuses))})")
+        values += wanted.statuses
     if wanted.skill:
         tests.append("skill = ?")
         values.append(wanted.skill.casefold())
