@@ -11,6 +11,7 @@ import click
 from memskill import __version__
 from memskill.cli import (
     briefing,
+    browsing,
     curating,
     finding,
     installing,
@@ -30,7 +31,7 @@ TASKS: dict[str, list[click.Command]] = {
     "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
     "Record": [recording.remember, recording.edit, recording.move, recording.link, recording.confirm, recording.forget],
     "Pick up work": briefing.COMMANDS,
-    "Review": [reviewing.inbox, reviewing.log, reviewing.undo],
+    "Review": [reviewing.inbox, reviewing.log, reviewing.undo, browsing.ui],
     "Curate": curating.COMMANDS,
     "Serve": serving.COMMANDS,
     "For agents": [looping.turn, looping.hook, looping.mcp],

@@ -9,13 +9,13 @@ from memskill import ids, kinds
 from memskill.entry import Entry, to_data
 from memskill.errors import ConflictError, UsageError
 from memskill.record.replay import INCIDENTAL
-from memskill.results import Change, Hit, Notice
+from memskill.results import Change, Hit, Notice, Proposal
 from memskill.search import graph, library
 from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
-from memskill.storage import reads
+from memskill.storage import inbox, reads
 from memskill.storage.places import Place
 from memskill.value import Value
 from memskill.vault.reach import Reach
@@ -80,13 +80,15 @@ def page(reach: Reach, query: str, wanted: Filter, *, vault: str = "", offset: i
         return Page(hits=found.hits[offset:end], more=len(found.hits) > end, total=None, warnings=notices)
     rows = [(since, doc, shelf) for shelf in shelves.shelves for since, doc in shelf.read(lambda i: i.dated(wanted))]
     rows.sort(key=lambda row: row[0], reverse=True)
-    entries = [entry for _, doc, shelf in rows[offset:end] for entry in shelf.read(partial(Index.load, docs=[doc])).values()]
+    entries = [
+        entry for _, doc, shelf in rows[offset:end] for entry in shelf.read(partial(Index.load, docs=[doc])).values()
+    ]
     hits = (Hit(entry=library.returned(each), score=0.0, warnings=library.warnings(each, wanted)) for each in entries)
     return Page(hits=tuple(hits), more=len(rows) > end, total=len(rows))
 
 
 def _note(index: Index, source: Entry, entry: Entry) -> str:
-    return next((link.note for link in source.links if graph.leads_to(index, link.target, entry)), "")
+    return next((link.note for link in source.links if graph.leads_to(index, link.target, entry, source.path)), "")
 
 
 def detail(reach: Reach, entry_id: str, vault: str = "") -> Detail:
@@ -102,7 +104,7 @@ def detail(reach: Reach, entry_id: str, vault: str = "") -> Detail:
         return Detail(
             hit=checked,
             place=shelf.place,
-            targets={target: graph.resolve(index, target) for target in graph.targets(entry)},
+            targets={target: graph.resolve(index, target, entry.path) for target in graph.targets(entry)},
             backlinks=tuple((other, _note(index, other, entry)) for other in graph.backlinks(index, entry)),
             older=named(*entry.supersedes),
             newer=named(entry.superseded_by),
@@ -110,6 +112,21 @@ def detail(reach: Reach, entry_id: str, vault: str = "") -> Detail:
         )
 
     return shelf.read(around)
+
+
+def waiting_count(reach: Reach) -> int:
+    return sum(map(inbox.count, reach.places()))
+
+
+def proposals(reach: Reach, offset: int) -> tuple[list[tuple[Proposal, list[Entry]]], int]:
+    """A page of the inbox, each proposal with the entries that it would replace; and how many wait in all."""
+    shelves = reach.library(reach.places()).shelves
+    waiting = [(shelf, proposal) for shelf in shelves for proposal in inbox.waiting(shelf.place)]
+    found = []
+    for shelf, proposal in waiting[offset : offset + PAGE]:
+        named = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))
+        found.append((proposal, [old for name in dict.fromkeys(named) if name and (old := shelf.get(name))]))
+    return found, len(waiting)
 
 
 def edition(entry: Entry) -> str:

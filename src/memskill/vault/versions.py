@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
 
 from memskill import kinds
 from memskill.entry import Entry, differences
@@ -24,6 +23,7 @@ _MOST_FILES = 20
 _MOST_LINES = 400
 _MOST_VERSIONS = 30
 _CONTEXT = 2
+_UNSHOWN = ("text", "id", "date", "created", "updated", "by", "author", "anchors", "context")
 
 
 class Diff(Value):
@@ -38,6 +38,18 @@ class Version(Value):
     change: Change | None  # None for a hand edit that history has not taken in yet
     before: Entry | None
     after: Entry | None
+
+    @property
+    def lines(self) -> list[str]:
+        """How the entry changed: its text, then each other field that a person would care about."""
+        old, new = self.before or Entry(type="", confidence=""), self.after or Entry(type="", confidence="")
+        names = [name for name in (*differences(old, new), "path") if name not in _UNSHOWN]
+        lines = _lines(*(each.text.splitlines() for each in (old, new)))
+        for name in (name for name in names if getattr(old, name) != getattr(new, name)):
+            for sign, value in (("-", getattr(old, name)), ("+", getattr(new, name))):
+                shown = value if isinstance(value, str) else ", ".join(getattr(v, "target", v) for v in value)
+                lines += [f"{sign}{name.replace('_', ' ')}: {line}" for line in shown.splitlines()]
+        return lines[:_MOST_LINES]
 
 
 def _histories(reach: Reach) -> dict[Place, History]:
@@ -62,10 +74,16 @@ def timeline(reach: Reach, offset: int, by: str = "") -> tuple[list[tuple[Change
     return found[offset:end], len(found) > end
 
 
+def _shared(old: list[str], new: list[str]) -> int:
+    """How many opening lines are the same and not needed as context."""
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return max(same - _CONTEXT, 0)
+
+
 def _lines(old: list[str], new: list[str]) -> list[str]:
     # Most changes touch one spot of a long file, and difflib is slow on all the rest.
-    head = max(len(os.path.commonprefix([old, new])) - _CONTEXT, 0)
-    tail = max(len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - _CONTEXT, 0)
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
     lines = difflib.unified_diff(old[head : len(old) - tail], new[head : len(new) - tail], n=_CONTEXT, lineterm="")
     return list(lines)[3:]
 
@@ -107,7 +125,7 @@ def of_entry(reach: Reach, entry_id: str, vault: str = "") -> list[Version]:
         files = [(path, contents[change.id, path][side]) for path in touched[change.id]]
         for file in set(files) - read.keys():
             block = MemoryFile(*file).find(entry.id)
-            read[file] = block and block.entry
+            read[file] = block.entry if block else None
         return next(filter(None, map(read.get, files)), None)
 
     versions = (Version(change=c, before=held(c, 0), after=held(c, 1)) for c in changes if c.id in touched)

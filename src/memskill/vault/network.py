@@ -1,0 +1,30 @@
+"""The graph as a whole picture: the linked entries, and the others where there is room."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from memskill.curate.walk import Walk
+from memskill.search.filters import Filter
+from memskill.vault import curating
+from memskill.vault.reach import Reach
+
+MOST = 2500  # entries that a browser lays out in a few seconds
+
+
+def picture(reach: Reach, around: str = "", depth: int = 2) -> Walk:
+    """The entries near one entry, or else the whole vault's: the best connected first, then the newest."""
+    if around:
+        return curating.graph(reach, around, depth, MOST)
+    found = curating.graph(reach, None, 0, 0)
+    links = Counter(end for edge in found.edges for end in (edge.source, edge.target))
+    nodes = {entry.id: entry for entry, _ in sorted(found.nodes, key=lambda node: -links[node[0].id])}
+    shelf = reach.shelf(reach.place)
+    if len(nodes) < MOST:
+        nodes |= {entry.id: entry for entry in shelf.newest(Filter(closed=True), MOST)}
+    kept = dict(list(nodes.items())[:MOST])
+    return found._replace(
+        nodes=tuple((entry, 0) for entry in kept.values()),
+        edges=tuple(edge for edge in found.edges if edge.source in kept and edge.target in kept),
+        left_out=shelf.read(lambda index: index.totals()[0]) - len(kept),
+    )

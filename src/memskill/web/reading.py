@@ -1,0 +1,137 @@
+"""The views that change nothing."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry
+from memskill.results import Proposal
+from memskill.search import filters
+from memskill.vault import browsing, network, noting, trying, versions
+from memskill.web import rendering, shapes
+from memskill.web.desk import Desk, Given, Routes
+
+_MOST_RECALLS = 20
+_MOST_NEIGHBOURS = 200
+
+
+def overview(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        reach, shelved = vault.reach, browsing.shelved(vault.reach)
+        return {
+            "name": "Personal" if reach.place.kind == "personal" else os.path.basename(reach.place.project),
+            "root": reach.place.root,
+            "path": noting.tilde(reach.place.root),
+            "has_vault": not reach.fallback,
+            "set_up": reach.settings.trusted,
+            "waiting": browsing.waiting_count(reach),
+            "vaults": [
+                {"root": s.place.root, "kind": s.place.kind, "types": s.types, "groups": s.groups} for s in shelved
+            ],
+            "words": {"types": TYPES, "confidences": CONFIDENCES, "statuses": (*STATUSES, "conflict")},
+        }
+
+
+def _filter(given: Given) -> filters.Filter:
+    at, status, group = given.text("at"), given.text("status"), given.text("category")
+    return filters.make(None, given.text("type") or None, None, None, at or None)._replace(
+        confidences=filters.names(given.text("confidence") or None),
+        statuses=() if status in ("", "any") else (status,),
+        closed=bool(status) and not at,
+        **{"folder" if group.endswith("/") else "category": group},
+    )
+
+
+def entries(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        options: dict[str, Any] = {"vault": given.text("vault"), "offset": given.number("offset")}
+        page = browsing.page(vault.reach, given.text("q"), _filter(given), **options)
+    rows = list(map(shapes.row, page.hits))
+    return {"rows": rows, "more": page.more, "total": page.total, "warnings": shapes.notices(page.warnings)}
+
+
+def entry(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found = browsing.detail(vault.reach, given.needed("id"), given.text("in"))
+    own = found.hit.entry
+    addresses = {target: shapes.address(other) if other else "" for target, other in found.targets.items()}
+    notes = {link.target: link.note for link in own.links}
+    links = [
+        {"target": target, "note": notes.get(target, ""), "entry": other and shapes.label(other)}
+        for target, other in found.targets.items()
+    ]
+    backlinks = [{"note": note, "entry": shapes.label(other)} for other, note in found.backlinks]
+    return {
+        "entry": shapes.whole(own),
+        "kind": found.place.kind,
+        "html": rendering.html("\n\n".join(filter(None, (own.text, own.details))), addresses),
+        "warnings": shapes.notices(found.hit.warnings),
+        "links": {"rows": links[:_MOST_NEIGHBOURS], "total": len(links)},
+        "backlinks": {"rows": backlinks[:_MOST_NEIGHBOURS], "total": len(backlinks)},
+        "older": list(map(shapes.label, found.older)),
+        "newer": list(map(shapes.label, found.newer)),
+        "recalls": {"rows": [read.time for read in found.recalls[:_MOST_RECALLS]], "total": len(found.recalls)},
+    }
+
+
+def earlier(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found = versions.of_entry(vault.reach, given.needed("id"), given.text("in"))
+    return {"rows": [{"change": v.change and shapes.change(v.change), "lines": v.lines} for v in found]}
+
+
+def _proposal(proposal: Proposal, replaced: list[Entry]) -> dict[str, Any]:
+    return {name: getattr(proposal, name) for name in ("id", "op", "time", "reason", "reasons", "replaces")} | {
+        "entry": shapes.whole(proposal.entry),
+        "lines": versions.Version(change=None, before=proposal.base, after=proposal.entry).lines,
+        "replaced": [shapes.label(old) | {"text": old.text} for old in replaced],
+    }
+
+
+def inbox(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found, total = browsing.proposals(vault.reach, given.number("offset"))
+    return {"rows": [_proposal(*pair) for pair in found], "total": total}
+
+
+def timeline(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found, more = versions.timeline(vault.reach, given.number("offset"), given.text("by"))
+    return {"rows": [shapes.change(change) | {"vault": place.root} for change, place in found], "more": more}
+
+
+def change(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found, left_out = versions.diffs(vault.reach, given.needed("id"))
+    return {"files": [diff._asdict() for diff in found], "left_out": left_out}
+
+
+def graph(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found = network.picture(vault.reach, given.text("around"), given.number("depth", 2))
+    return {
+        "nodes": [shapes.label(each) for each, _ in found.nodes],
+        "edges": [edge._asdict() for edge in found.edges],
+        "left_out": found.left_out,
+    }
+
+
+def trial(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        found, budget = trying.try_prompt(vault, given.needed("prompt")), vault.reach.settings.get("recall.budget")
+    weighed = [
+        shapes.row(hit) | {"injected": injected, "why": why, "parts": hit.why.parts if hit.why else ()}
+        for hit, injected, why in found.weighed
+    ]
+    reply = found.reply
+    return {name: getattr(reply, name) for name in ("text", "line", "keywords", "cue")} | {
+        "tokens": found.tokens,
+        "budget": budget,
+        "reason": found.reason,
+        "weighed": weighed,
+        "warnings": shapes.notices(reply.warnings),
+    }
+
+
+ROUTES: Routes = {view.__name__: view for view in (overview, entries, entry, earlier, inbox, timeline, change, graph)}

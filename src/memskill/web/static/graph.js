@@ -1,0 +1,250 @@
+// Entries and their links, laid out and drawn by force-graph. Its tooltips take HTML, so labels are drawn here.
+
+import { address, get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { button, confidence, empty, entryLink, failing, icon, key, select, status } from "./parts.js";
+import { count, number } from "./words.js";
+
+const COLOURS = 8;
+const MOST_LISTED = 30;
+const MOST_LABELS = 80;
+const short = (text) => (text.length > 38 ? `${text.slice(0, 37)}…` : text);
+
+/** A canvas needs colours as values, and the style sheet has each for light and dark. */
+function palette(root) {
+  const probe = root.appendChild(h("span"));
+  const colour = (name) => {
+    probe.style.color = `var(--${name})`;
+    return getComputedStyle(probe).color;
+  };
+  const named = Object.fromEntries(["ink", "quiet", "edge", "accent", "paper"].map((name) => [name, colour(name)]));
+  const groups = Array.from({ length: COLOURS }, (_, at) => colour(`group-${at}`));
+  const font = getComputedStyle(probe).fontFamily;
+  probe.remove();
+  return { ...named, groups, font };
+}
+
+/** Join the two directions of a link, and give each category a place of its own to gather at. */
+function arrange({ nodes, edges }, linkedOnly) {
+  const byId = new Map(nodes.map((node) => [node.id, { ...node, near: new Map() }]));
+  const links = new Map();
+  for (const edge of edges) {
+    const name = [edge.kind, ...[edge.source, edge.target].sort()].join(" ");
+    const link = links.get(name) ?? { ...edge, notes: new Set() };
+    if (edge.note) link.notes.add(edge.note);
+    links.set(name, link);
+    byId.get(edge.source).near.set(byId.get(edge.target), link);
+    byId.get(edge.target).near.set(byId.get(edge.source), link);
+  }
+  const kept = [...byId.values()].filter((node) => !linkedOnly || node.near.size).sort((a, b) => b.near.size - a.near.size);
+  const groups = [...Map.groupBy(kept, (node) => node.group || node.type)].sort((a, b) => b[1].length - a[1].length);
+  let before = 0;
+  groups.forEach(([, members], rank) => {
+    const reach = rank && 17 * Math.sqrt(before + members.length / 2) + 20;
+    const home = { x: 1.3 * reach * Math.cos(rank * 2.4), y: 0.8 * reach * Math.sin(rank * 2.4) };
+    before += members.length;
+    members.forEach((node, at) => {
+      const [x, y] = [Math.cos, Math.sin].map((side) => 7 * Math.sqrt(at + 0.5) * side(at * 2.4));
+      Object.assign(node, { rank, home, x: home.x + x, y: home.y + y, radius: Math.min(9, 2.6 + 0.7 * Math.sqrt(node.near.size)) });
+    });
+  });
+  return { nodes: kept, links: [...links.values()], groups };
+}
+
+function drawing(canvas, { nodes, links, groups }, pick) {
+  let colours = palette(canvas);
+  let [picked, hovered, found, touched] = [null, null, null, false];
+  const focus = () => hovered ?? picked;
+  const isLit = (node) => (focus() ? node === focus() || focus().near.has(node) : (found?.has(node) ?? true));
+  const isLitLink = (link) => link.source === focus() || link.target === focus();
+
+  function dot(node, context, scale) {
+    context.globalAlpha = isLit(node) ? 1 : 0.15;
+    context.strokeStyle = context.fillStyle = colours.groups[node.rank % COLOURS];
+    context.lineWidth = 1.5 / scale;
+    context.beginPath();
+    context.arc(node.x, node.y, Math.min(node.radius, (3 * node.radius) / scale), 0, 2 * Math.PI);
+    context[node.status === "superseded" ? "stroke" : "fill"]();
+    context.globalAlpha = 1;
+  }
+
+  /** The most telling labels first, and none on top of another. */
+  function labels(context, scale) {
+    const [from, to] = [graph.screen2GraphCoords(0, 0), graph.screen2GraphCoords(graph.width(), graph.height())];
+    const taken = [];
+    const label = (text, x, y, colour, weight = 400) => {
+      if (taken.length >= MOST_LABELS || x < from.x || x > to.x || y < from.y || y > to.y) return;
+      const half = (text.length * 3.3 + 6) / scale;
+      if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 17 / scale)) return;
+      taken.push({ x, y, half });
+      Object.assign(context, { font: `${weight} ${12 / scale}px ${colours.font}`, fillStyle: colour });
+      context.strokeText(text, x, y);
+      context.fillText(text, x, y);
+    };
+    const title = (node, weight) => label(short(node.title), node.x, node.y + Math.min(node.radius, (3 * node.radius) / scale) + 10 / scale, colours.ink, weight);
+    const annotate = (link) => {
+      const text = link.kind === "link" ? [...link.notes].join("; ") : link.kind;
+      if (text) label(short(text), (link.source.x + link.target.x) / 2, (link.source.y + link.target.y) / 2, colours.accent);
+    };
+    const middle = (members, side) => members.reduce((sum, node) => sum + node[side], 0) / members.length;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle", strokeStyle: colours.paper, lineWidth: 4 / scale, lineJoin: "round" });
+    if (focus()) {
+      title(focus(), 600);
+      for (const node of focus().near.keys()) title(node);
+      for (const link of focus().near.values()) annotate(link);
+    } else if (found || nodes.length <= MOST_LABELS || scale > 2) {
+      for (const node of found ?? nodes) title(node);
+      if (!found) links.forEach(annotate);
+    } else {
+      for (const [name, members] of groups) label(name, middle(members, "x"), middle(members, "y"), colours.ink, 600);
+    }
+  }
+
+  // An entry with links goes where they pull it; the others stay with their category.
+  function gather(alpha) {
+    for (const node of nodes) {
+      const pull = (node.near.size ? 0.04 : 0.14) * alpha;
+      node.vx += (node.home.x - node.x) * pull;
+      node.vy += (node.home.y - node.y) * pull;
+    }
+  }
+
+  function fit() {
+    const { x, y } = graph.getGraphBbox();
+    const room = Math.min((graph.width() - 160) / (x[1] - x[0]), (graph.height() - 100) / (y[1] - y[0]));
+    graph.centerAt((x[0] + x[1]) / 2, (y[0] + y[1]) / 2).zoom(Math.max(0.05, Math.min(5, room)));
+  }
+
+  const graph = new ForceGraph(canvas)
+    .width(canvas.clientWidth)
+    .height(canvas.clientHeight)
+    .nodeLabel(() => "")
+    .linkLabel(() => "")
+    .nodeCanvasObject(dot)
+    .linkColor((link) => (isLitLink(link) ? colours.accent : colours.edge))
+    .linkLineDash((link) => (link.kind === "link" ? null : [2, 2]))
+    .linkPointerAreaPaint(() => {})
+    .onRenderFramePost(labels)
+    .onNodeHover((node) => redraw((hovered = node)))
+    .onNodeClick(pick)
+    .onBackgroundClick(() => pick(null))
+    .d3Force("center", null)
+    .d3Force("gather", gather)
+    .d3AlphaDecay(0.05)
+    .d3AlphaMin(0.01)
+    .onEngineTick(() => touched || fit())
+    .onEngineStop(() => (canvas.dataset.settled = "yes"))
+    .graphData({ nodes, links });
+  graph.d3Force("charge").strength(nodes.length > MOST_LABELS ? -14 : -45).distanceMax(120).theta(1.2);
+  const redraw = () => graph.nodeCanvasObject(dot);
+  const recolour = () => redraw((colours = palette(canvas)));
+  const resizing = new ResizeObserver(() => graph.width(canvas.clientWidth).height(canvas.clientHeight));
+  const listening = new AbortController();
+  const { signal } = listening;
+  resizing.observe(canvas);
+  addEventListener("theme", recolour, { signal });
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", recolour, { signal });
+  for (const name of ["pointerdown", "wheel"]) canvas.addEventListener(name, () => (touched = true), { capture: true, passive: true, signal });
+
+  return {
+    fit,
+    zoom: (by) => graph.zoom(graph.zoom() * by),
+    light: (matches) => redraw((found = matches)),
+    focus(node, { travel }) {
+      redraw((picked = node));
+      if (!travel) return;
+      touched = true;
+      graph.centerAt(node.x, node.y, 300).zoom(Math.max(graph.zoom(), 3), 300);
+    },
+    close() {
+      listening.abort();
+      resizing.disconnect();
+      graph._destructor();
+    },
+  };
+}
+
+export function graph(root, values) {
+  const [canvas, panel, total] = [h("div.canvas"), h("aside.panel"), h("span.quiet.grow", { role: "status" })];
+  const go = (changes) => (location.hash = address("graph", { ...values, ...changes }));
+  let drawn;
+  let nodes = [];
+
+  const choices = (rows) => [
+    h("ul", rows.slice(0, MOST_LISTED).map(([node, note]) => h("li", button(node.title, () => pick(node, { travel: true }), { tone: "plain" }), note && h("span.quiet", note)))),
+    rows.length > MOST_LISTED && h("p.quiet", `and ${number(rows.length - MOST_LISTED)} more`),
+  ];
+
+  function pick(node, { travel = false } = {}) {
+    drawn.focus(node, { travel });
+    if (!node) return fill(panel);
+    const said = (link) => (link.kind === "link" ? [...link.notes].join("; ") : link.source === node ? "superseded by this" : "supersedes this");
+    fill(
+      panel,
+      h("h2", entryLink(node)),
+      h("div.about", confidence(node), h("span", node.type), node.group && h("span", node.group), status(node)),
+      node.near.size ? choices([...node.near].map(([other, link]) => [other, said(link)])) : h("p.quiet", "It has no links."),
+      node.near.size > 0 && node.id !== values.around && button("Only what is near it", () => go({ around: node.id })),
+    );
+    return travel && panel.querySelector("a").focus();
+  }
+
+  function oninput() {
+    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const matches = nodes.filter((node) => words.every((word) => `${node.title} ${node.group}`.toLowerCase().includes(word)));
+    drawn?.focus(null, {});
+    drawn?.light(words.length ? new Set(matches) : null);
+    fill(panel, words.length > 0 && [h("h2", count(matches.length, "match", "matches")), choices(matches.map((node) => [node]))]);
+  }
+
+  function draw([found]) {
+    if (!root.isConnected) return;
+    const data = arrange(found, values.only);
+    nodes = data.nodes;
+    fill(total, `${count(nodes.length, "entry", "entries")}, ${count(data.links.length, "link")}`, found.left_out > 0 && `; ${number(found.left_out)} more entries are left out`);
+    if (!nodes.length) {
+      fill(canvas, empty("Nothing to draw yet", "Entries appear here with their links. Link two with `memskill link`, or write a [[wikilink]]."));
+      return;
+    }
+    drawn = drawing(canvas, data, (node) => pick(node));
+    if (values.around) pick(nodes.find((node) => node.id === values.around));
+  }
+
+  const onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    panel.querySelector("li button")?.click();
+  };
+  const input = h("input", { type: "search", placeholder: "Find a title", "aria-label": "Find a title", oninput, onkeydown });
+  fill(
+    root,
+    h(
+      "div.bar",
+      h("label.search", icon("search"), input, key("/")),
+      values.around
+        ? [select("Distance", [["1", "1 link away"], ["", "2 links away"], ["3", "3 links away"]], values.depth ?? "", (depth) => go({ depth })), h("a", { href: address("graph") }, "Whole vault")]
+        : select("Entries", [["", "All entries"], ["linked", "Linked entries"]], values.only, (only) => go({ only })),
+      total,
+      h(
+        "div.actions",
+        button("−", () => drawn?.zoom(1 / 1.5), { "aria-label": "Zoom out", "aria-keyshortcuts": "-" }),
+        button("+", () => drawn?.zoom(1.5), { "aria-label": "Zoom in", "aria-keyshortcuts": "+" }),
+        button("Fit", () => drawn?.fit()),
+      ),
+    ),
+    h("div.stage", canvas, panel),
+  );
+  Promise.all([get("graph", { around: values.around, depth: values.depth }), library()]).then(draw).catch(failing(canvas));
+  return { keys: { Escape: () => drawn && pick(null) }, close: () => drawn?.close() };
+}
+
+let loading;
+
+/** The library is larger than the rest of the page, so it waits until it is needed. */
+function library() {
+  loading ??= new Promise((onload, fail) => {
+    const onerror = () => fail(new Error("The graph library did not load. Reload the page."));
+    document.head.append(h("script", { src: "/static/vendor/force-graph.min.js", onload, onerror }));
+  });
+  return loading;
+}

@@ -1,0 +1,19 @@
+// Numbers, times and makers, in words.
+
+export const number = (value) => value.toLocaleString("en");
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const MAKERS = { user: "User", agent: "Agent", external: "On disk" };
+
+// A bare day is a local one; `Date` would take it as UTC.
+export const moment = (text) => new Date(text.length === 10 ? `${text}T00:00` : text);
+
+export function day(text) {
+  const when = moment(text);
+  if (!/^\d{4}-\d\d-\d\d/.test(text) || Number.isNaN(+when)) return text;
+  const year = when.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return when.toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
+}
+
+export const clock = (text) => moment(text).toLocaleTimeString(undefined, { hour: "numeric", minute: "2-digit" });
+export const dayAndTime = (text) => (text.includes("T") ? `${day(text)}, ${clock(text)}` : day(text));
+export const maker = (change) => [MAKERS[change.by] ?? change.by, change.author].filter(Boolean).join(" · ");

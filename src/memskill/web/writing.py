@@ -1,0 +1,82 @@
+"""What the user does on the page. Each is one change, and answers with how to undo it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memskill.entry import TYPES
+from memskill.vault import browsing, writes
+from memskill.web import reading, shapes
+from memskill.web.desk import Desk, Given, Routes
+
+
+def _fields(given: Given) -> dict[str, Any]:
+    fields = given.among("title", "summary", "text", "tags")
+    if "tags" in fields:
+        fields["tags"] = [tag.strip() for tag in fields["tags"].split(",") if tag.strip()]
+    return fields
+
+
+def remember(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        target = vault.personally() if vault.reach.fallback else vault
+        fields: dict[str, Any] = {"text": "", "type": given.text("type"), **_fields(given)}
+        return shapes.saved(target.remember(**fields))
+
+
+def edit(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        return shapes.saved(vault.edit(read, **_fields(given)))
+
+
+def supersede(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        old = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        kept = {name: getattr(old, name) for name in ("category", "skill", "namespace", "sensitivity")}
+        fields: dict[str, Any] = {
+            "text": "",
+            "type": old.type if old.type in TYPES else "note",
+            **kept,
+            **_fields(given),
+        }
+        return shapes.saved(vault.remember(**fields, supersedes=old.id))
+
+
+def confirm(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        # The user vouches for the words that they read, and for no others.
+        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        return shapes.saved(writes.confirm(vault.reach, read.id))
+
+
+def forget(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        return shapes.saved(vault.forget(given.needed("id")))
+
+
+def undo(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        return shapes.saved(vault.undo(given.needed("id")))
+
+
+def approve(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        return shapes.saved(writes.approve(vault.reach, given.needed("id"), "", keep_both=bool(given.text("both"))))
+
+
+def reword(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        return {"proposal": writes.reword(vault.reach, given.needed("id"), _fields(given), "").id}
+
+
+def reject(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        return {"proposal": writes.reject(vault.reach, given.needed("id")).id}
+
+
+ROUTES: Routes = {
+    action.__name__: action for action in (remember, edit, supersede, confirm, forget, undo, approve, reword, reject)
+}
+# It changes nothing, but a prompt can be longer than an address may be.
+ROUTES["trial"] = reading.trial
