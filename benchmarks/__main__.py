@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import conversations, notes, speed
+from benchmarks import brief, conversations, data, notes, replay, speed
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -16,6 +16,8 @@ USUAL = {
     "til": notes.til,
     "sizes": notes.sizes,
     "hook": speed.hook,
+    "brief": brief.local,
+    "warnings": lambda scratch, _: replay.warnings(scratch, arguments.repo, arguments.sample),
 }
 ON_REQUEST = {
     "sql-deep": partial(notes.threads, "codenn-sql", with_deep=True),
@@ -26,6 +28,8 @@ parser = argparse.ArgumentParser(prog="dev.py bench", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"by default {', '.join(USUAL)}; on request, {', '.join(ON_REQUEST)}")
 parser.add_argument("--tuning", action="store_true", help="use only the even halves, as any change of a weight must")
 parser.add_argument("--cache", type=Path, help="keep vectors and converted models in this folder between runs")
+parser.add_argument("--repo", type=Path, default=data.ROOT, help="for warnings: the history to replay; by default ours")
+parser.add_argument("--sample", type=Path, help="for warnings: write entries to be labelled to this file")
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
     parser.error(f"there is no benchmark {unknown.pop()}")

@@ -1,0 +1,74 @@
+"""The local brief as a whole process, on 50,000 commits, against a bare Python start in the same run."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks import data, notes, speed
+from memskill import Vault
+
+_COMMITS, _FILES, _BRANCHES, _ENTRIES, _ANCHORED, _RUNS = 50_000, 2_000, 50, 1_000, 50, 20
+_PROGRAM = str(Path(sys.executable).with_name("memskill"))
+
+
+def git(folder: Path, *arguments: str, stdin: str = "") -> str:
+    command = ["git", "-C", str(folder), "-c", "user.name=author0", "-c", "user.email=author0@example.com", *arguments]
+    apart = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, check=True, env=apart)
+    return done.stdout.decode(errors="replace")
+
+
+def _path(number: int) -> str:
+    return f"src/part{number % _FILES % 40}/module{number % _FILES}.py"
+
+
+def _history() -> Iterator[str]:
+    """One commit an hour up to now, by ten authors in turn."""
+    first = int(time.time()) - 3600 * _COMMITS
+    for n in range(1, _COMMITS + 1):
+        message, text = f"Change {_path(n)} (#{n})", f"VERSION = {n}\n"
+        yield f"commit refs/heads/main\nmark :{n}\ncommitter author{n % 10} <author{n % 10}@example.com> "
+        yield f"{first + 3600 * n} +0000\ndata {len(message)}\n{message}\n"
+        yield f"M 100644 inline {_path(n)}\ndata {len(text)}\n{text}\n"
+    for n in range(1, _BRANCHES + 1):
+        yield f"reset refs/remotes/origin/topic{n}\nfrom :{_COMMITS - n * n * 7}\n\n"
+
+
+def _project(folder: Path) -> None:
+    """With something for every local section to find."""
+    folder.mkdir(parents=True)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "config", "user.email", "author0@example.com")
+    git(folder, "fast-import", "--quiet", stdin="".join(_history()))
+    git(folder, "reset", "-q", "--hard")
+    notes.write_vault(folder / ".memory", notes.filler(_ENTRIES))
+    with closing(Vault.init(folder / ".memory", model=False)) as vault:
+        for n in range(_ANCHORED):
+            vault.remember(f"Module {n} keeps its own version", type="fact", files=[_path(n)])
+        vault.remember(f"PR #{2 * _COMMITS} is in review", type="fact")
+        vault.remember("The queue is slow", propose=True)
+    (folder / _path(0)).unlink()
+    # Until a file is two seconds old, neither git nor the index trusts its times.
+    time.sleep(2.5)
+    git(folder, "status")
+
+
+def local(scratch: Path, tuning_only: bool) -> None:
+    _project(scratch)
+    brief = [_PROGRAM, "--vault", str(scratch / ".memory"), "brief"]
+    sections = json.loads(subprocess.run([*brief, "--json"], capture_output=True, check=True).stdout)["sections"]
+    if missing := {"uncommitted", "commits", "branches", "stale", "proposals"} - sections.keys():
+        sys.exit(f"The brief lacks {', '.join(sorted(missing))}, so timing it would prove nothing.")
+    bare, by_command, by_hook = [], [], []
+    for number in range(_RUNS):
+        start = {"hook_event_name": "SessionStart", "cwd": str(scratch), "session_id": str(number)}
+        bare.append(speed.seconds([sys.executable, "-c", "pass"]))
+        by_command.append(speed.seconds(brief))
+        by_hook.append(speed.seconds([_PROGRAM, "hook", "claude"], json.dumps(start)))
+    rows = [["`memskill brief`", *speed.against(by_command, bare)], ["The start hook", *speed.against(by_hook, bare)]]
+    data.table(f"Local brief: {_COMMITS:,} commits, {_FILES:,} files, {_ENTRIES:,} entries", speed.HEADER, rows)
