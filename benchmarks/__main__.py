@@ -1,6 +1,7 @@
 """Run the benchmarks through the public API, with shipped defaults, in a scratch home."""
 
 import argparse
+import compileall
 import os
 import tempfile
 from functools import partial
@@ -33,6 +34,9 @@ parser.add_argument("--sample", type=Path, help="for warnings: write entries to 
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
     parser.error(f"there is no benchmark {unknown.pop()}")
+
+# An installed package has its bytecode, even where PYTHONDONTWRITEBYTECODE is set.
+compileall.compile_dir(data.ROOT / "src", quiet=1)
 
 with tempfile.TemporaryDirectory() as scratch:
     home = Path(scratch, "home")

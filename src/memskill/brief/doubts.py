@@ -20,6 +20,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, folders
 from memskill.storage.places import Place
 from memskill.value import Value
+from memskill.version import VERSION
 
 MENDED = "mended.json"
 # The newest this many of each kind are looked at by a brief. A recall checks any entry.
@@ -43,32 +44,35 @@ class Outdated(Value):
 
 
 def _sift(index: Index) -> dict[str, Any]:
+    """For each kind, its entries, each with the subjects that it calls open."""
     hinted = index.load(sifting.with_words(index, claims.HINTS))
     return {
-        "generation": index.generation,
-        "dated": sifting.with_field(index, "review_after"),
-        "anchored": sifting.with_field(index, "anchors", "files"),
-        "claims": [doc for doc, entry in hinted.items() if entry.status == "active" and _subjects(entry)],
+        "made": [index.generation, VERSION],
+        "dated": [(doc, []) for doc in sifting.with_field(index, "review_after")],
+        "anchored": [(doc, []) for doc in sifting.with_field(index, "anchors", "files")],
+        "claims": [(doc, named) for doc, e in hinted.items() if e.status == "active" and (named := _subjects(e))],
     }
 
 
-def _sifted(shelf: Shelf, kind: str, most: int | None) -> list[Entry]:
+def _sifted(shelf: Shelf, kind: str, most: int | None) -> list[tuple[Entry, list[str]]]:
     """The entries of a kind that hold. Finding them reads every entry, so the lists are kept until one changes."""
     path = os.path.join(folders.cache(), "sifted", f"{shelf.place.name}.json")
 
-    def read(index: Index) -> list[Entry]:
+    def read(index: Index) -> list[tuple[Entry, list[str]]]:
         lists = files.read_state(path)
-        if lists.get("generation") != index.generation or not isinstance(lists.get(kind), list):
+        if lists.get("made") != [index.generation, VERSION] or not isinstance(lists.get(kind), list):
             lists = _sift(index)
             with suppress(ReadOnlyError):
                 files.write_state(path, lists, sync=False)
-        return list(index.load(lists[kind][:most]).values())
+        named = dict(lists[kind][:most])
+        return [(entry, named[doc]) for doc, entry in index.load(list(named)).items()]
 
-    return [entry for entry in shelf.read(read) if entry.status == "active" and filters.holds(entry)]
+    return [(entry, named) for entry, named in shelf.read(read) if entry.status == "active" and filters.holds(entry)]
 
 
 def due(shelf: Shelf) -> list[Entry]:
-    return sorted(filter(library.is_due, _sifted(shelf, "dated", None)), key=lambda entry: entry.review_after)
+    dated = (entry for entry, _ in _sifted(shelf, "dated", None))
+    return sorted(filter(library.is_due, dated), key=lambda entry: entry.review_after)
 
 
 def changed(shelf: Shelf, deadline: float, most: int | None) -> list[Hit]:
@@ -76,7 +80,7 @@ def changed(shelf: Shelf, deadline: float, most: int | None) -> list[Hit]:
     if shelf.place.kind == "personal":
         return []
     with Checker(shelf.place.project, deadline) as checker:
-        found = [(entry, checker.findings(entry)) for entry in _sifted(shelf, "anchored", most)]
+        found = [(entry, checker.findings(entry)) for entry, _ in _sifted(shelf, "anchored", most)]
     return [
         Hit(entry=library.returned(entry), score=0.0, warnings=tuple(Notice(code=f[1], message=f[2]) for f in findings))
         for entry, findings in found
@@ -93,9 +97,7 @@ def mended_before(place: Place) -> list[str]:
 def claiming(shelf: Shelf) -> list[tuple[Entry, list[str]]]:
     """The entries that call something open, with those subjects."""
     done = set(mended_before(shelf.place))
-    left = (
-        (e, [each for each in _subjects(e) if f"{e.id} {each}" not in done]) for e in _sifted(shelf, "claims", MOST)
-    )
+    left = ((e, [n for n in named if f"{e.id} {n}" not in done]) for e, named in _sifted(shelf, "claims", MOST))
     return [(entry, named) for entry, named in left if named]
 
 

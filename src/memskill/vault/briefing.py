@@ -14,6 +14,7 @@ from memskill.brief.sources import choosing
 from memskill.brief.sources.checkout import Checkout
 from memskill.brief.sources.gathering import Gathering
 from memskill.brief.sources.local import Git
+from memskill.brief.sources.merges import Merges
 from memskill.brief.sources.source import BRANCH, RECENT_SECONDS, Source
 from memskill.brief.work import Work
 from memskill.entry import Entry
@@ -75,8 +76,8 @@ def survey(reach: Reach, *, session: str = "", hook_deadline: float = NEVER) -> 
     asked: list[tuple[Source, tuple[str, ...]]] = []
     for repo in repos:
         name = choosing.label(repo, place.project)
-        git = Git(repo, name, since, tips.get(repo.common), _memory_test(shelf, repo))
-        asked.append((git, () if name else doubts.subjects(claimed, remote=False)))
+        asked += [] if name else [(Merges(repo), doubts.subjects(claimed, remote=False))]
+        asked.append((Git(repo, name, since, tips.get(repo.common), _memory_test(shelf, repo)), ()))
     with suppress(HistoryError):  # git's own source reports it
         named = doubts.subjects(claimed, remote=True)
         absolute = tuple(subject for subject in named if not subject.startswith(("#", BRANCH)))

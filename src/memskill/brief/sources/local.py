@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
-from memskill.brief.sources import merges
 from memskill.brief.sources.checkout import Checkout, branch_of
 from memskill.brief.sources.source import Item, News
 from memskill.brief.wording import count, quoted, short
@@ -37,8 +36,7 @@ class Git:
 
     def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
         checkout = Checkout(self._repo, deadline)
-        items = (*self._uncommitted(checkout), *self._by_others(checkout))
-        return News(items=items, endings=tuple(merges.endings(checkout, subjects)))
+        return News(items=(*self._uncommitted(checkout), *self._by_others(checkout)))
 
     def _item(self, section: str, text: str, *, key: str = "", step: str = "") -> Item:
         step += f" in {self._label}" * bool(step and self._label)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from memskill.brief.sources.checkout import Checkout, branch_of, reflog
-from memskill.brief.sources.source import BRANCH, Ending
+from memskill.brief.sources.source import BRANCH, Ending, News
+from memskill.storage.repository import Repository
 
 _MOST_COMMITS = 3000
 # The subjects that GitHub gives to a merge and to a squash.
@@ -14,7 +15,19 @@ _PULL = re.compile(r"^Merge pull request (#\d+) |^(?!Revert ).*\((#\d+)\)$")
 _MERGE = re.compile(r"Merge (?:branch '(.+?)'|remote-tracking branch '[^/]+/(.+?)'|pull request #\d+ from [^/]+/(\S+))")
 
 
-def endings(checkout: Checkout, subjects: tuple[str, ...]) -> Iterator[Ending]:
+class Merges:
+    """A source of its own, so that its long walk goes on beside git's other answers."""
+
+    name, key = "git", ""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+
+    def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
+        return News(endings=tuple(_endings(Checkout(self._repo, deadline), subjects)))
+
+
+def _endings(checkout: Checkout, subjects: tuple[str, ...]) -> Iterator[Ending]:
     ours = [subject for subject in subjects if subject.startswith(("#", BRANCH))]
     trunks = [ref for ref in checkout.tips if branch_of(ref) == checkout.trunk] if ours else []
     if not trunks:
