@@ -18,9 +18,9 @@ USUAL = {
     "sizes": notes.sizes,
     "hook": speed.hook,
     "brief": brief.local,
-    "warnings": lambda scratch, _: replay.warnings(scratch, arguments.repo, arguments.sample),
 }
 ON_REQUEST = {
+    "warnings": lambda scratch, _: replay.warnings(scratch, arguments.repo, arguments.sample),
     "sql-deep": partial(notes.threads, "codenn-sql", with_deep=True),
     "huge": partial(notes.sizes, counts=[100_000]),
 }

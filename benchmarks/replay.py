@@ -73,7 +73,8 @@ def warnings(scratch: Path, repository: Path, sample_file: Path | None) -> None:
     texts, touched = _replay(repository, commits, project := scratch / "project")
     command = [sys.executable, "-m", "memskill", "recheck", "--json"]
     hits = json.loads(subprocess.run(command, cwd=project, capture_output=True, check=True).stdout)["hits"]
-    fired = {texts[hit["id"]]: hit["warnings"][0] for hit in hits if hit["id"] in texts}
+    every = ((hit["id"], warning) for hit in hits for warning in reversed(hit["warnings"]))
+    fired = {texts[each]: warning for each, warning in every if each in texts and warning["code"].startswith("file-")}
     codes = Counter(warning["code"] for warning in fired.values())
     silent = sorted({texts[each] for each in touched} - fired.keys())
     rows: list[tuple[str, object]] = [

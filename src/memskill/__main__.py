@@ -1,5 +1,6 @@
 """The `memskill` command. A hook leaves here before the command-line library is imported."""
 
+import gc
 import sys
 
 
@@ -12,8 +13,12 @@ def main() -> int:
         except BaseException:  # noqa: BLE001 - any other exit code can make a client discard the user's prompt
             return 0
         return 0
+    # Modules are never garbage, and searching them for it, on import and on exit, is a sixth of a short command.
+    gc.disable()
     from memskill.cli.app import run
 
+    gc.freeze()
+    gc.enable()
     return run(sys.argv[1:])
 
 
