@@ -151,3 +151,9 @@ def test_an_agent_reads_a_warning_and_clears_it_with_nobodys_word(own):
     assert "Undo: memskill undo" in call("revise", action="recheck", id=entry.id)
     assert "Warning" not in call("read", id=entry.id)
     assert own.get(entry.id).confidence == "confirmed"
+
+
+def test_a_guessed_action_does_not_replace_the_note(own, cli):
+    cli("checkpoint", "Parser done")
+    assert "memskill resume" in cli("checkpoint", "show", status=2)
+    assert cli("turn", "--new", "--session", "s1", "Hello").count("Parser done") == 1

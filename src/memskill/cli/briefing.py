@@ -61,6 +61,9 @@ def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object
 
     if len(note) == 1 and note[0].startswith("--") and " " not in note[0]:
         raise click.UsageError(f"No such option: {note[0]}.")
+    if note in (("save",), ("show",), ("status",), ("list",)):
+        # Taken for a note, it would replace the real one.
+        raise click.UsageError(f"`checkpoint` has no action {note[0]}. Give a note to save, or run `memskill resume`.")
     work = working.checkpoint(run.vault().reach, preview=dry_run, note=text_of(note) if note else None, **options)
     run.answer({"checkpoint": progress.work_json(work)}, [progress.receipt(work) + " Nothing was saved." * dry_run])
 

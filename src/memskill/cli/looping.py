@@ -6,6 +6,7 @@ import click
 
 from memskill.cli import views
 from memskill.cli.common import Command, Run, command, say, text_of
+from memskill.storage.contexts import BRIEF_HEADING
 
 
 @command("turn", takes_text=True)
@@ -38,8 +39,9 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
         "suggestion": suggestion and {"category": suggestion[0], "keywords": suggestion[1]},
     }
     run.answer(data, filter(None, [reply.text]), reply.warnings)
-    if reply.line and not run.as_json:
-        say(reply.line)
+    # The brief is in the text already, and an agent's shell shows it both streams.
+    if (line := reply.line.partition(BRIEF_HEADING)[0].rstrip()) and not run.as_json:
+        say(line)
 
 
 @click.command("hook", cls=Command)
