@@ -4,6 +4,7 @@ python3 dev.py demo      run the main job on the example vault
 python3 dev.py test      run the tests; further arguments go to pytest
 python3 dev.py clients   run the real Claude Code, Codex and Gemini CLI against a mock model; needs Linux and npm
 python3 dev.py qmd       install the real QMD, so that `test` does not skip its engine; needs Linux and npm
+python3 dev.py postgres  install PostgreSQL with pgvector, so that `test` does not skip its engine; needs micromamba
 python3 dev.py check     run ruff, mypy and the import-direction check
 python3 dev.py docs      write docs/commands.md from the program
 python3 dev.py bench     run the benchmarks; further arguments go to them
@@ -28,6 +29,7 @@ TASKS = {
     "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
     "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e"]],
     "qmd": [],
+    "postgres": [],
     "check": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
@@ -72,6 +74,18 @@ def install_programs(folder: Path) -> None:
     stamp.write_text(wanted, encoding="ascii")
 
 
+def install_postgres() -> None:
+    if (ROOT / ".postgres" / "share" / "extension" / "vector.control").exists():
+        return
+    if not (micromamba := shutil.which("micromamba")):
+        sys.exit("This needs micromamba. Or install PostgreSQL with pgvector, and set POSTGRES_BIN to its bin folder.")
+    print("Installing into .postgres, once...", file=sys.stderr, flush=True)
+    source = ("--override-channels", "--channel", "conda-forge")
+    run(
+        micromamba, "create", "--yes", "--quiet", "--prefix", ROOT / ".postgres", *source, "postgresql", "pgvector>=0.7"
+    )
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what tells the user
         sys.exit("memskill needs Python 3.11 or later. Run this with a newer Python.")
@@ -80,6 +94,8 @@ def main() -> None:
     install()
     if sys.argv[1] in PROGRAMS:
         install_programs(PROGRAMS[sys.argv[1]])
+    if sys.argv[1] == "postgres":
+        install_postgres()
     for command in TASKS[sys.argv[1]]:
         run(*command, *sys.argv[2:])
 

@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import brief, conversations, data, notes, replay, speed
+from benchmarks import brief, conversations, data, notes, postgres, replay, serving, speed
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -17,9 +17,12 @@ USUAL = {
     "til": notes.til,
     "sizes": notes.sizes,
     "hook": speed.hook,
+    "serve": serving.load,
     "brief": brief.local,
 }
 ON_REQUEST = {
+    "postgres": postgres.quality,
+    "postgres-huge": postgres.huge,
     "warnings": lambda scratch, _: replay.warnings(scratch, arguments.repo, arguments.sample),
     "sql-deep": partial(notes.threads, "codenn-sql", with_deep=True),
     "huge": partial(notes.sizes, counts=[100_000]),

@@ -145,6 +145,8 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
             say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
     values = {name: reach.settings.get(name) for name in described}
+    # Agents run this too, and the URL may hold a password.
+    values |= {name: "(set)" for name in ("postgres.url",) if values.get(name)}
     lines = [
         f"{name:14} {_shown(values[name]):12} {views.dim(f'{setting.help} ({reach.settings.level(name)})')}"
         for name, setting in described.items()

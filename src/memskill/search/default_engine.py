@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from memskill.search.indexing.index import Index
     from memskill.search.indexing.indexer import Progress
     from memskill.search.indexing.vectors import Vectors
+    from memskill.search.models.embedder import Embedder
+    from memskill.search.models.files import ModelFiles
+    from memskill.search.ranking.calibration import Calibration
     from memskill.search.ranking.turn_search import TurnSearch
 
-_BACKLOG_SECONDS = 0.15  # What one search gives to entries that have no vector yet.
+BACKLOG_SECONDS = 0.15  # What one search gives to entries that have no vector yet.
 _LOADING_SECONDS = 1.5  # With less time than this left, a model that is not warm is done without.
 
 KEYWORDS_ONLY = "keywords-only"
@@ -31,8 +34,12 @@ def _without_model(why: str) -> list[Notice]:
 
 
 class DefaultEngine:
-    def __init__(self, model: str, reranker: str, *, turns: bool) -> None:
-        """`model` and `reranker` are the settings. With `turns`, the index holds conversations."""
+    def __init__(self, model: str, reranker: str, *, turns: bool, embeds: bool = True) -> None:
+        """`model` and `reranker` are the settings. With `turns`, the index holds conversations.
+
+        Without `embeds`, a search uses the vectors that are there, and makes none.
+        """
+        self._embeds = embeds
         self._model = model
         self._reranker = reranker
         self._turns: TurnSearch | None = None
@@ -75,13 +82,23 @@ class DefaultEngine:
             return _without_model("There was no time to load the model.")
         embedder = loading.embedder(files)
         if self._vectors is None or self._vectors.embedder is not embedder:
-            from memskill.search.indexing import vectors
             from memskill.search.ranking import calibration
 
-            texts = self._turns.texts if self._turns else vectors.entry_texts
-            self._vectors = vectors.Vectors(embedder, calibration.for_model(name), texts)
-        left = self._vectors.catch_up(index, _BACKLOG_SECONDS if query else None, progress)
+            self._vectors = self._new_vectors(embedder, calibration.for_model(name))
+        notices = self._catch_up(index, files, query, progress) if self._embeds or not query else []
         self._usable = True
+        return notices
+
+    def _new_vectors(self, embedder: Embedder, calibration: Calibration) -> Vectors:
+        from memskill.search.indexing import vectors
+
+        return vectors.Vectors(embedder, calibration, self._turns.texts if self._turns else vectors.entry_texts)
+
+    def _catch_up(
+        self, index: Index, files: ModelFiles, query: Query | None, progress: Progress | None
+    ) -> list[Notice]:
+        assert self._vectors
+        left = self._vectors.catch_up(index, BACKLOG_SECONDS if query else None, progress)
         message = f"{left:,} entries have no vector yet and were searched by keywords. `memskill reindex` embeds them."
         return [Notice(code="backlog", message=message)] if left else []
 

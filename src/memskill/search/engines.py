@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-DEFAULT = "default"
+DEFAULT, POSTGRES = "default", "postgres"
 GROUP = "memskill.engines"
 FALLBACK = "engine-fallback"
 
 # Ours are listed here and not as entry points, since looking those up costs a hook more than its whole search.
-_BUILT_IN = {"qmd": "memskill.search.qmd.engine:QmdEngine"}
+_BUILT_IN = {"qmd": "memskill.search.qmd.engine:QmdEngine", POSTGRES: "memskill.search.postgres.engine:PostgresEngine"}
 _RESTING = "engine-resting.json"
 _SLOW_SECONDS, _REST_SECONDS = 1.0, 60.0
 
@@ -95,9 +95,12 @@ def _note(path: str, state: dict[str, object]) -> None:
 def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
     """Mounts, conversation logs, vaults that were not set up here and hooks on tool use get the default engine."""
     model = NO_MODEL if without_model else settings.get("model")
-    default = DefaultEngine(model, settings.get("reranker"), turns=place.kind == "conversations")
     own = Settings(place) if place.kind == "personal" else settings
     name = own.get("engine")
     if name != DEFAULT and (without_model or place.kind in ("mount", "conversations") or not own.trusted):
         name = DEFAULT
+    # What the team has embedded once is not embedded again for a write, or while the database is down.
+    default = DefaultEngine(
+        model, settings.get("reranker"), turns=place.kind == "conversations", embeds=name != POSTGRES
+    )
     return Engines(name, Host(place=place, settings=own, default=default))

@@ -47,6 +47,10 @@ SETTINGS = {
     "qmd.knowledge": Setting(default="", help="QMD's collection for `knowledge-base/`"),
     "qmd.experience": Setting(default="", help="QMD's collection for `experience/`"),
     "qmd.mask": Setting(default="**/*.md", help="The files that QMD indexes"),
+    "postgres.url": Setting(default="", help="The database of the `postgres` engine; `MEMSKILL_POSTGRES_URL` wins"),
+    "postgres.branch": Setting(
+        default="", help="The shared branch, as `REMOTE/BRANCH`; otherwise origin's default one"
+    ),
     "ingest.allow_private": Setting(default=False, help="Whether an agent's URL may lead to a private address"),
     "brief.start": Setting(default=True, help="Whether a conversation starts with the brief"),
     "brief.repos": Setting(default="", help="More repositories for the brief: folders, with commas between them"),

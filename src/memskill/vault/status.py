@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from memskill.errors import ReadOnlyError
+from memskill.search import engines
 from memskill.search.indexing.index import Index
 from memskill.search.models import loading, names
 from memskill.search.shelf import Shelf
@@ -50,6 +51,7 @@ def _model(reach: Reach) -> dict[str, Any]:
         return {"name": None, "ready": False, "backlog": 0}
     ready = loading.ready(names.embedder(chosen))
     shelves = reach.library(turns=True).shelves if ready else []
+    shelves = [shelf for shelf in shelves if shelf.engines.name != engines.POSTGRES]
     backlog = sum(
         len(shelf.read(lambda index: index.without_vector(ready.fingerprint if ready else ""))) for shelf in shelves
     )

@@ -141,11 +141,17 @@ class Index:
             found += [Problem(path=copy.path, line=1, message=message) for copy in copies]
         return found
 
-    def without_vector(self, model: str) -> list[int]:
-        """Newest first."""
-        return self._column(
-            "SELECT doc FROM entries EXCEPT SELECT doc FROM vectors WHERE model = ? ORDER BY 1 DESC", (model,)
-        )
+    def without_vector(self, model: str, paths: Sequence[str] | None = None) -> list[int]:
+        """Newest first: in the whole vault, or in some files."""
+        if paths is None:
+            sql = "SELECT doc FROM entries EXCEPT SELECT doc FROM vectors WHERE model = ? ORDER BY 1 DESC"
+            return self._column(sql, (model,))
+        sql = "SELECT doc FROM entries WHERE path IN (SELECT value FROM json_each(?)) AND NOT EXISTS "
+        sql += "(SELECT 1 FROM vectors WHERE doc = entries.doc AND model = ?) ORDER BY 1 DESC"
+        return self._column(sql, (json.dumps(paths), model))
+
+    def ids(self) -> Iterator[tuple[int, str]]:
+        return self.db.execute("SELECT doc, key FROM keys WHERE kind = ?", (ID,))
 
     def tally(self) -> dict[str, int]:
         """How many entries there are of each type."""

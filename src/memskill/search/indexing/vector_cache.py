@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from memskill.storage import folders
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"
 _VERSION = 1
+_PIECE = 8
 
 
 class VectorCache:
@@ -31,6 +33,14 @@ class VectorCache:
             if database.is_damage(error):
                 database.discard(self._path)
             return self._get(texts, database.in_memory(_SCHEMA, _VERSION))
+
+    def fill(self, texts: Sequence[str], end: float) -> bool:
+        """Whether `get` will now be quick. A very long note is embedded a piece at a time, over several searches."""
+        for at in range(0, len(texts) - 2 * _PIECE, _PIECE):
+            if time.monotonic() > end:
+                return False
+            self.get(texts[at : at + _PIECE])
+        return True
 
     def _get(self, texts: Sequence[str], db: sqlite3.Connection) -> list[bytes]:
         try:

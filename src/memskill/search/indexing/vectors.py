@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,10 +29,10 @@ _SHORT = 500
 
 
 def entry_texts(index: Index, entries: Mapping[int, Entry]) -> list[list[str]]:
-    return [_sections(entry) for entry in entries.values()]
+    return [texts_of(entry) for entry in entries.values()]
 
 
-def _sections(entry: Entry) -> list[str]:
+def texts_of(entry: Entry) -> list[str]:
     """One text for each section, under the title."""
     title = "" if entry.title == lead(entry.text) else entry.title
     parts = sections(entry.body)[:_MOST_SECTIONS]
@@ -81,7 +81,7 @@ class Vectors:
         self.embedder = embedder
         self.calibration = calibration
         self._texts = texts
-        self._cache = VectorCache(embedder)
+        self.cache = VectorCache(embedder)
         self._complete = self._loaded = ""  # the states of the index that have no backlog, and that are in memory
         self._docs = self._starts = np.zeros(0, np.int64)
         self._matrix = np.zeros((0, 0), np.float32)
@@ -93,13 +93,13 @@ class Vectors:
         generation = index.generation
         if generation == self._complete:
             return 0
-        backlog = index.without_vector(self.embedder.fingerprint)
+        backlog = self._backlog(index)
         end = time.monotonic() + (float("inf") if seconds is None else seconds)
         done = 0
         for batch in self._batches(index, backlog, _BATCH if seconds is None else _SEARCH_BATCH):
-            if seconds is not None and not self._affordable(batch, end):
+            if seconds is not None and not self.cache.fill([text for each in batch.values() for text in each], end):
                 break
-            vectors = iter(self._cache.get([text for texts in batch.values() for text in texts]))
+            vectors = iter(self.cache.get([text for texts in batch.values() for text in texts]))
             rows = [(self.embedder.fingerprint, doc, b"".join(next(vectors) for _ in t)) for doc, t in batch.items()]
             sql = "REPLACE INTO vectors SELECT ?1, ?2, ?3 FROM entries WHERE doc = ?2"
             if not database.write_if_free(index.db, sql, rows, end):
@@ -113,14 +113,8 @@ class Vectors:
         self._complete = generation if done == len(backlog) else ""
         return len(backlog) - done
 
-    def _affordable(self, batch: Mapping[int, list[str]], end: float) -> bool:
-        """A very long note is embedded into the cache a piece at a time, over several searches."""
-        texts = [text for each in batch.values() for text in each]
-        for at in range(0, len(texts) - 2 * _SEARCH_BATCH, _SEARCH_BATCH):
-            if time.monotonic() > end:
-                return False
-            self._cache.get(texts[at : at + _SEARCH_BATCH])
-        return True
+    def _backlog(self, index: Index) -> list[int]:
+        return index.without_vector(self.embedder.fingerprint)
 
     def _batches(self, index: Index, docs: list[int], size: int) -> Iterator[dict[int, list[str]]]:
         for at in range(0, len(docs), size):
@@ -147,9 +141,16 @@ class Vectors:
             self._loaded, self._chance = index.generation, None
         return bool(len(self._docs))
 
+    def expect(self, docs: Iterable[int]) -> None:
+        """Their cosines are about to be asked for. Vectors that are not in memory can be fetched together."""
+
+    @property
+    def width(self) -> int:
+        return int(self._probe_vectors().shape[1])
+
     def _probe_vectors(self) -> NDArray[np.float32]:
         if self._probes is None:
-            vectors = self._cache.get(PROBES)
+            vectors = self.cache.get(PROBES)
             self._probes = _units(b"".join(vectors), len(vectors[0]))
         return self._probes
 

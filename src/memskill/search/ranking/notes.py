@@ -73,6 +73,7 @@ def rank(index: Index, query: Query, prompt: Prompt, vectors: Vectors | None, re
     keyword_floor = floor(index)
     standings = [_Standing(prompt, each, keyword_floor) for each in prompt.evidence(count, query.allowed, also)]
     if vectors and whole:
+        vectors.expect(each.evidence.doc for each in standings)
         _weigh_meaning(standings, vectors, {prompt.text: whole})
     shown = [
         each
