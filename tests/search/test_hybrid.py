@@ -83,7 +83,7 @@ def test_no_text_is_embedded_twice(hybrid, embedded, tmp_path):
 
 
 def test_a_search_takes_only_a_bite_of_the_backlog_and_reindex_resumes(hybrid, embedded, monkeypatch):
-    monkeypatch.setattr(default_engine, "_BACKLOG_SECONDS", 0.0)
+    monkeypatch.setattr(default_engine, "BACKLOG_SECONDS", 0.0)
     for n in range(60):
         write(hybrid.path / f"memory/{n:02}.md", f"Service number{n} listens on its own port\n")
     pack = hybrid.recall("which port is number0 on?")
