@@ -10,6 +10,8 @@ OTHER = "other"
 
 KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
+JOURNAL_FILE = "JOURNAL.md"
+ARCHIVE = "_archive"
 TURNS_SUFFIX = ".memskill-turns.md"
 # The source of the notes that `consolidate` writes.
 SUMMARY_SOURCE = "consolidate"
@@ -25,9 +27,18 @@ def kind_of(path: str) -> str:
         return TURNS
     if folder in (KNOWLEDGE, EXPERIENCE):
         return TOPIC
-    if name == "JOURNAL.md" or (folder.endswith("/journal") and len(name) == 10 and name[:4].isdigit()):
+    if name == JOURNAL_FILE or (f"/{folder}".endswith("/journal") and len(name) == 10 and name[:4].isdigit()):
         return JOURNAL
     return MEMORY_INDEX if name == "MEMORY.md" else NOTE
+
+
+def journal_of(path: str) -> str:
+    """The journal that a month file belongs to. A journal belongs to itself."""
+    return path if path.endswith(JOURNAL_FILE) else path[: -len("journal/YYYY-MM.md")] + JOURNAL_FILE
+
+
+def is_archived(path: str) -> bool:
+    return path.startswith(f"{ARCHIVE}/")
 
 
 def is_conflict_copy(path: str) -> bool:

@@ -60,6 +60,8 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @click.option("--tag", multiple=True, metavar="TAG", help="A keyword. Repeatable.")
 @click.option("--category", default="", metavar="NAME", help="By default, the one that fits best, or a new one.")
 @click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
+@click.option("--project", default="", metavar="NAME", help="Whose journal takes a decision. By default, the nearest.")
+@click.option("--rejected", multiple=True, metavar="TEXT", help="An alternative that lost, and why. Repeatable.")
 @click.option("--file", multiple=True, metavar="PATH", help="A file that it is about. Repeatable.")
 @click.option("--summary", default="", metavar="TEXT", help="One line on when it applies.")
 @click.option("--context", default="", metavar="TEXT", help="Words that help to find it and are never returned.")

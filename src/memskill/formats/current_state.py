@@ -6,13 +6,31 @@ import re
 
 from memskill import clock
 from memskill.formats import frontmatter, journal, markup
+from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.entry import Entry
     from memskill.formats.document import Document
 
+_HEADING = "## Current state"
 _MARKER = re.compile(r"<!-- current-state: (\d{4}-\d\d-\d\d)(?:; decisions: (\d+))? -->")
+
+
+class Drift(Value):
+    path: str
+    status: str  # `OK`, `STALE` or `MISSING`
+    reason: str
+
+
+def _marker(lines: list[str]) -> tuple[int, re.Match[str] | None]:
+    return next(((n, m) for n, line in enumerate(lines) if (m := _MARKER.match(line))), (0, None))
+
+
+def _bullets(lines: list[str], marker: int) -> tuple[int, int]:
+    ends = (n for n in range(marker, len(lines)) if markup.is_rule(lines[n]) or lines[n].startswith("## "))
+    start, end = markup.trimmed(lines, marker + 1, next(ends, len(lines)))
+    return (marker + 1, marker + 1) if start == end else (start, end)
 
 
 def _citation(entry: Entry) -> str:
@@ -35,18 +53,57 @@ def follow(document: Document, before: list[Entry], after: list[Entry], *, is_em
         document.splice(0, span, frontmatter.write(lines[:span], "updated", clock.today()))
     if is_empty and lines and markup.is_rule(lines[-1]):
         document.append(["", journal.NO_ENTRIES])
-    at, marker = next(((n, m) for n, line in enumerate(lines) if (m := _MARKER.match(line))), (0, None))
+    at, marker = _marker(lines)
     old, new = _pointers(before), _pointers(after)
     gained = sum(e.type == "decision" for e in after) - sum(e.type == "decision" for e in before)
     if marker is None or (old == new and not gained):
         return
-    end = next((n for n in range(at, len(lines)) if markup.is_rule(lines[n]) or lines[n].startswith("## ")), len(lines))
-    start, end = markup.trimmed(lines, at + 1, end)
-    if start == end:
-        start = end = at + 1
+    start, end = _bullets(lines, at)
     gone = tuple(old.keys() - new.keys())
     kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
     added = [line for citation, line in new.items() if citation not in old]
     document.splice(start, end, [*added, *kept] or [journal.NOTHING_SETTLED])
     count = f"; decisions: {max(0, int(marker[2]) + gained)}" if marker[2] else ""
     document.splice(at, at + 1, [f"<!-- current-state: {clock.today()}{count} -->"])
+
+
+def drift(document: Document, entries: list[Entry]) -> Drift:
+    """Superseded decisions count too."""
+    marker = _marker(document.lines)[1]
+    days = [entry.date for entry in entries if entry.type == "decision"]
+    if marker is None:
+        status, reason = "MISSING", "it has no Current state marker"
+    elif marker[2] and int(marker[2]) != len(days):
+        status, reason = "STALE", f"the marker of {marker[1]} counts {marker[2]} decisions, and there are {len(days)}"
+    elif max(days, default="") > marker[1]:
+        status, reason = "STALE", f"the marker is of {marker[1]}, and there is a decision of {max(days)}"
+    else:
+        status, reason = "OK", f"as of {marker[1]}"
+    return Drift(path=document.path, status=status, reason=reason)
+
+
+def regenerate(document: Document, entries: list[Entry], first_entry: int | None) -> None:
+    """A bullet in the user's words stays, unless the entry that it cites was superseded."""
+    lines = document.lines
+    days = [entry.date for entry in entries if entry.type == "decision"]
+    fresh = f"<!-- current-state: {max([clock.today(), *days])}; decisions: {len(days)} -->"
+    at, marker = _marker(lines)
+    if marker:
+        document.splice(at, at + 1, [fresh])
+    elif _HEADING in lines[:first_entry]:
+        at = lines.index(_HEADING) + 2
+        document.splice(at - 1, at - 1, ["", fresh])
+    else:
+        head = range(frontmatter.span(lines), len(lines) if first_entry is None else first_entry)
+        rule = next((n for n in reversed(head) if markup.is_rule(lines[n])), None)
+        top = head.stop if rule is None else rule
+        block = [*([""] if top and lines[top - 1].strip() else []), _HEADING, "", fresh, "", journal.NOTHING_SETTLED, ""]
+        document.splice(top, top, [*block, *(["---", ""] if rule is None else [])])
+        at = top + block.index(fresh)
+    start, end = _bullets(lines, at)
+    holding = _pointers(entries)
+    gone = tuple({_citation(entry) for entry in entries if entry.status == "superseded"} - holding.keys())
+    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
+    cited = " ".join(" ".join(kept).split())
+    added = [line for citation, line in holding.items() if citation not in cited]
+    document.splice(start, end, [*added, *kept] or [journal.NOTHING_SETTLED])

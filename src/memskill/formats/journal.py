@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memskill import clock
+from memskill import clock, kinds
 from memskill.entry import Entry, differences
 from memskill.formats import fields, frontmatter, links, markup
 
@@ -38,7 +38,10 @@ def spans(document: Document) -> list[tuple[int, int]]:
 
 
 def blank(path: str, project: str = "") -> list[str]:
-    project = path.rpartition("/")[0] or project or "Project"
+    project = kinds.journal_of(path).rpartition("/")[0] or project or "Project"
+    if path != kinds.journal_of(path):
+        head = ["type: journal-archive", f"project: {frontmatter.scalar(project)}", f"period: {path[-10:-3]}"]
+        return ["---", *head, "---", "", f"# {project} — journal, {path[-10:-3]}", "", "---", "", NO_ENTRIES]
     today = clock.today()
     head = ["type: journal", f"project: {frontmatter.scalar(project)}", "status: active"]
     return [
@@ -56,6 +59,12 @@ def place(document: Document, newest: int | None) -> int:
         document.splice(at, at + 1, [])
         return at
     return len(document.lines) if newest is None else newest
+
+
+def with_link_to_months(lines: list[str]) -> tuple[int, list[str]]:
+    """Where a journal gets its line about the month files, and that line; none if it has one."""
+    at = next((n for n, line in enumerate(lines) if line.startswith("## ")), len(lines))
+    return at, [] if any("journal/" in line for line in lines[:at]) else ["Older entries: [journal/](journal/)", ""]
 
 
 def _outline(lines: list[str]) -> tuple[dict[str, int], int]:

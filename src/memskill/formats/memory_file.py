@@ -45,6 +45,8 @@ class Block:
     def entry(self) -> Entry:
         if self._entry is None:
             entry = _FORMATS[kinds.kind_of(self.path)].read(self.lines, self.path)._replace(id=self.id)
+            if entry.status == "active" and kinds.is_archived(self.path):
+                entry = entry._replace(status="archived")
             self._entry = entry._replace(status="conflict") if self.conflict else entry
         return self._entry
 

@@ -22,6 +22,7 @@ def follow(draft: Draft) -> list[Notice]:
         if old and (new is None or (links.address(old), old.title) != (links.address(new), new.title)):
             _relink(draft, old, new)
     notices = []
+    journals: dict[str, tuple[list[Entry], list[Entry]]] = {}
     for path, file in list(draft.files.items()):
         touched = draft.touched(path)
         before, after = ([entry for pair in touched if (entry := pair[side])] for side in (0, 1))
@@ -29,10 +30,15 @@ def follow(draft: Draft) -> list[Notice]:
             continue
         if file.kind == kinds.TOPIC:
             notices += _count(draft, path)
-        elif file.kind == kinds.JOURNAL and path not in draft.restored:
-            current_state.follow(file.document, before, after, is_empty=not file.blocks)
+        elif file.kind == kinds.JOURNAL:
+            sides = journals.setdefault(kinds.journal_of(path), ([], []))
+            sides[0].extend(before)
+            sides[1].extend(after)
         elif file.kind == kinds.NOTE and path.rpartition("/")[0] == draft.shelf.layout.notes:
             notices += _list(draft, path, next(iter(before), None), next(iter(after), None))
+    for path, (before, after) in journals.items():
+        if path not in draft.restored and (file := draft.file(path)).exists:
+            current_state.follow(file.document, before, after, is_empty=not file.blocks)
     return notices
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from memskill import ids
 from memskill.errors import FormatError, ReadOnlyError
-from memskill.formats import jsontext
+from memskill.formats import contract, jsontext
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
 from memskill.record import policy
@@ -62,6 +62,7 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
                 draft, "init", f"mem-skill {again}initialized (engine: {own.get('engine')})", outcome="created"
             )
         moved.mark(place, shelf.layout.id)
+        made += _state_contract(shelf) if layout.CONFIG in made else []
     _trust(place, own, {"vault": shelf.layout.id} | ({"policy": chosen} if chosen else {}), name)
     return made
 
@@ -94,6 +95,18 @@ def _configure(draft: Draft, adopt: bool) -> None:
     if adopt and ours.get("adopt") is not True:
         text = jsontext.put(text, ["memskill", "adopt"], True)
     draft.put(layout.CONFIG, document.encode(text))
+
+
+def _state_contract(shelf: Shelf) -> list[str]:
+    """These are the user's from now on, and stay out of history as a project's own AGENTS.md does."""
+    found = shelf.layout
+    if shelf.place.kind != "project" or found.adopt or not found.notes:
+        return []
+    texts = contract.files(found.notes, found.log)
+    missing = [name for name in texts if not os.path.lexists(os.path.join(found.root, name))]
+    for name in missing:
+        files.write(os.path.join(found.root, name), texts[name].encode())
+    return missing
 
 
 def _starting(path: str) -> bytes:

@@ -132,7 +132,11 @@ class Scan:
             return
         for folder in (KNOWLEDGE, EXPERIENCE, layout.notes):
             self._folder(folder, deep=bool(folder))
-        self._file("JOURNAL.md")
+        if self._file("JOURNAL.md"):
+            # Here `journal/` may as well be the project's own, so only what rotation wrote counts.
+            for name in _names(os.path.join(self._root, "journal")):
+                if name.endswith(".md") and b"journal-archive" in _head(os.path.join(self._root, "journal", name)):
+                    self._file(f"journal/{name}")
         projects = [name for name in _names(self._root) if not name.startswith("_")]
         for project in projects + [f"_archive/{name}" for name in _names(os.path.join(self._root, "_archive"))]:
             if self._file(f"{project}/JOURNAL.md"):

@@ -137,6 +137,8 @@ class Vault:
         tags: Names = None,
         category: str = "",
         skill: str = "",
+        project: str = "",
+        rejected: Names = None,
         files: Iterable[StrPath] = (),
         supersedes: Names = None,
         into: str = "",
@@ -159,7 +161,7 @@ class Vault:
         given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
         given |= {"namespace": namespace, "sensitivity": sensitivity}
         times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
-        return writes.remember(self._reach, {**given, **times}, category, into, propose)
+        return writes.remember(self._reach, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected))
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""

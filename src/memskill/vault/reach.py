@@ -28,6 +28,7 @@ class Reach:
         self.by = by
         self.personal = personal
         self.fallback = fallback
+        self.folder = ""  # where the work is, if a front end knows
         self.saves_personally = False
         self.without_model = False  # for the shelves that are opened from now on
         self.settings = Settings(place)
@@ -53,7 +54,7 @@ class Reach:
         """Take a newer reading of the settings, if the open shelves still suit it."""
         same = all(self.settings.get(name) == fresh.settings.get(name) for name in ("model", "reranker", "engine"))
         if same := same and (self.place, self.fallback) == (fresh.place, fresh.fallback):
-            self.settings = fresh.settings
+            self.settings, self.folder = fresh.settings, fresh.folder
         return same
 
     def places(self, *, turns: bool = False) -> list[Place]:

@@ -23,24 +23,27 @@ if TYPE_CHECKING:
 class Workspace(Vault):
     """Private, unlike `Vault`. Front ends hand `reach` to this package's modules for set-up, status and review."""
 
-    folder = "."  # where the work is
-
     @classmethod
     def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Workspace:
         """With `personal`, the personal vault alone."""
         if personal:
             return cls(Reach(places.personal(), by=by, personal=True, mounts=False))
-        return cls.at(places.find(folder, chosen), by=by)
+        return cls.at(places.find(folder, chosen), by=by, folder=folder)
 
     @classmethod
     def at(cls, place: Place | None, *, by: str, folder: str = ".") -> Workspace:
         found = cls(Reach(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None))
-        found.folder = folder
+        found.reach.folder = folder
         return found
 
     @property
     def reach(self) -> Reach:
         return self._reach
+
+    @property
+    def folder(self) -> str:
+        """Where the work is."""
+        return self._reach.folder or "."
 
     def personally(self) -> Workspace:
         """The same, with new entries going to the personal vault."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.record import remember as remembering
-from memskill.record import review, revise, screen
+from memskill.record import projects, review, revise, route, screen
 from memskill.record.change import Writer
 from memskill.results import Proposal, Saved
 from memskill.search import filters
@@ -50,9 +51,34 @@ def _returned(saved: Saved) -> Saved:
     return saved._replace(entry=saved.entry and returned(saved.entry), similar=tuple(map(returned, saved.similar)))
 
 
-def remember(reach: Reach, given: Mapping[str, Any], category: str, into: str, propose: bool) -> Saved:
+def journal_for(reach: Reach, root: str, project: str = "") -> str:
+    """The journal of a named project, or of the nearest one. An empty string leaves the choice open."""
+    if project:
+        name = projects.named(root, project)
+    else:
+        name = projects.nearest(root, reach.place.project, places.real(reach.folder)) if reach.folder else ""
+    return name and f"{name}/{kinds.JOURNAL_FILE}"
+
+
+def remember(
+    reach: Reach,
+    given: Mapping[str, Any],
+    category: str,
+    into: str,
+    propose: bool,
+    *,
+    project: str = "",
+    rejected: Sequence[str] = (),
+) -> Saved:
     entry = Entry(type="")._replace(**_screened(reach, given))
     screen.check(entry)
+    if project or rejected:
+        options = (_screened(reach, {"alternative": each})["alternative"] for each in rejected)
+        text = "\n\n".join([entry.text, *(f"Rejected: {each}" for each in options if each)])
+        entry = entry._replace(text=text, type=entry.type or ("" if category or entry.skill else "decision"))
+    is_journal = route.kind_for(entry, category) == kinds.JOURNAL
+    if project and not is_journal:
+        raise UsageError("A project's journal takes a decision, status or plan. Leave out the project, or give that type.")
     if into and entry.supersedes:
         raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
     if existing := into or next(iter(entry.supersedes), ""):
@@ -61,6 +87,8 @@ def remember(reach: Reach, given: Mapping[str, Any], category: str, into: str, p
             raise UsageError(f"{existing} is not in the personal vault. Leave out --global, or move it there first.")
     else:
         writer = reach.writer_for_new(personal=reach.personal and entry.type == "user")
+    if is_journal and not into:
+        entry = entry._replace(path=journal_for(reach, writer.place.root, project))
     name = _screened(reach, {"category": category or ""})["category"]
     return _returned(remembering.remember(writer, entry, category=name, into=into, propose=propose))
 
