@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import brief, conversations, data, notes, postgres, replay, serving, speed
+from benchmarks import brief, conversations, data, notes, postgres, recording, replay, serving, speed
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -16,6 +16,8 @@ USUAL = {
     "devmembench": conversations.devmembench,
     "til": notes.til,
     "sizes": notes.sizes,
+    "extraction": recording.extraction,
+    "screening": recording.screening,
     "hook": speed.hook,
     "serve": serving.load,
     "brief": brief.local,

@@ -39,6 +39,18 @@ def parse(value: str | date) -> str | None:
         return None
 
 
+def seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+def at(moment: float) -> str:
+    return stamp(datetime.fromtimestamp(moment, UTC))
+
+
+def local_day(time: str) -> str:
+    return date.fromtimestamp(seconds(time)).isoformat()
+
+
 def day(text: str) -> str:
     """The day that a field names, as YYYY-MM-DD. What is not a date stays as written."""
     found = parse(text[:10])

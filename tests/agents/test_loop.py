@@ -193,7 +193,8 @@ def test_a_conversation_leaves_the_checkout_clean_and_no_prompt_on_disk(repo, ho
 
 def test_heavy_modules_stay_off_the_hooks_path(landing):
     hook("warm the index")
-    heavy = {"click", "yaml", "numpy", "filelock", "dataclasses", "typing", "pathlib", "subprocess", "memskill.record"}
+    heavy = {"click", "yaml", "numpy", "filelock", "dataclasses", "typing", "pathlib", "subprocess"}
+    heavy.add("memskill.record.change")
 
     def imported(*arguments):
         payload = json.dumps({"prompt": AMD, "session_id": "s"})

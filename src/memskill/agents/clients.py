@@ -5,6 +5,7 @@ from __future__ import annotations
 from memskill.value import Value
 
 START, PROMPT, TOOL, FAILURE, COMPACT, STOP, END = "start", "prompt", "tool", "failure", "compact", "stop", "end"
+ANSWER = "answer"  # for a client whose stop event does not hold it
 
 
 class Client(Value):
@@ -47,7 +48,8 @@ CLIENTS = {
         ),
         Client(
             name="cursor",
-            events=_CAMEL | {"beforeSubmitPrompt": PROMPT, "stop": STOP, "sessionEnd": END},
+            events=_CAMEL
+            | {"beforeSubmitPrompt": PROMPT, "afterAgentResponse": ANSWER, "stop": STOP, "sessionEnd": END},
             key="additional_context",
         ),
         Client(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from memskill.agents.clients import CLIENTS, COMPACT, FAILURE, PROMPT, START, TOOL, Client
+from memskill.agents.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -26,6 +26,10 @@ class Event(Value):
     is_new_context: bool = False  # the agent has lost what it was told before
     skills: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()  # those of the files that were changed
+    command: str = ""
+    output: str = ""
+    answer: str = ""  # the agent's last of a turn
     error: str = ""  # the output of a command that failed
     also_nested: bool = False  # the host may read Claude's shape instead of its own
 
@@ -72,6 +76,14 @@ def _context(host: Client, values: dict[str, Any]) -> str:
     return str(at) if at > 0 else ""
 
 
+def _answer(event: Event, values: dict[str, Any]) -> str:
+    if event.client.name == "copilot":
+        from memskill.vault import transcripts
+
+        return transcripts.last_answer("copilot", _text(values, "transcriptPath", "transcript_path"))
+    return _text(values, "last_assistant_message", "prompt_response", "assistant_response", "text")
+
+
 def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
     """None for an event that we have no use for. `given` is the event's name on the command line."""
     extra = payload.get("extra")
@@ -96,6 +108,8 @@ def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
         is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
         also_nested=host.name == "copilot" and bool(stated),
     )
+    if kind in (ANSWER, STOP):
+        return event._replace(answer=_answer(event, values))
     if kind in (TOOL, FAILURE):
         from memskill.agents import tool_use
 

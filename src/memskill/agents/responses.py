@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from memskill.agents import events
-from memskill.agents.clients import COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
+from memskill.agents.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.results import Reply
-from memskill.storage import contexts, faults, fired, places, receipts
+from memskill.storage import contexts, faults, fired, places, receipts, unsaved
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +18,7 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
         return {}
     client, home = event.client, place or places.personal()
     fired.note(home, client.name)
-    is_idle = event.kind in (TOOL, FAILURE) and not (event.skills or event.files or event.error)
-    reply = Reply() if is_idle else _reply(event, place, deadline)
+    reply = Reply() if event.kind in (TOOL, FAILURE) and _is_idle(event, home) else _reply(event, place, deadline)
     recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
@@ -36,10 +35,17 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     )
 
 
+def _is_idle(event: Event, place: places.Place) -> bool:
+    if event.skills or event.files or event.error:
+        return False
+    return not event.command or ("gh pr " not in event.command and not unsaved.awaits_fix(place, event.session))
+
+
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
     from memskill.vault.workspace import Workspace
 
-    talk = Workspace.at(place, by="agent").conversation(event.session, deadline, context=event.context)
+    vault = Workspace.at(place, by="agent", folder=event.cwd)
+    talk = vault.conversation(event.session, deadline, context=event.context, client=event.client.name)
     hears = event.client.hears
     if event.kind == START:
         return talk.start(is_new=event.is_new_context)
@@ -47,8 +53,11 @@ def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
         talk.forget_context(start_is_due=True)
     elif event.kind == PROMPT:
         return talk.prompt(event.prompt, typed=True, may_start=START not in hears)
-    elif event.kind in (STOP, END):
-        talk.checkpoint()
+    elif event.kind in (ANSWER, STOP, END):
+        talk.answered(event.answer)
+        if event.kind != ANSWER:
+            talk.checkpoint()
     else:
-        return talk.tool(event.skills, event.files, event.error, later=event.kind not in hears)
+        reply = talk.tool(event.skills, event.files, event.error, later=event.kind not in hears)
+        return talk.command(reply, event.command, event.output, event.error, event.edits)
     return Reply()

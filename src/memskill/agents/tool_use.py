@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from memskill.agents.events import Event
 
 _SKILL_TOOLS = ("skill", "activate_skill", "skill_view")
+_EDITING = ("edit", "write", "patch", "replace", "create")
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _READERS = "cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show)"
 _READER = rf"(?:^|&&|[;|\n])\s*(?:{_READERS})\s([^|;&\n<>]*)"
@@ -48,12 +49,15 @@ def _flat(value: Any, depth: int = 4) -> str:
     return "\n".join(dict.fromkeys(filter(None, texts)))
 
 
-def _failure(event: Event, values: dict[str, Any], command: str) -> str:
+def _output(values: dict[str, Any]) -> str:
     parts = ("error", "error_message", "tool_response", "tool_result", "toolResult", "tool_output", "result")
     text = _flat({key: values.get(key) for key in (*parts, "exit_code")})
-    text = text if len(text) < 2 * _MOST_OUTPUT else f"{text[:_MOST_OUTPUT]}\n{text[-_MOST_OUTPUT:]}"
+    return text if len(text) < 2 * _MOST_OUTPUT else f"{text[:_MOST_OUTPUT]}\n{text[-_MOST_OUTPUT:]}"
+
+
+def _failure(event: Event, command: str, text: str) -> str:
     if event.kind == FAILURE:
-        return "" if values.get("is_interrupt") else text
+        return text
     if event.client.marks_failures and any(int(code) for code in re.findall(_EXIT_CODE, text)[-1:]):
         return text
     # An exit code is that of the last part, so it says nothing of `make` in `make 2>&1 | tail`.
@@ -83,9 +87,13 @@ def described(event: Event, values: dict[str, Any]) -> Event:
     folders = [os.path.join(event.cwd, to.strip("\"'")) for to in re.findall(r"^\s*cd (.+?)\s*(?:&&|;)", command)]
     folder = next(filter(os.path.isdir, folders), event.cwd)
     paths += [path for word in read[:100] if os.path.isfile(path := os.path.join(folder, word))]
-    is_command = bool(command) and not named
+    is_command = bool(command) and not named and not values.get("is_interrupt")
+    output = _output(values) if is_command else ""
     return event._replace(
         skills=tuple(os.path.basename(os.path.dirname(p)) for p in paths if os.path.basename(p) == "SKILL.md"),
         files=tuple(paths[:_MOST_FILES]),
-        error=_failure(event, values, command) if is_command else "",
+        edits=tuple(named) if any(word in tool for word in _EDITING) else (),
+        command=command if is_command else "",
+        output=output,
+        error=_failure(event, command, output) if is_command else "",
     )

@@ -34,7 +34,7 @@ class Bar:
         self._bar: tqdm[Any] | None = None
 
     def __call__(self, what: str, done: int, total: int) -> None:
-        if self._bar is None and total >= 200 and done < total:
+        if self._bar is None and total >= 10 and done < total:
             from tqdm import tqdm
 
             self._bar = tqdm(desc=what, total=total, initial=done, delay=0.5, leave=False, unit="")

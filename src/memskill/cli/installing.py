@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from memskill.agents.install.sweeps import Outcome
 
 KEPT = (
-    "Of your conversations, memskill keeps checksums of recent prompts' sentences, a few keywords and the titles that "
-    "it recalled, on this machine only. To turn that off: memskill config enabled false, or MEMSKILL_DISABLE=1."
+    "Your prompts and the agent's final answers are kept on this machine only, for 90 days, with secrets masked and "
+    "<private>…</private> left out. To turn that off: memskill config capture false"
 )
 
 SWEEP = "sweep"

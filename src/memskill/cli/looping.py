@@ -28,6 +28,8 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
     talk = vault.conversation(session)
     if new:
         talk.forget_context(start_is_due=True)
+    # Without a stop event, only the next prompt shows that the last turn is over.
+    run.vault().conversation(session).answered("")
     reply = talk.prompt(text_of(prompt or ([] if skill else ["-"])), skill)
     suggestion = reply.suggestion or (None if reply.hits or reply.cue else vault.suggest_category(reply.keywords))
     data = {

@@ -37,8 +37,22 @@ def _check(run: Run, reach: Reach, names: tuple[str, ...], fix: bool) -> None:
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--purpose", default="", metavar="TEXT", help="new: what the project is for.")
 @click.option("--fix", is_flag=True, help="check: regenerate each Current state that has drifted.")
-@click.option("--max-kb", type=click.IntRange(min=1), default=60, show_default=True, metavar="N", help="rotate: the size to get under.")
-@click.option("--min-keep", type=click.IntRange(min=1), default=5, show_default=True, metavar="N", help="rotate: the entries that always stay.")
+@click.option(
+    "--max-kb",
+    type=click.IntRange(min=1),
+    default=60,
+    show_default=True,
+    metavar="N",
+    help="rotate: the size to get under.",
+)
+@click.option(
+    "--min-keep",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="rotate: the entries that always stay.",
+)
 @dry_run_option
 @personal_option
 def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, personal: bool, **options: Any) -> None:
@@ -55,7 +69,9 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
 
     reach = run.vault(personal=personal).reach
     if action in ("new", "archive", "restore") and len(names) != 1:
-        raise click.UsageError(f"Give one name to {action.replace('new', 'the new project')}, in quotes if it has spaces.")
+        raise click.UsageError(
+            f"Give one name to {action.replace('new', 'the new project')}, in quotes if it has spaces."
+        )
     if dry_run and action == "new":
         raise click.UsageError("--dry-run goes with archive, restore, check and rotate.")
     if action == "list":
@@ -77,7 +93,9 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
     else:
         saved, paths = projects.move(reach, names[0], to_archive=action == "archive", preview=dry_run)
         if dry_run:
-            run.answer({"outcome": saved.outcome, "change": None, "files": paths}, ["Would move:", *(f"  {p}" for p in paths)])
+            run.answer(
+                {"outcome": saved.outcome, "change": None, "files": paths}, ["Would move:", *(f"  {p}" for p in paths)]
+            )
         else:
             _done(run, reach, saved, files=paths)
 

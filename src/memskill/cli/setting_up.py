@@ -8,7 +8,7 @@ import os
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import briefing, engine_options, installing, views
+from memskill.cli import briefing, engine_options, importing, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -107,7 +107,8 @@ def init(
         *(["Commit it to share it with your team."] if found["uncommitted"] else []),
         *wiring_lines,
         *briefing.offer_at_init(run, vault),
-        *([] if found["entries"] else ['Try: memskill remember "Install with pnpm" --type preference']),
+        *(learned := [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)),
+        *([] if found["entries"] or learned else ['Try: memskill remember "Install with pnpm" --type preference']),
     ]
     if found["problems"]:
         message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."

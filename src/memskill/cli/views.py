@@ -32,6 +32,11 @@ def bold(text: str) -> str:
     return text if os.environ.get("NO_COLOR") else click.style(text, bold=True)
 
 
+def diff_line(line: str) -> str:
+    spaced, colour = f"{line[0]} {line[1:]}", {"+": "green", "-": "red"}.get(line[0])
+    return click.style(spaced, fg=colour) if colour and not os.environ.get("NO_COLOR") else spaced
+
+
 def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 

@@ -97,7 +97,15 @@ def regenerate(document: Document, entries: list[Entry], first_entry: int | None
         head = range(frontmatter.span(lines), len(lines) if first_entry is None else first_entry)
         rule = next((n for n in reversed(head) if markup.is_rule(lines[n])), None)
         top = head.stop if rule is None else rule
-        block = [*([""] if top and lines[top - 1].strip() else []), _HEADING, "", fresh, "", journal.NOTHING_SETTLED, ""]
+        block = [
+            *([""] if top and lines[top - 1].strip() else []),
+            _HEADING,
+            "",
+            fresh,
+            "",
+            journal.NOTHING_SETTLED,
+            "",
+        ]
         document.splice(top, top, [*block, *(["---", ""] if rule is None else [])])
         at = top + block.index(fresh)
     start, end = _bullets(lines, at)

@@ -9,12 +9,12 @@ from memskill.entry import Entry, lead
 from memskill.record import anchoring, proposing, remember, replacing, route, screen
 from memskill.record.change import Writer
 from memskill.record.declining import Declined
-from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.search import filters
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.search.language import claims, orders, prose, secrets
+from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.value import Value
 
@@ -44,21 +44,35 @@ def _prepared(writer: Writer, given: Entry) -> Entry:
     )
 
 
-def _is_known(draft: Draft, entry: Entry, others: Sequence[Entry]) -> bool:
+def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
     """A superseded entry counts, and so does a later one that says otherwise: old news must not come back."""
-    if draft.find(entry.id) or draft.shelf.read(lambda index: index.docs(TEXT, text_key(entry.text))):
+    if shelf.get(entry.id) or shelf.read(lambda index: index.docs(TEXT, text_key(entry.text))):
         return True
     return any(
-        claims.same(other.text, entry.text)
-        or claims.same(other.quote, entry.text)
+        (claims.same(other.text, entry.text) or claims.same(other.quote, entry.quote or entry.text))
         or (filters.start(other) > filters.start(entry) and replacing.case(entry, other))
         for other in others
         if other.id not in entry.supersedes and other.namespace == entry.namespace
     )
 
 
+def is_news(shelves: Sequence[Shelf], entry: Entry) -> bool:
+    """Whether no vault has it and the user never declined it. What only waits in the inbox is worth a cue again."""
+    return not any(
+        _is_known(shelf, entry, replacing.candidates(shelf, entry)) or Declined(shelf.place).why(entry)
+        for shelf in shelves
+    )
+
+
 def take(
-    writer: Writer, entries: Sequence[Entry], *, op: str, message: str, held: str = "", preview: bool = False
+    writer: Writer,
+    entries: Sequence[Entry],
+    *,
+    op: str,
+    message: str,
+    held: str = "",
+    preview: bool = False,
+    wait: float = 60,
 ) -> Intake:
     """Write entries as one change, or with a reason in `held`, propose them.
 
@@ -70,11 +84,13 @@ def take(
     near = [replacing.candidates(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
     taken: list[tuple[Entry, replacing.Case | None]] = []
     skipped: list[tuple[Entry, str]] = []
-    with writer.changing() as draft:
+    with writer.changing(wait) as draft:
         declined = Declined(writer.place)
         waiting = [proposal.entry for proposal in inbox.waiting(writer.place)]
         for entry, others in zip(given, near, strict=True):
-            is_known = not entry.text or _is_known(draft, entry, [*others, *waiting, *(each for each, _ in taken)])
+            is_known = not entry.text or _is_known(
+                writer.shelf, entry, [*others, *waiting, *(each for each, _ in taken)]
+            )
             if why := KNOWN if is_known else declined.why(entry):
                 skipped.append((entry, why))
             else:

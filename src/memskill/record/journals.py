@@ -74,7 +74,9 @@ def _roll(draft: Draft, entry: Entry) -> None:
     draft.remove(entry)
 
 
-def rotate(writer: Writer, paths: Sequence[str], most: int, keep: int, *, preview: bool) -> tuple[Saved, dict[str, int]]:
+def rotate(
+    writer: Writer, paths: Sequence[str], most: int, keep: int, *, preview: bool
+) -> tuple[Saved, dict[str, int]]:
     """Move the oldest entries out until each journal is small enough. Also return how many leave each."""
     writer.require_history("rotation")
     with writer.changing() as draft:

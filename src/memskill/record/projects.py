@@ -38,13 +38,15 @@ def named(root: str, name: str, *, archived: bool = False) -> str:
     if matches:
         return name if name in matches else matches[0]
     if not archived and name.casefold() in map(str.casefold, names(root, archived=True)):
-        raise NotFoundError(f'The project {name!r} is archived. Bring it back with `memskill project restore "{name}"`.')
+        raise NotFoundError(
+            f'The project {name!r} is archived. Bring it back with `memskill project restore "{name}"`.'
+        )
     advice = f"There are: {', '.join(known)}." if known else "" if archived else "Make one with `memskill project new`."
     raise NotFoundError(f"There is no {'archived ' * archived}project {name!r}. {advice}".rstrip())
 
 
 def nearest(root: str, project: str, folder: str) -> str:
-    """The project that work in a folder belongs to: the one that it is in, or one that is named as a folder above it."""
+    """The project that a folder is in, or else one that has the name of that folder or of one above it."""
     top = next((top for top in (root, project) if folder.startswith(top + os.sep)), "")
     known = {name.casefold(): name for name in names(root)} if top else {}
     parts = folder[len(top) :].casefold().split(os.sep)
@@ -90,7 +92,11 @@ def _readme(writer: Writer, name: str, purpose: str) -> list[str]:
     head = ["type: project", "status: active", f"created: {today}", f"updated: {today}", f"confidence: {confidence}"]
     head += [f"owner: {frontmatter.scalar(writer.actor.author)}"] if writer.actor.author else []
     texts = (purpose, "", "", f"See [the journal]({JOURNAL_FILE}).")
-    body = (line for title, text in zip(_SECTIONS, texts, strict=True) for line in ("", f"## {title}", "", text)[: 4 if text else 2])
+    body = (
+        line
+        for title, text in zip(_SECTIONS, texts, strict=True)
+        for line in ("", f"## {title}", "", text)[: 4 if text else 2]
+    )
     return ["---", *head, "---", "", f"# {name}", *body]
 
 
@@ -107,8 +113,8 @@ def _contents(root: str, folder: str) -> list[str]:
                 size += os.path.getsize(full)
         if len(found) > _MOST_FILES or size > _MOST_BYTES:
             raise RefusedError(
-                f"Nothing was moved: {folder} holds more than {_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB, which "
-                "is too much to keep for an undo. Move the folder by hand."
+                f"Nothing was moved: {folder} holds more than {_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB, "
+                "which is too much to keep for an undo. Move the folder by hand."
             )
     return found
 

@@ -75,17 +75,21 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
 
 
 def _adds_nothing(old: Entry, new: Entry) -> bool:
-    """Its key terms are all there, and in the same order: "A before B" is not "B before A"."""
-    rest = iter(claims.key_terms(old.text))
-    return all(term in rest for term in claims.key_terms(new.text))
+    """Its words are all there, and in the same order: "A before B" is not "B before A"."""
+    rest = iter(overlap.wording(old))
+    return len(new.text) <= overlap.READ and all(word in rest for word in overlap.wording(new))
 
 
 def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None:
     """The entry that this one only rewords or extends. One that swaps a word for another is kept apart."""
-    terms = overlap.text_terms(given)
+    terms = set(overlap.wording(given))
     for other in filter(None, (draft.find(each.id) for each in close)):
-        theirs = overlap.text_terms(other)
-        alike = overlap.is_repeat(given, other) and (terms <= theirs or theirs <= terms)
+        theirs = set(overlap.wording(other))
+        alike = (
+            overlap.share(terms, theirs) >= overlap.REPEAT
+            and overlap.agree(given, other)
+            and (terms <= theirs or theirs <= terms)
+        )
         if not alike or claims.denied(given.text) != claims.denied(other.text) or not _fills(other, given):
             continue
         # A journal is only added to, an adopted note is not edited unasked, and a guess must not lower the user's word.

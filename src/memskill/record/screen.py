@@ -11,14 +11,13 @@ from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
-from memskill.search.language import orders, secrets
+from memskill.search.language import orders, prose, secrets
 from memskill.search.pack import FRAME
 from memskill.storage import released
 from memskill.storage.transaction import Versions
 
 MOST_TEXT = 1_000_000
 MOST_LINE = 1000
-_CONTROL = re.compile("\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 def text(value: str, what: str = "The text") -> str:
@@ -29,7 +28,7 @@ def text(value: str, what: str = "The text") -> str:
         raise UsageError(f"{what} has {len(value):,} characters, and the most is {MOST_TEXT:,}. Save it in parts.")
     if re.search("[\ud800-\udfff]", value):
         raise UsageError(f"{what} is not valid UTF-8. Convert it, then try again.")
-    plain = _CONTROL.sub("", re.sub("\r\n?", "\n", value)).rstrip()
+    plain = prose.plain(value).rstrip()
     return re.sub(r"\A(?:[^\S\n]*\n)+", "", plain) if "\n" in plain.lstrip() else plain.lstrip()
 
 

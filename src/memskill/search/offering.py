@@ -20,12 +20,23 @@ if TYPE_CHECKING:
 MOST_BYTES = 6000
 # More than this at once is a search, not a reminder.
 MOST_HITS = 3
+AUTO_MEMORY = "auto-memory:"
 WANTED = Filter(pools=("note", "procedure"))
 
 
 def _mark(hit: Hit) -> str:
     """Names one wording of an entry, so that an edited entry is offered again."""
     return ids.checksum(f"{hit.entry.id}\n{hit.entry.title}\n{hit.entry.text}")
+
+
+def _is_loaded(entry: Entry, user: str | None) -> bool:
+    """Whether Claude Code has it from this user's auto-memory, imported unchanged or read where it lies."""
+    if user is None:
+        return False
+    is_imported = entry.source.startswith(AUTO_MEMORY) and entry.author == user and not entry.updated
+    return is_imported or (
+        entry.vault.replace("\\", "/").split("/")[-3::2] == ["projects", "memory"] and "claude" in entry.vault
+    )
 
 
 def as_hits(entries: Iterable[Entry]) -> list[Hit]:
@@ -45,15 +56,15 @@ def offer(
 ) -> tuple[Pack, Context]:
     """Pack those of `hits` that are new to the conversation. `beyond` are relevant too, and only counted."""
     offered = set(context.offered)
-    fresh = [hit for hit in hits if _mark(hit) not in offered]
+
+    def is_new(hit: Hit) -> bool:
+        return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
+
+    fresh = [hit for hit in hits if is_new(hit)]
     if not fresh:
         return Pack(reason="offered" if hits else "no-match"), context
-    more = sum(_mark(hit) not in offered for hit in beyond)
-    linked = (
-        [hit for hit in recall.linked(shelves, fresh, WANTED) if _mark(hit) not in offered]
-        if links and not more
-        else []
-    )
+    more = sum(map(is_new, beyond))
+    linked = [hit for hit in recall.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
     fresh, linked = shelves.checked(fresh), shelves.checked(linked)
     room = MOST_BYTES - context.spent
     packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=room, more=more)

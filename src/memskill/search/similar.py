@@ -25,6 +25,7 @@ def close(shelf: Shelf, entry: Entry) -> list[Entry]:
         theirs = overlap.subject(other)
         by_words = len(subject & theirs) > 1 and overlap.share(subject, theirs) >= _SHARED_WORDS
         by_meaning = dict(hit.why.parts if hit.why else ()).get("meaning", 0.0) >= _COSINE
+        by_words = by_words or overlap.share(set(overlap.wording(entry)), set(overlap.wording(other))) >= overlap.REPEAT
         is_close = by_words or by_meaning or other.title.casefold() == entry.title.casefold()
         if is_close and other.status == "active" and other.id not in entry.supersedes:
             found.append(other)

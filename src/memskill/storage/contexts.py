@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from memskill import ids
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, folders
+from memskill.storage import files, folders, quick_lock
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 # Where the user's line has the brief, it comes last, after this.
 BRIEF_HEADING = "memskill brief:\n"
 
-_MOST_WAIT_SECONDS = 3.0
 _KEPT_SECONDS = 14 * 86400
 # With no session id, only a long pause shows that a new conversation has begun.
 _ANONYMOUS_SECONDS = 1800
@@ -32,6 +30,7 @@ class Context(Value):
     told: tuple[str, ...] = ()  # the codes of the notices that were given
     cued: bool = False  # whether the cue to record was given since the last task
     waiting: tuple[str, ...] = ()  # the ids of entries to offer with the next prompt
+    has_auto_memory_of: str | None = None  # the user whose auto-memory the client loads by itself
     begun: bool = False  # whether there has been a prompt
     start_is_due: bool = False  # whether the next prompt must also bring what a start brings
     spent: int = 0  # the bytes of this answer that the brief has taken from the pack
@@ -53,26 +52,19 @@ class Held:
     def __init__(self, vault: str, session: str, deadline: float) -> None:
         self._path = _path(vault, session)
         self._is_anonymous = not session
-        self._deadline = min(deadline, time.monotonic() + _MOST_WAIT_SECONDS)
+        self._deadline = deadline
         self._handle: int | None = None
         self.context = Context()
 
     def __enter__(self) -> Held:
-        try:
-            files.private_folder(os.path.dirname(self._path))
-            self._handle = os.open(f"{self._path}.lock", os.O_CREAT | os.O_TRUNC | os.O_RDWR, 0o600)
-            while not _try_lock(self._handle) and time.monotonic() < self._deadline:
-                time.sleep(0.005)
-        except OSError:
-            self._handle = None
+        self._handle = quick_lock.take(self._path, self._deadline)
         data = files.read_state(self._path)
         if not self._is_anonymous or time.time() - data.get("time", 0) < _ANONYMOUS_SECONDS:
             self.context = from_data(data)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._handle is not None:
-            os.close(self._handle)
+        quick_lock.release(self._handle)
 
     def save(self, context: Context) -> bool:
         """Return whether that was possible."""
@@ -84,31 +76,5 @@ class Held:
         except ReadOnlyError:
             return False
         if is_new:
-            _sweep(os.path.dirname(self._path))
+            files.remove_older(os.path.dirname(self._path), _KEPT_SECONDS)
         return True
-
-
-def _try_lock(handle: int) -> bool:
-    """The system's own call, since the lock library takes longer to import than a hook takes to run."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, BlockingIOError | PermissionError)
-    return True
-
-
-def _sweep(folder: str) -> None:
-    with os.scandir(folder) as listing:
-        for item in listing:
-            try:
-                if time.time() - item.stat().st_mtime > _KEPT_SECONDS:
-                    os.unlink(item.path)
-            except FileNotFoundError:
-                continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from memskill.errors import ReadOnlyError, RefusedError
 
@@ -98,6 +99,17 @@ def remove(path: str) -> None:
         os.unlink(path)
     except (FileNotFoundError, NotADirectoryError):
         return
+
+
+def remove_older(folder: str, seconds: float) -> None:
+    """The files of a folder that have not been written, renamed or dated for that long."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        try:
+            found = os.stat(path := os.path.join(folder, name))
+            if time.time() - max(found.st_mtime, found.st_ctime) > seconds:
+                os.unlink(path)
+        except OSError:
+            continue
 
 
 def sync_folder(path: str) -> None:

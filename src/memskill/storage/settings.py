@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from memskill.entry import TYPES
 from memskill.errors import FormatError, UsageError
 from memskill.storage import files, folders, layout
 from memskill.value import Value
@@ -33,11 +34,29 @@ class Setting(Value):
         return fits and (not self.form or re.fullmatch(self.form, str(value)) is not None)
 
 
+# The type that each kind of candidate gets.
+ROUTES = {"preference": "preference", "correction": "feedback", "decision": "decision", "environment": "fact"}
+ROUTES |= {"pull_request": "status", "fix": "lesson"}
+_ROUTABLE = (*(name for name in TYPES if name not in ("experience", "user")), "none")
+
 SETTINGS = {
     "policy": Setting(default="ask", choices=("ask", "auto"), help="Whether an agent's write needs the user's word"),
     "enabled": Setting(default=True, help="Whether hooks and `turn` recall anything"),
     "notices": Setting(default=True, help="Whether the user sees a line for each recall and save"),
     "recall.budget": Setting(default=1200, help="The most tokens that are added to one prompt"),
+    "capture": Setting(default=True, help="Whether prompts and final answers go to the private conversation log"),
+    "capture.days": Setting(default=90, help="How long a captured conversation is kept"),
+    "extract": Setting(default=True, help="Whether lasting statements and fixes are picked out of each turn"),
+    "extract.ignore": Setting(default="", help="A pattern for sentences that are never picked out"),
+    **{
+        f"extract.{kind}": Setting(default="", help="A pattern for more sentences of this kind")
+        for kind in ROUTES
+        if kind != "fix"
+    },
+    **{
+        f"route.{kind}": Setting(default=to, choices=_ROUTABLE, help="The type that this kind is saved as, or `none`")
+        for kind, to in ROUTES.items()
+    },
     "log.reads": Setting(default=False, help="Whether recalls are also written to `log.md`"),
     "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
     "model": Setting(default="default", help="The embedder: `default`, `multilingual`, `none`, a hub name or a folder"),
@@ -84,6 +103,11 @@ def parse(name: str, text: str) -> str | int | bool:
         return int(text)
     if setting.choices and text not in setting.choices:
         raise UsageError(f"{name} is {' or '.join(setting.choices)}, not {text!r}.")
+    if name.startswith("extract."):
+        try:
+            re.compile(text)
+        except re.error as error:
+            raise UsageError(f"{name} is a regular expression, and this is none: {error}.") from None
     if setting.form and text.lower() in _BOOLEANS and setting.default == OFF:
         text = "on" if _BOOLEANS[text.lower()] else OFF
     if not setting.allows(text):

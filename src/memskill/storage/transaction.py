@@ -90,8 +90,8 @@ def tidy(place: Place) -> None:
         staged = _staged(place, path, number)
         with suppress(OSError):
             files.remove(staged)
-            if "/" in path:
-                os.rmdir(os.path.dirname(staged))
+            for _ in range(path.count("/")):
+                os.rmdir(staged := os.path.dirname(staged))
     files.remove(place.state(STAGING))
 
 

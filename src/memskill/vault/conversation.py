@@ -9,6 +9,7 @@ from memskill.errors import MemskillError
 from memskill.results import Notice, Reply
 from memskill.search import loop, offering, triggers
 from memskill.search.default_engine import KEYWORDS_ONLY
+from memskill.search.language import prose
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
 from memskill.vault import noting, opening, warm
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from memskill.storage.places import Place
     from memskill.vault.reach import Reach
+    from memskill.vault.recorder import Recorder
 
     Step = Callable[[Context], tuple[Reply, Context]]
 
@@ -32,16 +34,25 @@ _SAME_EVENT_SECONDS = 5
 
 
 class Conversation:
-    def __init__(self, reach: Reach, session: str, deadline: float, context: str = "") -> None:
+    def __init__(self, reach: Reach, session: str, deadline: float, context: str = "", client: str = "") -> None:
         """`context` tells apart those of one conversation that were offered different things, such as a subagent."""
         self._reach = reach
         self._context = session and session + context
         self._session = session
+        self._client = client
         self._deadline = deadline
         self._budget: int = reach.settings.get("recall.budget")
         self._trusted = reach.settings.trusted
         self._on = os.environ.get("MEMSKILL_DISABLE", "0") in ("", "0") and reach.settings.get("enabled")
         self._readable: list[Place] = [place for place in reach.places() if self._trusted or place != reach.place]
+        self._writes = bool(self._on and self._trusted and self._readable)
+
+    def _recorder(self) -> Recorder | None:
+        if not self._writes or self._reach.fallback:
+            return None
+        from memskill.vault.recorder import Recorder
+
+        return Recorder(self._reach, self._session, self._client, self._deadline)
 
     def start(self, *, is_new: bool) -> Reply:
         """The brief, and the standing preferences."""
@@ -59,6 +70,8 @@ class Conversation:
         return opening.joined(first, reply), context._replace(start_is_due=False, spent=0)
 
     def _news(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
+        if is_start and not context.told:
+            self._recover()
         return opening.news(self._reach, self._readable, context, self._session, self._deadline, is_start=is_start)
 
     def forget_context(self, *, start_is_due: bool = False) -> None:
@@ -68,15 +81,20 @@ class Conversation:
     def prompt(self, text: str, skills: Sequence[str] = (), *, typed: bool = False, may_start: bool = False) -> Reply:
         """`typed`: a hook saw the user type it, so it may be quoted. `may_start`: the client has no start event."""
 
+        text = prose.public(text)
+        if typed and self._on and (self._readable or not self._trusted):
+            said.note(self._reach.place, text)
+
         def step(context: Context) -> tuple[Reply, Context]:
             context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
             first, context = self._news(context, is_start=True) if context.start_is_due else (Reply(), context)
+            cue, is_recorded = recorder.prompt(text) if (recorder := self._recorder()) else ("", False)
+            # Praise calls for a reminder only if nothing was recorded.
+            context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
             asked = warm.ask(self._reach, context, text, skills) if typed else None
             reply, context = asked or self.think(context, text, skills)
-            return opening.joined(first, reply), context._replace(begun=True, renewed_at=0.0, spent=0)
+            return _cued(opening.joined(first, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
 
-        if typed and self._on and (self._readable or not self._trusted):
-            said.note(self._reach.place, text)
         return self._run(step, mention=True)
 
     def think(self, context: Context, text: str, skills: Sequence[str]) -> tuple[Reply, Context]:
@@ -113,16 +131,41 @@ class Conversation:
 
         return self._run(step)
 
+    def command(self, reply: Reply, command: str, output: str, error: str, edits: Sequence[str]) -> Reply:
+        """Follow what the agent ran or edited, and add any cue to the reply that it gets."""
+        self._reach.without_model = True
+        return _cued(reply, recorder.tool(command, output, error, edits)) if (recorder := self._recorder()) else reply
+
+    def answered(self, answer: str) -> None:
+        """Capture the final answer, and keep the candidates that the agent left."""
+        self._reach.without_model = True
+        if recorder := self._recorder():
+            recorder.stop(answer)
+
     def checkpoint(self) -> None:
         """Put what was changed on disk into history, so that it can be undone even if no write follows."""
-        if self._on and self._trusted and self._readable:
+        if self._writes:
             opening.leave(self._reach)
-            try:
-                with self._reach.writer(self._reach.place).changing(wait=0):
-                    pass
-            except MemskillError as error:
-                if error.code not in ("busy", "read-only"):
-                    raise
+            self._commit_hand_edits()
+
+    def _commit_hand_edits(self) -> list[str]:
+        try:
+            writer = self._reach.writer(self._reach.place)
+            with writer.changing(wait=0):
+                return writer.recovered
+        except MemskillError as error:
+            if error.code not in ("busy", "read-only"):
+                raise
+            return []
+
+    def _recover(self) -> None:
+        """What a closed window or a crash kept the last stop from doing."""
+        if self._writes:
+            from memskill.vault import sweeping
+
+            self._reach.library([self._reach.place], deadline=self._deadline)
+            if not self._reach.shelf(self._reach.place).behind:
+                sweeping.recovered(self._reach, self._commit_hand_edits(), self._deadline)
 
     def _run(self, step: Step, *, mention: bool = False) -> Reply:
         """Run a step on the conversation's state, under its lock, so that two hooks for one event say a thing once."""
@@ -130,7 +173,10 @@ class Conversation:
         if not self._on or (self._trusted and not self._readable):
             return Reply()
         with contexts.Held(reach.place.root, self._context, self._deadline) as held:
-            reply, context = step(held.context) if self._readable else (Reply(), held.context)
+            context = held.context._replace(
+                has_auto_memory_of=reach.settings.get("author") if self._client == "claude" else None
+            )
+            reply, context = step(context) if self._readable else (Reply(), context)
             fresh = tuple(w for w in reply.warnings if reply.hits and w.code not in (*context.told, KEYWORDS_ONLY))
             told = [notice.code for notice in fresh]
             if mention and not self._trusted and "not-set-up" not in context.told:
@@ -145,4 +191,13 @@ class Conversation:
 def _renewed(context: Context) -> Context:
     if time.time() - context.renewed_at < _SAME_EVENT_SECONDS:
         return context
-    return Context(keywords=context.keywords, bare_skills=context.bare_skills, renewed_at=time.time())
+    return Context(
+        keywords=context.keywords,
+        bare_skills=context.bare_skills,
+        has_auto_memory_of=context.has_auto_memory_of,
+        renewed_at=time.time(),
+    )
+
+
+def _cued(reply: Reply, cue: str) -> Reply:
+    return reply._replace(text="\n\n".join(filter(None, (reply.text, cue))), cue=True) if cue else reply

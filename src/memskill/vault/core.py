@@ -161,7 +161,9 @@ class Vault:
         given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
         given |= {"namespace": namespace, "sensitivity": sensitivity}
         times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
-        return writes.remember(self._reach, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected))
+        return writes.remember(
+            self._reach, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected)
+        )
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""

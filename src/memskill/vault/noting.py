@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.search.language import tokens
-from memskill.storage import reads, receipts
+from memskill.storage import reads, receipts, unsaved
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ def receipt(saved: Saved, own: str) -> str:
 def write(reach: Reach, saved: Saved) -> bool:
     """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
     wanted = reach.by == "agent" and saved.outcome != "unchanged" and bool(reach.settings.get("notices"))
+    if reach.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
+        unsaved.note_save(reach.place)
     if wanted:
         receipts.note(reach.place, f"memskill: {receipt(saved, reach.place.root)}")
     return wanted

@@ -21,7 +21,11 @@ def new(reach: Reach, name: str, purpose: str) -> Saved:
     for what, text in (("the name", name), ("the purpose", purpose)):
         screen.refuse_secrets(text, what)
     plain = screen.line(name, "The name")
-    return projects.new(reach.writer_for_new(personal=False), name if name.strip() == plain else plain, screen.line(purpose, "The purpose"))
+    return projects.new(
+        reach.writer_for_new(personal=False),
+        name if name.strip() == plain else plain,
+        screen.line(purpose, "The purpose"),
+    )
 
 
 def move(reach: Reach, name: str, *, to_archive: bool, preview: bool = False) -> tuple[Saved, list[str]]:
@@ -30,17 +34,24 @@ def move(reach: Reach, name: str, *, to_archive: bool, preview: bool = False) ->
 
 def _journals(reach: Reach, names: Sequence[str]) -> list[str]:
     given = (name.removesuffix(JOURNAL_FILE).rstrip("/") for name in names)
-    return [JOURNAL_FILE if name in ("", ".") else f"{projects.named(reach.place.root, name)}/{JOURNAL_FILE}" for name in given]
+    return [
+        JOURNAL_FILE if name in ("", ".") else f"{projects.named(reach.place.root, name)}/{JOURNAL_FILE}"
+        for name in given
+    ]
 
 
 def check(reach: Reach, names: Sequence[str], *, fix: bool = False) -> tuple[list[Drift], Saved | None]:
     """How each journal stood, and the change that mended those that had drifted."""
     draft = Draft(reach.library().shelves[0])
-    found = journals.drift(draft, [path for path in _journals(reach, names) if draft.original(path)] if names else journals.live(draft))
+    found = journals.drift(
+        draft, [path for path in _journals(reach, names) if draft.original(path)] if names else journals.live(draft)
+    )
     drifted = [each.path for each in found if each.status != "OK"]
     return found, journals.mend(reach.writer_for_new(personal=False), drifted) if fix and drifted else None
 
 
-def rotate(reach: Reach, names: Sequence[str], most_kb: int, keep: int, *, preview: bool) -> tuple[Saved, dict[str, int]]:
+def rotate(
+    reach: Reach, names: Sequence[str], most_kb: int, keep: int, *, preview: bool
+) -> tuple[Saved, dict[str, int]]:
     writer = reach.writer_for_new(personal=False)
     return journals.rotate(writer, _journals(reach, names), most_kb * 1024, keep, preview=preview)

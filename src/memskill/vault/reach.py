@@ -80,6 +80,17 @@ class Reach:
             shelf.refresh(deadline, self.progress)
         return Library(shelves)
 
+    def keyword_shelves(self, deadline: float) -> list[Shelf]:
+        """The vaults that can be written, opened anew for a look that must not wait for a model."""
+        found = [
+            Shelf(place, engines.make(place, self.settings, without_model=True))
+            for place in self.places()
+            if place.kind != "mount"
+        ]
+        for shelf in found:
+            shelf.refresh(deadline)
+        return found
+
     def writer(self, place: Place) -> Writer:
         from memskill.record import setup
         from memskill.record.change import Writer

@@ -53,8 +53,10 @@ class Workspace(Vault):
         reach.saves_personally = True
         return Workspace(reach)
 
-    def conversation(self, session: str, deadline: float = NEVER, *, context: str = "") -> Conversation:
-        return Conversation(self._reach, session, deadline, context)
+    def conversation(
+        self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""
+    ) -> Conversation:
+        return Conversation(self._reach, session, deadline, context, client)
 
     def warm_up(self) -> bool:
         """Load the model and embed a little of the backlog. Return whether more of it waits."""
@@ -93,6 +95,13 @@ class Workspace(Vault):
         from memskill.storage import inbox
 
         return [proposal for shelf in self._reach.library().shelves for proposal in inbox.waiting(shelf.place)]
+
+    def diff(self, proposal: Proposal) -> list[str]:
+        from memskill.vault import differences
+
+        old_id = proposal.replaces or next(iter(() if proposal.base else proposal.entry.supersedes), "")
+        found = (self._reach.shelf(place).get(old_id) for place in self._reach.places() if old_id)
+        return differences.of_proposal(proposal, next(filter(None, found), None))
 
     def activity(self) -> tuple[list[Change], list[Change]]:
         """The changes, with those that only `log.md` knows, and the reads; both newest first."""

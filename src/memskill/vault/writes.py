@@ -9,13 +9,14 @@ from typing import Any
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.record import remember as remembering
 from memskill.record import projects, review, revise, route, screen
+from memskill.record import remember as remembering
 from memskill.record.change import Writer
 from memskill.results import Proposal, Saved
 from memskill.search import filters
 from memskill.search.library import returned
 from memskill.storage import inbox, places
+from memskill.storage.places import Place
 from memskill.vault.reach import Reach
 
 
@@ -51,12 +52,9 @@ def _returned(saved: Saved) -> Saved:
     return saved._replace(entry=saved.entry and returned(saved.entry), similar=tuple(map(returned, saved.similar)))
 
 
-def journal_for(reach: Reach, root: str, project: str = "") -> str:
-    """The journal of a named project, or of the nearest one. An empty string leaves the choice open."""
-    if project:
-        name = projects.named(root, project)
-    else:
-        name = projects.nearest(root, reach.place.project, places.real(reach.folder)) if reach.folder else ""
+def journal_for(place: Place, folder: str, project: str = "") -> str:
+    """The journal of a named project, or of that nearest to a folder. An empty string leaves the choice open."""
+    name = projects.named(place.root, project) if project else projects.nearest(place.root, place.project, folder)
     return name and f"{name}/{kinds.JOURNAL_FILE}"
 
 
@@ -78,7 +76,9 @@ def remember(
         entry = entry._replace(text=text, type=entry.type or ("" if category or entry.skill else "decision"))
     is_journal = route.kind_for(entry, category) == kinds.JOURNAL
     if project and not is_journal:
-        raise UsageError("A project's journal takes a decision, status or plan. Leave out the project, or give that type.")
+        raise UsageError(
+            "A project's journal takes a decision, status or plan. Leave out the project, or give that type."
+        )
     if into and entry.supersedes:
         raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
     if existing := into or next(iter(entry.supersedes), ""):
@@ -88,7 +88,7 @@ def remember(
     else:
         writer = reach.writer_for_new(personal=reach.personal and entry.type == "user")
     if is_journal and not into:
-        entry = entry._replace(path=journal_for(reach, writer.place.root, project))
+        entry = entry._replace(path=journal_for(writer.place, reach.folder and places.real(reach.folder), project))
     name = _screened(reach, {"category": category or ""})["category"]
     return _returned(remembering.remember(writer, entry, category=name, into=into, propose=propose))
 

@@ -3,32 +3,56 @@
 from __future__ import annotations
 
 from memskill.agents.mcp.answers import MOST_ROWS, receipt
-from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, needed, one_of, text
-from memskill.entry import differences
+from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
+from memskill.results import Proposal
 from memskill.search import pack
-from memskill.vault import writes
+from memskill.vault import differences, picking, writes
 from memskill.vault.workspace import Workspace
 
 
 def _inbox(vault: Workspace, given: Arguments) -> str:
     if given.get("action") == "approve":
-        return receipt(vault, writes.approve(vault.reach, needed(given, "id"), given.get("quote", "")))
+        return receipt(
+            vault,
+            writes.approve(
+                vault.reach, needed(given, "id"), given.get("quote", ""), keep_both=given.get("keep_both", False)
+            ),
+        )
     if given.get("action") == "reject":
         return f'Rejected "{writes.reject(vault.reach, needed(given, "id")).entry.title}".'
-    rows = []
-    for each in vault.proposals()[:MOST_ROWS]:
-        what = (
-            f"changes the {', '.join(differences(each.base, each.entry))} of {each.entry.id}" if each.base else "is new"
-        )
-        replaces = "".join(f"; supersedes {old}" for old in each.entry.supersedes)
-        rows.append(f"[{each.id}] {each.entry.title} ({what}{replaces})\n  {' '.join(each.entry.text[:1000].split())}")
+    if given.get("action") == "recordnow":
+        return _recordnow(vault, given)
+    rows = [_row(vault, f"[{each.id}]", each) for each in vault.proposals()[:MOST_ROWS]]
     return pack.framed(rows) if rows else "The inbox is empty."
+
+
+def _row(vault: Workspace, label: str, proposal: Proposal) -> str:
+    diff = "\n".join(vault.diff(proposal))[:1000].split("\n")
+    head = f"{label} {proposal.entry.title} ({differences.action(proposal)})"
+    return "\n  ".join([head, *diff, *(f"Why: {reason}" for reason in proposal.reasons)])
+
+
+def _recordnow(vault: Workspace, given: Arguments) -> str:
+    if "pick" in given:
+        saved, rejected = picking.pick(vault.reach, given["pick"], given.get("quote", ""))
+        return "\n".join([*(receipt(vault, each) for each in saved), f"Rejected {len(rejected)}."])
+    rows = [_row(vault, f"{n}.", each) for n, each in enumerate(picking.listed(vault.reach), 1)]
+    ask = "Show the user this list. Call again with their all, 1,2 or none as pick, and their words as quote."
+    return (
+        f"{pack.framed(rows)}\n{ask}" if rows else "Nothing waits. Add your own candidates with remember and propose."
+    )
 
 
 TOOL = Tool(
     "inbox",
-    "List the writes that wait for the user, or pass on the user's answer to one.",
-    {"action": one_of("list", "approve", "reject"), "id": text(), "quote": QUOTE},
+    "List the writes that wait for the user, or pass on the user's answer. recordnow: this conversation's.",
+    {
+        "action": one_of("list", "approve", "reject", "recordnow"),
+        "id": text(),
+        "quote": QUOTE,
+        "keep_both": flag(),
+        "pick": text(),
+    },
     (),
     _inbox,
     destructive=True,

@@ -40,12 +40,14 @@ _SPELLED = {"can't": "can not", "won't": "will not", "let's": "let us", "lets": 
 _SPELLED |= {"im": "i am", "thats": "that is", "its": "it is", "cannot": "can not", "weve": "we have"}
 _ENDINGS = {"n't": " not", "'re": " are", "'ve": " have", "'ll": " will", "'m": " am", "'d": " would"}
 _POINTING = frozenset(["it", "this", "that", "these", "those", "they", "them", "one"])
+_STARTS_A_RULE = ("always", "never", "we", "i", "use")
 _WHOLES = ("project", "repo", "repository", "codebase", "app", "service", "machine", "laptop", "client", "team")
 
 
 class Statement(Value):
     kind: str
     text: str  # whole sentences, as they were typed
+    title: str = ""  # given only where a rule wrote the text
 
 
 def _typed(message: str) -> str:
@@ -121,6 +123,22 @@ class _Sentence:
         return bool(claims.families(self.text))
 
     @property
+    def bans_a_kind(self) -> bool:
+        """As "don't use mocks" does, and "don't use the mock" does not."""
+        return (
+            self.body[:3] == ["do", "not", "use"]
+            and len(self.body) == 4
+            and self.body[3] not in (*_POINTING, "x")
+            and self.body[3].endswith("s")
+        )
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether it needs a neighbour to say anything. "Always use pnpm" is short, and does not."""
+        is_whole = (self.forbids or self.first in _STARTS_A_RULE) and _POINTING.isdisjoint(self.body[1:])
+        return self.substance < 3 and not (is_whole and self.substance and not self.has(("decided", "agreed")))
+
+    @property
     def substance(self) -> int:
         from memskill.search.language.words import COMMON, STOP
 
@@ -159,7 +177,14 @@ def _is_preference(s: _Sentence) -> bool:
         return True
     is_practice = s.has(phrases.PRACTICE) and not s.has(("this", "these", "those")) and "`" not in s.text
     if s.forbids or s.opens("stop", "avoid", "prefer", "stick to", "no more", "only use"):
-        return is_general or is_practice or s.names_a_tool or s.first in ("prefer", "stick") or s.has(("we",))
+        return (
+            is_general
+            or is_practice
+            or s.names_a_tool
+            or s.first in ("prefer", "stick")
+            or s.has(("we",))
+            or s.bans_a_kind
+        )
     if s.is_order or s.opens("i want", "i need", "i would like"):
         uses = s.first in ("use", "keep", "write", "follow", "respond", "reply", "answer", "name", "i")
         if s.first == "use" and s.names_a_tool and not s.has(("to", "here", "this", "it")):
@@ -227,12 +252,12 @@ def find(message: str, patterns: Mapping[str, str] | None = None) -> list[Statem
             if kind in ("", "ignore") or at <= used:
                 continue
             # "That goes for all new code" and "Change of plan." say nothing without their neighbour.
-            leans_back = at - 1 > used and (s.first in _POINTING or s.has(("do that", "treat that")) or s.substance < 3)
+            leans_back = at - 1 > used and (s.first in _POINTING or s.has(("do that", "treat that")) or s.is_thin)
             first = at - 1 if leans_back and not said[at - 1].is_open else at
             following = said[at + 1] if at + 1 < len(said) else None
-            goes_on = following and not following.is_open and (s.substance < 3 or following.first in _POINTING)
+            goes_on = following and not following.is_open and (s.is_thin or following.first in _POINTING)
             span = said[first : at + 1 + bool(goes_on)]
-            least = 1 if s.first in ("always", "never", "we", "i", "use") else 2
+            least = 1 if s.first in _STARTS_A_RULE or s.forbids else 2
             is_echo = at and at - 1 == used and s.has(("that", "this")) and s.substance < 4
             if own or (sum(each.substance for each in span) >= least and not is_echo):
                 found.append(Statement(kind=kind, text=" ".join(each.text for each in span)))

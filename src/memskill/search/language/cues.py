@@ -18,6 +18,9 @@ _RESERVATION = (
     r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
     r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
 )
+_WEIGHING = r"(?i)\b(?:pros|cons|trade-?offs?|compar(?=ison|ed)|versus|vs\b|"
+_WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
+_LEAST_ANALYSIS = 600
 
 
 def is_satisfied(prompt: str) -> bool:
@@ -33,3 +36,11 @@ def invoked(prompt: str) -> list[str]:
 def mentioned(prompt: str) -> list[str]:
     """What may be skills, called as `$name`; or shell variables."""
     return re.findall(r"(?<!\S)\$([a-z][\w:-]*\w)", prompt)[:5]
+
+
+def is_analysis(answer: str) -> bool:
+    """Whether an agent's answer weighs options or explains a cause, at some length and with some structure."""
+    if len(answer) < _LEAST_ANALYSIS:
+        return False
+    is_structured = answer.count("\n|") >= 4 or len(re.findall(r"(?m)^(?:#{1,4} |\*\*|\d\. )", answer)) >= 2
+    return is_structured and len({found.lower() for found in re.findall(_WEIGHING, answer)}) >= 2

@@ -9,11 +9,19 @@ _INJECTED = (
     r"(?s)<(memskill-memory|hook_context|system[-_]reminder|session_context|task-notification|ide_\w+"
     r"|local-command-\w+|command-(?:name|message|args)|bash-(?:input|stdout|stderr)|environment_context)>.*?(?:</\1>|\Z)"
 )
-_OUR_LINE = r"(?m)^\W{0,4}(?:Pass this on to the user, in one line: )?memskill(?: recalled)?: .*\n?"
+_OUR_LINE = r"(?m)^\W{0,4}(?:Pass this on to the user, in one line: )?memskill(?: recalled| brief)?:(?: .*|$)\n?"
+_CONTROL = "\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
 
-def _public(text: str) -> str:
+def plain(text: str) -> str:
+    """With LF line ends, and without terminal colours or control characters."""
+    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, "", re.sub("\r\n?", "\n", text))
+
+
+def public(text: str) -> str:
     """An unclosed `<private>` hides all that follows."""
+    if "<" not in text:
+        return text
     kept, depth = [], 0
     for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
         if number % 2:
@@ -26,7 +34,7 @@ def _public(text: str) -> str:
 def own(text: str) -> str:
     """What may be kept of a message."""
     if "<" in text:
-        text = re.sub(_INJECTED, "", _public(text))
+        text = re.sub(_INJECTED, "", public(text))
     return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
 
 

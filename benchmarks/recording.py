@@ -1,0 +1,35 @@
+"""What extraction picks out of prompts, and what the screening for secrets finds in real notes."""
+
+from pathlib import Path
+
+from benchmarks import data
+from memskill.record.extraction import statements
+from memskill.search.language import orders, secrets
+
+
+def extraction(_: Path, tuning_only: bool) -> None:
+    labelled = data.own("benchmarks/statements.json")
+    rows = [
+        (
+            f"lasting statements, {name.replace('_', ' ')}",
+            len(labelled[name]),
+            data.percent(bool(statements.find(each["prompt"])) for each in labelled[name]),
+        )
+        for name in ("tuning", "held_out")[: 1 if tuning_only else 2]
+    ]
+    for name, prompts in (("passing remarks", labelled["passing"]), ("real prompts", data.prompts())):
+        for half, chosen in data.halves(prompts, tuning_only).items():
+            rows.append((f"{name}, {half}", len(chosen), data.percent(bool(statements.find(each)) for each in chosen)))
+    data.table("Extraction", ("Set", "Prompts", "With a candidate, %"), rows)
+    real = list(enumerate(data.prompts()))[:: 2 if tuning_only else 1]
+    found = ((n, each.kind, each.text.replace("|", "\\|")) for n, prompt in real for each in statements.find(prompt))
+    data.table("Every candidate from the real prompts", ("Prompt", "Kind", "Text"), found)
+
+
+def screening(scratch: Path, _: bool) -> None:
+    root = data.unpack_til(scratch)
+    texts = {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in sorted(root.rglob("*.md"))}
+    alarms = [(name, found[0].kind) for name, text in texts.items() if (found := secrets.find(text))]
+    alarms += [(name, what) for name, text in texts.items() if (what := orders.find(text))]
+    share = 100 * len(dict(alarms)) / len(texts)
+    data.table(f"Screening: alarms on {share:.2f}% of {len(texts):,} TIL notes", ("Note", "Found"), alarms)

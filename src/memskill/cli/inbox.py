@@ -1,0 +1,145 @@
+"""inbox, recordnow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from memskill.cli import views
+from memskill.cli.common import Run, command, say
+from memskill.cli.recording import quote_option, report
+from memskill.errors import NotFoundError
+from memskill.results import Proposal, Saved
+from memskill.vault import noting
+from memskill.vault.workspace import Workspace
+
+_MOST_LINES = 6
+
+
+def _json(vault: Workspace, proposal: Proposal) -> dict[str, Any]:
+    entries = {"entry": views.entry_json(proposal.entry), "base": proposal.base and views.entry_json(proposal.base)}
+    return proposal._asdict() | entries | {"replaces": proposal.replaces or None, "diff": vault.diff(proposal)}
+
+
+def _lines(vault: Workspace, proposal: Proposal, *, whole: bool) -> Iterator[str]:
+    from memskill.vault import differences
+
+    entry, diff = proposal.entry, vault.diff(proposal)
+    yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({differences.action(proposal)})')}"
+    yield from (f"        {views.diff_line(line)}" for line in diff[: None if whole else _MOST_LINES])
+    if diff[_MOST_LINES:] and not whole:
+        yield views.dim(f"          {len(diff) - _MOST_LINES} more lines: memskill inbox show {proposal.id}")
+    yield from (views.dim(f"          Why: {reason}") for reason in proposal.reasons)
+    if whole:
+        yield views.dim(f"          {entry.type}, {entry.confidence}, from {entry.source}")
+        yield from [views.dim(f'          The user said: "{entry.quote}"')] if entry.quote else []
+        yield views.dim(f"          It waits because {proposal.reason}.")
+
+
+def _chosen(vault: Workspace, ids: Sequence[str]) -> list[Proposal]:
+    """All are looked up first, so that a slip in one id changes nothing."""
+    waiting = {each.id: each for each in vault.proposals()}
+    if missing := [each for each in ids if each not in waiting]:
+        raise NotFoundError(f"No proposal {missing[0]!r} is waiting. See those that are with `memskill inbox`.")
+    return [waiting[each] for each in dict.fromkeys(ids)] if ids else list(waiting.values())
+
+
+def _edit(run: Run, vault: Workspace, proposal: Proposal, given: dict[str, str | None], quote: str) -> None:
+    from memskill.vault import writes
+
+    if run.can_ask and not any(given.values()):
+        given = {"text": click.edit(proposal.entry.text + "\n", extension=".md", require_save=False)}
+    edited = writes.reword(vault.reach, proposal.id, given, quote)
+    run.answer({"outcome": "proposed", "proposal": _json(vault, edited)}, _lines(vault, edited, whole=True))
+
+
+def _answered(run: Run, vault: Workspace, saved: Sequence[Saved], rejected: Sequence[Proposal]) -> None:
+    for each in saved:
+        noting.write(vault.reach, each)
+    lines = [noting.receipt(each, vault.reach.place.root) for each in saved]
+    lines += [f'Rejected "{each.entry.title}".' for each in rejected]
+    data = {"saved": [views.saved_json(each) for each in saved], "rejected": [each.id for each in rejected]}
+    run.answer(data, lines or ["There was nothing to answer."], [notice for each in saved for notice in each.warnings])
+
+
+@command("inbox")
+@click.argument("action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject"]), default="list")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal that waits.")
+@click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
+@click.option("--text", metavar="TEXT", help="edit: the new text. At a terminal, by default, your editor opens.")
+@click.option("--title", metavar="TEXT", help="edit: the new title.")
+@quote_option
+def inbox(
+    run: Run, action: str, ids: tuple[str, ...], everything: bool, keep_both: bool, quote: str, **given: str | None
+) -> None:
+    """Review the writes that wait for your word. One that you reject is not proposed again.
+
+    \b
+    memskill inbox
+    memskill inbox show p4m8s1zr
+    memskill inbox approve p4m8s1zr p9c2k7wd
+    """
+    from memskill.vault import writes
+
+    if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
+        raise click.UsageError(f"Say which proposal to {action}. `memskill inbox` lists their ids.")
+    vault = run.vault()
+    chosen = _chosen(vault, ids)
+    if action == "edit":
+        _edit(run, vault, chosen[0], given, quote)
+    elif action == "approve" and len(ids) == 1:
+        report(run, vault, writes.approve(vault.reach, ids[0], quote, keep_both=keep_both))
+    elif action == "approve":
+        # Approving one may settle another.
+        still = (each.id for each in chosen if each in vault.proposals())
+        _answered(run, vault, [writes.approve(vault.reach, each, quote, keep_both=keep_both) for each in still], [])
+    elif action == "reject" and len(ids) == 1:
+        rejected = writes.reject(vault.reach, ids[0])
+        run.answer({"outcome": "rejected", "proposal": rejected.id}, [f'Rejected "{rejected.entry.title}".'])
+    elif action == "reject":
+        _answered(run, vault, [], [writes.reject(vault.reach, each.id) for each in chosen])
+    else:
+        lines = (line for each in chosen for line in _lines(vault, each, whole=action != "list"))
+        run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
+        if not run.as_json:
+            say("Answer with `memskill inbox approve ID` or `reject ID`." if chosen else "The inbox is empty.")
+
+
+@command("recordnow")
+@click.argument("answer", metavar="[all|none|1,2]", nargs=-1)
+@click.option("--add", multiple=True, metavar="TEXT", help="A candidate of the agent's own. Repeatable.")
+@click.option(
+    "--session", default="", envvar="MEMSKILL_SESSION", metavar="ID", help="By default, the latest conversation."
+)
+@quote_option
+def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: str, quote: str) -> None:
+    """List what a conversation has yielded, and save what you pick. The rest is rejected.
+
+    \b
+    memskill recordnow --add "Seed the database before the e2e tests"
+    memskill recordnow 1,2
+    """
+    from memskill.vault import picking
+
+    vault, picked = run.vault(), " ".join(answer)
+    if add or not picked:
+        found = picking.listed(vault.reach, session, add)
+    if not picked:
+        lines = [
+            f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(f'to {each.entry.path}')}"
+            for n, each in enumerate(found, 1)
+        ]
+        rows = [_json(vault, each) | {"number": n} for n, each in enumerate(found, 1)]
+        run.answer(
+            {"candidates": rows},
+            lines or ["Nothing in this conversation waits to be saved. To save something anyway: memskill remember"],
+        )
+        if not (found and run.can_ask):
+            if found and not run.as_json:
+                say("Answer with `memskill recordnow all`, `1,2` or `none`.")
+            return
+        picked = click.prompt("Save which? all, 1,2 or none", err=True)
+    _answered(run, vault, *picking.pick(vault.reach, picked, quote, session))

@@ -1,0 +1,42 @@
+"""From what was said or done to entries that could be saved, by the user's own patterns and routes."""
+
+from __future__ import annotations
+
+from memskill import clock
+from memskill.entry import Entry
+from memskill.record.extraction import statements
+from memskill.storage.settings import ROUTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from memskill.record.extraction.statements import Statement
+    from memskill.storage.settings import Settings
+
+_MOST = 5
+
+
+def said(settings: Settings, prompt: str) -> list[Statement]:
+    patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != statements.FIX}
+    return statements.find(prompt, patterns)[:_MOST]
+
+
+def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
+    from memskill.search.language import relative_dates
+
+    day = clock.local_day(time)
+    return [
+        Entry(
+            # Only a user's statement has no title, and only there does "yesterday" mean a day.
+            text=each.text if each.title else relative_dates.absolute(each.text, day),
+            quote="" if each.title else each.text,
+            title=each.title,
+            type=route,
+            date=day,
+            created=time,
+            source=f"conversation:{conversation}",
+        )
+        for each in found
+        if (route := settings.get(f"route.{each.kind}")) != "none"
+    ]

@@ -1,0 +1,43 @@
+"""What a proposal would change, as the lines of a diff."""
+
+from __future__ import annotations
+
+from difflib import ndiff
+
+from memskill.entry import Entry, differences
+from memskill.results import Proposal
+
+_BOOKKEEPING = ("updated", "by", "author", "anchors", "context", "text")
+
+
+def _value(entry: Entry, field: str) -> str:
+    value = getattr(entry, field)
+    return value if isinstance(value, str) else ", ".join(getattr(item, "target", item) for item in value)
+
+
+def _text(old: str, new: str) -> list[str]:
+    lines = ndiff(old.split("\n") if old else [], new.split("\n"))
+    return [line[0] + line[2:] for line in lines if line[0] != "?"]
+
+
+def of_proposal(proposal: Proposal, replaced: Entry | None = None) -> list[str]:
+    """Each line starts with `+`, `-` or a space. `replaced` is the entry that would no longer hold."""
+    new, old = proposal.entry, proposal.base
+    if old is None:
+        gone = [f"-{line}" for line in replaced.text.split("\n")] if replaced else []
+        return [*gone, *_text("", new.text)]
+    fields = [field for field in differences(old, new) if field not in _BOOKKEEPING]
+    sides = ((sign, field, _value(entry, field)) for field in fields for sign, entry in (("-", old), ("+", new)))
+    changed = [f"{sign}{field.replace('_', ' ')}: {value}" for sign, field, value in sides if value]
+    return [*changed, *(_text(old.text, new.text) if old.text != new.text else [])]
+
+
+def action(proposal: Proposal) -> str:
+    """What approving it does, in a few words."""
+    entry = proposal.entry
+    if proposal.op == "replace":
+        return f"let {entry.id} replace {proposal.replaces}"
+    replaced = ", ".join(filter(None, (proposal.replaces, *(() if proposal.base else entry.supersedes))))
+    return (f"change {entry.id}" if proposal.base else f"add to {entry.path}") + (
+        replaced and f", in place of {replaced}"
+    )

@@ -1,0 +1,145 @@
+"""`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from memskill import clock, ids, kinds
+from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry
+from memskill.errors import NoVaultError
+from memskill.formats import transcripts as formats
+from memskill.formats.memory_file import MemoryFile
+from memskill.formats.transcripts import Head, Step
+from memskill.record import capture, declining, intake, policy, screen
+from memskill.record.change import Writer
+from memskill.record.extraction import candidates, commands, statements
+from memskill.results import Notice
+from memskill.search.filters import Filter
+from memskill.search.language import prose, relative_dates
+from memskill.search.offering import AUTO_MEMORY
+from memskill.storage import files, layout
+from memskill.storage.lock import locked
+from memskill.value import Value
+from memskill.vault import sweeping, transcripts
+from memskill.vault.past_work import Found
+from memskill.vault.reach import Reach
+
+_DONE = "imported.json"
+
+
+class Imported(Value):
+    conversations: int  # those that had something new
+    turns: int
+    intakes: tuple[intake.Intake, ...]  # one for each vault
+    warnings: tuple[Notice, ...]
+
+
+def has_run(reach: Reach) -> bool:
+    return os.path.exists(reach.place.state(_DONE))
+
+
+def _stamp(path: str) -> str:
+    found = os.stat(path)
+    return f"{found.st_size} {found.st_mtime_ns}"
+
+
+def _cleaned(steps: Sequence[Step], purged: set[str], fallback_time: str) -> Iterator[Step]:
+    time = next((step.time for step in steps if step.time), fallback_time)
+    for step in steps:
+        time, text = step.time or time, step.text if step.by == formats.TOOL else capture.kept(step.text)
+        for sentence in prose.sentences(text) if purged else ():
+            text = text.replace(sentence, "") if purged & declining.keys([sentence]) else text
+        if text.strip() or step.edits:
+            yield step._replace(text=text.strip(), time=time)
+
+
+def _candidates(reach: Reach, steps: Sequence[Step], name: str, cwd: str) -> Iterator[Entry]:
+    failures: list[dict[str, Any]] = []
+    for step in steps:
+        found = candidates.said(reach.settings, step.text) if step.by == formats.USER else []
+        if step.by == formats.TOOL:
+            failures, found = commands.follow(failures, step.text, step.output if step.failed else "", step.edits)
+        # What became of an old pull request is not known, so it would be stale news.
+        lasting = [each for each in found if each.kind != statements.PULL_REQUEST]
+        yield from (
+            sweeping.routed(reach, each, cwd) for each in candidates.entries(reach.settings, lasting, name, step.time)
+        )
+
+
+def _conversation(reach: Reach, path: str, head: Head, purged: set[str], preview: bool) -> tuple[int, list[Entry]]:
+    name, written = capture.name(head.client, head.session), clock.at(os.path.getmtime(path))
+    steps = list(_cleaned(formats.steps(head.client, transcripts.records(path)), purged, written))
+    said = [(step.by, step.text, step.time) for step in steps if step.by != formats.TOOL]
+    with nullcontext() if preview else locked(reach.place):
+        added = capture.merge(reach.place, name, said, preview=preview) if reach.settings.get("capture") else 0
+    return added, list(_candidates(reach, steps, name, head.cwd)) if reach.settings.get("extract") else []
+
+
+def _notes(folder: str) -> Iterator[Entry]:
+    for path, found in layout.Scan(layout.Layout(root=folder, adopt=True, log="")).files.items():
+        if kinds.kind_of(path) not in (kinds.NOTE, kinds.MEMORY_INDEX):
+            continue
+        file = MemoryFile(path, files.read(os.path.join(folder, path)))
+        for note in [*file.entries, *filter(None, [file.whole()])]:
+            time = clock.parse(note.updated or note.date) or clock.at(found.st_mtime)
+            text = relative_dates.absolute(note.text or note.summary, time)[: screen.MOST_TEXT]
+            yield Entry(
+                id=ids.derived_id(path, note.text),
+                title=note.title,
+                text=text,
+                summary=" ".join(note.summary.split())[: screen.MOST_LINE],
+                type=note.type if note.type in (*NOTE_TYPES, *JOURNAL_TYPES) else "note",
+                tags=note.tags,
+                date=time[:10],
+                created=time,
+                source=AUTO_MEMORY + path,
+            )
+
+
+def _take(writer: Writer, entries: Sequence[Entry], quote: str, preview: bool) -> intake.Intake:
+    """A note that has changed since it was imported supersedes its older self."""
+    writer.shelf.refresh()
+    own = (each for each in writer.shelf.newest(Filter(), 0) if each.author == writer.actor.author)
+    former = {
+        each.source: each.id for each in own if each.source.startswith(AUTO_MEMORY) and each.confidence == "unverified"
+    }
+    given = [each._replace(supersedes=(former[each.source],)) if each.source in former else each for each in entries]
+    held = policy.judge(writer.actor, Entry(), quote).held and "an agent imported it without the user's word"
+    return intake.take(writer, given, op="import", message="Imported {count}", held=held, preview=preview)
+
+
+def run(reach: Reach, found: Found, *, quote: str = "", preview: bool = False) -> Imported:
+    writer = reach.writer_for_new(personal=False)
+    if not reach.settings.trusted:
+        raise NoVaultError("This vault was not set up on this machine. Run `memskill init`, which offers the import.")
+    done: dict[str, str] = files.read_state(reach.place.state(_DONE))
+    purged, counts, entries, warnings = declining.Declined(reach.place).purged, list[int](), list[Entry](), []
+    is_whole = reach.settings.get("capture") and reach.settings.get("extract")
+    for number, (path, head) in enumerate(found.transcripts, 1):
+        try:
+            if done.get(ids.checksum(path)) != (stamp := _stamp(path)):
+                added, more = _conversation(reach, path, head, purged, preview)
+                counts, entries = [*counts, added], [*entries, *more]
+                done |= {ids.checksum(path): stamp} if is_whole else {}
+        except (OSError, UnicodeError) as error:
+            warnings.append(
+                Notice(code="bad-file", message=f"{path} was left out: {getattr(error, 'strerror', error)}.")
+            )
+        if reach.progress:
+            reach.progress("Importing", number, len(found.transcripts))
+    entries += [note for folder in found.folders for note in _notes(folder)]
+    # What is about the user stays out of a vault that a team may share.
+    personal = [entry for entry in entries if entry.type == "user"]
+    intakes = [_take(writer, [entry for entry in entries if entry.type != "user"], quote, preview)]
+    if personal and preview and len(reach.places()) < 2:
+        intakes.append(intake.Intake(entries=tuple(personal)))
+    elif personal:
+        intakes.append(_take(reach.writer_for_new(personal=True), personal, quote, preview))
+    if not preview:
+        files.write_state(reach.place.state(_DONE), done, sync=False)
+    return Imported(
+        conversations=sum(map(bool, counts)), turns=sum(counts), intakes=tuple(intakes), warnings=tuple(warnings)
+    )

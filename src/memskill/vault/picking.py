@@ -1,0 +1,89 @@
+"""`recordnow`: a conversation's candidates as a numbered list, to pick from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from memskill import clock
+from memskill.entry import Entry
+from memskill.errors import UsageError
+from memskill.record import capture, review, screen
+from memskill.record.extraction import candidates
+from memskill.results import Proposal, Saved
+from memskill.search.engine import NEVER
+from memskill.storage import files, inbox, unsaved
+from memskill.vault import sweeping, writes
+from memskill.vault.reach import Reach
+
+_LISTED = "recordnow.json"
+# With no hook, nothing tells when the conversation began.
+_LATELY_SECONDS = 12 * 3600
+
+
+def listed(reach: Reach, session: str = "", own: Sequence[str] = ()) -> list[Proposal]:
+    """Of a session, by default the one with the latest prompt. Each waits in the inbox, so none is lost unanswered."""
+    place = reach.writer_for_new(personal=False).place
+    state = next((each for each in unsaved.every(place) if session in ("", each["session"])), {})
+    if session and not state:
+        raise UsageError(
+            f"No hook or `memskill turn` has seen the session {session!r}. Leave it out for the latest one."
+        )
+    name, since = state.get("name", ""), state.get("started") or clock.later(-_LATELY_SECONDS)
+    if state:
+        sweeping.keep_candidates(reach, state["session"], NEVER, to_inbox=True)
+    if name and (missed := _in_log(reach, name)):
+        sweeping.keep(reach, missed, held=sweeping.EXTRACTED)
+    for text in own:
+        writes.remember(reach, {"text": text}, "", "", True)
+    found = [
+        each
+        for each in inbox.waiting(place)
+        if each.op == "write"
+        and (
+            each.entry.source == f"conversation:{name}" or (each.entry.source == "conversation" and each.time >= since)
+        )
+    ]
+    files.write_state(place.state(_LISTED), {"ids": [each.id for each in found]}, sync=False)
+    return found
+
+
+def _in_log(reach: Reach, name: str) -> list[Entry]:
+    """The log also has what was said while extraction was off."""
+    prompts = (turn for turn in capture.turns(reach.place, name) if turn.speaker == capture.USER)
+    found = (
+        candidates.entries(reach.settings, candidates.said(reach.settings, turn.text), name, turn.created)
+        for turn in prompts
+    )
+    return [sweeping.routed(reach, entry, reach.folder) for entries in found for entry in entries]
+
+
+def _numbers(answer: str, count: int) -> set[int]:
+    word = answer.strip().lower()
+    if word in ("all", "none"):
+        return set(range(1, count + 1)) if word == "all" else set()
+    parts = [re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", part) for part in re.split(r"[,\s]+", word.strip(", "))]
+    numbers = {n for part in parts if part for n in range(int(part[1]), int(part[2] or part[1]) + 1)}
+    if not all(parts) or not numbers or not numbers <= set(range(1, count + 1)):
+        raise UsageError(
+            f"Nothing was saved: answer all, none, or numbers from 1 to {count} such as 1,2, not {answer!r}."
+        )
+    return numbers
+
+
+def pick(reach: Reach, answer: str, quote: str, session: str = "") -> tuple[list[Saved], list[Proposal]]:
+    """Save those of the last list that were picked, and reject the others."""
+    writer = reach.writer_for_new(personal=False)
+    shown = files.read_state(writer.place.state(_LISTED)).get("ids") or [each.id for each in listed(reach, session)]
+    if not shown:
+        return [], []
+    numbers, saved, rejected = _numbers(answer, len(shown)), [], []
+    if numbers:
+        review.require_word(writer, screen.line(quote, "The quote"), f"memskill recordnow {answer}")
+    for number, proposal_id in enumerate(shown, 1):
+        if inbox.get(writer.place, proposal_id) and number in numbers:
+            saved.append(writes.approve(reach, proposal_id, quote))
+        elif inbox.get(writer.place, proposal_id):
+            rejected.append(writes.reject(reach, proposal_id))
+    files.remove(writer.place.state(_LISTED))
+    return saved, rejected

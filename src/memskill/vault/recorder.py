@@ -1,0 +1,114 @@
+"""The recording side of a conversation: capture each turn, cue the agent with candidates, and keep those it leaves."""
+
+from __future__ import annotations
+
+import time
+
+from memskill import clock
+from memskill.entry import from_data, to_data
+from memskill.record import capture
+from memskill.record.extraction import candidates
+from memskill.search import pack
+from memskill.search.language import cues
+from memskill.storage import unsaved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from memskill.entry import Entry
+    from memskill.record.extraction.statements import Statement
+    from memskill.vault.reach import Reach
+
+_MOST_CUE = 700
+_MOST_WAITING = 20
+_SAVE = (
+    "memskill: the user said something that may last. If it does, save it now with `remember`, without asking: keep "
+    "their key terms, and pass the sentence as its quote. If it corrects an entry, pass that id as supersedes."
+)
+_SAVE_DONE = "memskill: this may be worth keeping. If so, save it with `remember`, with the cause if you know it:"
+_ANALYSIS = "memskill: your last answer held a comparison or analysis. If it would save time again, {} its conclusion."
+
+
+class Recorder:
+    def __init__(self, reach: Reach, session: str, client: str, deadline: float) -> None:
+        self._reach, self._session, self._deadline = reach, session, deadline
+        self._name = capture.name(client, session)
+
+    def _held(self) -> unsaved.Held:
+        return unsaved.Held(self._reach.place, self._session, self._deadline)
+
+    def prompt(self, text: str) -> tuple[str, bool]:
+        """The cue for the agent, and whether it saved anything in the turn before."""
+        settings, own = self._reach.settings, capture.kept(text)
+        with self._held() as state:
+            has_saved = unsaved.last_save(self._reach.place) > state.get("prompted", time.time())
+            self._capture(capture.USER, own)
+            found = self._add(state, candidates.said(settings, own) if settings.get("extract") else [])
+            lines = [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)] if found else []
+            if state.get("analysis") == "due":
+                state["analysis"] = "" if has_saved or found or cues.is_satisfied(own) else "told"
+                how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
+                lines += [_ANALYSIS.format(how)] if state["analysis"] else []
+            state |= {"name": self._name, "started": state.get("started") or clock.now(), "prompted": time.time()}
+        return _cue(lines), has_saved or bool(found)
+
+    def tool(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:
+        is_telling = error or "gh pr " in command or unsaved.awaits_fix(self._reach.place, self._session)
+        if not (is_telling and (command or edits) and self._reach.settings.get("extract")):
+            return ""
+        from memskill.record.extraction import commands
+
+        with self._held() as state:
+            state["failures"], fixes = commands.follow(state.get("failures", []), command, error, edits)
+            found = self._add(state, [*fixes, *([] if error else commands.pull_requests(command, output))])
+        # Under `ask` the agent's own save would wait in the inbox too, so there is nothing to gain from a cue.
+        if not found or self._reach.settings.get("policy") == "ask":
+            return ""
+        return _cue([_SAVE_DONE, *(f"- type {entry.type}: {' '.join(entry.text.split())}" for entry in found)])
+
+    def stop(self, answer: str) -> None:
+        own = capture.kept(answer)
+        with self._held() as state:
+            self._capture(capture.AGENT, own)
+            if not state.get("analysis") and self._reach.settings.get("extract") and cues.is_analysis(own):
+                state["analysis"] = "due"
+            is_left = bool(state.get("candidates"))
+        if is_left:
+            from memskill.vault import sweeping
+
+            sweeping.keep_candidates(self._reach, self._session, self._deadline)
+
+    def _capture(self, speaker: str, text: str) -> None:
+        if self._reach.settings.get("capture"):
+            try:
+                capture.append(self._reach.place, self._name, speaker, text)
+            except OSError as error:
+                from memskill.storage import faults
+
+                faults.note(f"A turn was not captured: {error.strerror} ({error.filename})")
+
+    def _add(self, state: dict[str, Any], found: Sequence[Statement]) -> list[Entry]:
+        """Those that are news to memory and to this conversation."""
+        if not found:
+            return []
+        from memskill.record import intake
+
+        reach, waiting = self._reach, state.get("candidates", [])
+        given = candidates.entries(reach.settings, found, self._name, clock.now())
+        texts = {from_data(each).text for each in waiting}
+        shelves = reach.keyword_shelves(self._deadline)
+        fresh = [entry for entry in given if entry.text not in texts and intake.is_news(shelves, entry)]
+        state["candidates"] = [*waiting, *(to_data(entry) | {"folder": reach.folder} for entry in fresh)][
+            -_MOST_WAITING:
+        ]
+        return fresh
+
+
+def _cue(lines: Sequence[str]) -> str:
+    """Whole lines only, since half a sentence is no quote."""
+    kept: list[str] = []
+    for line in lines:
+        kept += [line] if pack.size("\n".join([*kept, line])) <= _MOST_CUE else []
+    return "" if kept in ([_SAVE], [_SAVE_DONE]) else pack.inert("\n".join(kept))

@@ -1,0 +1,87 @@
+"""Securing what is loose: edits made by hand go into history, and candidates that an agent left go to the inbox."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memskill import clock, kinds
+from memskill.entry import Entry, from_data
+from memskill.errors import BusyError, NoVaultError
+from memskill.record import capture, intake, route
+from memskill.results import Saved
+from memskill.search.engine import NEVER
+from memskill.storage import inbox, places, receipts, unsaved
+from memskill.vault import noting, writes
+from memskill.vault.reach import NO_VAULT, Reach
+
+EXTRACTED = "it was picked out of a conversation by rule"
+# A conversation that has been silent for this long will send no stop.
+_ABANDONED_SECONDS = 1800
+
+
+def routed(reach: Reach, entry: Entry, folder: str) -> Entry:
+    is_journal = route.kind_for(entry) == kinds.JOURNAL
+    return entry._replace(path=writes.journal_for(reach.place, places.real(folder))) if is_journal and folder else entry
+
+
+def keep(reach: Reach, entries: Sequence[Entry], *, held: str, wait: float = 60) -> intake.Intake:
+    message = "Extracted {count} from a conversation"
+    return intake.take(reach.writer(reach.place), entries, op="write", message=message, held=held, wait=wait)
+
+
+def keep_candidates(reach: Reach, session: str, deadline: float, *, to_inbox: bool = False) -> None:
+    """They are dropped from the conversation's state only once they are safe."""
+    reach.without_model = reach.without_model or deadline != NEVER
+    with unsaved.Held(reach.place, session, deadline) as state, suppress(BusyError):
+        # An agent that saved after a cue about a command has put it in its own words, which no rule would match.
+        saved_at = unsaved.last_save(reach.place)
+        left = [routed(reach, from_data(each), each.get("folder", "")) for each in state.get("candidates", [])]
+        is_cued = reach.settings.get("policy") == "auto"
+        left = [entry for entry in left if entry.quote or not is_cued or clock.seconds(entry.created) > saved_at]
+        taken = (
+            keep(reach, left, held="" if is_cued and not to_inbox else EXTRACTED, wait=1) if left else intake.Intake()
+        )
+        state["candidates"] = []
+        if reach.settings.get("notices") and not to_inbox:
+            _tell(reach, taken.saved, [entry for proposal, entry in taken.proposed if proposal])
+
+
+def _tell(reach: Reach, saved: Saved | None, proposed: Sequence[Entry]) -> None:
+    if saved:
+        receipts.note(reach.place, f"memskill: {noting.receipt(saved, reach.place.root)}")
+    if proposed:
+        more = f" and {len(proposed) - 1} more" if proposed[1:] else ""
+        waiting = inbox.count(reach.place)
+        receipts.note(
+            reach.place, f'memskill: Proposed "{proposed[0].title}"{more}. To review ({waiting}): memskill inbox'
+        )
+
+
+def recovered(reach: Reach, paths: Sequence[str], deadline: float) -> None:
+    """At a start, once the files that were changed on disk are in history."""
+    if paths and reach.settings.get("notices"):
+        more = f" and {len(paths) - 1} more" if paths[1:] else ""
+        receipts.note(reach.place, f"memskill: Put changes made on disk into history: {paths[0]}{more}.")
+    _tidy(reach, deadline)
+
+
+def _tidy(reach: Reach, deadline: float) -> None:
+    capture.expire(reach.place, reach.settings.get("capture.days"))
+    for state in unsaved.every(reach.place):
+        if state.get("candidates") and time.time() - state.get("prompted", 0) > _ABANDONED_SECONDS:
+            keep_candidates(reach, state["session"], deadline)
+
+
+def sweep(reach: Reach) -> list[str]:
+    """Return the files that had changed."""
+    if reach.fallback and not reach.places():
+        raise NoVaultError(NO_VAULT)
+    writer = reach.writer(reach.place)
+    writer.require_history("a sweep")
+    with writer.changing():
+        pass
+    if reach.settings.trusted:
+        _tidy(reach, NEVER)
+    return writer.recovered
