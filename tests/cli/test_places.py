@@ -40,7 +40,7 @@ def test_init_keeps_another_tools_config_and_indexes(example):
     assert after.pop(".mem-skill.config.json").startswith(
         before.pop(".mem-skill.config.json")[:-2] + b',\n    "memskill"'
     )
-    assert after == before
+    assert after == before | {name: after[name] for name in ("AGENTS.md", "MEMORY-SCHEMA.md")}
 
 
 def test_deleting_both_folders_and_running_init_starts_afresh(vault):

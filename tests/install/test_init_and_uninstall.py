@@ -22,7 +22,8 @@ def test_init_finds_clients_by_their_folders(memskill, repo, home):
     said = memskill("init", "--shared", "--no-model")
     assert f"Wired Codex, Cursor in {repo}; Hermes at user level." in said
     assert "create  .codex/hooks.json" in said
-    assert "on this machine only. To turn that off: memskill config" in said
+    assert "on this machine only" in said
+    assert "To turn that off: memskill config capture false" in said
     assert "approve the memskill hooks" in said
     assert "Commit the project's files" in said
     assert memskill("init", "--no-model", "--json")["changes"] == []

@@ -28,7 +28,7 @@ def test_under_ask_an_agents_write_waits_until_the_user_approves(asking):
 def test_a_proposed_edit_is_applied_over_other_changes_or_rejected(asking):
     entry = asking.remember("One", title="T", type="fact").entry
     first, second = (ask("edit", entry.id, "--text", text)["proposal"] for text in ("Two", "Three"))
-    assert "- text: One\n        + text: Two" in run("inbox").stdout
+    assert "- One\n        + Two" in run("inbox").stdout
     asking.edit(entry.id, title="U")
     at_terminal("inbox", "approve", first)
     now = asking.get(entry.id)

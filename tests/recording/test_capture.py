@@ -37,6 +37,13 @@ def test_each_turn_is_kept_once_and_found_only_when_asked_for(vault, talk, anoth
     assert snapshot(vault.path) == before
 
 
+def test_an_agents_search_leaves_out_the_prompt_that_it_is_answering(vault, talk):
+    talk.say("how do we deploy the zeppelin?")
+    assert "zeppelin" not in run("search", "deploy zeppelin").stdout
+    talk.answer()
+    assert "zeppelin" in run("search", "deploy zeppelin").stdout
+
+
 def test_private_text_secrets_and_our_own_text_reach_no_file(vault, talk, home):
     vault.remember("Tulips want cold winters", type="fact")
     recalled = talk.say("when do tulips grow?")

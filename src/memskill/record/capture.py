@@ -38,13 +38,13 @@ def kept(text: str) -> str:
     return own if len(own) <= _MOST_CHARACTERS else f"{own[:half]}\n[…]\n{own[-half:]}"
 
 
-def _mark(speaker: str, text: str) -> str:
+def mark_of(speaker: str, text: str) -> str:
     """A turn is known by what it says, since hooks and transcripts share no id."""
     return f"{speaker[0]}{ids.checksum(text)[:8]}"
 
 
 def _entry(conversation: str, speaker: str, text: str, time: str, occurrence: int) -> Entry:
-    turn_id = f"{_mark(speaker, text)}-{occurrence}"
+    turn_id = f"{mark_of(speaker, text)}-{occurrence}"
     return Entry(
         id=ids.derived_id(conversation, turn_id),
         conversation=conversation,
@@ -62,7 +62,7 @@ def _rendered(entries: Iterable[Entry]) -> bytes:
 
 def append(place: Place, conversation: str, speaker: str, text: str) -> None:
     """`text` is what `kept` gave. Two hook files may report one turn, so a repeat of the last is dropped."""
-    path, mark = _path(place, conversation), f" {_mark(speaker, text)}-".encode()
+    path, mark = _path(place, conversation), f" {mark_of(speaker, text)}-".encode()
     data = files.read(path) or b""
     if not text or mark in data[data.rfind(b"\n## ") :]:
         return
@@ -82,7 +82,7 @@ def merge(place: Place, conversation: str, said: Iterable[tuple[str, str, str]],
     """Add each (speaker, text, time) that the log lacks, in the order of time. Return how many that were."""
     known, seen, fresh = {turn.turn_id: turn for turn in turns(place, conversation)}, dict[str, int](), []
     for speaker, text, time in said:
-        mark = _mark(speaker, text)
+        mark = mark_of(speaker, text)
         seen[mark] = seen.get(mark, 0) + 1
         if (entry := _entry(conversation, speaker, text, time, seen[mark])).turn_id not in known:
             fresh.append(entry)

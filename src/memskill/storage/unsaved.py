@@ -45,10 +45,13 @@ def last_save(place: Place) -> float:
         return 0.0
 
 
+def expire(place: Place) -> None:
+    files.remove_older(place.state(FOLDER), _KEPT_SECONDS)
+
+
 def every(place: Place) -> list[dict[str, Any]]:
     """Of each conversation, that with the latest prompt first."""
     folder = place.state(FOLDER)
-    files.remove_older(folder, _KEPT_SECONDS)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     found = (files.read_state(os.path.join(folder, name)) for name in names if name.endswith(".json"))
     return sorted((data for data in found if "session" in data), key=lambda data: -data.get("prompted", 0))

@@ -51,6 +51,7 @@ class Recorder:
                 state["analysis"] = "" if has_saved or found or cues.is_satisfied(own) else "told"
                 how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
                 lines += [_ANALYSIS.format(how)] if state["analysis"] else []
+            state["turn"] = capture.mark_of(capture.USER, own)
             state |= {"name": self._name, "started": state.get("started") or clock.now(), "prompted": time.time()}
         return _cue(lines), has_saved or bool(found)
 
@@ -72,6 +73,7 @@ class Recorder:
         own = capture.kept(answer)
         with self._held() as state:
             self._capture(capture.AGENT, own)
+            state.pop("turn", None)
             if not state.get("analysis") and self._reach.settings.get("extract") and cues.is_analysis(own):
                 state["analysis"] = "due"
             is_left = bool(state.get("candidates"))

@@ -72,6 +72,7 @@ def _tidy(reach: Reach, deadline: float) -> None:
     for state in unsaved.every(reach.place):
         if state.get("candidates") and time.time() - state.get("prompted", 0) > _ABANDONED_SECONDS:
             keep_candidates(reach, state["session"], deadline)
+    unsaved.expire(reach.place)
 
 
 def sweep(reach: Reach) -> list[str]:

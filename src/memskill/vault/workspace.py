@@ -69,7 +69,16 @@ class Workspace(Vault):
         return categories.suggestion(self._reach.place.root, keywords)
 
     def found(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> Found:
-        return self._search(query, wanted, limit, deep)
+        """An agent does not get back the prompt that it is answering, which would always match best."""
+        from memskill.storage import unsaved
+
+        latest = unsaved.every(self._reach.place)[:1] if self._reach.by == "agent" and limit > 0 else []
+        current = {(state.get("name"), state.get("turn")) for state in latest}
+        found = self._search(query, wanted, limit + len(current), deep)
+        hits = (
+            hit for hit in found.hits if (hit.entry.conversation, hit.entry.turn_id.partition("-")[0]) not in current
+        )
+        return found._replace(hits=tuple(hits)[:limit])
 
     def standing(self, entry_id: str, query: str, wanted: Filter, limit: int, *, deep: bool) -> Standing:
         from memskill.search import explain
