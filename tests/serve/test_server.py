@@ -22,8 +22,9 @@ from memskill.agents.mcp import tools
 
 # Each of these tells of the server's machine or acts on it, or reaches beyond one caller's entries.
 LOCAL_ONLY = {
+    "inbox": "recordnow pick keep_both",
     "brief": "view",
-    "remember": "personal work next threads",
+    "remember": "project personal work next threads",
     "revise": "action=recheck action=tick action=close",
     "upkeep": "action=reindex action=upgrade action=init dry_run placement policy",
 }

@@ -35,7 +35,8 @@ RULES = {
     "read": Rule("id offset"),
     "brief": Rule(description="Standing preferences, and how many of your proposals wait."),
     "remember": Rule(
-        "text title type quote tags files category skill summary source supersedes into expires namespace propose"
+        "text title type quote tags files category skill summary source supersedes into expires namespace propose "
+        "rejected review_after"
     ),
     "revise": Rule(
         "action id text title tags files valid_to quote category skill type other note",
