@@ -22,7 +22,7 @@ from memskill.agents.mcp import tools
 
 # Each of these tells of the server's machine or acts on it, or reaches beyond one caller's entries.
 LOCAL_ONLY = {
-    "inbox": "recordnow pick keep_both",
+    "inbox": "action=recordnow pick keep_both",
     "brief": "view",
     "remember": "project personal work next threads",
     "revise": "action=recheck action=tick action=close",
