@@ -85,6 +85,19 @@ def snapshot(folder, *, without=("log.md",)):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files if path.name not in without}
 
 
+def holding(needles, *folders):
+    """The files and git objects under some folders, reachable or not, whose name or bytes have any of these texts."""
+    pattern = re.compile(b"|".join(re.escape(needle.encode()) for needle in needles), re.IGNORECASE)
+    found = []
+    for path in (path for folder in folders for path in Path(folder).rglob("*")):
+        data = os.fsencode(path.name) + (path.read_bytes() if path.is_file() else b"")
+        if (path / "objects").is_dir():
+            command = ["git", "--git-dir", path, "cat-file", "--batch-all-objects", "--batch"]
+            data += subprocess.run(command, capture_output=True, check=True).stdout
+        found += [(str(path), data[max(0, m.start() - 80) : m.end() + 80])] if (m := pattern.search(data)) else []
+    return found
+
+
 def write(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(text if isinstance(text, bytes) else text.encode())

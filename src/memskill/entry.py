@@ -65,6 +65,7 @@ class Entry(Value):
     supersedes: tuple[str, ...] = ()
     superseded_by: str = ""
     aliases: tuple[str, ...] = ()
+    conflict_with: str = ""  # it is the version of that entry that lost in a merge
 
     conversation: str = ""
     turn_id: str = ""

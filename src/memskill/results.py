@@ -90,6 +90,7 @@ class Change(Value):
     undoes: str = ""
     undone: bool = False
     caller: str = ""  # the user and scope of the token, if it came through `serve`
+    pulled: bool = False  # whether it was made elsewhere, and came by a sync
 
 
 class Proposal(Value):

@@ -192,7 +192,24 @@ def confirm(run: Run, entry_id: str) -> None:
 
 @command("forget")
 @click.argument("entry_id", metavar="ID")
-def forget(run: Run, entry_id: str) -> None:
-    """Remove an entry and the listed links to it. History keeps it, so this can be undone."""
+@click.option("--purge", is_flag=True, help="Remove it from history and private state too. This is final.")
+def forget(run: Run, entry_id: str, purge: bool) -> None:
+    """Remove an entry and the listed links to it. History keeps it, so this can be undone.
+
+    With --purge it also goes from history, the log, the inbox, the index and conversation logs, even if it was
+    forgotten before. Only you can purge, at a terminal.
+    """
     vault = run.vault()
-    report(run, vault, vault.forget(entry_id))
+    if not purge:
+        report(run, vault, vault.forget(entry_id))
+        return
+    from memskill.vault import purging
+
+    subject = purging.subject(vault.reach, entry_id)
+    if run.can_ask and not click.confirm(f"Purge {subject} for good? It cannot be undone", err=True):
+        say("Nothing was changed.")
+        return
+    done = purging.purge(vault.reach, entry_id)
+    line = f"{done[0].message} from the vault, its history, the log, the inbox, the index and conversation logs."
+    warnings = list(dict.fromkeys(warning for saved in done for warning in saved.warnings))
+    run.answer(views.saved_json(done[0]) | {"entry": entry_id}, [line], warnings)

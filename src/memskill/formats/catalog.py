@@ -144,6 +144,17 @@ class Catalog:
             self._data = json.loads(self._text)
             self.add_up()
 
+    def without(self, files: list[str], words: set[str]) -> bytes | None:
+        """The file less some rows and some keywords, or None if it has none of them. No date or count changes."""
+        before = self._text
+        for n, row in reversed(self._rows().items()):
+            kept = [word for word in row.keywords if word.casefold() not in words]
+            if row.file in files:
+                self._text = jsontext.drop(self._text, [self._list, n])
+            elif len(kept) < len(row.keywords):
+                self._put([self._list, n, "keywords" if "keywords" in self._data[self._list][n] else "keyword"], kept)
+        return None if self._text == before else self.encode()
+
     def add_up(self) -> None:
         self._put(["lastUpdated"], clock.today())
         if self._list == "categories":

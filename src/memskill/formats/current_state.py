@@ -10,6 +10,8 @@ from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from memskill.entry import Entry
     from memskill.formats.document import Document
 
@@ -37,7 +39,7 @@ def _citation(entry: Entry) -> str:
     return f"→ {entry.date} *{entry.title}*"
 
 
-def _pointers(entries: list[Entry]) -> dict[str, str]:
+def _pointers(entries: Sequence[Entry]) -> dict[str, str]:
     return {
         _citation(e): f"- {e.title} {_citation(e)}" for e in entries if (e.type, e.status) == ("decision", "active")
     }
@@ -51,8 +53,8 @@ def follow(document: Document, before: list[Entry], after: list[Entry], *, is_em
     span = frontmatter.span(lines)
     if span and "updated" in frontmatter.read(lines)[0]:
         document.splice(0, span, frontmatter.write(lines[:span], "updated", clock.today()))
-    if is_empty and lines and markup.is_rule(lines[-1]):
-        document.append(["", journal.NO_ENTRIES])
+    if is_empty:
+        mark_empty(document, is_empty=True)
     at, marker = _marker(lines)
     old, new = _pointers(before), _pointers(after)
     gained = sum(e.type == "decision" for e in after) - sum(e.type == "decision" for e in before)
@@ -65,6 +67,50 @@ def follow(document: Document, before: list[Entry], after: list[Entry], *, is_em
     document.splice(start, end, [*added, *kept] or [journal.NOTHING_SETTLED])
     count = f"; decisions: {max(0, int(marker[2]) + gained)}" if marker[2] else ""
     document.splice(at, at + 1, [f"<!-- current-state: {clock.today()}{count} -->"])
+
+
+def cites(lines: Sequence[str], entry: Entry) -> bool:
+    return any(line.rstrip().endswith(_citation(entry)) for line in lines)
+
+
+def counted(lines: list[str]) -> int | None:
+    marker = _marker(lines)[1]
+    return int(marker[2]) if marker and marker[2] else None
+
+
+def mark_empty(document: Document, *, is_empty: bool) -> None:
+    lines = document.lines
+    if not is_empty and journal.NO_ENTRIES in lines:
+        at = lines.index(journal.NO_ENTRIES)
+        document.splice(at, at + 1 + (lines[at + 1 : at + 2] == [""]), [])
+    elif is_empty and lines and markup.is_rule(lines[-1]):
+        document.append(["", journal.NO_ENTRIES])
+
+
+def settle(
+    document: Document, count: int, *, former: Sequence[Entry], entries: Sequence[Entry], listed: Sequence[Entry] = ()
+) -> None:
+    """Make the block agree with the `entries`, after a merge or a purge. No date changes.
+
+    Pointers to `former` entries go, and the `listed` ones get theirs.
+    """
+    lines = document.lines
+    at, marker = _marker(lines)
+    if marker is None:
+        return
+    start, end = _bullets(lines, at)
+    holding = _pointers(entries)
+    gone = tuple({_citation(entry) for entry in former} - holding.keys())
+    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
+    kept = [*(line for cited, line in _pointers(listed).items() if not any(cited in each for each in kept)), *kept]
+    # Our own lines follow the order of the entries, in the places that such lines have.
+    present, generated = set(kept), set(holding.values())
+    ordered = iter([line for line in holding.values() if line in present])
+    kept = [each for line in kept if (each := next(ordered, None) if line in generated else line) is not None]
+    document.splice(start, end, kept or [journal.NOTHING_SETTLED])
+    document.splice(
+        at, at + 1, [f"<!-- current-state: {marker[1]}{f'; decisions: {max(0, count)}' * bool(marker[2])} -->"]
+    )
 
 
 def drift(document: Document, entries: list[Entry]) -> Drift:

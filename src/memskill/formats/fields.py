@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 STORED = (
     *("id", "type", "confidence", "status", "by", "author", "source", "created", "updated", "quote", "sensitivity"),
     *("namespace", "valid_from", "valid_to", "expires", "review_after", "supersedes", "superseded_by", "aliases"),
-    *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker"),
+    *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
 )
 
 _COMMENT = re.compile(r"<!-- memskill (.*?)\s*-->\s*$")

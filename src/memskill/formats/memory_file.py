@@ -47,7 +47,7 @@ class Block:
             entry = _FORMATS[kinds.kind_of(self.path)].read(self.lines, self.path)._replace(id=self.id)
             if entry.status == "active" and kinds.is_archived(self.path):
                 entry = entry._replace(status="archived")
-            self._entry = entry._replace(status="conflict") if self.conflict else entry
+            self._entry = entry._replace(status="conflict") if self.conflict or entry.conflict_with else entry
         return self._entry
 
     @property
@@ -120,9 +120,13 @@ class MemoryFile:
         return whole if text else None
 
     def link_keys(self, entry: Entry) -> list[str]:
-        if self.kind == kinds.TURNS:
+        if self.kind == kinds.TURNS or entry.conflict_with:
             return []
         return links.keys(entry, *note.names_of(self.document.lines)) if self.kind == kinds.NOTE else links.keys(entry)
+
+    def written_id(self, block: Block) -> str:
+        """The id in a block's lines. A copy has its original's there, though it goes by another."""
+        return block.id if block.has_id else _FORMATS[self.kind].identify(block.lines, self.path)[1]
 
     def find(self, entry_id: str) -> Block | None:
         return next((block for block in self.blocks if block.id == entry_id), None)

@@ -16,7 +16,7 @@ MOST_LINES = 200
 MOST_BYTES = 25_000
 
 
-def _line(entry: Entry) -> str:
+def line_for(entry: Entry) -> str:
     title = re.sub(r"([\[\]\\])", r"\\\1", entry.title)
     hook = lead(entry.summary or entry.text, 100)
     name = entry.path.rpartition("/")[2].replace(" ", "%20")
@@ -46,13 +46,13 @@ def follow(document: Document, before: Entry | None, after: Entry | None, earlie
         for n in reversed(rows):
             document.splice(n, n + 1, [])
     elif after and rows:
-        if before and document.lines[rows[0]] == _line(before):
+        if before and document.lines[rows[0]] == line_for(before):
             document.splice(rows[0], rows[0] + 1, [])
-            if not _fits(document, _line(after)) and len(_line(after).encode()) > len(_line(before).encode()):
+            if not _fits(document, line_for(after)) and len(line_for(after).encode()) > len(line_for(before).encode()):
                 return False
-            document.splice(rows[0], rows[0], [_line(after)])
+            document.splice(rows[0], rows[0], [line_for(after)])
     elif after and (before is None or before.status != "active"):
-        line = earlier.lines[found[0]] if earlier and (found := _rows(earlier, after)) else _line(after)
+        line = earlier.lines[found[0]] if earlier and (found := _rows(earlier, after)) else line_for(after)
         if not _fits(document, line):
             return False
         document.append([line])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
@@ -17,8 +18,9 @@ from memskill.results import Change, Notice, Saved
 from memskill.search.language import secrets
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, layout, moved, transaction
-from memskill.storage.history import History
+from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
+from memskill.storage.places import PURGING
 
 BASELINE = "baseline"
 
@@ -53,6 +55,11 @@ class Writer:
             self.shelf.refresh()
             if self.has_history:
                 self._commit_external()
+                if os.path.exists(self.place.state(PURGING)):
+                    from memskill.record import purging
+
+                    purging.resume(self)
+                    self._commit_external()
             yield Draft(self.shelf)
 
     def require_history(self, what: str) -> None:
@@ -92,13 +99,23 @@ class Writer:
         self.recovered += changed
 
     def commit(
-        self, draft: Draft, op: str, message: str, *, outcome: str, entry: Entry | None = None, undoes: str = ""
+        self,
+        draft: Draft,
+        op: str,
+        message: str,
+        *,
+        outcome: str,
+        entry: Entry | None = None,
+        undoes: str = "",
+        entries: tuple[str, ...] = (),
     ) -> Saved:
-        """Write a draft with all that follows from it, as one change."""
+        """Write a draft with all that follows from it, as one change. `entries` are by default those that differ."""
         notices = derived.follow(draft)
         message = secrets.mask(message)
         log = self.shelf.layout.log
-        draft.put(log, activity.append(log, draft.original(log), op, message))
+        # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
+        if op != SYNC:
+            draft.put(log, activity.append(log, draft.given.get(log, draft.original(log)), op, message))
         versions = draft.versions()
         screen.refuse_new_secrets(versions)
         change = Change(
@@ -109,7 +126,7 @@ class Writer:
             by=self.actor.by,
             author=self.actor.author,
             caller=self.actor.caller,
-            entries=tuple(each.id for old, new in draft.touched() if (each := new or old)),
+            entries=entries or tuple(each.id for old, new in draft.touched() if (each := new or old)),
             undoes=undoes,
         )
         if self.has_history:

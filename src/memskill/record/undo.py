@@ -9,9 +9,11 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.record.change import BASELINE, Writer
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.policy import EXTERNAL
+from memskill.record.purging import purged
 from memskill.record.replay import ClashError, replay
+from memskill.record.traces import MARK
 from memskill.results import Change, Saved
-from memskill.storage.history import History
+from memskill.storage.history import PURGE, SYNC, History
 
 NOTHING = "There is nothing to undo. `memskill log` shows the changes, hand edits included."
 _SETTING_UP = ("init", BASELINE)
@@ -19,8 +21,9 @@ _SETTING_UP = ("init", BASELINE)
 
 def latest(changes: list[Change]) -> Change | None:
     """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
-    skipped = (*_SETTING_UP, EXTERNAL, "undo", "read")
-    return next((change for change in changes if change.op not in skipped and not change.undone), None)
+    skipped, gone = (*_SETTING_UP, EXTERNAL, SYNC, PURGE, "undo", "read"), purged(changes)
+    standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
+    return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
 
 
 def undo(writer: Writer, change_id: str | None) -> Saved:
@@ -32,6 +35,9 @@ def undo(writer: Writer, change_id: str | None) -> Saved:
             raise NotFoundError(NOTHING)
         versions = writer.history.versions(change)
         versions.pop(writer.shelf.layout.log, None)
+        is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
+        if change.op == PURGE or (is_gone and not any(kinds.kind_of(path) in ENTRY_KINDS for path in versions)):
+            raise RefusedError(f"{change.id} cannot be undone: its entry was purged, and that is final.")
         later = changes[: changes.index(change)]
         try:
             replay(draft, {path: (after, before) for path, (before, after) in versions.items()})

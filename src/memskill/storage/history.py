@@ -6,31 +6,47 @@ stale, and no ignore rule or line-ending attribute in the vault can alter what i
 
 from __future__ import annotations
 
+import glob
 import os
-import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import TypeVar
 
 from memskill import clock, ids
 from memskill.errors import HistoryError
 from memskill.results import Change
-from memskill.storage import files, git
+from memskill.storage import commits, files, git
+from memskill.storage.commits import Commit, Filter
 from memskill.storage.places import Place
 
-_BRANCH = "refs/heads/main"
-_TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes": "Undoes", "caller": "Caller"}
+BRANCH = "refs/heads/main"
+# What a sync has pulled. The change that joins it has it as its second parent.
+INCOMING = "refs/incoming"
+SYNC, PURGE = "sync", "purge"
+
+_REWRITTEN = "refs/rewritten"
 _PACK_EVERY = 200
 
 T = TypeVar("T")
 
 
+def make_empty(git_dir: str) -> None:
+    shutil.rmtree(git_dir, ignore_errors=True)
+    git.own(git_dir, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
+
+
+def unlock(git_dir: str) -> None:
+    """For a caller that holds our own lock, a lock of git's is left over from a crash."""
+    for pattern in ("*.lock", "refs/**/*.lock"):
+        for path in glob.glob(pattern, root_dir=git_dir, recursive=True):
+            files.remove(os.path.join(git_dir, path))
+
+
 class History:
     def __init__(self, place: Place) -> None:
         self.path = place.state("history.git")
-        self._commits: dict[str, str] = {}
+        self._commits: dict[str, Commit] = {}
 
     @property
     def exists(self) -> bool:
@@ -39,66 +55,42 @@ class History:
     def create(self) -> None:
         """Start an empty history. It is built aside and renamed, so it never exists half made."""
         building = f"{self.path}.new"
-        shutil.rmtree(building, ignore_errors=True)
-        git.own(building, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
-        root = _header("memskill", clock.now(), "Start of history\n")
-        git.own(building, "fast-import", "--quiet", "--done", data=root + b"done\n")
+        make_empty(building)
+        start = Change(id="", op="", message=commits.START, time=clock.now(), by="")
+        commits.write(building, commits.stream(BRANCH, start, (), {}))
         os.rename(building, self.path)
 
-    def tree(self) -> dict[str, str]:
-        """The blob of each file, as of the last change."""
-        rows = (row.partition("\t") for row in git.own(self.path, "ls-tree", "-rz", _BRANCH).decode().split("\0"))
-        return {path: info[-40:] for info, _, path in rows if path}
+    def tree(self, commit: str = BRANCH) -> dict[str, str]:
+        """The blob of each file, by default as of the last change."""
+        return commits.tree(self.path, commit)
 
     def commit(self, change: Change, contents: Mapping[str, bytes | None]) -> None:
-        """Record a change. The caller holds the vault's lock, so a lock of git's own is left over from a crash."""
-        for name in (f"{_BRANCH}.lock", "HEAD.lock", "packed-refs.lock"):
-            files.remove(os.path.join(self.path, name))
-        trailers = [f"{key}: {value}" for name, key in _TRAILERS.items() if (value := getattr(change, name))]
-        trailers += [f"Entry: {entry_id}" for entry_id in change.entries]
-        message = "\n".join([" ".join(change.message.split()), "", *trailers, ""])
-        stream = [_header(change.author, change.time, message), f"from {_BRANCH}^0\n".encode()]
-        for path, data in contents.items():
-            quoted = b'"%s"' % re.sub(rb'["\\\n]', lambda m: b"\\%03o" % m[0][0], path.encode())
-            stream.append(b"D %s\n" % quoted if data is None else b"M 100644 inline %s\n%s" % (quoted, _data(data)))
-        git.own(self.path, "fast-import", "--quiet", "--done", data=b"".join([*stream, b"done\n"]))
+        """Record a change. The caller holds the vault's lock."""
+        unlock(self.path)
+        parents = [f"{BRANCH}^0", *([f"{INCOMING}^0"] if change.op == SYNC else [])]
+        commits.write(self.path, commits.stream(BRANCH, change, parents, contents))
         if int(ids.checksum(change.id), 16) % _PACK_EVERY == 0:
             with suppress(HistoryError):
                 git.own(self.path, "-c", "gc.auto=1000", "gc", "--auto", "--quiet")
+
+    def commits(self, limit: int = 0) -> list[Commit]:
+        return commits.read(self.path, BRANCH, limit=limit) if self.exists else []
 
     def changes(self, limit: int = 0, *, having: Mapping[str, str] | None = None) -> list[Change]:
         """The latest changes, newest first; all if `limit` is 0. With `having`, those with any of these values."""
         if not self.exists:
             return []
-        options = [f"--max-count={limit}"] if limit else []
-        for name, value in (having or {}).items():
-            # Whatever is special in a pattern stands for any character.
-            options.append(f"--grep=^{_TRAILERS.get(name, 'Entry')}: {re.sub(r'[^A-Za-z0-9_-]', '.', value)}$")
-        text = git.own(self.path, "log", "-z", "--format=%H%n%an%n%B", *options, _BRANCH).decode(errors="replace")
-        found: dict[str, Change] = {}
+        listed = commits.read(self.path, BRANCH, limit=limit, having=having)
+        own = set(git.own(self.path, "rev-list", "--first-parent", BRANCH).decode().split())
+        found: list[Change] = []
         undone: set[str] = set()
-        for record in filter(None, text.split("\0")):
-            commit, author, message, *rest = record.split("\n")
-            trailers = [line.partition(": ")[::2] for line in rest]
-            values = {name: dict(trailers).get(key, "") for name, key in _TRAILERS.items()}
-            if not values["id"]:
-                continue
-            self._commits[values["id"]] = commit
-            found[values["id"]] = Change(
-                id=values["id"],
-                op=values["op"],
-                by=values["by"],
-                undoes=values["undoes"],
-                caller=values["caller"],
-                message=message,
-                author=author,
-                time=values["time"],
-                entries=tuple(value for key, value in trailers if key == "Entry"),
-                undone=values["id"] in undone,
-            )
-            if values["id"] not in undone:
-                undone.add(values["undoes"])
-        return list(found.values())
+        for commit in listed:
+            if (change := commit.change).op:
+                self._commits[change.id] = commit
+                found.append(change._replace(undone=change.id in undone, pulled=commit.name not in own))
+            if change.id not in undone:
+                undone.add(change.undoes)
+        return found
 
     def versions(self, change: Change) -> dict[str, tuple[bytes | None, bytes | None]]:
         """Each file that a change touched, before and after. The change comes from `changes`."""
@@ -106,42 +98,29 @@ class History:
 
     def touched(self, changes: Iterable[Change], paths: Iterable[str] = ()) -> dict[str, dict[str, tuple[str, str]]]:
         """For each change, the blobs of each file before and after it. With `paths`, of those files alone."""
-        by_commit = {self._commits[change.id]: change.id for change in changes}
-        command = ("--literal-pathspecs", "diff-tree", "-r", "-z", "--stdin", "--", *paths)
-        output = git.own(self.path, *command, data="".join(f"{commit}\n" for commit in by_commit).encode())
-        found: dict[str, dict[str, tuple[str, str]]] = {}
-        parts = filter(None, output.decode().split("\0"))
-        for part in parts:
-            if part in by_commit:
-                pairs = found[by_commit[part]] = {}
-            else:
-                before, after = part.split()[2:4]
-                pairs[next(parts)] = before, after
-        return found
+        listed = [self._commits[change.id] for change in changes]
+        found = commits.differences(self.path, listed, paths)
+        return {commit.change.id: found[commit.name] for commit in listed if found[commit.name]}
 
     def contents(self, pairs: Mapping[T, tuple[str, str]]) -> dict[T, tuple[bytes | None, bytes | None]]:
         """What pairs of blobs from `touched` hold."""
-        blobs = self._blobs({blob for pair in pairs.values() for blob in pair if blob.strip("0")})
+        blobs = commits.blobs(self.path, (blob for pair in pairs.values() for blob in pair))
         return {key: (blobs.get(before), blobs.get(after)) for key, (before, after) in pairs.items()}
 
-    def _blobs(self, names: Iterable[str]) -> dict[str, bytes]:
-        output = git.own(self.path, "cat-file", "--batch", data="".join(f"{name}\n" for name in names).encode())
-        blobs, at = {}, 0
-        while at < len(output):
-            start = output.index(b"\n", at) + 1
-            name, *rest = output[at:start].decode().split()
-            if rest == ["missing"]:
-                raise git.damaged(self.path, f"object {name} is missing")
-            blobs[name] = output[start : start + int(rest[1])]
-            at = start + int(rest[1]) + 1
-        return blobs
-
-
-def _data(data: bytes) -> bytes:
-    return b"data %d\n%s\n" % (len(data), data)
-
-
-def _header(author: str, time: str, message: str) -> bytes:
-    name = re.sub(r"[<>\x00-\x1f]", "", author).strip() or "memskill"
-    when = f"<memskill@localhost> {int(datetime.fromisoformat(time).timestamp())} +0000"
-    return f"commit {_BRANCH}\nauthor {name} {when}\ncommitter memskill {when}\n".encode() + _data(message.encode())
+    def rewrite(self, keep: Filter, reword: Callable[[Change], Change]) -> None:
+        """Pass all of history through a filter, and leave no object of what it was. The caller holds the lock."""
+        unlock(self.path)
+        copier = commits.Copier(self.path, self.path, lambda _: True)
+        git.own(self.path, "update-ref", BRANCH, copier.copy(self.commits(), (), _REWRITTEN, keep=keep, reword=reword))
+        others = git.own(self.path, "for-each-ref", "--format=%(refname)").decode().split()
+        git.own(
+            self.path, "update-ref", "--stdin", data="".join(f"delete {r}\n" for r in others if r != BRANCH).encode()
+        )
+        # A killed git leaves these: a pack that is kept from repacking, half a pack, a report that quotes its input.
+        for pattern in ("objects/pack/*.keep", "objects/pack/.tmp-*", "objects/**/tmp_*", "fast_import_crash_*"):
+            for path in glob.glob(pattern, root_dir=self.path, recursive=True):
+                files.remove(os.path.join(self.path, path))
+        shutil.rmtree(os.path.join(self.path, "logs"), ignore_errors=True)
+        git.own(self.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet")
+        git.own(self.path, "prune", "--expire=now")
+        files.remove(os.path.join(self.path, "objects", "info", "commit-graph"))

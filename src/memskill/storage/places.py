@@ -14,6 +14,9 @@ SHARED = ".memory"
 # In a vault's state while a change is being written.
 STAGING = "staging.json"
 PENDING = "pending.json"
+PURGING = "purging.json"
+# In a vault's state: the remote's history as it was last fetched.
+MIRROR = "remote.git"
 
 
 class Place(Value):

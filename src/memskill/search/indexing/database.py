@@ -33,6 +33,21 @@ def discard(path: str) -> bool:
     return True
 
 
+def scour(path: str, statements: Sequence[tuple[str, Sequence[object]]]) -> bool:
+    """Run statements, then leave no deleted row in a free page or in the log. Say whether that was possible."""
+    try:
+        db = _open(path)
+        try:
+            for sql, values in statements:
+                db.execute(sql, values)
+            db.execute("VACUUM")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            db.close()
+    except sqlite3.Error:
+        return False
+
+
 def connect(path: str, schema: str, version: int) -> sqlite3.Connection:
     """Open or create a database. Where its folder cannot be written, work on a copy in memory."""
     for _ in range(2):

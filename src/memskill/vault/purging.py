@@ -1,0 +1,57 @@
+"""Purging an entry from every vault in reach that has or had it, and saying what is beyond reach."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from memskill.errors import NotFoundError, ReadOnlyError
+from memskill.record import policy, purging
+from memskill.results import Notice, Saved
+from memskill.storage import repository
+from memskill.storage.places import Place
+from memskill.vault.reach import Reach
+
+
+def subject(reach: Reach, entry_id: str) -> str:
+    """What to call the entry when asking. An agent is refused before anybody is asked."""
+    policy.require_user(reach.by, "purge an entry")
+    try:
+        shelf, entry = reach.library(turns=True).locate(entry_id)
+    except NotFoundError:
+        return entry_id
+    if shelf.place.kind == "mount":
+        raise ReadOnlyError(f"{shelf.place.root} is read-only here. Edit its files directly.")
+    return f'"{entry.title}" ({entry.id})'
+
+
+def purge(reach: Reach, entry_id: str) -> list[Saved]:
+    """An entry that was moved to the personal vault is in the history of two."""
+    subject(reach, entry_id)
+    done = []
+    for place in reach.places():
+        if place.kind != "mount":
+            with suppress(NotFoundError):
+                saved, left = purging.purge(reach.writer(place), entry_id)
+                done.append(saved._replace(warnings=(*saved.warnings, *_beyond(reach, place, left))))
+    if not done:
+        raise NotFoundError(
+            f"There is no entry {entry_id!r}, here or in history. Find its id with `memskill search`, "
+            "or that of a forgotten entry with `memskill log --json`."
+        )
+    return done
+
+
+def _beyond(reach: Reach, place: Place, left: list[str]) -> list[Notice]:
+    found = []
+    if left:
+        message = f"Some of its words are also in {', '.join(left)}, outside the entry. Edit, move or purge those too."
+        found.append(Notice(code="still-mentioned", message=message))
+    places = ["other clones and copies of the vault", "backups", "your agents' own transcripts"]
+    if (engine := reach.settings.get("engine")) != "default":
+        places.insert(0, f"the index of the {engine} engine, until it is next updated")
+    if repo := repository.around(place.root):
+        places.insert(0, f"the git history of {repo.root} and its remotes, if the entry was ever committed there")
+    else:
+        places.insert(0, "the history on a sync remote")
+    message = f"A purge cannot reach: {'; '.join(places)}. If it was a secret, replace the secret."
+    return [*found, Notice(code="beyond-reach", message=message)]
