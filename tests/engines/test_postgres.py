@@ -278,3 +278,11 @@ def test_the_url_is_the_users_and_is_never_shown(project, database, monkeypatch)
     assert finds(vault, CATS)
     monkeypatch.setenv(URL, "postgresql://me:hunter2@[broken")
     assert search(vault, "kittens").warnings[0].message.endswith("postgresql://USER@HOST:PORT/DATABASE.")
+
+
+def test_a_choice_for_all_vaults_sends_nothing_of_the_personal_one(project, database):
+    cats = save(opened(project), CATS)
+    run("config", "engine", "postgres", "--user")
+    both = Vault.open(project, personal=True)
+    both.remember(TEA[0], type="user")
+    assert (finds(both, TEA), finds(both, CATS), database.entries) == (True, True, {cats})

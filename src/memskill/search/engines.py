@@ -99,6 +99,9 @@ def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
     name = own.get("engine")
     if name != DEFAULT and (without_model or place.kind in ("mount", "conversations") or not own.trusted):
         name = DEFAULT
+    # A team's database gets nothing of the personal vault unless it was chosen for that very vault.
+    if name == POSTGRES and place.kind == "personal" and own.level("engine") != "vault":
+        name = DEFAULT
     # What the team has embedded once is not embedded again for a write, or while the database is down.
     default = DefaultEngine(
         model, settings.get("reranker"), turns=place.kind == "conversations", embeds=name != POSTGRES

@@ -22,7 +22,7 @@ from memskill.search.language import orders
 from memskill.search.library import Library, returned
 from memskill.search.models import loading, names
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
-from memskill.storage import folders, inbox, places
+from memskill.storage import folders, inbox, moved, places
 from memskill.storage.contexts import Context
 from memskill.storage.history import History
 from memskill.storage.places import Place
@@ -43,6 +43,8 @@ def servable(chosen: str | None) -> Place:
         raise UsageError("The personal vault is never served. Make a vault to share with `memskill init DIR`.")
     if not Settings(place).trusted:
         raise RefusedError(f"{place.root} was not set up on this machine. If you trust it, run `memskill init` there.")
+    # A vault that was moved takes its tokens along.
+    moved.reclaim(place)
     return place
 
 

@@ -23,7 +23,6 @@ from memskill.agents.http import offered
 from memskill.agents.http.gate import TOKEN, Gate
 from memskill.agents.http.lanes import Lanes
 from memskill.agents.http.listening import Options, is_loopback
-from memskill.errors import MemskillError
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
@@ -48,7 +47,7 @@ class _Chores:
             try:
                 notices = await self._lanes.reads.run(remote.NOBODY, remote.Remote.catch_up)
                 self._report("search", {each.code: each.message for each in notices})
-            except (MemskillError, OSError) as error:
+            except Exception as error:  # noqa: BLE001 - no chore may end the server
                 self._report("search", {"unreadable": str(error)})
             await anyio.sleep(0.05 if "backlog" in self._faults["search"] else _IDLE_SECONDS)
 

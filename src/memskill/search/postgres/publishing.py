@@ -30,8 +30,9 @@ def key_of(entry: Entry) -> str:
 def is_ahead(store: Store, head: Head, branch: Branch) -> bool:
     if branch.tip == head.tip or (head.tip and store.has_passed(branch.tip)):
         return False
-    # If neither follows the other, history was rewritten, and only the clock tells which is the new one.
-    return not head.tip or branch.follows(head.tip) or branch.time > head.time
+    # If neither follows the other, history was rewritten, and only the clock tells which is the new one. A purge
+    # keeps the times.
+    return not head.tip or branch.follows(head.tip) or branch.time >= head.time
 
 
 class Publisher:
