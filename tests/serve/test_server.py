@@ -22,9 +22,9 @@ from memskill.agents.mcp import tools
 
 # Each of these tells of the server's machine or acts on it, or reaches beyond one caller's entries.
 LOCAL_ONLY = {
-    "inbox": "action=recordnow pick keep_both",
+    "inbox": "action=recordnow pick",
     "brief": "view",
-    "remember": "project personal work next threads",
+    "remember": "personal work next threads",
     "revise": "action=recheck action=tick action=close",
     "upkeep": "action=reindex action=upgrade action=init dry_run placement policy",
 }
@@ -52,7 +52,8 @@ def test_what_is_local_is_refused(vault):
                 key, _, value = part.partition("=")
                 asked = {key: value or "x"} | ({"id": "x"} if name == "revise" else {})
                 assert ("is not one of" if value else f"no parameter '{key}'") in call(name, fails=True, **asked)
-                assert f'"{value or key}"' not in json.dumps(call.tools()[name]["inputSchema"])
+                listed = call.tools()[name]["inputSchema"]["properties"]
+                assert value not in listed[key]["enum"] if value else key not in listed
         assert "no tool 'confirm'" in call("confirm", fails=True)
     assert snapshot(vault.path, without=()) == before
 

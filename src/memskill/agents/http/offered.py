@@ -36,7 +36,7 @@ RULES = {
     "brief": Rule(description="Standing preferences, and how many of your proposals wait."),
     "remember": Rule(
         "text title type quote tags files category skill summary source supersedes into expires namespace propose "
-        "rejected review_after"
+        "rejected review_after project"
     ),
     "revise": Rule(
         "action id text title tags files valid_to quote category skill type other note",
@@ -44,7 +44,7 @@ RULES = {
         hints={"id": "The entry"},
     ),
     "inbox": Rule(
-        "action id quote",
+        "action id quote keep_both",
         reads="list",
         writes="approve reject",
         description="List your writes that wait for the user, or pass on the user's answer to one.",
