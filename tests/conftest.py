@@ -1,5 +1,6 @@
 """Every test runs in a scratch home, with real files, git and SQLite."""
 
+import compileall
 import functools
 import os
 import shutil
@@ -17,6 +18,11 @@ from memskill.search.models import names
 # Downloads are slow, so the models are kept beside the checkout's other caches, and not in the real home.
 MODELS = ROOT / ".models_cache"
 ENVIRONMENT = dict(os.environ)
+
+
+def pytest_configure():
+    # Where PYTHONDONTWRITEBYTECODE is set, each of some thousand processes would compile the package again.
+    compileall.compile_dir(ROOT / "src", quiet=1)
 
 
 @pytest.fixture(autouse=True)
