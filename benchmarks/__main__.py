@@ -2,7 +2,6 @@
 
 import argparse
 import compileall
-import compileall
 import os
 import tempfile
 from functools import partial
@@ -42,9 +41,6 @@ if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
     parser.error(f"there is no benchmark {unknown.pop()}")
 
 # An installed package has its bytecode, even where PYTHONDONTWRITEBYTECODE is set.
-compileall.compile_dir(data.ROOT / "src", quiet=1)
-
-# As an install does. Under PYTHONDONTWRITEBYTECODE a checkout would otherwise be compiled by every process.
 compileall.compile_dir(data.ROOT / "src", quiet=1)
 
 with tempfile.TemporaryDirectory() as scratch:
