@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import brief, conversations, data, notes, postgres, recording, replay, serving, speed
+from benchmarks import brief, conversations, curation, data, notes, postgres, recording, replay, serving, speed
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -18,6 +18,8 @@ USUAL = {
     "sizes": notes.sizes,
     "extraction": recording.extraction,
     "screening": recording.screening,
+    "pairs": curation.pairs,
+    "lint": curation.speed,
     "hook": speed.hook,
     "serve": serving.load,
     "brief": brief.local,

@@ -61,6 +61,12 @@ class HistoryError(MemskillError):
     code = "history"
 
 
+class SourceError(MemskillError):
+    """A file or URL cannot be ingested."""
+
+    code = "source"
+
+
 class EngineError(MemskillError):
     """A search engine cannot be set up or reached."""
 

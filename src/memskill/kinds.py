@@ -4,6 +4,7 @@ TOPIC = "topic"
 JOURNAL = "journal"
 NOTE = "note"
 TURNS = "turns"
+SECTIONS = "sections"
 MEMORY_INDEX = "memory-index"
 CATALOG = "catalog"
 OTHER = "other"
@@ -13,6 +14,7 @@ EXPERIENCE = "experience"
 JOURNAL_FILE = "JOURNAL.md"
 ARCHIVE = "_archive"
 TURNS_SUFFIX = ".memskill-turns.md"
+SECTIONS_SUFFIX = ".memskill-sections.md"
 # The source of the notes that `consolidate` writes.
 SUMMARY_SOURCE = "consolidate"
 
@@ -25,6 +27,8 @@ def kind_of(path: str) -> str:
         return OTHER
     if name.endswith(TURNS_SUFFIX):
         return TURNS
+    if name.endswith(SECTIONS_SUFFIX):
+        return SECTIONS
     if folder in (KNOWLEDGE, EXPERIENCE):
         return TOPIC
     if name == JOURNAL_FILE or (f"/{folder}".endswith("/journal") and len(name) == 10 and name[:4].isdigit()):

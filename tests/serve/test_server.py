@@ -26,7 +26,8 @@ LOCAL_ONLY = {
     "brief": "view",
     "remember": "personal work next threads",
     "revise": "action=recheck action=tick action=close",
-    "upkeep": "action=reindex action=upgrade action=init dry_run placement policy",
+    "upkeep": "action=lint action=ingest action=consolidate source pick entries quote "
+    "action=reindex action=upgrade action=init dry_run placement policy",
 }
 
 

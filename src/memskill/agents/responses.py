@@ -57,6 +57,8 @@ def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
         talk.answered(event.answer)
         if event.kind != ANSWER:
             talk.checkpoint()
+        if event.kind == END:
+            talk.preview_upkeep()
     else:
         reply = talk.tool(event.skills, event.files, event.error, later=event.kind not in hears)
         return talk.command(reply, event.command, event.output, event.error, event.edits)

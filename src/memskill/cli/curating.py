@@ -10,6 +10,7 @@ import click
 from memskill.agents.install import targets
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say
+from memskill.cli.ingesting import ingest
 from memskill.cli.installing import here
 from memskill.cli.linting import lint
 from memskill.results import Notice
@@ -133,4 +134,4 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     )
 
 
-COMMANDS = [lint, consolidate, graph, upgrade]
+COMMANDS = [lint, ingest, consolidate, graph, upgrade]

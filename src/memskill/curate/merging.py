@@ -44,7 +44,7 @@ def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
         anchors=(*kept.anchors, *(mark for mark in merged.anchors if mark.rpartition("@")[0] not in kept.files)),
         links=(*kept.links, *merged.links),
     )
-    if with_text and (text := _joined(kept, merged)) != kept.text:
+    if with_text and (text := joined(kept, merged)) != kept.text:
         new = new._replace(
             text=text, updated=clock.today(), confidence=policy.weaker(kept.confidence, merged.confidence)
         )
@@ -76,7 +76,7 @@ def _distinct(draft: Draft, entry: Entry, itself: set[str]) -> tuple[Link, ...]:
     return tuple(link for target, link in found.items() if target not in itself)
 
 
-def _joined(kept: Entry, merged: Entry) -> str:
+def joined(kept: Entry, merged: Entry) -> str:
     """The text of `kept`, then the bullets or paragraphs of `merged` that add to it."""
     said = [(each.held, each.denied, each.numbers, each.poles.keys()) for each in claims(kept.text)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import frontmatter, journal, links, markup, memory_index, note, topic, turns
+from memskill.formats import frontmatter, ingested, journal, links, markup, memory_index, note, topic, turns
 from memskill.formats.document import Document
 from memskill.ids import derived_id, digest
 
@@ -24,7 +24,13 @@ if TYPE_CHECKING:
         def revise(self, block: list[str], old: Entry, new: Entry) -> list[str]: ...
 
 
-_FORMATS: dict[str, Format] = {kinds.TOPIC: topic, kinds.JOURNAL: journal, kinds.NOTE: note, kinds.TURNS: turns}
+_FORMATS: dict[str, Format] = {
+    kinds.TOPIC: topic,
+    kinds.JOURNAL: journal,
+    kinds.NOTE: note,
+    kinds.TURNS: turns,
+    kinds.SECTIONS: ingested,
+}
 
 END = "<end>"
 
@@ -120,7 +126,7 @@ class MemoryFile:
         return whole if text else None
 
     def link_keys(self, entry: Entry) -> list[str]:
-        if self.kind == kinds.TURNS or entry.conflict_with:
+        if self.kind in (kinds.TURNS, kinds.SECTIONS) or entry.conflict_with:
             return []
         return links.keys(entry, *note.names_of(self.document.lines)) if self.kind == kinds.NOTE else links.keys(entry)
 

@@ -42,7 +42,7 @@ class Writer:
     @contextmanager
     def changing(self, wait: float = 60) -> Iterator[Draft]:
         """Hold the lock and give a draft of the vault as it is now. Nothing is written unless `commit` is called."""
-        if self.place.kind in ("mount", "conversations"):
+        if self.place.is_read_only:
             raise ReadOnlyError(f"{self.place.root} is read-only here. Edit its files directly.")
         if (found := layout.read(self.place.root).format) > layout.FORMAT:
             raise ReadOnlyError(

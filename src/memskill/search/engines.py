@@ -97,7 +97,7 @@ def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
     model = NO_MODEL if without_model else settings.get("model")
     own = Settings(place) if place.kind == "personal" else settings
     name = own.get("engine")
-    if name != DEFAULT and (without_model or place.kind in ("mount", "conversations") or not own.trusted):
+    if name != DEFAULT and (without_model or place.is_read_only or not own.trusted):
         name = DEFAULT
     # A team's database gets nothing of the personal vault unless it was chosen for that very vault.
     if name == POSTGRES and place.kind == "personal" and own.level("engine") != "vault":

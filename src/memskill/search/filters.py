@@ -34,7 +34,7 @@ class Filter(Value):
 
     @property
     def names_turns(self) -> bool:
-        return "event" in self.pools or "turn" in self.types
+        return "event" in self.pools or "turn" in self.types or "section" in self.types
 
 
 def names(value: Names) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     about = [entry.type, entry.confidence, clock.age(entry.updated or entry.date) or "undated", place]
     if entry.turn_id:
         about = [entry.confidence, about[2], f"said by {entry.speaker}", entry.date]
+    about += [entry.source[:200] if entry.type == "section" else ""]
     about += [f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())

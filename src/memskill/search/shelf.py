@@ -32,7 +32,7 @@ class Shelf:
         self.engines = engines
         self.layout = layout.Layout(root=place.root)
         # Whether every Markdown file counts, whatever the config says.
-        self.adopting = place.kind in ("mount", "conversations") and not layout.is_marked(place.root)
+        self.adopting = place.is_read_only and not layout.is_marked(place.root)
         self.behind = 0  # how many files the last refresh had no time for
         self._scanned: list[Problem] = []
         self._index: index.Index | None = None

@@ -21,7 +21,7 @@ MIRROR = "remote.git"
 
 class Place(Value):
     root: str
-    kind: str  # `project`, `private`, `personal`, `mount` or `conversations`
+    kind: str  # `project`, `private`, `personal`, `mount`, `conversations` or `sections`
     project: str  # the folder that the files an entry names are relative to
 
     @property
@@ -36,6 +36,15 @@ class Place(Value):
     @property
     def conversations(self) -> Place:
         return Place(root=real(self.state("conversations")), kind="conversations", project=self.project)
+
+    @property
+    def sections(self) -> Place:
+        """Where the sections of ingested documents are."""
+        return Place(root=real(self.state("sections")), kind="sections", project=self.project)
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.kind in ("mount", "conversations", "sections")
 
     @property
     def is_mid_change(self) -> bool:

@@ -31,6 +31,7 @@ _NOT_SET_UP = (
 _STATELESS = Notice(code="no-state", message="The state folder cannot be written, so entries may be offered again.")
 # Two hook files that both fire for one compaction do so within this long.
 _SAME_EVENT_SECONDS = 5
+_PREVIEW_SECONDS = 0.4  # of the little that a client gives its last hook
 
 
 class Conversation:
@@ -166,6 +167,13 @@ class Conversation:
             self._reach.library([self._reach.place], deadline=self._deadline)
             if not self._reach.shelf(self._reach.place).behind:
                 sweeping.recovered(self._reach, self._commit_hand_edits(), self._deadline)
+
+    def preview_upkeep(self) -> None:
+        """At the end, note what `consolidate` could do, for the next start to mention."""
+        if self._on and self._trusted and self._readable:
+            from memskill.vault import curating
+
+            curating.preview_at_end(self._reach, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
 
     def _run(self, step: Step, *, mention: bool = False) -> Reply:
         """Run a step on the conversation's state, under its lock, so that two hooks for one event say a thing once."""

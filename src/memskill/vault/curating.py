@@ -38,7 +38,7 @@ def own_shelf(reach: Reach) -> Shelf:
     return reach.library(reach.places()[:1] or None).shelves[0]
 
 
-def _vectors(reach: Reach, shelf: Shelf) -> tuple[str, list[Notice]]:
+def vectors(reach: Reach, shelf: Shelf) -> tuple[str, list[Notice]]:
     """The name of the stored vectors, after embedding a small backlog; and what has to be done without."""
     from memskill.search.models import loading, names
 
@@ -50,7 +50,7 @@ def _vectors(reach: Reach, shelf: Shelf) -> tuple[str, list[Notice]]:
     waiting = len(shelf.read(lambda index: index.without_vector(model.fingerprint)))
     if waiting <= _SMALL_BACKLOG:
         return model.fingerprint, shelf.sync(shelf.engines.default, None, reach.progress) if waiting else []
-    message = f"{waiting:,} entries have no vector yet and were compared by words. `memskill reindex` embeds them."
+    message = f"{waiting:,} entries have no vector yet and count by their words. `memskill reindex` embeds them."
     return model.fingerprint, [Notice(code="backlog", message=message)]
 
 
@@ -62,7 +62,7 @@ def lint(
 
     shelf = own_shelf(reach)
     model, notices = (
-        _vectors(reach, shelf) if not only or {"duplicate", "contradiction", "missing-link"} & set(only) else ("", [])
+        vectors(reach, shelf) if not only or {"duplicate", "contradiction", "missing-link"} & set(only) else ("", [])
     )
     if fix is None:
         found = report.check(shelf, model, only)
@@ -92,7 +92,7 @@ def consolidate(
         raise UsageError("A half-life is above 0, a retention is from 0 to 1, and an age is 0 or more.")
     within = None if namespace is None else filters.namespace(namespace)
     shelf = own_shelf(reach)
-    model, notices = _vectors(reach, shelf)
+    model, notices = vectors(reach, shelf)
 
     def planned() -> Plan:
         return shelf.read(

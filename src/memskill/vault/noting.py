@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from memskill import kinds
 from memskill.search.language import tokens
 from memskill.storage import reads, receipts, unsaved
 
@@ -27,6 +28,8 @@ def where(entry: Entry, own: str) -> str:
     """An entry's file: short for this vault's, in full for another's."""
     if entry.turn_id:
         return f"{entry.conversation} #{entry.turn_id}"
+    if entry.type == "section" and entry.path.endswith(kinds.SECTIONS_SUFFIX):
+        return entry.source
     return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from memskill.results import Reply
 from memskill.search import pack
 from memskill.storage import contexts, inbox
+from memskill.vault import curating
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ def news(
         waiting = sum(map(inbox.count, readable))
         verb = "s wait" if waiting > 1 else " waits"
         text = line = f"memskill: {waiting} proposal{verb} in `memskill inbox`." * bool(waiting)
+    if is_start and reach.place in readable and (note := curating.take_preview(reach.place)):
+        said = f"memskill: {note}"
+        text, line = "\n\n".join(filter(None, (text, said))), "\n".join(filter(None, (said, line)))
     spent = max(pack.size(text) + pack.size(line) - _SPARE_BYTES, 0)
     return Reply(text=text, line=line), context._replace(told=(*context.told, _TOLD), spent=spent)
 

@@ -61,14 +61,14 @@ class Reach:
         """This vault, then the personal one and the mounts if they were asked for and are there."""
         found = [self.place, *([places.personal()] if self.personal else [])]
         if turns and os.path.isdir(self.place.root):
-            found.append(self.place.conversations)
+            found += [place.sections for place in found] + [self.place.conversations]
         if self._mounts:
             found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
         first = {place.root: place for place in reversed(found)}
         return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
 
     def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
-        """The shelves, refreshed. With `turns`, the conversation log too."""
+        """The shelves, refreshed. With `turns`, the conversation log and the ingested sections too."""
         if chosen is None and not (chosen := self.places(turns=turns)):
             raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
         shelves = [self.shelf(place) for place in chosen]

@@ -119,6 +119,8 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
         value = places.real(text)
     if name == "engine" and text is not None:
         engines.check_name(text)
+    if name == "ingest.allow_private" and (value or (text is None and reach.settings.get(name, below=level))):
+        policies.require_user(reach.by, "let agents fetch private addresses")
     if name == "policy":
         before = reach.settings.get(name, below="vault" if level == "user" else "")
         if (value or reach.settings.get(name, below=level)) == "auto" and before != "auto":

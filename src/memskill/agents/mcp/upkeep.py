@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from memskill.agents.mcp import curating
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, one_of, text
 from memskill.search import pack
@@ -21,11 +22,8 @@ def _upkeep(vault: Workspace, given: Arguments) -> str:
     if action == "reindex":
         count, notices = setting_up.reindex(vault.reach)
         return with_notes(f"Indexed {count} entries.", notices)
-    if action == "upgrade":
-        from memskill.agents.install import skills
-
-        project = vault.folder if vault.reach.fallback else vault.reach.place.project
-        return "\n".join(skills.upgrade(project, dry_run=given.get("dry_run", False), force=False))
+    if action in curating.ACTIONS:
+        return curating.ACTIONS[action](vault, given)
     if action == "init":
         fresh = setting_up.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
         return with_notes(
@@ -36,13 +34,17 @@ def _upkeep(vault: Workspace, given: Arguments) -> str:
 
 TOOL = Tool(
     "upkeep",
-    "status: health and faults. log, undo: changes. reindex. upgrade: installed skills. init: only when asked to.",
+    "lint, ingest and consolidate list; repeat with pick. undo: default the latest. init: only if asked.",
     {
-        "action": one_of("status", "log", "undo", "reindex", "upgrade", "init"),
-        "change": text("undo: default the latest"),
-        "dry_run": flag("upgrade"),
-        "placement": one_of("shared", "private", about="init"),
-        "policy": one_of("ask", "auto", about="init"),
+        "action": one_of("status", "log", "undo", "lint", "ingest", "consolidate", "reindex", "upgrade", "init"),
+        "change": text(),
+        "source": text("Path or URL"),
+        "pick": text(),
+        "entries": {"type": "array", "items": {"type": "object"}},
+        "quote": text(),
+        "dry_run": flag(),
+        "placement": one_of("shared", "private"),
+        "policy": one_of("ask", "auto"),
     },
     ("action",),
     _upkeep,

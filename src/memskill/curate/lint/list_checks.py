@@ -1,4 +1,4 @@
-"""The lists against the files: both `_index.json`, and `MEMORY.md`."""
+"""The lists against the files: both `_index.json`, `MEMORY.md`, and each `Current state`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from memskill.entry import Entry
 from memskill.formats import memory_index
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
-from memskill.record import derived
+from memskill.record import derived, journals
 from memskill.record.draft import Draft
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
@@ -121,3 +121,12 @@ def memory_list(survey: Survey) -> Iterator[Finding]:
             fix = Fix(does="List it", apply=partial(_edit_list, listing, add), safe=True)
             message = f"{entry.path} is not listed in {listing}."
             yield Finding(check="orphan", severity=WARNING, message=message, entries=(entry,), fixes=(fix,))
+
+
+def current_state(survey: Survey, draft: Draft) -> Iterator[Finding]:
+    readable = [path for path in journals.live(draft) if survey.paths[path]]
+    for drift in (each for each in journals.drift(draft, readable) if each.status != "OK"):
+        # It drops the bullets that cite a superseded decision, and those may be in the user's own words.
+        fix = Fix(does="Regenerate it", apply=partial(journals.regenerate, path=drift.path))
+        message = f"The Current state of {drift.path} has drifted: {drift.reason}."
+        yield Finding(check="current-state", severity=WARNING, message=message, path=drift.path, fixes=(fix,))

@@ -58,6 +58,7 @@ def check(shelf: Shelf, model: str, only: Collection[str] = ()) -> Report:
         ("missing-link", link_checks.one_way),
         ("bare-link", link_checks.bare),
         ("thin-category", list_checks.thin),
+        ("current-state", partial(list_checks.current_state, draft=Draft(shelf))),
     ]
 
     def run(index: Index) -> tuple[list[Finding], int]:

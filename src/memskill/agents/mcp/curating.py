@@ -1,0 +1,95 @@
+"""The actions of `upkeep` that curate. Each lists first, and acts when it is called again with `pick`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from memskill.agents.mcp.answers import PAGE, with_notes
+from memskill.agents.mcp.tool import Arguments, needed
+from memskill.errors import UsageError
+from memskill.results import Saved
+from memskill.search import pack
+from memskill.vault import curating, noting
+from memskill.vault.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memskill.curate.lint.findings import Finding
+
+
+def _answer(vault: Workspace, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
+    """Whatever holds the words of entries or documents goes inside the frame."""
+    if saved:
+        noting.write(vault.reach, saved)
+    data = "\n".join(quoted).strip()
+    data = data if len(data) <= PAGE else f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
+    return "\n".join([*([pack.framed([data])] if data else []), *own])
+
+
+def _picks(given: Arguments) -> list[str]:
+    return str(given.get("pick", "")).replace(",", " ").split()
+
+
+def _with_fixes(finding: Finding) -> Iterator[str]:
+    from memskill.vault import reports
+
+    yield from reports.finding_lines(finding)
+    yield from (f"    fix {n}{' (safe)' * fix.safe}: {fix.does}" for n, fix in enumerate(finding.fixes, 1))
+
+
+def _lint(vault: Workspace, given: Arguments) -> str:
+    from memskill.vault import reports
+
+    picks, dry_run = _picks(given), given.get("dry_run", False)
+    report = curating.lint(vault.reach, fix=[] if picks == ["safe"] else picks or None, dry_run=dry_run)
+    quoted = reports.fixed_lines(report, dry_run=dry_run) if picks else reports.lint_lines(report, None, _with_fixes)
+    how = ["To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX`."]
+    own = [reports.lint_summary(report), *how * (not picks and any(each.fixes for each in report.findings))]
+    return with_notes(_answer(vault, quoted, own, report.saved), report.warnings)
+
+
+def _ingest(vault: Workspace, given: Arguments) -> str:
+    from memskill.vault.ingesting import Ingest
+
+    job = Ingest(vault.reach, needed(given, "source"), vault.folder, dry_run=given.get("dry_run", False))
+    job.read(given.get("entries"), to_pick="pick" in given)
+    if "pick" in given or "entries" in given:
+        job.pick("all" if "entries" in given else given["pick"], given.get("quote", ""))
+    listed = [] if job.written else list(job.candidate_lines())
+    how = (
+        "Show the user these, or better ones that you distil. Then call again with their answer as quote, "
+        "and as pick (all, none, or 1,3-5), or with your own as entries: [{title, text, category}]."
+    )
+    quoted = [*job.source_lines(), *listed, *job.result_lines()]
+    return with_notes(
+        _answer(vault, quoted, [how] * bool(listed), job.written.saved if job.written else None), job.warnings
+    )
+
+
+def _consolidate(vault: Workspace, given: Arguments) -> str:
+    from memskill.curate.plan import STEPS
+    from memskill.vault import reports
+
+    picks = _picks(given)
+    if not {"all", *STEPS}.issuperset(picks):
+        raise UsageError(f"For consolidate, pick is all, or some of: {', '.join(STEPS)}.")
+    apply = bool(picks) and not given.get("dry_run")
+    plan, saved, notices = curating.consolidate(vault.reach, () if "all" in picks else picks, apply=apply)
+    how = [f"To do it, call again with pick: all, or some of {', '.join(STEPS)}."] * bool(plan.parts and not saved)
+    return with_notes(
+        _answer(vault, reports.plan_lines(plan), [reports.plan_summary(plan, saved), *how], saved), notices
+    )
+
+
+def _upgrade(vault: Workspace, given: Arguments) -> str:
+    from memskill.agents.install import skills
+    from memskill.vault import reports
+
+    dry_run = given.get("dry_run", False)
+    found = curating.upgrade(vault.reach, dry_run=dry_run)
+    project = vault.folder if vault.reach.fallback else vault.reach.place.project
+    lines = [*reports.migration_lines(found), *skills.upgrade(project, dry_run=dry_run, force=False)]
+    return _answer(vault, (), lines, found.saved if found else None)
+
+
+ACTIONS = {"lint": _lint, "ingest": _ingest, "consolidate": _consolidate, "upgrade": _upgrade}

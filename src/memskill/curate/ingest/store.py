@@ -1,0 +1,98 @@
+"""The sections of ingested documents, in private state: outside the vault, its history and sync."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+
+from memskill import clock, ids, kinds
+from memskill.curate.ingest import outline
+from memskill.entry import Entry
+from memskill.errors import SourceError
+from memskill.formats import ingested
+from memskill.formats.memory_file import MemoryFile
+from memskill.record import screen
+from memskill.search import categories
+from memskill.search.language import prose, secrets
+from memskill.storage import files
+from memskill.storage.lock import locked
+from memskill.storage.places import Place
+
+_STATE = "ingested.json"
+
+
+def cut(source: str, title: str, text: str) -> list[Entry]:
+    """A document's sections, without secrets or private parts. Each has the document's title as its summary."""
+    opening, found = outline.sections(secrets.mask(prose.own(text)))
+    stem = " ".join(re.findall(r"[^\W_]+", re.sub(r"^file:|\.\w+$", "", source.rstrip("/").rpartition("/")[2])))
+    name = screen.line(secrets.mask(opening or title.strip() or stem or source)[:200], "The title")
+    seen: Counter[str] = Counter()
+    made = []
+    for heading, body in found:
+        seen[heading] += 1
+        own = screen.line(heading, "A heading") or name
+        section_id = ids.derived_id(source, heading, str(seen[heading]))
+        summary = "" if own == name else name
+        made.append(Entry(id=section_id, title=own, text=screen.text(body), summary=summary, source=source))
+    if not made:
+        raise SourceError("it has no text")
+    return made
+
+
+class Store:
+    """Its state holds digests alone: of each source, of the candidates that were answered, and of the last list."""
+
+    def __init__(self, place: Place, *, dry_run: bool) -> None:
+        self._place = place
+        self._dry_run = dry_run
+        self._unwritten: dict[str, list[Entry]] = {}
+        state = files.read_state(place.state(_STATE))
+        self.blobs: dict[str, str] = state.get("blobs", {})
+        self.answered: set[str] = set(state.get("answered", ()))
+        self.listed: dict[str, list[str]] = state.get("listed", {})
+        self._was = {"blobs": dict(self.blobs), "listed": dict(self.listed)}
+
+    def _path(self, source: str) -> str:
+        name = categories.slug(source.rstrip("/").rpartition("/")[2].removeprefix("file:"), "source")
+        return os.path.join(self._place.sections.root, f"{name}-{ids.checksum(source)}{kinds.SECTIONS_SUFFIX}")
+
+    def has(self, source: str, blob: str) -> bool:
+        return self.blobs.get(source) == blob and os.path.exists(self._path(source))
+
+    def sections(self, source: str) -> list[Entry]:
+        path = self._path(source)
+        return self._unwritten.get(source) or MemoryFile(os.path.basename(path), files.read(path)).entries
+
+    def put(self, source: str, blob: str, sections: list[Entry]) -> None:
+        """A section that is as it was keeps its day, and so its place in the index and its vector."""
+        self.blobs[source] = blob
+        if self._dry_run:
+            self._unwritten[source] = sections
+            return
+        days = {(each.id, each.text): each.updated for each in self.sections(source)}
+        dated = (each._replace(updated=days.get((each.id, each.text)) or clock.today()) for each in sections)
+        text = "\n\n".join([f"# {source}", *("\n".join(ingested.render(each)) for each in dated)])
+        try:
+            files.private_folder(self._place.sections.root)
+            files.write(self._path(source), f"{text}\n".encode(), sync=False)
+        except OSError as error:
+            raise files.unwritable_state(error) from error
+
+    def drop(self, source: str) -> None:
+        del self.blobs[source]
+        if not self._dry_run:
+            files.remove(self._path(source))
+
+    def save(self) -> None:
+        """Only what this run changed, as another may have ingested something else meanwhile."""
+        if self._dry_run:
+            return
+        with locked(self._place):
+            state = files.read_state(self._place.state(_STATE))
+            for name, now in (("blobs", self.blobs), ("listed", self.listed)):
+                was = self._was[name]
+                kept = {key: value for key, value in state.get(name, {}).items() if key in now or key not in was}
+                state[name] = kept | {key: value for key, value in now.items() if was.get(key) != value}
+            state["answered"] = sorted(self.answered.union(state.get("answered", ())))
+            files.write_state(self._place.state(_STATE), state)
