@@ -17,11 +17,11 @@ def extraction(_: Path, tuning_only: bool) -> None:
         )
         for name in ("tuning", "held_out")[: 1 if tuning_only else 2]
     ]
-    for name, prompts in (("passing remarks", labelled["passing"]), ("real prompts", data.prompts())):
-        for half, chosen in data.halves(prompts, tuning_only).items():
-            rows.append((f"{name}, {half}", len(chosen), data.percent(bool(statements.find(each)) for each in chosen)))
+    passing = {"passing remarks, tuning": labelled["passing_tuning"], "real prompts": data.prompts()}
+    passing |= {} if tuning_only else {"passing remarks, held out": labelled["passing_held_out"]}
+    rows += [(name, len(each), data.percent(map(bool, map(statements.find, each)))) for name, each in passing.items()]
     data.table("Extraction", ("Set", "Prompts", "With a candidate, %"), rows)
-    real = list(enumerate(data.prompts()))[:: 2 if tuning_only else 1]
+    real = enumerate(data.prompts())
     found = ((n, each.kind, each.text.replace("|", "\\|")) for n, prompt in real for each in statements.find(prompt))
     data.table("Every candidate from the real prompts", ("Prompt", "Kind", "Text"), found)
 
