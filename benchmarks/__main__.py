@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import brief, conversations, curation, data, notes, postgres, recording, replay, serving, speed
+from benchmarks import brief, conversations, curation, data, notes, page, postgres, recording, replay, serving, speed
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -22,6 +22,7 @@ USUAL = {
     "lint": curation.speed,
     "hook": speed.hook,
     "serve": serving.load,
+    "ui": page.views,
     "brief": brief.local,
 }
 ON_REQUEST = {

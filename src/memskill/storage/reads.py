@@ -47,7 +47,7 @@ def latest(place: Place, entry_id: str = "") -> list[Change]:
             found.append(Change(id="", op="read", entries=tuple(row["entries"]), **fields))
         except (ValueError, TypeError, KeyError):
             continue
-    return [read for read in reversed(found) if not entry_id or entry_id in read.entries]
+    return [read for read in reversed(found) if (entry_id in read.entries if entry_id else read.entries)]
 
 
 def sizes(place: Place) -> list[tuple[str, int]]:

@@ -10,7 +10,7 @@ from memskill.entry import Entry, to_data
 from memskill.errors import ConflictError, UsageError
 from memskill.record.replay import INCIDENTAL
 from memskill.results import Change, Hit, Notice, Proposal
-from memskill.search import graph, library
+from memskill.search import completing, graph, library
 from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
@@ -27,6 +27,7 @@ class Page(Value):
     hits: tuple[Hit, ...]
     more: bool
     total: int | None  # a search ranks only as far as it is asked, so it has no total
+    query: str = ""  # as it was searched for, with its last word finished
     warnings: tuple[Notice, ...] = ()
 
 
@@ -64,20 +65,25 @@ def shelved(reach: Reach) -> list[Shelved]:
     return [Shelved(place=each.place, types=each.read(Index.tally), groups=each.read(groups)) for each in shelves]
 
 
-def _library(reach: Reach, vault: str) -> Library:
+def places_named(reach: Reach, vault: str) -> list[Place]:
+    """The vault with this root; with none, all of them."""
     chosen = [place for place in reach.places() if vault in ("", place.root)]
     if vault and not chosen:
         raise UsageError(f"{vault} is not one of the vaults here. Choose another.")
-    return reach.library(chosen)
+    return chosen
 
 
 def page(reach: Reach, query: str, wanted: Filter, *, vault: str = "", offset: int = 0) -> Page:
-    """The best matches for a query; with none, the newest entries."""
-    shelves, end = _library(reach, vault), offset + PAGE
+    """The newest entries, or the best matches for a query.
+
+    Asking for more matches can reorder the first ones, so a search answers from its start to the page's end.
+    """
+    shelves, end = reach.library(places_named(reach, vault)), offset + PAGE
     if query.strip():
+        query = completing.completed(shelves.shelves, query)
         found = shelves.ranked(query, wanted, end + 1)
         notices = tuple(notice for notice in found.warnings if notice.code != KEYWORDS_ONLY)
-        return Page(hits=found.hits[offset:end], more=len(found.hits) > end, total=None, warnings=notices)
+        return Page(hits=found.hits[:end], more=len(found.hits) > end, total=None, query=query, warnings=notices)
     rows = [(since, doc, shelf) for shelf in shelves.shelves for since, doc in shelf.read(lambda i: i.dated(wanted))]
     rows.sort(key=lambda row: row[0], reverse=True)
     entries = [
@@ -112,6 +118,11 @@ def detail(reach: Reach, entry_id: str, vault: str = "") -> Detail:
         )
 
     return shelf.read(around)
+
+
+def in_file(reach: Reach, place: Place, source: Entry, path: str) -> Entry | None:
+    """The entry that a Markdown link to another file leads to."""
+    return reach.shelf(place).read(lambda index: graph.resolve(index, f"./{path}", source.path))
 
 
 def waiting_count(reach: Reach) -> int:

@@ -61,6 +61,9 @@ def write(reach: Reach, saved: Saved) -> bool:
 def read(reach: Reach, hits: Sequence[Hit], text: str = "") -> None:
     """`text` is what the agent was given."""
     if not hits:
+        if text and reach.settings.trusted:
+            # A brief or a cue names no entry, and still takes room in the agent's context.
+            reads.note(reach.place, "", [], reach.by, tokens.count(text))
         return
     titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
     reads.note(reach.place, f"Recalled {titles}", [hit.entry.id for hit in hits], reach.by, tokens.count(text))

@@ -16,6 +16,7 @@ from memskill.storage import layout, moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.value import Value
+from memskill.vault import browsing
 from memskill.vault.reach import Reach
 
 PAGE = 50
@@ -109,7 +110,7 @@ def _differ(old: Entry | None, new: Entry | None) -> bool:
 
 def of_entry(reach: Reach, entry_id: str, vault: str = "") -> list[Version]:
     """The latest changes to an entry, newest first."""
-    shelf, entry = reach.library([each for each in reach.places() if vault in ("", each.root)]).locate(entry_id)
+    shelf, entry = reach.library(browsing.places_named(reach, vault)).locate(entry_id)
     history = History(shelf.place)
     # A change that was found on disk names no entries, so its files have to be looked at.
     changes = history.changes(having={"entry": entry.id, "by": EXTERNAL})

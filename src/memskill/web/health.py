@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
     from memskill.curate.lint.report import Report
 
-_PAGE = 20
+_PAGE = 10
 _MOST_ENTRIES = 6
 
 

@@ -25,6 +25,7 @@ def overview(desk: Desk, given: Given) -> dict[str, Any]:
             "path": noting.tilde(reach.place.root),
             "has_vault": not reach.fallback,
             "set_up": reach.settings.trusted,
+            "entries": sum(sum(each.types.values()) for each in shelved),
             "waiting": browsing.waiting_count(reach),
             "vaults": [
                 {"root": s.place.root, "kind": s.place.kind, "types": s.types, "groups": s.groups} for s in shelved
@@ -48,14 +49,21 @@ def entries(desk: Desk, given: Given) -> dict[str, Any]:
         options: dict[str, Any] = {"vault": given.text("vault"), "offset": given.number("offset")}
         page = browsing.page(vault.reach, given.text("q"), _filter(given), **options)
     rows = list(map(shapes.row, page.hits))
-    return {"rows": rows, "more": page.more, "total": page.total, "warnings": shapes.notices(page.warnings)}
+    return {name: getattr(page, name) for name in ("more", "total", "query")} | {
+        "rows": rows,
+        "warnings": shapes.notices(page.warnings),
+    }
 
 
 def entry(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         found = browsing.detail(vault.reach, given.needed("id"), given.text("in"))
-    own = found.hit.entry
-    addresses = {target: shapes.address(other) if other else "" for target, other in found.targets.items()}
+        own = found.hit.entry
+        html = rendering.html(
+            "\n\n".join(filter(None, (own.text, own.details))),
+            {target: shapes.address(other) for target, other in found.targets.items()},
+            lambda path: shapes.address(browsing.in_file(vault.reach, found.place, own, path)),
+        )
     notes = {link.target: link.note for link in own.links}
     links = [
         {"target": target, "note": notes.get(target, ""), "entry": other and shapes.label(other)}
@@ -65,7 +73,7 @@ def entry(desk: Desk, given: Given) -> dict[str, Any]:
     return {
         "entry": shapes.whole(own),
         "kind": found.place.kind,
-        "html": rendering.html("\n\n".join(filter(None, (own.text, own.details))), addresses),
+        "html": html,
         "warnings": shapes.notices(found.hit.warnings),
         "links": {"rows": links[:_MOST_NEIGHBOURS], "total": len(links)},
         "backlinks": {"rows": backlinks[:_MOST_NEIGHBOURS], "total": len(backlinks)},

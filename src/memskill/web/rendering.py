@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import Any
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -13,6 +14,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
+_NOTE = re.compile(r"[^:#]+\.md(#.*)?")
 _LEAVES = 'target="_blank" rel="noopener noreferrer"'
 _MOST = 100_000  # characters rendered; beyond that the parser takes seconds
 
@@ -38,8 +40,10 @@ def _show_wikilink(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) 
     return f'<span class="broken" title="It leads to no entry">{label}</span>'
 
 
-def _show_link(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
+def _show_link(_: RendererHTML, tokens: Sequence[Token], at: int, __: Any, env: Mapping[str, Any]) -> str:
     address = str(tokens[at].attrGet("href"))
+    if _NOTE.fullmatch(address) and (inside := env["locate"](unquote(address))):
+        return f'<a href="{escape(inside)}">'
     leads = f'href="{escape(address)}" {_LEAVES}' if _OUTSIDE.match(address) else 'class="inert"'
     return f'<a {leads} title="{escape(address)}">'
 
@@ -68,7 +72,7 @@ for _name, _rule in {
     _MARKDOWN.add_render_rule(_name, _rule)
 
 
-def html(text: str, links: Mapping[str, str]) -> str:
-    """`links` gives the page's address for each wikilink's target, or an empty one where it leads nowhere."""
+def html(text: str, links: Mapping[str, str], locate: Callable[[str], str]) -> str:
+    """`links` has the page's address for each wikilink, and `locate` finds a file's. Either may be empty."""
     rest = f"<pre>{escape(text[_MOST:])}</pre>" if len(text) > _MOST else ""
-    return str(_MARKDOWN.render(text[:_MOST], {"links": links})) + rest
+    return str(_MARKDOWN.render(text[:_MOST], {"links": links, "locate": locate})) + rest

@@ -14,8 +14,8 @@ from memskill.vault import browsing
 _SNIPPET = 180
 
 
-def address(entry: Entry) -> str:
-    return f"#/entries?{urlencode({'id': entry.id, 'in': entry.vault}, errors='replace')}"
+def address(entry: Entry | None) -> str:
+    return f"#/entries?{urlencode({'id': entry.id, 'in': entry.vault}, errors='replace')}" if entry else ""
 
 
 def notices(found: Iterable[Notice]) -> list[dict[str, Any]]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from memskill.entry import TYPES
+from memskill.entry import TYPES, lead
 from memskill.vault import browsing, writes
+from memskill.vault.workspace import Workspace
 from memskill.web import reading, shapes
 from memskill.web.desk import Desk, Given, Routes
 
@@ -17,6 +20,14 @@ def _fields(given: Given) -> dict[str, Any]:
     return fields
 
 
+@contextmanager
+def _holder(desk: Desk, given: Given) -> Iterator[Workspace]:
+    """An id that was derived from a path and a title can be in two vaults, so the page says which it means."""
+    with desk.vault() as vault:
+        place = browsing.places_named(vault.reach, given.text("in") or vault.reach.place.root)[0]
+        yield vault if place == vault.reach.place else Workspace.at(place, by="user")
+
+
 def remember(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         target = vault.personally() if vault.reach.fallback else vault
@@ -25,15 +36,17 @@ def remember(desk: Desk, given: Given) -> dict[str, Any]:
 
 
 def edit(desk: Desk, given: Given) -> dict[str, Any]:
-    with desk.vault() as vault:
+    with _holder(desk, given) as vault:
         read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
         return shapes.saved(vault.edit(read, **_fields(given)))
 
 
 def supersede(desk: Desk, given: Given) -> dict[str, Any]:
-    with desk.vault() as vault:
+    with _holder(desk, given) as vault:
         old = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
         kept = {name: getattr(old, name) for name in ("category", "skill", "namespace", "sensitivity")}
+        # A title that was made from the old text would state the old fact.
+        kept["title"] = "" if old.title == lead(old.text) else old.title
         fields: dict[str, Any] = {
             "text": "",
             "type": old.type if old.type in TYPES else "note",
@@ -44,14 +57,14 @@ def supersede(desk: Desk, given: Given) -> dict[str, Any]:
 
 
 def confirm(desk: Desk, given: Given) -> dict[str, Any]:
-    with desk.vault() as vault:
+    with _holder(desk, given) as vault:
         # The user vouches for the words that they read, and for no others.
         read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
         return shapes.saved(writes.confirm(vault.reach, read.id))
 
 
 def forget(desk: Desk, given: Given) -> dict[str, Any]:
-    with desk.vault() as vault:
+    with _holder(desk, given) as vault:
         return shapes.saved(vault.forget(given.needed("id")))
 
 

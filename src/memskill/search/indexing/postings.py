@@ -61,6 +61,12 @@ def read(db: sqlite3.Connection, term: str) -> Postings:
     return Postings(row[0] if row else b"")
 
 
+def commonest(db: sqlite3.Connection, start: str, most: int) -> list[str]:
+    """The terms that start so, those of the most entries first."""
+    sql = "SELECT term FROM postings WHERE term >= ? AND term < ? ORDER BY length(data) DESC, term LIMIT ?"
+    return [term for (term,) in db.execute(sql, (start, start + "\U0010ffff", most))]
+
+
 class Writer:
     """Gathers additions and removals, then rewrites each term's blob once. New entries have the highest numbers."""
 

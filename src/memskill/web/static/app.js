@@ -7,7 +7,7 @@ import { fill, h } from "./dom.js";
 import { graph } from "./graph.js";
 import { health } from "./health.js";
 import { inbox } from "./inbox.js";
-import { button, failing, icon } from "./parts.js";
+import { button, changed, failing, icon } from "./parts.js";
 import { prompt } from "./prompt.js";
 import { timeline } from "./timeline.js";
 import { number } from "./words.js";
@@ -22,7 +22,7 @@ const VIEWS = {
 };
 const KEYS = {
   Everywhere: { "1 – 6": "Go to a view", "/": "Search", "j k": "Next, previous", u: "Undo what was just done", "?": "These keys" },
-  "An entry": { e: "Edit", c: "Confirm", s: "Supersede", f: "Forget", n: "New entry" },
+  "An entry": { e: "Edit", s: "Supersede", "Shift+C": "Confirm", "Shift+F": "Forget", n: "New entry" },
   Inbox: { a: "Approve", b: "Approve and keep both", e: "Edit", r: "Reject" },
   "A form": { "Ctrl+Enter": "Save", Esc: "Leave the field" },
 };
@@ -31,7 +31,7 @@ const main = document.getElementById("view");
 const place = h("div.place");
 const waiting = h("span.waiting");
 const links = Object.entries(VIEWS).map(([name, [title]]) =>
-  h("a", { href: address(name), "data-view": name, title }, icon(name), h("span.name", title), name === "inbox" && waiting),
+  h("a", { href: address(name), "data-view": name, title, onclick: () => location.hash === address(name) && changed(true) }, icon(name), h("span.name", title), name === "inbox" && waiting),
 );
 const help = h(
   "dialog.help",
@@ -85,7 +85,7 @@ function press(event) {
     return;
   }
   const shown = [...document.querySelectorAll("[aria-keyshortcuts]")].filter((each) => each.checkVisibility());
-  const target = shown.find((each) => each.ariaKeyShortcuts === event.key);
+  const target = shown.find((each) => each.ariaKeyShortcuts === event.key.replace(/^[A-Z]$/, "Shift+$&"));
   const link = links[event.key - 1];
   // A key that is held down may move through a list, but must not approve all of it.
   const click = (target ?? link) && (() => event.repeat || (target ?? link).click());
@@ -110,13 +110,22 @@ fill(
 
 // The view that needs the server next says so if it is gone.
 const lookAgain = () => look().catch(() => {});
+
+/** Back from the terminal, a view that says "nothing here" or lists proposals may be out of date. */
+async function catchUp() {
+  const before = overview;
+  await lookAgain();
+  const differs = ["waiting", "entries", "root"].some((name) => before[name] !== overview[name]);
+  if (differs && main.querySelector(".blank, .inbox") && !main.querySelector("form")) open({ anew: true });
+}
+
 look().then(() => {
   open();
   addEventListener("hashchange", () => {
     open();
     lookAgain();
   });
-  addEventListener("focus", lookAgain);
+  addEventListener("focus", catchUp);
   addEventListener("keydown", press);
   addEventListener("changed", (event) => lookAgain().then(() => event.detail.reload && open({ anew: true })));
 }, failing(main));

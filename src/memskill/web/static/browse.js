@@ -4,7 +4,7 @@ import { entryAddress, get, latest, note, post } from "./api.js";
 import { fill, h, settled } from "./dom.js";
 import { editor } from "./editor.js";
 import { entryPane } from "./entry.js";
-import { badge, button, changed, confidence, empty, failing, icon, key, moving, notice, notices, receipt, select, status, step } from "./parts.js";
+import { badge, button, changed, confidence, empty, failing, group, icon, key, moving, notice, notices, receipt, select, status, step } from "./parts.js";
 import { count, day } from "./words.js";
 
 const FILTERS = ["vault", "type", "category", "confidence", "status", "at"];
@@ -18,7 +18,9 @@ function marked(text, terms) {
   return text.split(/([\p{L}\p{N}]+)/u).map((word) => (isHit(word) ? h("mark", word) : word));
 }
 
-const plain = (text) => text.replace(/```\w*|[`*]|^[-#>]+ /g, "");
+// A search answers from its start each time, and a list from the offset.
+const isSearch = (page) => page.total === null;
+const plain = (text) => text.replace(/\[([^[\]]*)\]\([^)]*\)/g, "$1").replace(/```\w*|[`*]|^[-#>]+ /g, "");
 
 function welcome(overview, add) {
   const steps = [
@@ -79,7 +81,8 @@ export function browse(root, values, overview) {
     const next = chosen()?.nextElementSibling?.dataset;
     show(entry ?? (isWide() && next ? { ...next } : {}));
     load({ upTo: list.children.length });
-    changed(!overview.vaults.some((vault) => Object.keys(vault.types).length));
+    // The first entry and the last one change the whole view.
+    changed(list.children.length <= 1 && !state.q);
   }
 
   function row(entry) {
@@ -98,7 +101,7 @@ export function browse(root, values, overview) {
         "div.about",
         confidence(entry),
         h("span", entry.type),
-        entry.group && h("span", entry.group),
+        group(entry),
         entry.vault !== overview.root && badge(overview.vaults.find((vault) => vault.root === entry.vault)?.kind),
         status(entry),
         isDoubted && badge("check", "warning"),
@@ -109,23 +112,25 @@ export function browse(root, values, overview) {
   async function pages(offset, upTo) {
     const at = state.at && new Date(`${state.at}T23:59:59.999`).toISOString();
     const page = await get("entries", { ...state, at, offset, id: "", in: "" });
-    if (!page.more || offset + page.rows.length >= upTo) return page;
+    if (!page.more || offset + page.rows.length >= upTo || isSearch(page)) return page;
     const rest = await pages(offset + page.rows.length, upTo);
     return { ...rest, rows: [...page.rows, ...rest.rows] };
   }
 
+  const matches = (shown, { more, query }) => `${more ? `The best ${shown}` : count(shown, "match", "matches")} for “${query.trim()}”`;
+
   function load({ offset = 0, upTo = 0, first = false } = {}) {
     const draw = (page) => {
       const isFiltered = FILTERS.some((name) => state[name]);
-      const isNew = !overview.vaults.some((vault) => Object.keys(vault.types).length) && !page.rows.length;
-      fill(list, offset ? [...list.children] : [], page.rows.map(row));
+      const isNew = !overview.entries && !page.rows.length;
+      fill(list, offset && !isSearch(page) ? [...list.children] : [], page.rows.map(row));
       const shown = list.children.length;
-      fill(total, page.total === null ? count(shown, "match", "matches") + (page.more ? " so far" : "") : count(page.total, "entry", "entries"));
+      fill(total, isSearch(page) ? matches(shown, page) : count(page.total, "entry", "entries"));
       fill(
         foot,
         notices(page.warnings),
         page.more && button("Show more", () => load({ offset: shown })),
-        !shown && !isNew && empty("No match", isFiltered ? "Nothing passes these filters." : "Try other words, or the status “Any status”."),
+        !shown && !isNew && empty("No match", isFiltered ? "Nothing passes these filters." : "Try other words. “Any status” also finds what no longer holds."),
         isFiltered && !shown && button("Clear the filters", clear),
       );
       root.classList.toggle("blank", isNew);

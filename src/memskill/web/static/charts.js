@@ -28,7 +28,7 @@ export function injected(days) {
   const width = WIDTH / days.length;
   const bar = ([each, recalls, tokens], at) => {
     const height = Math.max(1.5, (tokens / (top || 1)) * HEIGHT);
-    const title = svg("title", `${day(each)}: ${count(tokens, "token")} in ${count(recalls, "recall")}`);
+    const title = svg("title", `${day(each)}: ${count(tokens, "token")}, ${count(recalls, "time")}`);
     return svg("rect", { class: !tokens && "none", x: at * width + 2, y: HEIGHT - height, width: width - 4, height }, title);
   };
   return chart(`Tokens by day, at most ${number(top)}`, top, [day(days[0][0]), "Today"], days.map(bar));

@@ -38,7 +38,8 @@ export function editor({ name, heading, hint, fields, types, edition, action = "
       await save({ ...draft.typed, ...(type && { type: type.value }) }, draft.edition);
     } catch (error) {
       keep();
-      const newer = error.code === "conflict" && (await conflict?.().catch(() => null));
+      const now = error.code === "conflict" && (await conflict?.().catch(() => null));
+      const newer = now && now.edition !== draft.edition && now;
       if (newer) {
         draft.edition = newer.edition;
         submit.firstChild.textContent = "Save over it";

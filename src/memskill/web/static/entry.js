@@ -3,10 +3,12 @@
 import { address, get, latest, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { editor, hasDraft } from "./editor.js";
-import { badge, button, confidence, diff, entryLink, failing, icon, notice, notices, receipt, section, status, undo } from "./parts.js";
+import { badge, button, confidence, diff, entryLink, failing, group, icon, notice, notices, quote, receipt, section, status, undo } from "./parts.js";
 import { count, day, dayAndTime, maker, number } from "./words.js";
 
 const DID = { write: "Saved", update: "Edited", confirm: "Confirmed", link: "Links changed", move: "Moved", forget: "Forgotten", undo: "Undo", baseline: "Found", external: "Changed" };
+
+const named = (entry) => ({ id: entry.id, in: entry.vault });
 
 function rendered(html, title) {
   const body = h("div.markdown");
@@ -19,7 +21,7 @@ function rendered(html, title) {
 function facts(entry) {
   const valid = [entry.valid_from && `from ${dayAndTime(entry.valid_from)}`, entry.valid_to && `until ${dayAndTime(entry.valid_to)}`];
   const rows = {
-    Source: entry.source,
+    Source: entry.source !== `file:${entry.path}` && entry.source,
     "Saved by": (entry.by || entry.author) && maker(entry),
     Saved: dayAndTime(entry.created || entry.date),
     Updated: day(entry.updated),
@@ -42,20 +44,22 @@ function connections({ entry, links, backlinks, older, newer }) {
     h("dt", how),
     h("dd", other ? [entryLink(other), status(other)] : [h("span.broken", target), badge("leads nowhere", "warning")], note && h("span.quiet", note)),
   ];
-  const group = (how, rows, total = 0) => [
+  const list = (how, rows, more = 0) => [
     rows.map((each, at) => row(at ? "" : how, each)),
-    total > rows.length && [h("dt"), h("dd.quiet", `and ${number(total - rows.length)} more`)],
+    more > 0 && [h("dt"), h("dd.quiet", `and ${number(more)} more`)],
   ];
+  const within = (others) => (link) => others.rows.some((other) => other.entry?.id === link.entry?.id && other.note === link.note);
   const bare = (entries) => entries.map((other) => ({ entry: other }));
   if (!(links.total || backlinks.total || older.length || newer.length)) return null;
   return section(
     ["Links", h("a", { href: address("graph", { around: entry.id }) }, "Show in the graph")],
     h(
       "dl.facts",
-      group("Superseded by", bare(newer)),
-      group("Supersedes", bare(older)),
-      group("Links to", links.rows, links.total),
-      group("Linked from", backlinks.rows, backlinks.total),
+      list("Superseded by", bare(newer)),
+      list("Supersedes", bare(older)),
+      list("Both ways", links.rows.filter(within(backlinks))),
+      list("Links to", links.rows.filter((link) => !within(backlinks)(link)), links.total - links.rows.length),
+      list("Linked from", backlinks.rows.filter((link) => !within(links)(link)), backlinks.total - backlinks.rows.length),
     ),
   );
 }
@@ -90,7 +94,7 @@ export function entryPane(element, overview, { back, moved }) {
   function form(found, kind) {
     const { entry } = found;
     const conflict = async () => {
-      const now = (await get("entry", { id: entry.id, in: entry.vault })).entry;
+      const now = (await get("entry", named(entry))).entry;
       const said = notice("Not saved: this entry has changed since you opened it. What you typed is kept above. It now says:", "error");
       return { edition: now.edition, shown: [said, h("pre.theirs", [now.title, now.summary, now.text].filter(Boolean).join("\n\n"))] };
     };
@@ -98,11 +102,11 @@ export function entryPane(element, overview, { back, moved }) {
     const fields = { title: entry.title, summary: entry.summary, text: entry.text, tags: entry.tags.join(", ") };
     const shared = { name, edition: entry.edition, cancel: () => show(entry), conflict };
     if (kind === "edit") {
-      const save = (typed, edition) => (Object.keys(typed).length ? write("edit", { ...typed, id: entry.id, edition }) : show(entry));
+      const save = (typed, edition) => (Object.keys(typed).length ? write("edit", { ...typed, ...named(entry), edition }) : show(entry));
       return editor({ ...shared, heading: "Edit", hint: "For a mistake. If the fact itself has changed, supersede the entry instead.", fields, save });
     }
     const kept = { title: entry.title, text: entry.text };
-    const save = (typed, edition) => write("supersede", { ...kept, ...typed, id: entry.id, edition });
+    const save = (typed, edition) => write("supersede", { text: entry.text, ...typed, ...named(entry), edition });
     return editor({ ...shared, heading: "Supersede", hint: "Write what is true now. The old entry stays, closed in time, and leads to the new one.", fields: kept, action: "Supersede", save });
   }
 
@@ -110,11 +114,12 @@ export function entryPane(element, overview, { back, moved }) {
     const { entry, kind, warnings } = found;
     if (kind === "mount") return badge("mounted, so read-only");
     const isDoubted = warnings.some(({ code }) => code === "orders" || code.startsWith("file-"));
+    // What acts at once takes Shift, so that a search typed outside its field confirms and forgets nothing.
     return [
       button("Edit", () => hold(form(found, "edit")), { press: "e" }),
-      (entry.confidence !== "confirmed" || isDoubted) && button("Confirm", () => write("confirm", { id: entry.id, edition: entry.edition }), { press: "c" }),
+      (entry.confidence !== "confirmed" || isDoubted) && button("Confirm", () => write("confirm", { ...named(entry), edition: entry.edition }), { press: "Shift+C" }),
       entry.status !== "superseded" && button("Supersede", () => hold(form(found, "supersede")), { press: "s" }),
-      button("Forget", () => write("forget", { id: entry.id }), { press: "f", tone: "danger" }),
+      button("Forget", () => write("forget", named(entry)), { press: "Shift+F", tone: "danger" }),
     ];
   }
 
@@ -127,21 +132,21 @@ export function entryPane(element, overview, { back, moved }) {
     if (unfinished) return fill(element, form(found, unfinished));
     fill(
       element,
-      h("div.bar", backButton(), h("div.about", confidence(entry), h("span", entry.type), entry.group && h("span", entry.group), entry.vault !== overview.root && badge(found.kind), status(entry)), h("div.actions", actions(found))),
+      h("div.bar", backButton(), h("div.about", confidence(entry), h("span", entry.type), group(entry), entry.vault !== overview.root && badge(found.kind), status(entry)), h("div.actions", actions(found))),
       h(
         "article",
         h("h1", entry.title),
         entry.summary && h("p.summary", entry.summary),
         notices(found.warnings),
         rendered(found.html, entry.title),
-        section("Origin", entry.quote && h("figure.quote", h("blockquote", entry.quote), h("figcaption", "The user’s words")), facts(entry)),
+        section("Origin", quote(entry), facts(entry)),
         connections(found),
         section("Recalled", recalls(found.recalls)),
         section("Versions", past),
       ),
     ).scrollTop = 0;
     const drawPast = ({ rows }) => fill(past, rows.length ? rows.map(version) : h("p.quiet", "History holds no version of it."));
-    return askVersions(() => get("earlier", { id: entry.id, in: entry.vault }), drawPast, failing(past));
+    return askVersions(() => get("earlier", named(entry)), drawPast, failing(past));
   }
 
   function show({ id, vault }) {

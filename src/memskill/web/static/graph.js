@@ -2,12 +2,14 @@
 
 import { address, get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { button, confidence, empty, entryLink, failing, icon, key, select, status } from "./parts.js";
+import { button, confidence, empty, entryLink, failing, group, icon, key, select, status } from "./parts.js";
 import { count, number } from "./words.js";
 
 const COLOURS = 8;
 const MOST_LISTED = 30;
 const MOST_LABELS = 80;
+const HUBS = 12;
+const size = (node, scale) => node.radius * Math.min(1, 2.2 / scale);
 const short = (text) => (text.length > 38 ? `${text.slice(0, 37)}…` : text);
 
 /** A canvas needs colours as values, and the style sheet has each for light and dark. */
@@ -24,7 +26,7 @@ function palette(root) {
   return { ...named, groups, font };
 }
 
-/** Join the two directions of a link, and give each category a place of its own to gather at. */
+/** Join the two directions of a link, and give each category a colour. */
 function arrange({ nodes, edges }, linkedOnly) {
   const byId = new Map(nodes.map((node) => [node.id, { ...node, near: new Map() }]));
   const links = new Map();
@@ -38,20 +40,40 @@ function arrange({ nodes, edges }, linkedOnly) {
   }
   const kept = [...byId.values()].filter((node) => !linkedOnly || node.near.size).sort((a, b) => b.near.size - a.near.size);
   const groups = [...Map.groupBy(kept, (node) => node.group || node.type)].sort((a, b) => b[1].length - a[1].length);
-  let before = 0;
   groups.forEach(([, members], rank) => {
-    const reach = rank && 17 * Math.sqrt(before + members.length / 2) + 20;
-    const home = { x: 1.3 * reach * Math.cos(rank * 2.4), y: 0.8 * reach * Math.sin(rank * 2.4) };
-    before += members.length;
-    members.forEach((node, at) => {
-      const [x, y] = [Math.cos, Math.sin].map((side) => 7 * Math.sqrt(at + 0.5) * side(at * 2.4));
-      Object.assign(node, { rank, home, x: home.x + x, y: home.y + y, radius: Math.min(9, 2.6 + 0.7 * Math.sqrt(node.near.size)) });
-    });
+    for (const node of members) Object.assign(node, { rank, radius: Math.min(9, 2.6 + 0.7 * Math.sqrt(node.near.size)) });
   });
-  return { nodes: kept, links: [...links.values()], groups };
+  return { nodes: kept, links: [...links.values()], islands: kept.length > MOST_LABELS ? islands(groups, kept) : [] };
 }
 
-function drawing(canvas, { nodes, links, groups }, pick) {
+/** Among many entries, those with no link lie still in a disc for each category, around the linked ones. */
+function islands(groups, nodes) {
+  const spiral = (step, spacing) => ({ x: spacing * Math.sqrt(step) * Math.cos(step * 2.4), y: spacing * Math.sqrt(step) * Math.sin(step * 2.4) });
+  const linked = nodes.filter((node) => node.near.size).length;
+  const placed = [{ x: 0, y: 0, radius: linked && 14 * Math.sqrt(linked) + 30 }];
+  let step = 0;
+  for (const [name, members] of groups) {
+    const alone = members.filter((node) => !node.near.size);
+    if (!alone.length) continue;
+    const island = { name, radius: 4.2 * Math.sqrt(alone.length) + 4 };
+    const gap = groups.length > MOST_LABELS ? 8 : 44;
+    // With a few categories each takes the first gap that fits; with hundreds, that search would be slow.
+    if (groups.length <= MOST_LABELS) step = 0;
+    do {
+      const { x, y } = spiral(step++, 12);
+      Object.assign(island, { x: 1.25 * x, y: 0.8 * y });
+    } while (placed.some((other) => Math.hypot(other.x - island.x, other.y - island.y) < other.radius + island.radius + gap));
+    placed.push(island);
+    alone.forEach((node, at) => {
+      const { x, y } = spiral(at + 0.5, 4.2);
+      Object.assign(node, { fx: island.x + x, fy: island.y + y });
+    });
+  }
+  return placed.slice(1);
+}
+
+function drawing(canvas, { nodes, links, islands }, pick) {
+  const isSmall = nodes.length <= MOST_LABELS;
   let colours = palette(canvas);
   let [picked, hovered, found, touched] = [null, null, null, false];
   const focus = () => hovered ?? picked;
@@ -63,7 +85,7 @@ function drawing(canvas, { nodes, links, groups }, pick) {
     context.strokeStyle = context.fillStyle = colours.groups[node.rank % COLOURS];
     context.lineWidth = 1.5 / scale;
     context.beginPath();
-    context.arc(node.x, node.y, Math.min(node.radius, (3 * node.radius) / scale), 0, 2 * Math.PI);
+    context.arc(node.x, node.y, size(node, scale), 0, 2 * Math.PI);
     context[node.status === "superseded" ? "stroke" : "fill"]();
     context.globalAlpha = 1;
   }
@@ -73,39 +95,40 @@ function drawing(canvas, { nodes, links, groups }, pick) {
     const [from, to] = [graph.screen2GraphCoords(0, 0), graph.screen2GraphCoords(graph.width(), graph.height())];
     const taken = [];
     const label = (text, x, y, colour, weight = 400) => {
-      if (taken.length >= MOST_LABELS || x < from.x || x > to.x || y < from.y || y > to.y) return;
+      if (taken.length >= MOST_LABELS || x < from.x || x > to.x || y < from.y || y > to.y) return false;
       const half = (text.length * 3.3 + 6) / scale;
-      if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 17 / scale)) return;
+      if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 15 / scale)) return false;
       taken.push({ x, y, half });
       Object.assign(context, { font: `${weight} ${12 / scale}px ${colours.font}`, fillStyle: colour });
       context.strokeText(text, x, y);
       context.fillText(text, x, y);
+      return true;
     };
-    const title = (node, weight) => label(short(node.title), node.x, node.y + Math.min(node.radius, (3 * node.radius) / scale) + 10 / scale, colours.ink, weight);
+    const title = (node, weight) =>
+      [1, -1].some((side) => label(short(node.title), node.x, node.y + side * (size(node, scale) + 10 / scale), colours.ink, weight));
     const annotate = (link) => {
       const text = link.kind === "link" ? [...link.notes].join("; ") : link.kind;
       if (text) label(short(text), (link.source.x + link.target.x) / 2, (link.source.y + link.target.y) / 2, colours.accent);
     };
-    const middle = (members, side) => members.reduce((sum, node) => sum + node[side], 0) / members.length;
     Object.assign(context, { textAlign: "center", textBaseline: "middle", strokeStyle: colours.paper, lineWidth: 4 / scale, lineJoin: "round" });
     if (focus()) {
       title(focus(), 600);
       for (const node of focus().near.keys()) title(node);
       for (const link of focus().near.values()) annotate(link);
-    } else if (found || nodes.length <= MOST_LABELS || scale > 2) {
+    } else if (found || isSmall || scale > 2.5) {
       for (const node of found ?? nodes) title(node);
       if (!found) links.forEach(annotate);
     } else {
-      for (const [name, members] of groups) label(name, middle(members, "x"), middle(members, "y"), colours.ink, 600);
+      for (const node of nodes.slice(0, HUBS)) if (node.near.size > 2) title(node);
+      for (const { name, x, y, radius } of islands) label(name.replace(/\/$/, ""), x, y + radius + 9 / scale, colours.quiet, 500);
     }
   }
 
-  // An entry with links goes where they pull it; the others stay with their category.
+  // Without it, what is not connected would drift apart. The window is wider than high, and so is the pull.
   function gather(alpha) {
     for (const node of nodes) {
-      const pull = (node.near.size ? 0.04 : 0.14) * alpha;
-      node.vx += (node.home.x - node.x) * pull;
-      node.vy += (node.home.y - node.y) * pull;
+      node.vx -= node.x * (isSmall ? 0.04 : 0.13) * alpha;
+      node.vy -= node.y * (isSmall ? 0.09 : 0.13) * alpha;
     }
   }
 
@@ -135,7 +158,9 @@ function drawing(canvas, { nodes, links, groups }, pick) {
     .onEngineTick(() => touched || fit())
     .onEngineStop(() => (canvas.dataset.settled = "yes"))
     .graphData({ nodes, links });
-  graph.d3Force("charge").strength(nodes.length > MOST_LABELS ? -14 : -45).distanceMax(120).theta(1.2);
+  // A few entries stand far enough apart for their titles, and many close enough to show their clusters.
+  graph.d3Force("charge").strength((node) => (isSmall ? -160 : node.near.size && -32));
+  graph.d3Force("link").distance(isSmall ? 75 : 30);
   const redraw = () => graph.nodeCanvasObject(dot);
   const recolour = () => redraw((colours = palette(canvas)));
   const resizing = new ResizeObserver(() => graph.width(canvas.clientWidth).height(canvas.clientHeight));
@@ -182,7 +207,7 @@ export function graph(root, values) {
     fill(
       panel,
       h("h2", entryLink(node)),
-      h("div.about", confidence(node), h("span", node.type), node.group && h("span", node.group), status(node)),
+      h("div.about", confidence(node), h("span", node.type), group(node), status(node)),
       node.near.size ? choices([...node.near].map(([other, link]) => [other, said(link)])) : h("p.quiet", "It has no links."),
       node.near.size > 0 && node.id !== values.around && button("Only what is near it", () => go({ around: node.id })),
     );

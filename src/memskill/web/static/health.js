@@ -11,7 +11,7 @@ const working = (text) => h("p.quiet.working", text);
 function cards({ entries, confirmed, undated, growth: days, recalls }) {
   const [times, tokens] = [1, 2].map((column) => recalls.reduce((sum, row) => sum + row[column], 0));
   const card = (title, figure, more, chart) => h("section.card", h("h2", title), h("p", h("strong", number(figure)), h("span.quiet", more)), chart);
-  const each = times ? `in ${count(times, "recall")}, about ${number(Math.round(tokens / times))} each` : "nothing was recalled";
+  const each = times ? `${count(times, "time")}, about ${number(Math.round(tokens / times))} each` : "nothing was recalled";
   return [
     card("Entries", entries, `${number(confirmed)} confirmed${undated ? `, ${number(undated)} undated` : ""}`, growth(days, undated)),
     card(`Tokens injected in ${recalls.length} days`, tokens, each, injected(recalls)),
@@ -31,16 +31,29 @@ function lint(element) {
 
   function finding(found) {
     const ignore = () => post("ignore", { id: found.id }).then(() => load());
-    const about = found.entries.map((entry, at) => h("li", entryLink(entry), found.quotes[at] && h("q", found.quotes[at])));
+    const unnamed = [...found.entries];
+    const named = (text) => {
+      const at = unnamed.findIndex((entry) => text === `"${entry.title}"`);
+      return at >= 0 && unnamed.splice(at, 1)[0];
+    };
+    // A fix names entries by id, which the page does not show; namesakes are told apart by their order.
+    const called = (entry, at) => (found.entries.some((other) => other !== entry && other.title === entry.title) ? `entry ${at + 1}` : `“${entry.title}”`);
+    const label = (does) => found.entries.reduce((text, entry, at) => text.replaceAll(entry.id, () => called(entry, at)), does[0].toUpperCase() + does.slice(1));
+    const parts = found.message.split(/("[^"]*")/);
+    const linked = parts.map(named);
+    const about = found.entries.map(
+      (entry, at) => (found.quotes[at] || !linked.includes(entry)) && h("li", entryLink(entry), found.quotes[at] && h("q", found.quotes[at])),
+    );
     return h(
       "li",
       badge(found.check, found.severity),
       h(
         "div",
-        h("p", prose(found.message)),
-        h("ul.concerns", about, found.path && h("li", h("code", found.path, found.line > 0 && `:${found.line}`))),
-        h("div.actions", found.fixes.map((does, at) => button(does[0].toUpperCase() + does.slice(1), () => fix(`${found.id}:${at + 1}`))), button("Ignore", ignore, { tone: "plain" })),
+        h("p", parts.map((part, at) => (linked[at] ? entryLink(linked[at]) : prose(part)))),
+        h("ul.concerns", about, found.path && !found.message.includes(found.path) && h("li", h("code", found.path, found.line > 0 && `:${found.line}`))),
+        found.fixes.length > 0 && h("div.actions", found.fixes.map((does, at) => button(label(does), () => fix(`${found.id}:${at + 1}`)))),
       ),
+      button("Ignore", ignore, { tone: "plain" }),
     );
   }
 

@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { editor } from "./editor.js";
-import { badge, button, changed, confidence, diff, empty, entryLink, failing, icon, moving, prose, receipt, section, toast } from "./parts.js";
+import { badge, button, changed, confidence, diff, empty, entryLink, failing, group, icon, moving, prose, quote, receipt, section, toast } from "./parts.js";
 import { count, dayAndTime } from "./words.js";
 
 const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
@@ -69,7 +69,7 @@ export function inbox(root) {
       h(
         "div.bar",
         back,
-        h("div.about", confidence(entry), h("span", entry.type), h("span", entry.path)),
+        h("div.about", confidence(entry), h("span", entry.type), group(entry)),
         h(
           "div.actions",
           button("Approve", () => answer(proposal, "approve"), { press: "a", tone: "primary" }),
@@ -84,7 +84,7 @@ export function inbox(root) {
         h("p.summary", `Proposed ${dayAndTime(proposal.time)}`, entry.source && `, from ${entry.source}`),
         replaced.map((old) => [h("p.replaces", "In place of ", entryLink(old)), diff([...signed("-", old.text), ...signed("+", entry.text)])]),
         replaced.length ? section("The new entry", diff(proposal.lines)) : diff(proposal.lines),
-        entry.quote && h("figure.quote", h("blockquote", entry.quote), h("figcaption", "The user’s words")),
+        quote(entry),
         section("Why it waits", h("ul.reasons", [proposal.reason, ...proposal.reasons].map((reason) => reason && h("li", prose(sentence(reason)))))),
       ),
     ).scrollTop = 0;

@@ -23,6 +23,9 @@ export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const confidence = (entry) => h("span.confidence", { "data-is": entry.confidence }, entry.confidence);
 export const status = (entry) => entry.status !== "active" && badge(entry.status, "warning");
+// The vault's own folders say no more than an entry's type does.
+export const group = (entry) => !["", "memory/", "experience/"].includes(entry.group) && h("span", entry.group);
+export const quote = (entry) => entry.quote && h("figure.quote", h("blockquote", entry.quote), h("figcaption", "The user’s words"));
 export const entryLink = (entry) => h("a", { href: entryAddress(entry) }, entry.title || entry.id);
 export const section = (title, ...children) => h("section", h("h2", title), children);
 
@@ -46,7 +49,7 @@ export function button(label, action, { press, tone, ...attributes } = {}) {
       made.ariaBusy = null;
     }
   };
-  const made = h("button", { type: "button", class: tone, "aria-keyshortcuts": press, onclick, ...attributes }, label, press && key(press));
+  const made = h("button", { type: "button", class: tone, "aria-keyshortcuts": press, onclick, ...attributes }, label, press && key(press.replace("Shift+", "⇧")));
   return made;
 }
 
