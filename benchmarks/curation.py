@@ -67,7 +67,7 @@ def pairs(scratch: Path, tuning_only: bool) -> None:
 
 
 def speed(scratch: Path, tuning_only: bool, counts: tuple[int, ...] = (2500, 5000, 10_000, 20_000)) -> None:
-    """`lint` as a whole process, on a vault that is indexed already. The largest is not embedded, which takes long."""
+    """`lint` as a whole process, on a vault that is indexed already. Only one size is embedded, which takes long."""
 
     def row(name: str, folder: Path) -> list[str]:
         time.sleep(2)  # until the files' times can be trusted
@@ -88,7 +88,7 @@ def speed(scratch: Path, tuning_only: bool, counts: tuple[int, ...] = (2500, 500
             folder = scratch / str(count)
             notes.write_vault(folder, notes.filler(count), files=count // 5)
             for name, model in SETTINGS.items():
-                if not model or count <= 10_000:
+                if not model or count == 10_000:
                     Vault.init(folder, model=model).close()
                     yield row(f"{count:,} entries, {name}", folder)
         folder = data.unpack_til(scratch)

@@ -283,6 +283,22 @@ def test_private_addresses_are_known_in_every_spelling():
     assert download.is_public("93.184.215.14")
 
 
-def test_log_names_the_source(vault, runbook, cli):
+def test_a_purge_reaches_the_sections_and_the_words_stay_out(vault, runbook, cli, home):
+    def traces():
+        return [path for path, data in snapshot(home).items() if b"schema migrations" in data]
+
+    write(runbook, wrapped := RUNBOOK.replace("before you", "before\nyou"))
+    [entry] = cli("ingest", runbook, "--pick", "1")["entries"]
+    assert traces()
+    at_terminal("forget", entry, "--purge", typed="y\n")
+    assert traces() == []
+    write(runbook, f"{wrapped}\nMore words.\n")
+    assert outcomes(cli("ingest", runbook)) == {runbook: "stored"}
+    assert traces() == []
+    at_terminal("forget", vault.search("certbot")[0].entry.id, "--purge", typed="y\n")
+    assert vault.search("certbot") == []
+
+
+def test_the_log_names_the_source(vault, runbook, cli):
     cli("ingest", runbook, "--pick", "2")
     assert read("log.md").endswith("ingest | Ingested 1 entry from file:docs/runbook.md\n")

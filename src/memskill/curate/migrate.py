@@ -60,7 +60,7 @@ def _drafted(draft: Draft) -> Migration:
     was = _raise_version(draft)
     root, log = draft.shelf.place.root, draft.shelf.layout.log
     needs_log = log not in paths and any(kinds.kind_of(path) == kinds.CATALOG for path in paths)
-    marks = ("MEMORY-SCHEMA.md", "_tools/.self-recording-version", "_tools/vgit")
+    marks = ("_tools/.self-recording-version", "_tools/vgit")
     return Migration(
         was=was,
         entries=entries,

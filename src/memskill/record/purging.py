@@ -39,7 +39,7 @@ def _on_disk(writer: Writer) -> Iterator[tuple[str, bytes]]:
 
 def _versions(found: Iterable[tuple[str, bytes]], names: Collection[str]) -> Iterator[Entry]:
     for path, data in found:
-        if kinds.kind_of(path) in (*ENTRY_KINDS, kinds.TURNS) and may_hold(path, data, names):
+        if kinds.kind_of(path) in (*ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, names):
             file = MemoryFile(path, data)
             for block in file.blocks:
                 is_rival = "conflict_with" in "".join(block.lines) and block.entry.conflict_with in names
@@ -53,7 +53,11 @@ def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], ot
     found = chain(
         commits.versions(history.path, past, lambda path: kinds.kind_of(path) in ENTRY_KINDS),
         _on_disk(writer),
-        ((path, files.read(full) or b"") for path, full in wiping.log_files(place.conversations)),
+        (
+            (path, files.read(full) or b"")
+            for log in (place.conversations, place.sections)
+            for path, full in wiping.log_files(log)
+        ),
     )
     proposed = (proposal.entry for proposal in inbox.waiting(place) if proposal.entry.id in names)
     versions = dict.fromkeys(chain(_versions(found, names), proposed))

@@ -1,4 +1,4 @@
-"""Taking a purged entry out of private state: the inbox, conversation logs, reads, indexes and caches."""
+"""Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def wipe(shelf: Shelf, traces: Traces) -> None:
     _inbox(place, traces)
     for entry_id in sorted(traces.ids):
         Declined(place).purge(entry_id, traces.keys)
-    for log in _logs(place):
+    for log in (*_logs(place), place.sections):
         changed = [path for path, full in log_files(log) if _conversation(path, full, traces)]
         if os.path.exists(log.index):
             _index(Shelf(log, shelf.engines), changed)
@@ -88,14 +88,15 @@ def _conversation(path: str, full: str, traces: Traces) -> bool:
     """Return whether the file changed."""
     before = files.read(full) or b""
     file = MemoryFile(path, before)
+    is_quoted = file.kind in (kinds.TURNS, kinds.SECTIONS)
     for entry in file.entries:
-        cleaned = entry._replace(context=traces.prose(entry.context))
+        cleaned = entry._replace(context=traces.prose(entry.context), summary=traces.prose(entry.summary))
         if entry.id in traces.ids:
             file.remove(entry.id)
-        elif file.kind == kinds.TURNS and (cleaned := cleaned._replace(text=traces.prose(entry.text))) != entry:
+        elif is_quoted and (cleaned := cleaned._replace(text=traces.prose(entry.text))) != entry:
             file.revise(cleaned)
     document = file.document
-    quoted = (">", "<!-- memskill ") if file.kind == kinds.TURNS else ()
+    quoted = (">", "<!-- memskill ") if is_quoted else ()
     lines = [line if line.startswith(quoted) else traces.prose(line) for line in document.lines]
     document.splice(0, len(lines), lines)
     if (after := file.encode()) is None:

@@ -9,6 +9,7 @@ from memskill.curate.comparing.clauses import sentences
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
 from memskill.record.extraction.phrases import ORDERS
+from memskill.record.traces import MARK
 from memskill.search.language.terms import entry_terms
 
 FEWEST, MOST = 3, 10
@@ -46,7 +47,8 @@ def _passages(text: str) -> Iterator[str]:
 def _worth(passage: str) -> int | None:
     """None for what is no statement at all."""
     said = sentences(passage)
-    if not said or len(passage) > _LONGEST or re.search(_CHAFF, passage) or all(each[-1] in "?？" for each in said):
+    is_question = all(each[-1] in "?？" for each in said)
+    if is_question or len(passage) > _LONGEST or MARK in passage or re.search(_CHAFF, passage):
         return None
     if len(set(entry_terms(re.sub(r"\[[^\[\]]*\]\([^()]*\)|https?://\S+", "", passage)))) < _FEWEST_TERMS:
         return None

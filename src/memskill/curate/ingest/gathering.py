@@ -74,7 +74,7 @@ def _keep(held: store.Store, source: str, data: bytes, media_type: str = "", cha
     blob = files.blob_id(data)
     if held.has(source, blob):
         return Source(source=source, outcome=UNCHANGED)
-    sections = store.cut(source, *reading.read(data, source, media_type, charset))
+    sections = store.cut(source, *reading.read(data, source, media_type, charset), held.purged)
     # A page's frame changes more often than what it says.
     is_same = [(each.id, each.text) for each in held.sections(source)] == [(each.id, each.text) for each in sections]
     held.put(source, blob, sections)

@@ -13,8 +13,10 @@ from memskill.errors import SourceError
 from memskill.formats import ingested
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import screen
+from memskill.record.declining import Declined
+from memskill.record.traces import MARK
 from memskill.search import categories
-from memskill.search.language import prose, secrets
+from memskill.search.language import claims, prose, secrets
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
@@ -22,9 +24,18 @@ from memskill.storage.places import Place
 _STATE = "ingested.json"
 
 
-def cut(source: str, title: str, text: str) -> list[Entry]:
+def _without(text: str, purged: set[str]) -> str:
+    """A purged entry's sentences do not come back with the document, however its lines are wrapped."""
+    for paragraph in text.split("\n\n") if purged else ():
+        for sentence in (*prose.sentences(" ".join(paragraph.split())), *prose.sentences(paragraph)):
+            if len(claims.key_terms(sentence)) > 1 and claims.key(sentence) in purged:
+                text = re.sub(r"\s+".join(map(re.escape, sentence.lstrip("-*#> ").split())), MARK, text)
+    return text
+
+
+def cut(source: str, title: str, text: str, purged: set[str]) -> list[Entry]:
     """A document's sections, without secrets or private parts. Each has the document's title as its summary."""
-    opening, found = outline.sections(secrets.mask(prose.own(text)))
+    opening, found = outline.sections(_without(secrets.mask(prose.own(text)), purged))
     stem = " ".join(re.findall(r"[^\W_]+", re.sub(r"^file:|\.\w+$", "", source.rstrip("/").rpartition("/")[2])))
     name = screen.line(secrets.mask(opening or title.strip() or stem or source)[:200], "The title")
     seen: Counter[str] = Counter()
@@ -47,6 +58,7 @@ class Store:
         self._place = place
         self._dry_run = dry_run
         self._unwritten: dict[str, list[Entry]] = {}
+        self.purged = Declined(place).purged
         state = files.read_state(place.state(_STATE))
         self.blobs: dict[str, str] = state.get("blobs", {})
         self.answered: set[str] = set(state.get("answered", ()))
