@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from memskill import Vault
 _ENTRIES, _FILES, _LINKED = 10_000, 2000, 2000
 _CHANGES, _PROPOSALS = 200, 20
 _TIMES = 20
+_AFTER_A_CHANGE = "Graph, first time after a change"
 
 Request = tuple[str, dict[str, Any]]
 
@@ -73,6 +75,7 @@ def _requests(client: httpx2.Client) -> dict[str, list[Request]]:
         "Timeline": [("timeline", {})] * _TIMES,
         "A change's diff": [("change", {"id": change["id"]}) for change in changes],
         "Graph": [("graph", {})] * _TIMES,
+        _AFTER_A_CHANGE: [("graph", {})] * 5,
         "Health: growth and tokens": [("trends", {})] * _TIMES,
         "Try a prompt": [("trial", {"prompt": query}) for query in queries],
         "Health: lint, shown when ready": [("lint", {"fresh": 1})] * 2,
@@ -90,7 +93,11 @@ def views(scratch: Path, tuning_only: bool, models: tuple[bool, ...] = (False, T
             rows = []
             for view, requests in _requests(client).items():
                 bare = statistics.median(speed.seconds([sys.executable, "-c", "pass"]) for _ in range(3))
-                times = [_seconds(client, *request) for request in requests]
+                times = []
+                for request in requests:
+                    if view == _AFTER_A_CHANGE:
+                        client.post("remember", json={"text": uuid.uuid4().hex}).raise_for_status()
+                    times.append(_seconds(client, *request))
                 middle = statistics.median(times)
                 rows.append([view, f"{1000 * middle:.0f}", f"{1000 * max(times):.0f}", f"{middle / bare:.1f}"])
         title = f"Web page at {_ENTRIES:,} entries, {'default model' if model else 'no model'}"

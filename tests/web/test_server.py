@@ -146,7 +146,8 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
         kept = snapshot(home).items()
         return snapshot(project, without=()), {path: data for path, data in kept if "/cache/index/" not in path}
 
-    before = state()
+    before, statement = state(), "From now on, always log each Stripe webhook. <private>And vacuum Postgres.</private>"
+    stated = ui.post("trial", prompt=statement)
     tried, again, missed = (ui.post("trial", prompt=text) for text in (prompt, prompt, "Rename this request helper"))
     assert state() == before
     assert tried == again
@@ -157,8 +158,26 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
     assert {row["injected"] for row in missed["weighed"]} == {False}
     assert ui.get("trends")["recalls"][-1][1:] == [1, tried["tokens"]]
     assert ui.get("entry", id=entry.id)["recalls"]["total"] == 1
+    assert (stated["text"], stated["cue"]) == (hook(statement, session="s3"), True)
     run("config", "enabled", "false")
     assert "turned off" in ui.post("trial", prompt=prompt)["reason"]
+
+
+def test_the_graph_follows_each_change(vault, serve):
+    first, second = (vault.remember(text).entry.id for text in ("Retry twice", "Name each worker after its host"))
+    ui = serve()
+    assert (len(ui.get("graph")["nodes"]), ui.get("graph")["edges"]) == (2, [])
+    vault.link(first, second, note="same queue")
+    assert {"source": first, "target": second, "kind": "link", "note": "same queue"} in ui.get("graph")["edges"]
+
+
+def test_a_folder_with_no_vault_has_empty_views_until_one_is_made(project, serve):
+    ui = serve()
+    assert (ui.get("overview")["has_vault"], ui.get("graph")["nodes"], ui.get("trends")["entries"]) == (False, [], 0)
+    assert [ui.get(view)["rows"] for view in ("entries", "inbox", "timeline")] == [[], [], []]
+    assert ui.post("trial", prompt="Deploy it")["reason"] == "There is nothing in memory yet."
+    Vault.init(project, model=False).remember("Retry twice")
+    assert (ui.get("overview")["has_vault"], ui.titles()) == (True, ["Retry twice"])
 
 
 def test_growth_counts_the_entries_by_day(example, serve):

@@ -109,7 +109,10 @@ class Conversation:
         """What a prompt brings to a conversation that was offered nothing, and from where. It leaves no trace."""
         if not self._on:
             return Reply(), []
-        reply = self.think(Context(), text, ())[0] if self._readable else Reply()
+        text = prose.public(text)
+        cue = recorder.rehearse(text) if (recorder := self._recorder()) else ""
+        context = Context(cued=bool(cue), spent=len(cue.encode()))
+        reply = _cued(self.think(context, text, ())[0], cue) if self._readable else Reply()
         mention = "" if self._trusted else _NOT_SET_UP
         return reply._replace(text="\n\n".join(filter(None, (reply.text, mention)))), self._readable
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from memskill.curate.walk import Walk
+from memskill.curate.walk import Walk, walk
 from memskill.search.filters import Filter
 from memskill.vault import curating
 from memskill.vault.reach import Reach
@@ -12,14 +12,23 @@ from memskill.vault.reach import Reach
 MOST = 2500  # entries that a browser lays out in a few seconds
 
 
+def state(reach: Reach) -> str:
+    """Differs whenever the whole picture may."""
+    shelves = reach.library(reach.places()[:1]).shelves
+    return " ".join(shelf.place.root + shelf.read(lambda index: index.generation) for shelf in shelves)
+
+
 def picture(reach: Reach, around: str = "", depth: int = 2) -> Walk:
     """The entries near one entry, or else the whole vault's: the best connected first, then the newest."""
     if around:
         return curating.graph(reach, around, depth, MOST)
-    found = curating.graph(reach, None, 0, 0)
+    if reach.place not in reach.places():
+        return Walk(nodes=(), edges=(), broken=())
+    # Where a folder has no vault of its own, the personal one is drawn.
+    shelf = reach.library([reach.place]).shelves[0]
+    found = shelf.read(lambda index: walk(index, None, 0, 0))
     links = Counter(end for edge in found.edges for end in (edge.source, edge.target))
     nodes = {entry.id: entry for entry, _ in sorted(found.nodes, key=lambda node: -links[node[0].id])}
-    shelf = reach.shelf(reach.place)
     if len(nodes) < MOST:
         nodes |= {entry.id: entry for entry in shelf.newest(Filter(closed=True), MOST)}
     kept = dict(list(nodes.items())[:MOST])

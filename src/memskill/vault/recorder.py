@@ -46,7 +46,7 @@ class Recorder:
             has_saved = unsaved.last_save(self._reach.place) > state.get("prompted", time.time())
             self._capture(capture.USER, own)
             found = self._add(state, candidates.said(settings, own) if settings.get("extract") else [])
-            lines = [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)] if found else []
+            lines = _to_save(found)
             if state.get("analysis") == "due":
                 state["analysis"] = "" if has_saved or found or cues.is_satisfied(own) else "told"
                 how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
@@ -54,6 +54,12 @@ class Recorder:
             state["turn"] = capture.mark_of(capture.USER, own)
             state |= {"name": self._name, "started": state.get("started") or clock.now(), "prompted": time.time()}
         return _cue(lines), has_saved or bool(found)
+
+    def rehearse(self, text: str) -> str:
+        """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
+        settings = self._reach.settings
+        said = candidates.said(settings, capture.kept(text)) if settings.get("extract") else []
+        return _cue(_to_save(self._add({}, said)))
 
     def tool(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:
         is_telling = error or "gh pr " in command or unsaved.awaits_fix(self._reach.place, self._session)
@@ -106,6 +112,10 @@ class Recorder:
             -_MOST_WAITING:
         ]
         return fresh
+
+
+def _to_save(found: Sequence[Entry]) -> list[str]:
+    return [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)] if found else []
 
 
 def _cue(lines: Sequence[str]) -> str:

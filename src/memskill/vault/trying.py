@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.results import Hit, Reply
 from memskill.search import library, offering, recall, triggers
-from memskill.search.language import tokens
+from memskill.search.language import prose, tokens
 from memskill.value import Value
 from memskill.vault.workspace import Workspace
 
@@ -51,6 +51,7 @@ def _why_nothing(vault: Workspace, readable: bool, entries: int, closest: list[t
 
 def try_prompt(vault: Workspace, text: str) -> Trial:
     reply, places = vault.conversation("").rehearse(text)
+    text = prose.public(text)
     shelves = vault.reach.library(places)
     found = shelves.ranked(text, offering.WANTED, _CLOSEST)
     injected = {hit.entry.id for hit in reply.hits}

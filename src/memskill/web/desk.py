@@ -64,6 +64,7 @@ class Desk:
     def __init__(self, find: Callable[[], Workspace]) -> None:
         self.vault = Held(find)
         self.slow_vault = Held(find)  # for lint, so that the other views need not wait for it
+        self.picture: tuple[str, dict[str, Any]] | None = None  # the whole graph, with the state that it shows
         self.report: Report | None = None  # the latest, whose findings are read a page at a time
 
     def warm_up(self) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from memskill.curate.walk import Walk
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry
 from memskill.results import Proposal
 from memskill.search import filters
 from memskill.vault import browsing, network, noting, trying, versions
+from memskill.vault.workspace import Workspace
 from memskill.web import rendering, shapes
 from memskill.web.desk import Desk, Given, Routes
 
@@ -89,18 +91,20 @@ def earlier(desk: Desk, given: Given) -> dict[str, Any]:
     return {"rows": [{"change": v.change and shapes.change(v.change), "lines": v.lines} for v in found]}
 
 
-def _proposal(proposal: Proposal, replaced: list[Entry]) -> dict[str, Any]:
-    return {name: getattr(proposal, name) for name in ("id", "op", "time", "reason", "reasons", "replaces")} | {
+def _proposal(vault: Workspace, proposal: Proposal, replaced: list[Entry]) -> dict[str, Any]:
+    return {
+        name: getattr(proposal, name) for name in ("id", "op", "time", "reason", "reasons", "replaces", "caller")
+    } | {
         "entry": shapes.whole(proposal.entry),
-        "lines": versions.Version(change=None, before=proposal.base, after=proposal.entry).lines,
-        "replaced": [shapes.label(old) | {"text": old.text} for old in replaced],
+        "lines": vault.diff(proposal),
+        "replaced": list(map(shapes.label, replaced)),
     }
 
 
 def inbox(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         found, total = browsing.proposals(vault.reach, given.number("offset"))
-    return {"rows": [_proposal(*pair) for pair in found], "total": total}
+        return {"rows": [_proposal(vault, *pair) for pair in found], "total": total}
 
 
 def timeline(desk: Desk, given: Given) -> dict[str, Any]:
@@ -115,14 +119,22 @@ def change(desk: Desk, given: Given) -> dict[str, Any]:
     return {"files": [diff._asdict() for diff in found], "left_out": left_out}
 
 
-def graph(desk: Desk, given: Given) -> dict[str, Any]:
-    with desk.vault() as vault:
-        found = network.picture(vault.reach, given.text("around"), given.number("depth", 2))
+def _picture(found: Walk) -> dict[str, Any]:
     return {
         "nodes": [shapes.label(each) for each, _ in found.nodes],
         "edges": [edge._asdict() for edge in found.edges],
         "left_out": found.left_out,
     }
+
+
+def graph(desk: Desk, given: Given) -> dict[str, Any]:
+    with desk.vault() as vault:
+        if given.text("around"):
+            return _picture(network.picture(vault.reach, given.text("around"), given.number("depth", 2)))
+        state = network.state(vault.reach)
+        if desk.picture is None or desk.picture[0] != state:
+            desk.picture = state, _picture(network.picture(vault.reach))
+        return desk.picture[1]
 
 
 def trial(desk: Desk, given: Given) -> dict[str, Any]:

@@ -18,7 +18,7 @@ function rendered(html, title) {
   return body;
 }
 
-function facts(entry) {
+export function facts(entry) {
   const valid = [entry.valid_from && `from ${dayAndTime(entry.valid_from)}`, entry.valid_to && `until ${dayAndTime(entry.valid_to)}`];
   const rows = {
     Source: entry.source !== `file:${entry.path}` && entry.source,

@@ -3,12 +3,12 @@
 import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { editor } from "./editor.js";
+import { facts } from "./entry.js";
 import { badge, button, changed, confidence, diff, empty, entryLink, failing, group, icon, moving, prose, quote, receipt, section, toast } from "./parts.js";
 import { count, dayAndTime } from "./words.js";
 
 const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
-const kind = ({ op, replaced }) => (replaced.length ? "Replace" : op === "write" ? "Add" : "Change");
-const signed = (sign, text) => text.split("\n").map((line) => sign + line);
+const kind = ({ op, replaced }) => (replaced.length ? "Replace" : ({ write: "Add", conflict: "Conflict" }[op] ?? "Change"));
 
 // Answers reach the vault in the order in which they were given, also after the view is left.
 let sending = Promise.resolve();
@@ -73,7 +73,7 @@ export function inbox(root) {
         h(
           "div.actions",
           button("Approve", () => answer(proposal, "approve"), { press: "a", tone: "primary" }),
-          proposal.replaces && button("Keep both", () => answer(proposal, "approve", { both: "yes" }), { press: "b" }),
+          (proposal.replaces || proposal.op === "conflict") && button("Keep both", () => answer(proposal, "approve", { both: "yes" }), { press: "b" }),
           proposal.op !== "replace" && button("Edit", () => edit(proposal), { press: "e" }),
           button("Reject", () => answer(proposal, "reject"), { press: "r", tone: "danger" }),
         ),
@@ -81,11 +81,13 @@ export function inbox(root) {
       h(
         "article",
         h("h1", entry.title),
-        h("p.summary", `Proposed ${dayAndTime(proposal.time)}`, entry.source && `, from ${entry.source}`),
-        replaced.map((old) => [h("p.replaces", "In place of ", entryLink(old)), diff([...signed("-", old.text), ...signed("+", entry.text)])]),
-        replaced.length ? section("The new entry", diff(proposal.lines)) : diff(proposal.lines),
+        h("p.summary", `Proposed ${dayAndTime(proposal.time)}`, proposal.caller && `, by ${proposal.caller}`),
+        replaced.map((old) => h("p.replaces", "In place of ", entryLink(old))),
+        proposal.op === "conflict" && h("p.replaces", "Approve takes this version in place of the one that stands, and Reject drops it."),
+        proposal.lines.length > 0 && diff(proposal.lines),
         quote(entry),
         section("Why it waits", h("ul.reasons", [proposal.reason, ...proposal.reasons].map((reason) => reason && h("li", prose(sentence(reason)))))),
+        section("The entry", entry.summary && h("p.applies", entry.summary), facts(entry)),
       ),
     ).scrollTop = 0;
   }

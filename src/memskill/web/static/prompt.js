@@ -26,7 +26,7 @@ function outcome(found) {
   return [
     notices(found.warnings.filter((warning) => warning.code !== "keywords-only")),
     found.reason && h("div.verdict", h("strong", found.text ? "No entry is injected" : "Nothing is injected"), h("p", prose(found.reason))),
-    found.text && section(["The agent gets", size], h("pre.injected", found.text), found.cue && h("p.quiet", "The prompt sounds satisfied, so the agent is reminded to record what worked.")),
+    found.text && section(["The agent gets", size], h("pre.injected", found.text), found.cue && h("p.quiet", "The prompt states something that may last, or sounds satisfied, so the agent is reminded to record.")),
     found.line && section("You see", h("p", found.line)),
     found.weighed.length > 0 && section("Why", h("ul.weighed", found.weighed.map(weighed))),
   ];

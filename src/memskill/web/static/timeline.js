@@ -28,6 +28,7 @@ function row(change, overview) {
       h("span.maker", { "data-is": change.by }, maker(change)),
       h("span.message", change.message),
       change.vault !== overview.root && badge("personal"),
+      change.pulled && badge("pulled"),
       change.undone && badge("undone"),
     ),
     h(

@@ -16,4 +16,4 @@ export function day(text) {
 
 export const clock = (text) => moment(text).toLocaleTimeString(undefined, { hour: "numeric", minute: "2-digit" });
 export const dayAndTime = (text) => (text.includes("T") ? `${day(text)}, ${clock(text)}` : day(text));
-export const maker = (change) => [MAKERS[change.by] ?? change.by, change.by !== "external" && change.author].filter(Boolean).join(" · ");
+export const maker = (change) => [MAKERS[change.by] ?? change.by, change.caller || (change.author !== "memskill" && change.author)].filter(Boolean).join(" · ");
