@@ -183,3 +183,27 @@ def test_open_threads_are_read_from_the_last_answer(answer, step, threads):
     turns = [("user", "Add a cache to the parser"), ("agent", "Ok"), ("user", "yes"), ("agent", answer)]
     found = last.of([Entry(speaker=who, text=text, created="2026-05-02T09:30:00Z") for who, text in turns])
     assert (found.asked, found.next, list(found.threads)) == ("Add a cache to the parser", step, threads)
+
+
+def test_the_last_conversation_is_told_to_the_next_and_never_the_one_that_asks(own, cli):
+    cli.hook("UserPromptSubmit", prompt="Add a cache to the parser")
+    cli.hook("Stop", last_assistant_message="The cache works. Next: add eviction.")
+    shown = cli.hook(client="codex", session="s2")["systemMessage"]
+    assert 'you asked "Add a cache to the parser"' in shown
+    assert shown.endswith("Next: add eviction.")
+
+    cli.hook("UserPromptSubmit", "codex", "s2", prompt="Where were we with all this?")
+    assert cli.sections()["next"] == ["add eviction."]
+    # The second window closes before its answer.
+    assert 'Open: no answer yet to "Where were we with all this?"' in cli.start("s3")
+    assert "Add a cache to the parser" in cli.hook(source="compact")["systemMessage"]
+
+    cli("config", "capture", "off")
+    assert cli.sections() == {}
+
+
+def test_a_prompt_is_not_called_unanswered_where_answers_are_never_seen(own, cli):
+    cli("turn", "--session", "mine", "Add a cache to the parser")
+    assert (
+        cli.start() == 'memskill brief:\nLast conversation: under a minute ago, you asked "Add a cache to the parser"'
+    )

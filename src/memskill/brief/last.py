@@ -31,7 +31,9 @@ def of(turns: Sequence[Entry]) -> Last:
     telling = [text for text in prompts if len(text.split()) >= _LEAST_WORDS or not text.isascii()] or prompts
     found = Last(time=wording.seconds(turns[-1].created), asked=telling[-1] if telling else "")
     if turns[-1].speaker == "user":
-        return found._replace(threads=(f"no answer yet to {wording.quoted(turns[-1].text)}",))
+        # `memskill turn`, and some clients, never pass an answer on.
+        has_answers = not turns[-1].conversation.startswith("turn-") and (len(turns) == 1 or len(prompts) < len(turns))
+        return found._replace(threads=(f"no answer yet to {wording.quoted(turns[-1].text)}",) * has_answers)
     threads, step = _left_open(turns[-1].text)
     return found._replace(answered=lead(turns[-1].text, 200), threads=tuple(map(wording.quoted, threads)), next=step)
 

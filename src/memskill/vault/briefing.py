@@ -19,11 +19,12 @@ from memskill.brief.sources.source import BRANCH, RECENT_SECONDS, Source
 from memskill.brief.work import Work
 from memskill.entry import Entry
 from memskill.errors import HistoryError, MemskillError, NoVaultError
+from memskill.record import capture
 from memskill.results import Hit
 from memskill.search import library, offering, recall, triggers
 from memskill.search.engine import NEVER
 from memskill.search.shelf import Shelf
-from memskill.storage import inbox, repository
+from memskill.storage import inbox, repository, unsaved
 from memskill.storage import layout as vault_layout
 from memskill.storage.repository import Repository
 from memskill.vault.reach import NO_VAULT, Reach
@@ -33,6 +34,8 @@ HOOK_SECONDS, COMMAND_SECONDS = 2.0, 10.0
 # Several conversations often start at once, and one answer serves them all.
 _REUSE_SECONDS = 60
 _MOST_KEPT_IN_MIND = 6
+# A prompt that has had no answer for this long was left in a window that closed.
+_TURN_SECONDS = 1800
 _CUE = (
     "memskill: as you work, note open threads and the next step: `remember` with work=checkpoint, or "
     '`memskill checkpoint --next "STEP" --thread "THREAD"`. `memskill resume` has this brief in full.'
@@ -106,7 +109,17 @@ def survey(reach: Reach, *, session: str = "", hook_deadline: float = NEVER) -> 
 
 
 def _turns(reach: Reach, session: str) -> list[Entry]:
-    return []
+    """Those of the last conversation. For one that lost its context, that is itself."""
+    place = reach.place
+    if not reach.settings.get("capture"):
+        return []
+    states = unsaved.every(place) if session or reach.by == "agent" else []
+    if session:
+        own = next((state.get("name") for state in states if state["session"] == session), None)
+        return (capture.turns(place, own) if own else []) or capture.latest(place, but=session)
+    # A tool or command is told no session, so the agent that asks is taken for the one with a prompt to answer.
+    asking = [s["session"] for s in states[:1] if s.get("turn") and time.time() - s.get("prompted", 0) < _TURN_SECONDS]
+    return (capture.latest(place, but=asking[0]) if asking else []) or capture.latest(place)
 
 
 def _mended(reach: Reach, found: Survey) -> Survey:
