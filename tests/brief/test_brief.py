@@ -70,6 +70,8 @@ def test_it_only_reads(repo, cli, home):
     assert list(cli.sections()) == ["stale"]
     cli("resume")
     assert (snapshot(repo, without=()), snapshot(home / "memskill/data"), (repo / ".git/index").read_bytes()) == before
+    write("AGENTS.md", "Our own rules")
+    assert cli.sections()["uncommitted"] == ["1 file on main (AGENTS.md)"]
 
 
 @pytest.mark.parametrize("state", ["no repository", "no commits", "detached", "no git"])

@@ -96,7 +96,8 @@ def test_nothing_is_asked_until_the_user_turns_a_source_on(github, own, cli):
     cli("config", "brief.github", "--unset")
     config = own.path / ".mem-skill.config.json"
     write(config, json.dumps(json.loads(config.read_bytes()) | {"brief.github": github.url}))
-    assert (cli.sections(), cli.start(), github.requests) == ({}, "", [])
+    assert "memskill brief" not in cli.start()
+    assert (cli.sections(), github.requests) == ({}, [])
 
 
 @pytest.mark.parametrize("value", ["http://example.com", "https://me:pw@example.com", "acme.atlassian.net", "on"])

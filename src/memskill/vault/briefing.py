@@ -19,12 +19,13 @@ from memskill.brief.sources.source import BRANCH, RECENT_SECONDS, Source
 from memskill.brief.work import Work
 from memskill.entry import Entry
 from memskill.errors import HistoryError, MemskillError, NoVaultError
+from memskill.formats import contract
 from memskill.record import capture
 from memskill.results import Hit
 from memskill.search import library, offering, recall, triggers
 from memskill.search.engine import NEVER
 from memskill.search.shelf import Shelf
-from memskill.storage import inbox, repository, unsaved
+from memskill.storage import files, inbox, repository, unsaved
 from memskill.storage import layout as vault_layout
 from memskill.storage.repository import Repository
 from memskill.vault.reach import NO_VAULT, Reach
@@ -55,7 +56,16 @@ def _memory_test(shelf: Shelf, repo: Repository) -> Callable[[str], bool]:
         return lambda _: False
     names = {*shelf.read(lambda index: index.blobs()), vault_layout.CONFIG}
     names |= {"", *(name.partition("/")[0] + "/" for name in names if "/" in name)}
-    return {name if within == "." else f"{within}/{name}" for name in names}.__contains__
+    prefix = "" if within == "." else f"{within}/"
+    paths = {prefix + name for name in names}
+    # AGENTS.md is the vault's only until someone writes in it.
+    given = {prefix + name: text for name, text in contract.files(shelf.layout.notes, shelf.layout.log).items()}
+
+    def is_as_given(path: str) -> bool:
+        full = os.path.join(repo.root, path)
+        return os.path.isfile(full) and os.access(full, os.R_OK) and files.read(full) == given[path].encode()
+
+    return lambda path: path in paths or (path in given and is_as_given(path))
 
 
 def survey(reach: Reach, *, session: str = "", hook_deadline: float = NEVER) -> Survey:
