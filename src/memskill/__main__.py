@@ -5,6 +5,8 @@ import sys
 
 
 def main() -> int:
+    # Modules are never garbage, and searching them for it, on import and on exit, is a sixth of a short command.
+    gc.disable()
     if sys.argv[1:2] == ["hook"] and not {"--help", "-h"}.intersection(sys.argv):
         try:
             from memskill.agents import hook
@@ -13,8 +15,6 @@ def main() -> int:
         except BaseException:  # noqa: BLE001 - any other exit code can make a client discard the user's prompt
             return 0
         return 0
-    # Modules are never garbage, and searching them for it, on import and on exit, is a sixth of a short command.
-    gc.disable()
     from memskill.cli.app import run
 
     gc.freeze()

@@ -25,6 +25,11 @@ def derived_id(*parts: str) -> str:
     return _spell(bytes.fromhex(digest("\0".join(parts))))
 
 
+def quick_id(text: str) -> str:
+    """As `derived_id`, for a hook, which cannot afford the hashing library."""
+    return _spell(bytes.fromhex(checksum(text)))
+
+
 def digest(text: str) -> str:
     """A 128-bit name for a text."""
     import hashlib

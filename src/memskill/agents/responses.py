@@ -36,16 +36,24 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
 
 
 def _is_idle(event: Event, place: places.Place) -> bool:
-    if event.skills or event.files or event.error:
+    """Most tool calls are, and finding that out must cost little."""
+    is_followed = (event.command or event.edits) and unsaved.awaits_fix(place, event.session)
+    if event.skills or event.error or is_followed or "gh pr " in event.command:
         return False
-    return not event.command or ("gh pr " not in event.command and not unsaved.awaits_fix(place, event.session))
+    if not event.files:
+        return True
+    from memskill.search.anchors import lookup
+
+    return lookup.finds_none(place, event.files)
 
 
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
-    from memskill.vault.workspace import Workspace
+    from memskill.vault.conversation import Conversation
+    from memskill.vault.reach import Reach
 
-    vault = Workspace.at(place, by="agent", folder=event.cwd)
-    talk = vault.conversation(event.session, deadline, context=event.context, client=event.client.name)
+    talk = Conversation(
+        Reach.around(place, by="agent", folder=event.cwd), event.session, deadline, event.context, event.client.name
+    )
     hears = event.client.hears
     if event.kind == START:
         return talk.start(is_new=event.is_new_context)

@@ -46,7 +46,7 @@ def mark_of(speaker: str, text: str) -> str:
 def _entry(conversation: str, speaker: str, text: str, time: str, occurrence: int) -> Entry:
     turn_id = f"{mark_of(speaker, text)}-{occurrence}"
     return Entry(
-        id=ids.derived_id(conversation, turn_id),
+        id=ids.quick_id(f"{conversation} {turn_id}"),
         conversation=conversation,
         turn_id=turn_id,
         speaker=speaker,

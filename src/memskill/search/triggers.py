@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from memskill.entry import CONFIDENCES
 from memskill.search import filters, offering, recall
 from memskill.search.filters import Filter
@@ -58,15 +56,12 @@ def experience(
 
 def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
     """The entries about these files, or about a folder that holds one; those about the file itself first."""
-    from memskill.search.anchors.checking import former_names
+    from memskill.search.anchors import lookup
 
-    full = [os.path.realpath(path) for path in paths]
-    keys = [path.removeprefix(project + os.sep).replace(os.sep, "/") for path in full]
-    keys += [key.rsplit("/", up)[0] for key in keys for up in range(1, key.count("/") + 1)]
-    keys += former_names(project, keys)
+    keys = lookup.keys(project, paths)
 
     def look_up(index: Index) -> list[Entry]:
-        return [entry for key in dict.fromkeys(keys) for entry in reversed(index.by(FILE, key))]
+        return [entry for key in keys for entry in reversed(index.by(FILE, key))]
 
     # Another vault's relative paths are about another project.
     own = [shelf for shelf in shelves.shelves if shelf.place.project == project]

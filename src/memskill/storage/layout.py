@@ -178,25 +178,33 @@ class Scan:
             folder = waiting.pop()
             prefix = f"{folder}/" if folder else ""
             try:
-                with os.scandir(os.path.join(self._root, folder)) as listing:
-                    items = [item for item in listing if item.name[0] != "."]
+                self._list(folder, prefix, waiting if deep else [])
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 self._skip(folder or ".", f"cannot be read: {error.strerror}")
                 self.unreadable.append(prefix)
-                continue
-            for item in items:
-                path = prefix + item.name
-                if item.is_dir(follow_symlinks=False):
-                    if deep and item.name not in NEVER_ENTERED:
-                        waiting.append(path)
-                elif not path.endswith((".md", ".MD")):
-                    continue
-                elif item.is_symlink():
-                    self._is_direct(path)
-                elif item.is_file() and self._is_text(path):
-                    try:
-                        self.files[path] = item.stat()
-                    except FileNotFoundError:
+
+    def _list(self, folder: str, prefix: str, folders: list[str]) -> None:
+        full = os.path.join(self._root, folder)
+        # Through a handle, the system looks up each file's name alone, and not its whole path again.
+        handle = os.open(full, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
+        try:
+            with os.scandir(full if handle is None else handle) as listing:
+                for item in listing:
+                    name = item.name
+                    if name[0] == ".":
                         continue
+                    if not item.is_file(follow_symlinks=False):
+                        if item.is_dir(follow_symlinks=False):
+                            folders += [prefix + name] if name not in NEVER_ENTERED else []
+                        elif name.endswith((".md", ".MD")):
+                            self._is_direct(prefix + name)
+                    elif name.endswith((".md", ".MD")) and ((path := prefix + name).isascii() or self._is_text(path)):
+                        try:
+                            self.files[path] = item.stat()
+                        except FileNotFoundError:
+                            continue
+        finally:
+            if handle is not None:
+                os.close(handle)

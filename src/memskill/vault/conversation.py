@@ -7,8 +7,6 @@ import time
 
 from memskill.errors import MemskillError
 from memskill.results import Notice, Reply
-from memskill.search import loop, offering, triggers
-from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.language import prose
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
@@ -64,6 +62,8 @@ class Conversation:
         return self._run(step, mention=True)
 
     def brief(self, context: Context, *, is_start: bool = False) -> tuple[Reply, Context]:
+        from memskill.search import offering, triggers
+
         first, context = self._news(context, is_start=is_start)
         shelves = self._reach.library(self._readable, deadline=self._deadline)
         packed, context = offering.offer(shelves, context, triggers.standing(shelves), budget=self._budget, links=False)
@@ -100,6 +100,8 @@ class Conversation:
 
     def think(self, context: Context, text: str, skills: Sequence[str]) -> tuple[Reply, Context]:
         """The loop itself. It writes nothing, so a warm server can run it for a hook."""
+        from memskill.search import loop
+
         reach = self._reach
         policy = reach.settings.get("policy") if self._trusted and not reach.fallback else ""
         shelves = reach.library(self._readable, deadline=self._deadline)
@@ -118,6 +120,7 @@ class Conversation:
 
     def tool(self, skills: Sequence[str], files: Sequence[str], error: str, *, later: bool) -> Reply:
         """With `later`, the client cannot be told now, so what is found comes with the next prompt."""
+        from memskill.search import offering, triggers
 
         def step(context: Context) -> tuple[Reply, Context]:
             self._reach.without_model = True
@@ -188,7 +191,7 @@ class Conversation:
                 has_auto_memory_of=reach.settings.get("author") if self._client == "claude" else None
             )
             reply, context = step(context) if self._readable else (Reply(), context)
-            fresh = tuple(w for w in reply.warnings if reply.hits and w.code not in (*context.told, KEYWORDS_ONLY))
+            fresh = _news_among(reply.warnings, context.told) if reply.hits and reply.warnings else ()
             told = [notice.code for notice in fresh]
             if mention and not self._trusted and "not-set-up" not in context.told:
                 reply = reply._replace(text="\n\n".join(filter(None, (reply.text, _NOT_SET_UP))))
@@ -212,3 +215,9 @@ def _renewed(context: Context) -> Context:
 
 def _cued(reply: Reply, cue: str) -> Reply:
     return reply._replace(text="\n\n".join(filter(None, (reply.text, cue))), cue=True) if cue else reply
+
+
+def _news_among(warnings: Sequence[Notice], told: Sequence[str]) -> tuple[Notice, ...]:
+    from memskill.search.default_engine import KEYWORDS_ONLY
+
+    return tuple(warning for warning in warnings if warning.code not in (*told, KEYWORDS_ONLY))

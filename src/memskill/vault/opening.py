@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from memskill.results import Reply
-from memskill.search import pack
 from memskill.storage import contexts, inbox
 from memskill.vault import curating
 
@@ -24,6 +23,8 @@ def news(
     reach: Reach, readable: Sequence[Place], context: Context, session: str, deadline: float, *, is_start: bool
 ) -> tuple[Reply, Context]:
     """A start also brings up to date the entries that call something open which has ended."""
+    from memskill.search import pack
+
     if _TOLD in context.told:
         return Reply(), context
     if reach.place in readable and not reach.fallback and (reach.settings.get("brief.start") or not is_start):

@@ -5,10 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.errors import NoVaultError
-from memskill.search import engines
 from memskill.search.engine import NEVER
-from memskill.search.library import Library
-from memskill.search.shelf import Shelf
 from memskill.storage import layout, places
 from memskill.storage.settings import Settings
 
@@ -16,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.record.change import Writer
     from memskill.search.indexing.indexer import Progress
+    from memskill.search.library import Library
+    from memskill.search.shelf import Shelf
     from memskill.storage.places import Place
 
 NO_VAULT = "There is no vault here. Run `memskill init` to make one, or name one with --vault."
@@ -36,12 +35,24 @@ class Reach:
         self._mounts = mounts
         self._shelves: dict[str, Shelf] = {}
 
+    @classmethod
+    def around(cls, place: Place | None, *, by: str, folder: str) -> Reach:
+        """As the front ends have it: with the personal vault and the mounts."""
+        reach = cls(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None)
+        reach.folder = folder
+        return reach
+
     def shelf(self, place: Place) -> Shelf:
         if place.root not in self._shelves:
-            self._shelves[place.root] = Shelf(
-                place, engines.make(place, self.settings, without_model=self.without_model)
-            )
+            self._shelves[place.root] = self._open(place, without_model=self.without_model)
         return self._shelves[place.root]
+
+    def _open(self, place: Place, *, without_model: bool) -> Shelf:
+        # A hook that a warm server answers opens none, and so imports none of the search.
+        from memskill.search import engines
+        from memskill.search.shelf import Shelf
+
+        return Shelf(place, engines.make(place, self.settings, without_model=without_model))
 
     def close(self) -> None:
         """Let go of the indexes and read the settings again."""
@@ -69,6 +80,8 @@ class Reach:
 
     def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
         """The shelves, refreshed. With `turns`, the conversation log and the ingested sections too."""
+        from memskill.search.library import Library
+
         if chosen is None and not (chosen := self.places(turns=turns)):
             raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
         shelves = [self.shelf(place) for place in chosen]
@@ -82,11 +95,7 @@ class Reach:
 
     def keyword_shelves(self, deadline: float) -> list[Shelf]:
         """The vaults that can be written, opened anew for a look that must not wait for a model."""
-        found = [
-            Shelf(place, engines.make(place, self.settings, without_model=True))
-            for place in self.places()
-            if place.kind != "mount"
-        ]
+        found = [self._open(place, without_model=True) for place in self.places() if place.kind != "mount"]
         for shelf in found:
             shelf.refresh(deadline)
         return found

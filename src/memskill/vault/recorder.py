@@ -8,7 +8,6 @@ from memskill import clock
 from memskill.entry import from_data, to_data
 from memskill.record import capture
 from memskill.record.extraction import candidates
-from memskill.search import pack
 from memskill.search.language import cues
 from memskill.storage import unsaved
 
@@ -120,6 +119,10 @@ def _to_save(found: Sequence[Entry]) -> list[str]:
 
 def _cue(lines: Sequence[str]) -> str:
     """Whole lines only, since half a sentence is no quote."""
+    if not lines:
+        return ""
+    from memskill.search import pack
+
     kept: list[str] = []
     for line in lines:
         kept += [line] if pack.size("\n".join([*kept, line])) <= _MOST_CUE else []

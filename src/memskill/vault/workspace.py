@@ -32,9 +32,7 @@ class Workspace(Vault):
 
     @classmethod
     def at(cls, place: Place | None, *, by: str, folder: str = ".") -> Workspace:
-        found = cls(Reach(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None))
-        found.reach.folder = folder
-        return found
+        return cls(Reach.around(place, by=by, folder=folder))
 
     @property
     def reach(self) -> Reach:

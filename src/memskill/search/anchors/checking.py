@@ -8,9 +8,9 @@ from datetime import datetime
 
 from memskill import clock, ids
 from memskill.errors import HistoryError, ReadOnlyError
-from memskill.search.anchors import naming
+from memskill.search.anchors import lookup, naming
 from memskill.search.indexing.freshness import UNSETTLED, signature
-from memskill.storage import files, folders, repository
+from memskill.storage import files, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,16 +23,6 @@ if TYPE_CHECKING:
 
 _MOST_KEPT = 3000
 _MOST_PATHS = 20
-
-
-def _cache_file(project: str) -> str:
-    return os.path.join(folders.cache(), "anchors", f"{ids.checksum(project)}.json")
-
-
-def former_names(project: str, paths: list[str]) -> list[str]:
-    """What these files were called before the moves that checks have found."""
-    moves = files.read_state(_cache_file(project)).get("moves")
-    return [old for old, new in moves.items() if new in paths] if isinstance(moves, dict) else []
 
 
 def _moment(entry: Entry) -> int:
@@ -70,13 +60,15 @@ class Checker:
         if self._is_changed:
             kept = {name: dict(list(self._part(name).items())[-_MOST_KEPT:]) for name in ("verdicts", "moves")}
             try:
-                files.write_state(_cache_file(self._project), kept, sync=False)
+                files.write_state(lookup.cache_file(self._project), kept, sync=False)
             except ReadOnlyError:
                 return
 
     def _part(self, name: str) -> dict[str, Any]:
         if self._cache is None:
-            self._cache = {n: v for n, v in files.read_state(_cache_file(self._project)).items() if isinstance(v, dict)}
+            self._cache = {
+                n: v for n, v in files.read_state(lookup.cache_file(self._project)).items() if isinstance(v, dict)
+            }
         part: dict[str, Any] = self._cache.setdefault(name, {})
         return part
 
@@ -89,7 +81,7 @@ class Checker:
 
     def _signature(self, path: str) -> str:
         try:
-            return signature(os.stat(os.path.join(self._project, path)), settled_only=True)
+            return str(signature(os.stat(os.path.join(self._project, path)), settled_only=True))
         except OSError:
             return "none"
 
@@ -117,7 +109,7 @@ class Checker:
         except (HistoryError, OSError):
             return trial.so_far.code, trial.so_far.message, ""
         state = self._state(path, verdict.moved_to, verdict.from_git)
-        if UNSETTLED not in state and state[0] == before:
+        if str(UNSETTLED) not in state and state[0] == before:
             self._part("verdicts").pop(key, None)
             self._part("verdicts")[key] = [verdict.code, verdict.message, verdict.moved_to, verdict.from_git, state]
             self._is_changed = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from memskill import clock
-from memskill.entry import from_data
+from memskill.entry import POOLS, from_data
 from memskill.results import Problem
 from memskill.search.indexing import database, postings
 
@@ -20,14 +20,15 @@ if TYPE_CHECKING:
     from memskill.search.indexing.postings import Postings
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 4
+VERSION = 5
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature TEXT, blob TEXT, problems TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature INTEGER, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
     doc INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, position INTEGER, type TEXT, pool TEXT, confidence TEXT,
     namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT,
     day TEXT, speaker TEXT, mark TEXT);
 CREATE INDEX IF NOT EXISTS entries_path ON entries (path, position);
+CREATE INDEX IF NOT EXISTS entries_pool ON entries (pool);
 CREATE INDEX IF NOT EXISTS entries_timed ON entries (until) WHERE until != '' OR valid_from != '';
 CREATE TABLE IF NOT EXISTS contents (doc INTEGER PRIMARY KEY, data TEXT);
 CREATE TABLE IF NOT EXISTS keys (kind TEXT, key TEXT, doc INTEGER, PRIMARY KEY (kind, key, doc)) WITHOUT ROWID;
@@ -189,7 +190,13 @@ class Index:
             timed = "1" if wanted.at else "(until != '' OR valid_from != '')"
             sql = f"SELECT doc FROM entries WHERE {timed} AND {lapsed} AND NOT {leads_on}"
             hidden = set(self._column(sql, [*times, times[0]]))
-        where, values = _selection(wanted)
+        if wanted.pools:
+            # The few that are in other pools, by their index, and not the many that are in these.
+            others = json.dumps([pool for pool in POOLS if pool not in wanted.pools])
+            hidden.update(
+                self._column("SELECT doc FROM entries WHERE pool IN (SELECT value FROM json_each(?))", (others,))
+            )
+        where, values = _selection(wanted._replace(pools=()))
         if values:
             return (set(self._column(f"SELECT doc FROM entries WHERE {where}", values)) - hidden).__contains__
         return (lambda doc: doc not in hidden) if hidden else None

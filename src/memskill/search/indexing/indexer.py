@@ -105,11 +105,11 @@ class _Batch:
         ).rowcount:
             self._read(path, data, settled, blob)
 
-    def _unread(self, path: str, mark: str, why: str) -> None:
+    def _unread(self, path: str, mark: int, why: str) -> None:
         """A file that cannot be read has not been deleted: what is known of it stays."""
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, '', ?)", (path, mark, json.dumps([[1, why]])))
 
-    def _read(self, path: str, data: bytes, mark: str, blob: str) -> None:
+    def _read(self, path: str, data: bytes, mark: int, blob: str) -> None:
         problems = []
         if kinds.kind_of(path) == kinds.CATALOG:
             problems = Catalog(path, data).document.problems

@@ -14,6 +14,8 @@ _PRAISES = (
     r"works (?:now|great|perfectly)|太好了|完美|可以了|完璧",
 )
 _PRAISE = rf"(?i){_LEAD_IN}(?:{'|'.join(_PRAISES)})"
+_HINTS = ("great", "perfect", "excellent", "awesome", "brilliant", "nice", "lgtm", "done", "good", "work")
+_PRAISE_HINTS = (*_HINTS, "fixed", "solved", "did ", "ok", "fine", "exactly")
 _RESERVATION = (
     r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
     r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
@@ -25,6 +27,9 @@ _LEAST_ANALYSIS = 600
 
 def is_satisfied(prompt: str) -> bool:
     opening = prompt[:300].replace("’", "'")
+    # The pattern takes longer to compile than most prompts take to rule out.
+    if opening.isascii() and not any(word in opening[:100].lower() for word in _PRAISE_HINTS):
+        return False
     return re.match(_PRAISE, opening) is not None and not re.search(_RESERVATION, opening)
 
 
