@@ -147,13 +147,15 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
         return snapshot(project, without=()), {path: data for path, data in kept if "/cache/index/" not in path}
 
     before, statement = state(), "From now on, always log each Stripe webhook. <private>And vacuum Postgres.</private>"
+    weak = "Draw a bar chart of rainfall in Lisbon and Porto, with a large legend"
     stated = ui.post("trial", prompt=statement)
-    tried, again, missed = (ui.post("trial", prompt=text) for text in (prompt, prompt, "Rename this request helper"))
+    tried, again, missed = (ui.post("trial", prompt=text) for text in (prompt, prompt, weak))
     assert state() == before
     assert tried == again
     assert tried["text"] == hook(prompt) != ""
     assert [(row["id"], row["injected"]) for row in tried["weighed"]] == [(entry.id, True)]
-    assert (missed["text"], hook("Rename this request helper", session="s2")) == ("", "")
+    assert (missed["text"], hook(weak, session="s2")) == ("", "")
+    assert "only everyday words" in ui.post("trial", prompt="Fix it, please")["reason"]
     assert "No entry is close enough" in missed["reason"]
     assert {row["injected"] for row in missed["weighed"]} == {False}
     assert ui.get("trends")["recalls"][-1][1:] == [1, tried["tokens"]]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from memskill.results import Hit, Reply
+from memskill.results import Found, Hit, Reply
 from memskill.search import library, offering, recall, triggers
-from memskill.search.language import prose, tokens
+from memskill.search.language import prose, terms, tokens
 from memskill.value import Value
 from memskill.vault.workspace import Workspace
 
@@ -39,14 +39,16 @@ def _why_out(hit: Hit, relevant: list[str]) -> str:
     return "It is relevant, but repeats an injected entry or does not fit into `recall.budget`."
 
 
-def _why_nothing(vault: Workspace, readable: bool, entries: int, closest: list[tuple[Hit, bool, str]]) -> str:
+def _why_nothing(vault: Workspace, text: str, readable: bool, found: Found) -> str:
     if not vault.reach.settings.trusted:
         return "This vault was not set up on this machine, so hooks only mention it. Run `memskill init`."
     if not readable and vault.reach.places():
         return "The hooks are turned off. Run `memskill config enabled true`, and unset MEMSKILL_DISABLE."
-    if not entries:
+    if not found.entries:
         return "There is nothing in memory yet."
-    return "No entry is close enough, and silence beats noise." if closest else "No entry shares a subject with it."
+    if not terms.has_subject(text):
+        return "The prompt has only everyday words, which name no subject."
+    return "No entry is close enough, and silence beats noise." if found.hits else "No entry shares a subject with it."
 
 
 def try_prompt(vault: Workspace, text: str) -> Trial:
@@ -60,5 +62,5 @@ def try_prompt(vault: Workspace, text: str) -> Trial:
     standing = {hit.entry.id for hit in triggers.standing(shelves)} if injected else set()
     weighed = [(hit, True, _why_in(hit, standing)) for hit in reply.hits]
     weighed += [(hit, False, _why_out(hit, [each.entry.id for each in passed])) for hit in rest]
-    reason = "" if injected else _why_nothing(vault, bool(places), found.entries, weighed)
+    reason = "" if injected else _why_nothing(vault, text, bool(places), found)
     return Trial(reply=reply, tokens=tokens.count(reply.text), reason=reason, weighed=tuple(weighed))

@@ -19,7 +19,7 @@ function palette(root) {
     probe.style.color = `var(--${name})`;
     return getComputedStyle(probe).color;
   };
-  const named = Object.fromEntries(["ink", "quiet", "edge", "accent", "paper"].map((name) => [name, colour(name)]));
+  const named = Object.fromEntries(["ink", "quiet", "edge", "faint", "accent", "paper"].map((name) => [name, colour(name)]));
   const groups = Array.from({ length: COLOURS }, (_, at) => colour(`group-${at}`));
   const font = getComputedStyle(probe).fontFamily;
   probe.remove();
@@ -74,6 +74,7 @@ function islands(groups, nodes) {
 
 function drawing(canvas, { nodes, links, islands }, pick) {
   const isSmall = nodes.length <= MOST_LABELS;
+  const isDense = links.length > 1000;
   let colours = palette(canvas);
   let [picked, hovered, found, touched] = [null, null, null, false];
   const focus = () => hovered ?? picked;
@@ -144,7 +145,9 @@ function drawing(canvas, { nodes, links, islands }, pick) {
     .nodeLabel(() => "")
     .linkLabel(() => "")
     .nodeCanvasObject(dot)
-    .linkColor((link) => (isLitLink(link) ? colours.accent : colours.edge))
+    .linkColor((link) => (isLitLink(link) ? colours.accent : focus() || found || isDense ? colours.faint : colours.edge))
+    // Lines take most of a frame's time, so thousands of them wait until the entries have found their places.
+    .linkVisibility((link) => !isDense || "settled" in canvas.dataset || isLitLink(link))
     .linkLineDash((link) => (link.kind === "link" ? null : [2, 2]))
     .linkPointerAreaPaint(() => {})
     .onRenderFramePost(labels)
@@ -156,7 +159,7 @@ function drawing(canvas, { nodes, links, islands }, pick) {
     .d3AlphaDecay(0.05)
     .d3AlphaMin(0.01)
     .onEngineTick(() => touched || fit())
-    .onEngineStop(() => (canvas.dataset.settled = "yes"))
+    .onEngineStop(() => redraw((canvas.dataset.settled = "yes")))
     .graphData({ nodes, links });
   // A few entries stand far enough apart for their titles, and many close enough to show their clusters.
   graph.d3Force("charge").strength((node) => (isSmall ? -160 : node.near.size && -32));
