@@ -89,7 +89,7 @@ def holding(needles, *folders):
     """The files and git objects under some folders, reachable or not, whose name or bytes have any of these texts."""
     pattern = re.compile(b"|".join(re.escape(needle.encode()) for needle in needles), re.IGNORECASE)
     found = []
-    for path in (path for folder in folders for path in Path(folder).rglob("*")):
+    for path in (path for folder in folders for path in (Path(folder), *Path(folder).rglob("*"))):
         data = os.fsencode(path.name) + (path.read_bytes() if path.is_file() else b"")
         if (path / "objects").is_dir():
             command = ["git", "--git-dir", path, "cat-file", "--batch-all-objects", "--batch"]

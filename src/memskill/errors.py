@@ -73,6 +73,12 @@ class EngineError(MemskillError):
     code = "engine"
 
 
+class RemoteError(MemskillError):
+    """A sync's remote cannot be reached, or refuses."""
+
+    code = "remote"
+
+
 class ModelError(MemskillError):
     """A model cannot be found, downloaded or loaded."""
 

@@ -18,6 +18,7 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
         return {}
     client, home = event.client, place or places.personal()
     fired.note(home, client.name)
+    _sync(event, place)
     reply = Reply() if event.kind in (TOOL, FAILURE) and _is_idle(event, home) else _reply(event, place, deadline)
     recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
@@ -33,6 +34,19 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     return events.output(
         event, "\n\n".join(filter(None, (reply.text, *relay))) if event.kind in client.hears else "", ""
     )
+
+
+def _sync(event: Event, place: places.Place | None) -> None:
+    """Gemini's, OpenCode's and Hermes's first prompt is their start, and OpenCode ends a session only to delete it."""
+    client = event.client
+    stands_in = (event.kind == PROMPT and START not in client.events.values()) or (event.kind, client.name) == (
+        STOP,
+        "opencode",
+    )
+    if (event.kind in (START, END) and not event.is_new_context) or stands_in:
+        from memskill.vault import autosync
+
+        autosync.at(event.kind, place)
 
 
 def _is_idle(event: Event, place: places.Place) -> bool:

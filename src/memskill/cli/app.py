@@ -24,6 +24,7 @@ from memskill.cli import (
     serving,
     setting_up,
     status,
+    syncing,
 )
 from memskill.cli.common import say, shared_options
 from memskill.errors import MemskillError, UsageError
@@ -51,7 +52,7 @@ TASKS: dict[str, list[click.Command]] = {
     "Pick up work": briefing.COMMANDS,
     "Review": [inbox.inbox, inbox.recordnow, reviewing.log, reviewing.undo, projects.sweep, browsing.ui],
     "Curate": curating.COMMANDS,
-    "Serve": serving.COMMANDS,
+    "Share": [syncing.sync, *serving.COMMANDS],
     "For agents": [looping.turn, looping.hook, looping.mcp],
 }
 
@@ -63,7 +64,11 @@ class _Tasks(click.Group):
                 formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(90)) for each in commands])
 
 
-@click.group(cls=_Tasks, commands=[each for commands in TASKS.values() for each in commands], params=shared_options())
+@click.group(
+    cls=_Tasks,
+    commands=[*(each for commands in TASKS.values() for each in commands), syncing.merge_driver],
+    params=shared_options(),
+)
 @click.version_option(__version__, prog_name="memskill", message="%(prog)s %(version)s")
 @click.help_option("-h", "--help")
 def app(vault: str | None, as_json: bool) -> None:

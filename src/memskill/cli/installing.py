@@ -26,7 +26,7 @@ KEPT = (
     "<private>…</private> left out. To turn that off: memskill config capture false"
 )
 
-SWEEP = "sweep"
+SWEEP, DRIVER = "sweep", "merge-driver"
 
 _user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
 
@@ -113,6 +113,26 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[s
     return _data(done.clients, done.edits, False), [*lines, *_next_steps(done.clients, done.edits)], done.notices
 
 
+def offer_driver(run: Run, place: Place) -> list[str]:
+    """It asks only where there is a remote, and so somebody to merge with."""
+    from memskill.agents.install import merge_driver
+
+    common = merge_driver.git_directory(place)
+    if not common or not merge_driver.install(place, dry_run=True):
+        return []
+    question = "Have git merge this vault by entry? It adds a merge driver to this clone"
+    if run.can_ask and merge_driver.has_remote(common) and click.confirm(question, default=True, err=True):
+        merge_driver.install(place, dry_run=False)
+        return [f"Git now merges it by entry, in this clone. To stop that: memskill uninstall {DRIVER}"]
+    return [f"To have git merge it by entry, without conflicts: memskill install {DRIVER}"]
+
+
+def _is_driver(names: tuple[str, ...], user_wide: bool) -> bool:
+    if DRIVER in names and (user_wide or set(names) != {DRIVER}):
+        raise click.UsageError("The merge driver belongs to a clone, so name it alone and without --user.")
+    return DRIVER in names
+
+
 def _is_sweep(names: tuple[str, ...], user_wide: bool) -> bool:
     if SWEEP in names and (user_wide or set(names) != {SWEEP}):
         raise click.UsageError("The sweep belongs to a vault, so name it with no client and without --user.")
@@ -153,15 +173,23 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     files, to be committed. A private or personal one is wired in your own settings.
 
     `install sweep` schedules `memskill sweep` for this vault every 2 minutes, through launchd, systemd or cron.
+    `install merge-driver` has `git merge` and `git rebase` merge a vault in this repository by entry.
 
     \b
     memskill install claude codex --dry-run
     """
-    from memskill.agents.install import wiring
+    from memskill.agents.install import merge_driver, wiring
     from memskill.agents.install.plan import planning
 
     if not clients:
-        raise click.UsageError(f"Name {SWEEP}, or a client: {', '.join(TARGETS)}.")
+        raise click.UsageError(f"Name {SWEEP}, {DRIVER}, or a client: {', '.join(TARGETS)}.")
+    if _is_driver(clients, user_wide):
+        edits = merge_driver.install(here(run)[1], dry_run=dry_run)
+        verb = "already merges" if not edits else "would merge" if dry_run else "now merges"
+        run.answer(
+            _data([], edits, dry_run), [f"Git {verb} this vault by entry, in this clone.", *_changes(edits, dry_run)]
+        )
+        return
     if _is_sweep(clients, user_wide):
         _install_sweep(run, dry_run)
         return
@@ -182,24 +210,30 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
 
 @command("uninstall")
 @click.argument("clients", metavar="[CLIENT]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Every client, in every wired project too, and every sweep.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Every client, in every wired project too, every sweep and driver."
+)
 @click.option("--user", "user_wide", is_flag=True, help="Only from your own settings.")
 @dry_run_option
 def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: bool, dry_run: bool) -> None:
     """Take out what `install` put in. Your memory stays.
 
     A client is taken out of this project, or out of your own settings if only those have it. What another client
-    uses stays. `uninstall sweep` ends this vault's scheduled sweep. With --all, it also lists the folders that still
-    hold your data.
+    uses stays. `uninstall sweep` ends this vault's scheduled sweep, and `uninstall merge-driver` takes that out of
+    this clone. With --all, it also lists the folders that still hold your data.
 
     \b
     memskill uninstall --all
     """
-    from memskill.agents.install import leaving, sweeps
+    from memskill.agents.install import leaving, merge_driver, sweeps
 
     if everything == bool(clients):
         raise click.UsageError(f"Give --all, or name {SWEEP} or a client: {', '.join(TARGETS)}.")
-    if _is_sweep(clients, user_wide):
+    drivers = merge_driver.noted() if everything else []
+    if _is_driver(clients, user_wide):
+        repo = repository.around(places.real(run.chosen or "."))
+        removal, roots, drivers = leaving.Removal(), list[str](), [repo.common] if repo else []
+    elif _is_sweep(clients, user_wide):
         removal, roots = leaving.Removal(), [sweeps.meant(run.chosen)]
     else:
         project = USER if user_wide else targets.project_of(*here(run))
@@ -213,9 +247,11 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     heading = _heading("Would unwire" if dry_run else "Unwired", removal.clients)
     lines = [heading, *_changes(removal.edits, dry_run)] if removal.clients else []
     lines += _sweep_lines("Would end" if dry_run else "Ended", ended, dry_run)
+    if undriven := merge_driver.uninstall(drivers, dry_run=dry_run) if drivers else []:
+        lines += [f"{'Would take' if dry_run else 'Took'} the merge driver out.", *_changes(undriven, dry_run)]
     missing = "this vault has no scheduled sweep" if SWEEP in clients else "no such wiring was found"
     lines = lines or ([] if failures else [f"Nothing to take out: {missing}."])
-    data = _data(removal.clients, [*removal.edits, *ended.edits], dry_run) | _sweep_data(ended)
+    data = _data(removal.clients, [*removal.edits, *ended.edits, *undriven], dry_run) | _sweep_data(ended)
     if everything:
         remaining = leaving.remaining(scopes)
         data["remaining"] = [{"path": path, "holds": what} for path, what in remaining]

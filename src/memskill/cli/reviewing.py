@@ -30,8 +30,10 @@ def _line(change: Change) -> str:
         if "T" in change.time
         else change.time
     )
+    author = f"by {change.author}" if change.author != "memskill" else "made elsewhere"
+    notes = ", ".join([*[author] * change.pulled, *["undone"] * change.undone])
     head = f"{change.id or '-':8}  {when:16}  {change.by:8}"
-    return f"{views.dim(head)}  {change.message}{views.dim(' (undone)') if change.undone else ''}"
+    return f"{views.dim(head)}  {change.message}{views.dim(f' ({notes})') if notes else ''}"
 
 
 @command("log")

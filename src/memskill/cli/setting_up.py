@@ -106,6 +106,7 @@ def init(
         *([f"The search engine is {found['engine']}."] if engine else []),
         *(["Commit it to share it with your team."] if found["uncommitted"] else []),
         *wiring_lines,
+        *installing.offer_driver(run, vault.reach.place),
         *briefing.offer_at_init(run, vault),
         *(learned := [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)),
         *([] if found["entries"] or learned else ['Try: memskill remember "Install with pnpm" --type preference']),

@@ -13,6 +13,7 @@ from memskill import clock
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Saved
 from memskill.search.language import sections
+from memskill.storage import authors
 from memskill.vault import noting
 from memskill.vault.noting import tilde as tilde
 from memskill.vault.noting import where
@@ -21,6 +22,7 @@ _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
     *("details", "category", "skill", "namespace", "created", "updated", "author", "by", "quote", "sensitivity"),
     *("valid_from", "valid_to", "expires", "review_after", "superseded_by", "conversation", "turn_id", "speaker"),
+    "conflict_with",
 )
 
 
@@ -77,7 +79,11 @@ def change_json(change: Change) -> dict[str, Any]:
 
 def _about(entry: Entry) -> str:
     state = "" if entry.status == "active" else entry.status
-    return ", ".join(filter(None, (entry.speaker or entry.type, entry.confidence, state, clock.age(entry.date))))
+    return ", ".join(
+        filter(
+            None, (entry.speaker or entry.type, entry.confidence, state, clock.age(entry.date), authors.byline(entry))
+        )
+    )
 
 
 def row(entry: Entry) -> str:

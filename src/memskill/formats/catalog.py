@@ -110,6 +110,16 @@ class Catalog:
     def total(self) -> object:
         return self._data.get("totalEntries")
 
+    def by_file(self) -> dict[str, Any]:
+        """All that it holds, with the rows by the name of their file."""
+        named = {n: row.file for n, row in self._rows().items()}
+        rows = {named.get(n, str(n)): row for n, row in enumerate(self._data.get(self._list, []))}
+        return self._data | {self._list: rows}
+
+    @property
+    def list_name(self) -> str:
+        return self._list
+
     def _put(self, path: list[str | int], value: Any) -> None:
         self._text = jsontext.put(self._text, path, value)
         self._data = json.loads(self._text)

@@ -97,6 +97,17 @@ def conflicts(lines: list[str]) -> list[tuple[int, int]]:
     return found
 
 
+def sides(lines: list[str]) -> tuple[list[str], list[str]] | None:
+    """The two versions of a file that has conflict markers."""
+    found = conflicts(lines)
+    one, other = list(lines), list(lines)
+    for first, last in reversed(found):
+        middle = next((n for n in range(first, last) if lines[n] == "======="), last)
+        base = next((n for n in range(first, middle) if lines[n].startswith("|||||||")), middle)
+        one[first : last + 1], other[first : last + 1] = lines[first + 1 : base], lines[middle + 1 : last]
+    return (one, other) if found else None
+
+
 def trimmed(lines: list[str], start: int, end: int) -> tuple[int, int]:
     """A span without its outer blank lines."""
     while start < end and not lines[start].strip():

@@ -35,6 +35,15 @@ _FORMATS: dict[str, Format] = {
 END = "<end>"
 
 
+def read_lines(path: str, lines: list[str]) -> Entry:
+    """One entry's lines as they are written, apart from any file."""
+    return _FORMATS[kinds.kind_of(path)].read(lines, path)
+
+
+def revised_lines(path: str, lines: list[str], old: Entry, new: Entry) -> list[str]:
+    return _FORMATS[kinds.kind_of(path)].revise(lines, old, new)
+
+
 class Block:
     """An entry and the lines that hold it. The entry is read on first use, as a write needs few of a large file's."""
 
@@ -50,7 +59,7 @@ class Block:
     @property
     def entry(self) -> Entry:
         if self._entry is None:
-            entry = _FORMATS[kinds.kind_of(self.path)].read(self.lines, self.path)._replace(id=self.id)
+            entry = read_lines(self.path, self.lines)._replace(id=self.id)
             if entry.status == "active" and kinds.is_archived(self.path):
                 entry = entry._replace(status="archived")
             self._entry = entry._replace(status="conflict") if self.conflict or entry.conflict_with else entry

@@ -30,6 +30,14 @@ def _rows(document: Document, entry: Entry) -> list[int]:
     return [n for n, line in enumerate(lines) if line.startswith(("- ", "* ", "|")) and any(m in line for m in marks)]
 
 
+def lists(document: Document, entry: Entry) -> bool:
+    return bool(_rows(document, entry))
+
+
+def is_loaded_whole(document: Document) -> bool:
+    return len(document.lines) <= MOST_LINES and len(document.text.encode("utf-8", "replace")) <= MOST_BYTES
+
+
 def _fits(document: Document, text: str) -> bool:
     size = len(f"{document.text}{text}\r\n".encode("utf-8", "replace"))
     return len(document.lines) < MOST_LINES and size <= MOST_BYTES

@@ -6,6 +6,7 @@ since it is what tells which words to look for.
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -22,7 +23,7 @@ from memskill.search.filters import Filter
 from memskill.storage import commits, files, inbox
 from memskill.storage.commits import Commit
 from memskill.storage.history import PURGE
-from memskill.storage.places import PURGING
+from memskill.storage.places import MIRROR, PURGING
 
 
 def purged(changes: Iterable[Change]) -> set[str]:
@@ -79,6 +80,7 @@ def purge(writer: Writer, entry_id: str) -> tuple[Saved, list[str]]:
             traces = traces_of(writer, traces.ids | merged, past)
         begin(writer, traces.ids)
         saved = _commit(writer, _cleared(writer, draft, traces), traces)
+        _drop_mirror(writer)
         complete(writer, traces)
         return saved, _left(writer, traces)
 
@@ -117,7 +119,13 @@ def resume(writer: Writer) -> None:
     draft = _cleared(writer, Draft(writer.shelf), traces)
     if draft.versions() or not traces.ids <= purged(commit.change for commit in past):
         _commit(writer, draft, traces)
+    _drop_mirror(writer)
     complete(writer, traces)
+
+
+def _drop_mirror(writer: Writer) -> None:
+    """A sync that pulls a purge does this itself, once it has pushed."""
+    shutil.rmtree(writer.place.state(MIRROR), ignore_errors=True)
 
 
 def _left(writer: Writer, traces: Traces) -> list[str]:

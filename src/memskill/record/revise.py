@@ -62,6 +62,7 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
         new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
     if new.text != old.text:
         new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
+        new = new._replace(author=writer.actor.author if old.author or old.created else "")
     elif writer.actor.by == policy.AGENT:
         new = new._replace(confidence=policy.weaker(old.confidence, verdict.confidence))
     return new, verdict.held

@@ -71,6 +71,7 @@ class Traces:
         telling = [part for part in phrases if len(claims.key_terms(part)) > 1 or part in self._texts]
         self._phrase = re.compile(f"(?i)(?<![a-z0-9])(?:{_any_of(filter(None, telling))})(?![a-z0-9])")
         self._terms = {term for part in self._said for term in claims.key_terms(part)}
+        self._last_log = b"", b""
         self.words = _words(self.versions)
         self._own_words = self.words - _words(self.others) - {w.casefold() for s in STARTERS for w in s.keywords}
 
@@ -105,12 +106,20 @@ class Traces:
         if kind == kinds.CATALOG:
             return self._catalog(path, data)
         if path in layout.LOGS and path not in self._holders:
-            document = Document(path, data)
-            cleaned = self.line(document.text)
-            return data if cleaned == document.text else document.encode(cleaned)
+            return self._log(path, data)
         if kind == kinds.MEMORY_INDEX:
             return self._list(Document(path, data))
         return self._entries(path, data) if kind in ENTRY_KINDS else data
+
+    def _log(self, path: str, data: bytes) -> bytes:
+        """History has a version for each change, which is mostly the one before and a line."""
+        before, done = self._last_log
+        if not (data.startswith(before) and before.endswith(b"\n") and b"\0" not in data[:4]):
+            before = done = b""
+        document = Document(path, data[len(before) :])
+        cleaned = self.line(document.text)
+        self._last_log = data, done + (data[len(before) :] if cleaned == document.text else document.encode(cleaned))
+        return self._last_log[1]
 
     def _list(self, document: Document) -> bytes | None:
         folder = document.path.rpartition("/")[0]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import json
 import os
-import shutil
 from typing import Any
 
 from memskill import kinds
@@ -65,7 +64,6 @@ def wipe(shelf: Shelf, traces: Traces) -> None:
     # A write that was killed may have left a staged copy.
     for path in _under(place.state(), "**/.memskill-*.tmp"):
         files.remove(path)
-    shutil.rmtree(place.state(places.MIRROR), ignore_errors=True)
 
 
 def _inbox(place: Place, traces: Traces) -> None:

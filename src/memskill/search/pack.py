@@ -7,6 +7,7 @@ import re
 from memskill import clock
 from memskill.results import Pack
 from memskill.search.language import overlap, sections, tokens
+from memskill.storage import authors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     if entry.turn_id:
         about = [entry.confidence, about[2], f"said by {entry.speaker}", entry.date]
     about += [entry.source[:200] if entry.type == "section" else ""]
-    about += [f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
+    about += [authors.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())
     body = [entry.summary, entry.text, entry.details, f"Files: {', '.join(entry.files)}" if entry.files else ""]

@@ -95,11 +95,12 @@ def stream(
     head = f"commit {ref}\nmark :{mark}\nauthor {author} {when}\ncommitter memskill {when}\n"
     parts = [(head if parents else f"reset {ref}\n{head}").encode(), _data(message.encode())]
     parts += [f"{'merge' if n else 'from'} {parent}\n".encode() for n, parent in enumerate(parents)]
+    return b"".join([*parts, *_files(contents), b"\n"])
+
+
+def _files(contents: Mapping[str, bytes | None]) -> Iterator[bytes]:
     for path, data in sorted(contents.items(), key=lambda pair: pair[1] is not None):
-        parts.append(
-            b"D %s\n" % _quoted(path) if data is None else b"M 100644 inline %s\n" % _quoted(path) + _data(data)
-        )
-    return b"".join([*parts, b"\n"])
+        yield b"D %s\n" % _quoted(path) if data is None else b"M 100644 inline %s\n" % _quoted(path) + _data(data)
 
 
 def write(git_dir: str, data: bytes) -> str:
@@ -209,3 +210,21 @@ class Copier:
                 changed = {path: after.get(path, "") for path in before | after if before.get(path) != after.get(path)}
             found.append({path: blob for path, blob in changed.items() if self._takes(path)})
         return found
+
+
+def amend(
+    git_dir: str,
+    ref: str,
+    commit: Commit,
+    others: Mapping[str, tuple[str, str]],
+    contents: Mapping[str, bytes],
+    takes: Callable[[str], bool],
+) -> str:
+    """A commit like this one, in which the paths that are not taken are the `others` and the new `contents`."""
+    own = {path: (mode, name) for path, mode, name in listing(git_dir, commit.name) if takes(path)}
+    rows = (
+        b"M %s %s %s\n" % (mode.encode(), name.encode(), _quoted(path))
+        for path, (mode, name) in {**others, **own}.items()
+    )
+    head = stream(ref, commit.change, commit.parents, {}).removesuffix(b"\n")
+    return write(git_dir, b"".join([head, b"deleteall\n", *rows, *_files(contents), b"\nget-mark :1\n"])).strip()

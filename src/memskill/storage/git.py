@@ -1,4 +1,4 @@
-"""Running git: on our own history, cut off from the user's set-up; and on their repository, read-only."""
+"""Running git: on our own history, cut off from the user's set-up; on their repository, read-only; and to a remote."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ import time
 from memskill.errors import HistoryError
 
 _SECONDS = 300
+_FOR_REMOTES = (
+    *("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_PROXY_", "GIT_HTTP_", "GIT_ALLOW_PROTOCOL", "GIT_EXEC_PATH"),
+    *(f"GIT_CONFIG_{name}" for name in ("GLOBAL", "SYSTEM", "NOSYSTEM", "COUNT", "KEY_", "VALUE_")),
+)
 
 
 def available() -> bool:
@@ -39,6 +43,30 @@ def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data)
     if done.returncode:
         raise damaged(git_dir, done.stderr.decode(errors="replace").strip().partition("\n")[0])
+    return done.stdout
+
+
+def online(git_dir: str, *arguments: str, may_ask: bool) -> bytes:
+    """Talk to a remote with the user's own credentials, SSH set-up and proxies, but none of their hooks."""
+    passed = {name: value for name, value in os.environ.items() if name.startswith(_FOR_REMOTES)}
+    settings = (
+        f"core.hooksPath={os.devnull}",
+        "gc.autoDetach=false",
+        "maintenance.autoDetach=false",
+        "push.negotiate=false",
+    )
+    asking = {"GIT_TERMINAL_PROMPT": "1"} if may_ask else {"GCM_INTERACTIVE": "never"}
+    done = _run(
+        [*(word for each in settings for word in ("-c", each)), *arguments], passed | asking | {"GIT_DIR": git_dir}
+    )
+    if done.returncode:
+        said = (line.strip() for line in done.stderr.decode(errors="replace").splitlines())
+        lines = [
+            line.removeprefix("fatal: ")
+            for line in said
+            if line and not line.startswith(("hint:", "To ", "Please", "and the"))
+        ]
+        raise HistoryError("; ".join(lines[:3])[:500] or "git failed")
     return done.stdout
 
 

@@ -18,6 +18,7 @@ FORMAT = 1
 # Where notes and the log go when their usual names are taken by something else.
 _OTHER_NOTES = "memory-notes"
 _OTHER_LOG = "memory-log.md"
+NOTES = ("memory", _OTHER_NOTES, "")
 LOGS = ("log.md", _OTHER_LOG)
 NEVER_ENTERED = frozenset(("node_modules", "__pycache__", "site-packages"))
 

@@ -13,8 +13,8 @@ from memskill.storage.places import Place
 
 
 @contextmanager
-def locked(place: Place, wait: float = 60) -> Iterator[None]:
-    lock = FileLock(place.state("lock"))
+def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[None]:
+    lock = FileLock(place.state(name))
     try:
         files.private_folder(place.state())
         lock.acquire(timeout=wait, poll_interval=0.01)

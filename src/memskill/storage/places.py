@@ -6,7 +6,7 @@ import os
 
 from memskill import ids
 from memskill.errors import NoVaultError
-from memskill.storage import files, folders, layout, repository
+from memskill.storage import files, folders, layout, repository, synced
 from memskill.value import Value
 
 SHARED = ".memory"
@@ -88,7 +88,8 @@ def private(folder: str, *, create: bool = False) -> Place | None:
         place = Place(root=os.path.join(base, ids.checksum(each)), kind="private", project=each)
         if create or os.path.isdir(place.root):
             return place
-    return None
+    came = synced.arrived(base, _searched(folder, repo), repo)
+    return Place(root=came[0], kind="private", project=came[1]) if came else None
 
 
 def at(root: str) -> Place:

@@ -79,6 +79,8 @@ SETTINGS = {
     "brief.jira": Setting(default=OFF, form=f"off|{_ADDRESS}", help="`off`, or a Jira Cloud site's https:// address"),
     "brief.linear": Setting(default=OFF, form=f"on|off|{_ADDRESS}", help="`on`, `off`, or a proxy's https:// address"),
     "brief.projects": Setting(default="", form=r"[\w, ]*", help="The Jira projects or Linear teams to show: `ENG,OPS`"),
+    "sync.remote": Setting(default="", help="The git repository that `sync` exchanges with"),
+    "sync.auto": Setting(default=False, help="Whether to sync at a conversation's start and end"),
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}

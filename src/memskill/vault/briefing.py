@@ -22,10 +22,10 @@ from memskill.errors import HistoryError, MemskillError, NoVaultError
 from memskill.formats import contract
 from memskill.record import capture
 from memskill.results import Hit
-from memskill.search import library, offering, recall, triggers
+from memskill.search import conflicts, library, offering, recall, triggers
 from memskill.search.engine import NEVER
 from memskill.search.shelf import Shelf
-from memskill.storage import files, inbox, repository, unsaved
+from memskill.storage import files, repository, unsaved
 from memskill.storage import layout as vault_layout
 from memskill.storage.repository import Repository
 from memskill.vault.reach import NO_VAULT, Reach
@@ -113,7 +113,7 @@ def survey(reach: Reach, *, session: str = "", hook_deadline: float = NEVER) -> 
         changed=tuple(changed),
         due=tuple(doubts.due(shelf)),
         outdated=tuple(doubts.outdated(claimed, (ending for each in fresh for ending in each.news.endings))),
-        proposals=sum(map(inbox.count, reach.places())),
+        proposals=conflicts.inbox_size(map(reach.shelf, reach.places())),
         failures=tuple(failures),
     )
 
@@ -141,7 +141,7 @@ def _mended(reach: Reach, found: Survey) -> Survey:
         # The brief still says that they are out of date, and the next start tries again.
         return found
     if saved is None or saved.change is None:
-        return found._replace(proposals=sum(map(inbox.count, reach.places())))
+        return found._replace(proposals=conflicts.inbox_size(map(reach.shelf, reach.places())))
     summary = f"{wording.count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
     return found._replace(
         outdated=tuple(each for each in found.outdated if each not in done),

@@ -10,12 +10,12 @@ from memskill.entry import Entry, to_data
 from memskill.errors import ConflictError, UsageError
 from memskill.record.replay import INCIDENTAL
 from memskill.results import Change, Hit, Notice, Proposal
-from memskill.search import completing, graph, library
+from memskill.search import completing, conflicts, graph, library
 from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
-from memskill.storage import inbox, reads
+from memskill.storage import reads
 from memskill.storage.places import Place
 from memskill.value import Value
 from memskill.vault.reach import Reach
@@ -126,13 +126,13 @@ def in_file(reach: Reach, place: Place, source: Entry, path: str) -> Entry | Non
 
 
 def waiting_count(reach: Reach) -> int:
-    return sum(map(inbox.count, reach.places()))
+    return conflicts.inbox_size(map(reach.shelf, reach.places()))
 
 
 def proposals(reach: Reach, offset: int) -> tuple[list[tuple[Proposal, list[Entry]]], int]:
     """A page of the inbox, each proposal with the entries that it would replace; and how many wait in all."""
     shelves = reach.library(reach.places()).shelves
-    waiting = [(shelf, proposal) for shelf in shelves for proposal in inbox.waiting(shelf.place)]
+    waiting = [(shelf, proposal) for shelf in shelves for proposal in conflicts.with_proposals(shelf)]
     found = []
     for shelf, proposal in waiting[offset : offset + PAGE]:
         named = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))

@@ -35,6 +35,9 @@ def of_proposal(proposal: Proposal, replaced: Entry | None = None) -> list[str]:
 def action(proposal: Proposal) -> str:
     """What approving it does, in a few words."""
     entry = proposal.entry
+    if proposal.op == "conflict":
+        whose = f"{entry.author}'s" if entry.author else "this"
+        return f"conflict: take {whose} version of {entry.id}" if proposal.base else f"conflict: keep {whose} version"
     if proposal.op == "replace":
         return f"let {entry.id} replace {proposal.replaces}"
     replaced = ", ".join(filter(None, (proposal.replaces, *(() if proposal.base else entry.supersedes))))

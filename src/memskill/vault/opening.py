@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from memskill.results import Reply
-from memskill.storage import contexts, inbox
+from memskill.search import conflicts, pack
+from memskill.storage import contexts
 from memskill.vault import curating
 
 TYPE_CHECKING = False
@@ -23,7 +24,6 @@ def news(
     reach: Reach, readable: Sequence[Place], context: Context, session: str, deadline: float, *, is_start: bool
 ) -> tuple[Reply, Context]:
     """A start also brings up to date the entries that call something open which has ended."""
-    from memskill.search import pack
 
     if _TOLD in context.told:
         return Reply(), context
@@ -33,7 +33,7 @@ def news(
         shown = briefing.brief(reach, session=session, hook_deadline=deadline, mend=is_start)[0]
         text, line = briefing.for_agent(shown, cue=True), shown and contexts.BRIEF_HEADING + shown
     else:
-        waiting = sum(map(inbox.count, readable))
+        waiting = conflicts.inbox_size(map(reach.shelf, readable))
         verb = "s wait" if waiting > 1 else " waits"
         text = line = f"memskill: {waiting} proposal{verb} in `memskill inbox`." * bool(waiting)
     if is_start and reach.place in readable and (note := curating.take_preview(reach.place)):

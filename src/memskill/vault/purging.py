@@ -7,8 +7,9 @@ from contextlib import suppress
 from memskill.errors import NotFoundError, ReadOnlyError
 from memskill.record import policy, purging
 from memskill.results import Notice, Saved
-from memskill.storage import repository
+from memskill.storage import remote, repository
 from memskill.storage.places import Place
+from memskill.vault.autosync import remote_of
 from memskill.vault.reach import Reach
 
 
@@ -51,7 +52,12 @@ def _beyond(reach: Reach, place: Place, left: list[str]) -> list[Notice]:
         places.insert(0, f"the index of the {engine} engine, until it is next updated")
     if repo := repository.around(place.root):
         places.insert(0, f"the git history of {repo.root} and its remotes, if the entry was ever committed there")
+    elif url := remote_of(place):
+        places.insert(
+            0, f"{remote.shown(url)}, until `memskill sync --rewrite{' --global' * (place.kind == 'personal')}`"
+        )
+        places[1:2] = ["other clones, until they sync", "copies of the vault"]
     else:
-        places.insert(0, "the history on a sync remote")
+        places.insert(0, "any remotes that it was pushed to")
     message = f"A purge cannot reach: {'; '.join(places)}. If it was a secret, replace the secret."
     return [*found, Notice(code="beyond-reach", message=message)]

@@ -11,7 +11,7 @@ from memskill.results import Notice
 from memskill.search import engines
 from memskill.search.models import loading, names
 from memskill.search.models.files import is_folder
-from memskill.storage import layout, places, repository, settings
+from memskill.storage import layout, places, repository, settings, synced
 from memskill.storage.places import Place
 from memskill.vault.reach import NO_VAULT, Reach
 
@@ -47,6 +47,8 @@ def init(
     """Return the files that were made, and what the user should know. `engine` has the settings that choose one."""
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
+    if reach.place.kind == "private" and reach.place.project != reach.place.root:
+        synced.note(reach.place, project=reach.place.project)
     if engine:
         from memskill.vault import engine_choice
 

@@ -6,13 +6,14 @@ import os
 from typing import Any
 
 from memskill.errors import ReadOnlyError
-from memskill.search import engines
+from memskill.search import conflicts, engines
 from memskill.search.indexing.index import Index
 from memskill.search.models import loading, names
 from memskill.search.shelf import Shelf
-from memskill.storage import faults, files, git, inbox, layout, repository
+from memskill.storage import faults, files, git, layout, repository
 from memskill.storage.history import History
 from memskill.storage.settings import NO_MODEL
+from memskill.vault import syncing
 from memskill.vault.reach import Reach
 
 _FEW_ENTRIES = 50
@@ -27,6 +28,7 @@ def _summary(shelf: Shelf) -> dict[str, Any]:
         "entries": sum(types.values()),
         "types": types,
         "problems": problems,
+        "sync": syncing.standing(shelf),
     }
 
 
@@ -84,7 +86,7 @@ def report(reach: Reach) -> dict[str, Any]:
         "turns": sum(shelf.read(Index.totals)[0] for shelf in reach.library(logs).shelves),
         "history": history.path if history.exists else None,
         "git": git.available(),
-        "proposals": sum(len(inbox.waiting(shelf.place)) for shelf in shelves),
+        "proposals": conflicts.inbox_size(shelves),
         "uncommitted": _uncommitted(own),
         "others": [_summary(shelf) for shelf in shelves[1:]],
         "missing_mounts": [root for root in reach.settings.mounts if not os.path.isdir(root)],

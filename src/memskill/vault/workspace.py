@@ -99,9 +99,9 @@ class Workspace(Vault):
         return list(map(library.returned, linked)), list(map(library.returned, back))
 
     def proposals(self) -> list[Proposal]:
-        from memskill.storage import inbox
+        from memskill.search import conflicts
 
-        return [proposal for shelf in self._reach.library().shelves for proposal in inbox.waiting(shelf.place)]
+        return [proposal for shelf in self._reach.library().shelves for proposal in conflicts.with_proposals(shelf)]
 
     def diff(self, proposal: Proposal) -> list[str]:
         from memskill.vault import differences

@@ -9,11 +9,11 @@ from typing import Any
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.record import projects, review, revise, route, screen
+from memskill.record import projects, resolving, review, revise, route, screen
 from memskill.record import remember as remembering
 from memskill.record.change import Writer
 from memskill.results import Proposal, Saved
-from memskill.search import filters
+from memskill.search import conflicts, filters
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
@@ -153,8 +153,18 @@ def _holder(reach: Reach, proposal_id: str) -> Writer:
     return reach.writer(place)
 
 
+def _in_conflict(reach: Reach, entry_id: str) -> Writer | None:
+    """The vault in which this is the id of a version that lost in a merge."""
+    if any(inbox.get(place, entry_id) for place in reach.places()):
+        return None
+    shelves = (shelf for shelf in reach.library().shelves if (entry := shelf.get(entry_id)) and entry.conflict_with)
+    return next((reach.writer(shelf.place) for shelf in shelves), None)
+
+
 def approve(reach: Reach, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
     quoted = screen.line(quote, "The quote")
+    if writer := _in_conflict(reach, proposal_id):
+        return _returned(resolving.take(writer, proposal_id, quoted, keep_both=keep_both))
     return _returned(review.approve(_holder(reach, proposal_id), proposal_id, quoted, keep_both=keep_both))
 
 
@@ -163,8 +173,13 @@ def reword(reach: Reach, proposal_id: str, given: Mapping[str, Any], quote: str)
     quoted = values.pop("quote")
     if not any(values.values()):
         raise UsageError("Say what to change: the text or the title.")
+    if _in_conflict(reach, proposal_id):
+        revise.edit(reach.writer_of(proposal_id), proposal_id, values, quote=quoted, base=None)
+        return conflicts.proposal(*reach.library().locate(proposal_id))
     return review.edit(_holder(reach, proposal_id), proposal_id, values, quoted)
 
 
 def reject(reach: Reach, proposal_id: str) -> Proposal:
+    if writer := _in_conflict(reach, proposal_id):
+        return resolving.drop(writer, proposal_id)
     return review.reject(_holder(reach, proposal_id), proposal_id)

@@ -10,7 +10,7 @@ from memskill.results import Hit, Notice, Saved
 from memskill.search import pack
 from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.language import sections
-from memskill.storage import fired
+from memskill.storage import authors, fired
 from memskill.vault import noting
 from memskill.vault.workspace import Workspace
 
@@ -25,7 +25,9 @@ def with_notes(body: str, notices: Iterable[Notice]) -> str:
 
 
 def row(entry: Entry, hit: Hit | None = None) -> str:
-    about = ", ".join(filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date)))
+    about = ", ".join(
+        filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, authors.byline(entry)))
+    )
     excerpt = sections.matched(entry, hit.why if hit else None, 240)
     lines = [f"[{entry.id}] {entry.title} ({about})", " ".join(excerpt.split())]
     return "\n  ".join([*filter(None, lines), *(f"Warning: {each.message}" for each in (hit.warnings if hit else ()))])

@@ -42,6 +42,7 @@ INSERT OR IGNORE INTO totals VALUES (1, 0, 0, '')
 
 # The kinds of key by which an entry is looked up.
 ID, ALIAS, NAME, LINK, TAG, TEXT, FILE = "id", "alias", "name", "link", "tag", "text", "file"
+CONFLICT = "conflict"  # its only key is the empty one
 
 
 class Index:

@@ -161,6 +161,7 @@ class _Batch:
         self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, json.dumps(to_data(entry), ensure_ascii=False)))
         self._keys(doc, index.NAME, file.link_keys(entry))
         self._keys(doc, index.ID, [entry.id])
+        self._keys(doc, index.CONFLICT, [""] * bool(entry.conflict_with))
         self._keys(doc, index.ALIAS, list(entry.aliases))
         self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
         self._keys(doc, index.FILE, [key for name in entry.files for key in _file_keys(name)])

@@ -1,0 +1,72 @@
+"""Syncing at a conversation's start and end. A hook only starts one `memskill sync`, and does not wait for it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from memskill import clock
+from memskill.storage import places, receipts, synced
+from memskill.storage.settings import Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.storage.places import Place
+
+REMOTE = "sync.remote"
+START, END, PROMPT, STOP = "start", "end", "prompt", "stop"
+# Where a client does not say that a conversation starts, a prompt after this long a pause stands for that.
+_PAUSE_SECONDS = 1800
+_PATIENCE_SECONDS = 86400
+
+
+def remote_of(place: Place) -> str:
+    """The remote for all vaults is for those that are the user's alone."""
+    settings = Settings(place)
+    return str(settings.get(REMOTE)) if place.kind != "project" or settings.level(REMOTE) == "vault" else ""
+
+
+def at(moment: str, place: Place | None) -> None:
+    """`PROMPT` and `STOP` stand in for the events that a client lacks."""
+    personal = places.personal()
+    for each in dict.fromkeys((place or personal, personal)):
+        settings = Settings(each)
+        if not (settings.get("sync.auto") and settings.get("enabled") and settings.trusted and remote_of(each)):
+            continue
+        if os.path.isdir(each.root) and _is_due(moment, each):
+            noted = synced.read(each)
+            if (
+                moment in (START, PROMPT)
+                and noted.get("error")
+                and noted.get("time", "") < clock.later(-_PATIENCE_SECONDS)
+            ):
+                receipts.note(
+                    place or personal, "memskill: syncing has not worked for over a day. See `memskill status`."
+                )
+            _start(each)
+
+
+def _is_due(moment: str, place: Place) -> bool:
+    def changed(*path: str) -> float:
+        return os.stat(place.state(*path)).st_mtime if os.path.exists(place.state(*path)) else 0.0
+
+    if moment == PROMPT:
+        return time.time() - changed(synced.FILE) > _PAUSE_SECONDS
+    return moment != STOP or changed("history.git", "refs", "heads") > changed(synced.FILE)
+
+
+def _start(place: Place) -> None:
+    """With none of the hook's streams, which the client would wait on, and out of reach of its signals."""
+    import subprocess
+
+    chosen = ["--global"] if place.kind == "personal" else ["--vault", place.root]
+    flags = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "memskill", "sync", *chosen],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
