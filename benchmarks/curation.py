@@ -1,7 +1,6 @@
 """Lint: how well it finds contradictions and duplicates, and how it grows with a vault."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -13,19 +12,24 @@ from benchmarks import data, notes
 from memskill import Vault
 
 SETTINGS = {"no model": False, "default model": True}
+# A process's peak memory starts at its parent's, so a small one stands between this one and the command.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
+"""
 
 
 def _command(folder: Path, *arguments: str) -> tuple[str, float, float, float]:
     """What a command prints, its seconds by the clock and on the processor, and its peak memory in MB."""
-    start = time.perf_counter()
     command = [sys.executable, "-m", "memskill", *arguments, "--vault", str(folder)]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
-        output = child.stdout.read().decode() if child.stdout else ""
-        usage = os.wait4(child.pid, 0)[2]
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], stdin=subprocess.DEVNULL, capture_output=True, check=True
+    )
+    seconds, processor, peak = map(float, done.stderr.split())
+    return done.stdout.decode(), seconds, processor, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _found(folder: Path, rows: list[dict], model: bool) -> dict[str, list[str]]:

@@ -52,8 +52,8 @@ def ingest(
     if remove:
         job.remove()
     else:
-        if reach.progress and "://" in source and pick is None:
-            say("Downloading…")
+        if reach.progress and pick is None:
+            say("Downloading…" if "://" in source else "Reading…")
         job.read(entries and ingesting.parsed(entries.read().decode("utf-8-sig", "replace")), to_pick=pick is not None)
     lines = list(job.source_lines())
     if pick is not None or entries:
