@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import httpx2
@@ -58,11 +59,19 @@ class Served:
         return Caller(self.url, self.tokens.create(user, scope, write=write)[1])
 
 
+def eventually(check):
+    """Wait for what a server does in its own time. The limit only keeps a failure from hanging."""
+    end = time.monotonic() + 90
+    while not check():
+        assert time.monotonic() < end
+        time.sleep(0.1)
+
+
 @contextmanager
-def in_thread(folder, *, rate=100_000, body=1_000_000, read_only=False):
+def in_thread(folder, *, rate=100_000, body=1_000_000, read_only=False, sync=0):
     """The real server on a real socket, without the second that a new process takes."""
     place = places.named(folder)
-    options = listening.Options("127.0.0.1", 0, Tokens(place, None), listening.Limits(rate, body), read_only)
+    options = listening.Options("127.0.0.1", 0, Tokens(place, None), listening.Limits(rate, body), read_only, sync)
     server = uvicorn.Server(uvicorn.Config(app.build(place, options), log_config=None))
     with listening.listen(options) as listener:
         url = listening.url(listener)

@@ -2,20 +2,23 @@
 
 import os
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import postgres_server
 import pytest
-from support import ask, git, read, run, titles, unavailable, write
+from servers import Caller, as_process, eventually
+from support import ask, at_terminal, git, read, run, titles, unavailable, write
 
 from memskill import Vault
 from memskill.engines.contract import Contract
 from memskill.search import filters
 from memskill.search.indexing.vector_cache import VectorCache
-from memskill.search.postgres import connection, vectors
+from memskill.search.postgres import branch, connection, vectors
 from memskill.search.postgres.engine import URL
 from memskill.search.ranking.probes import PROBES
-from memskill.vault import setting_up
+from memskill.vault import setting_up, syncing
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
@@ -36,9 +39,12 @@ class Database:
         self.server, self.name = server, server.database()
         self.url = server.url(self.name)
 
+    @property
+    def schemas(self):
+        return self.server.run("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'memskill%'", self.url)
+
     def run(self, statement):
-        schemas = self.server.run("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'memskill%'", self.url)
-        ((schema,),) = schemas
+        ((schema,),) = self.schemas
         return self.server.run(statement.format(schema), self.url)
 
     @property
@@ -286,3 +292,66 @@ def test_a_choice_for_all_vaults_sends_nothing_of_the_personal_one(project, data
     both = Vault.open(project, personal=True)
     both.remember(TEA[0], type="user")
     assert (finds(both, TEA), finds(both, CATS), database.entries) == (True, True, {cats})
+
+
+def test_a_synced_vault_shares_what_the_remote_has_and_never_what_it_had(team, database, embedded):
+    first, second, follower = (opened(team.folder / name) for name in ("first", "second", "follower"))
+    cats = save(first, CATS)
+    for vault in (first, second, first):
+        syncing.sync(vault._reach, str(team.folder / "origin.git"))
+    syncing.follow(follower._reach, str(team.folder / "origin.git"))
+    cars = save(second, CARS)
+    save(follower, TEA)
+    assert [finds(vault, CATS) for vault in (follower, first, second)] == [True] * 3
+    assert (finds(second, CARS), finds(follower, TEA), embedded.count(CATS[0])) == (True, True, 1)
+    assert database.entries == {cats}
+    first.forget(cats)
+    for vault in (first, second):
+        syncing.sync(vault._reach)
+    # The one that is furthest ahead, and then two that lag.
+    for vault in (second, first, follower):
+        vault.reindex()
+        assert database.entries == {cars}
+    assert finds(follower, CATS)
+    syncing.sync(first._reach)
+    assert len({branch.find(each._reach.place, each._reach.settings, "").tip for each in (first, second)}) == 1
+    at_terminal("forget", "--purge", cars, "--vault", first.path, typed="y\n")
+    syncing.sync(first._reach)
+    first.reindex()
+    assert database.entries == set()
+
+
+def test_a_remote_has_one_name_however_it_is_reached():
+    urls = (
+        "git@example.com:team/memory.git",
+        "https://ci@example.com/team/memory/",
+        "ssh://example.com:22/team/memory",
+    )
+    assert set(map(branch._bare, urls)) == {"example.com/team/memory"}
+
+
+def test_two_replicas_on_one_database(team, database, home, monkeypatch):
+    """Two machines: each has its own state, caches and clone. They share a remote, a database and a file of tokens."""
+    tokens, homes = team.folder / "tokens.json", {}
+    for name in ("writer", "replica"):
+        homes[name] = {"MEMSKILL_HOME": str(home / name)}
+        monkeypatch.setenv("MEMSKILL_HOME", str(home / name))
+        syncing.sync(opened(team.folder / name)._reach, str(team.folder / "origin.git"))
+    secret = ask("token", "create", "ci", "--write", "--tokens", tokens, cwd=team.folder / "replica")["secret"]
+
+    def serving(name, *options):
+        return as_process("--sync", "0.3", "--tokens", tokens, *options, cwd=team.folder / name, env=homes[name])
+
+    with serving("writer") as url:
+        writer = Caller(url, secret)
+        cats = writer.save(CATS[0])
+        eventually(lambda: database.schemas and database.entries == {cats})
+        with serving("replica", "--read-only") as other:
+            replica = Caller(other, secret)
+            eventually(lambda: cats in replica("search", query=CATS[1]))
+            assert "read-only" in replica("remember", text=TEA[0], fails=True)
+            assert replica.health().json() == {"status": "ok", "warnings": []}
+            writer("revise", action="forget", id=cats)
+            eventually(lambda: cats not in replica("search") and not database.entries)
+    with closing(sqlite3.connect(next((home / "replica/cache/vectors").glob("*.sqlite")))) as cache:
+        assert cache.execute("SELECT count(*) FROM vectors").fetchone() == (len(PROBES),)

@@ -12,8 +12,8 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from servers import Caller, as_process, in_thread
-from support import ask, run, snapshot, write
+from servers import Caller, as_process, eventually, in_thread
+from support import ask, git, run, snapshot, write
 
 from memskill import Vault
 from memskill.agents.http import offered
@@ -177,6 +177,19 @@ def test_a_fault_tells_the_caller_nothing_of_the_servers_folders(vault, home, ca
         shutil.rmtree(vault.path)
         assert call("search", fails=True).startswith("the vault is gone")
         assert (call.health().status_code, call.health().json()["status"]) == (503, "down")
+
+
+def test_it_serves_on_while_its_remote_is_away_and_sends_what_is_left_when_it_stops(vault, tmp_path):
+    assert "no remote" in run("serve", "--sync", "5", status=2).stderr
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    run("sync", tmp_path / "remote.git")
+    (tmp_path / "remote.git").rename(tmp_path / "away")
+    with in_thread(vault.path, sync=3600) as served:
+        call = served.caller("ci", "")
+        eventually(lambda: call.health().json() == {"status": "degraded", "warnings": ["sync-failed"]})
+        call.save("Pin the base image", category="workflow")
+        (tmp_path / "away").rename(tmp_path / "remote.git")
+    assert "Pin the base image" in git(tmp_path / "remote.git", "show", "memskill/shared:knowledge-base/workflow.md")
 
 
 def test_twenty_callers_that_read_and_write_at_once_lose_nothing(vault):

@@ -30,13 +30,21 @@ _MOST_NAME = 100
 )
 @click.option("--read-only", is_flag=True, help="Take no writes, whatever the token: a replica.")
 @click.option(
+    "--sync",
+    type=click.FloatRange(0.1, 86400),
+    metavar="SECONDS",
+    help="Sync with the vault's remote this often. A read-only server only pulls.",
+)
+@click.option(
     "--rate", type=click.IntRange(1), default=600, show_default=True, metavar="N", help="Requests a minute for a user."
 )
 @click.option(
     "--max-body", type=click.IntRange(1), default=1_000_000, show_default=True, metavar="N", help="Bytes in a request."
 )
 @_tokens_option
-def serve(run: Run, host: str, port: int, read_only: bool, rate: int, max_body: int, tokens: str | None) -> None:
+def serve(
+    run: Run, host: str, port: int, read_only: bool, sync: float | None, rate: int, max_body: int, tokens: str | None
+) -> None:
     """Serve this vault to cloud agents and teams, over MCP's streamable HTTP.
 
     The tools are at /mcp and the health check at /health. Once the vault has had a token, every caller needs one.
@@ -50,11 +58,13 @@ def serve(run: Run, host: str, port: int, read_only: bool, rate: int, max_body: 
     from memskill.vault import remote
 
     place = remote.servable(run.chosen)
+    if sync:
+        remote.require_remote(place)
     kept = Tokens(place, tokens)
     if tokens and not kept.exists:
         raise click.UsageError(f"There is no file {tokens}. Make it with `memskill token create USER --tokens FILE`.")
 
-    options = listening.Options(host, port, kept, listening.Limits(rate, max_body), read_only)
+    options = listening.Options(host, port, kept, listening.Limits(rate, max_body), read_only, sync or 0)
     with listening.listen(options) as listener:
         from memskill.agents.http import app
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from memskill.entry import CONFIDENCES
@@ -22,12 +22,13 @@ from memskill.search.language import orders
 from memskill.search.library import Library, returned
 from memskill.search.models import loading, names
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
-from memskill.storage import folders, inbox, moved, places
+from memskill.storage import folders, inbox, moved, places, repository
 from memskill.storage.contexts import Context
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
+from memskill.vault import autosync, syncing
 from memskill.vault.reach import NO_VAULT, Reach
 from memskill.vault.workspace import Workspace
 
@@ -46,6 +47,20 @@ def servable(chosen: str | None) -> Place:
     # A vault that was moved takes its tokens along.
     moved.reclaim(place)
     return place
+
+
+def require_remote(place: Place) -> None:
+    if place.kind == "project" and repository.around(place.root):
+        raise UsageError("This vault travels with its repository. Leave out --sync, and run `git pull` on a timer.")
+    if not autosync.remote_of(place):
+        raise UsageError("This vault has no remote to sync with. Name one once: memskill sync URL")
+
+
+def sync(place: Place, *, send: bool) -> tuple[Notice, ...]:
+    """Return what there is to know about the changes that came, if any did."""
+    with closing(Reach(place, by=AGENT, personal=False, mounts=False)) as reach:
+        done = syncing.sync(reach) if send else syncing.follow(reach)
+    return done.warnings if done.pulled else ()
 
 
 def without_paths(place: Place, message: str) -> str:

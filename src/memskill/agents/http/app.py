@@ -1,9 +1,8 @@
-"""The server: its two routes, and what it does between requests."""
+"""The server: its two routes, and its start and end."""
 
 from __future__ import annotations
 
 import logging
-import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,57 +14,24 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from memskill.agents.http import offered
+from memskill.agents.http.chores import Chores
 from memskill.agents.http.gate import TOKEN, Gate
 from memskill.agents.http.lanes import Lanes
 from memskill.agents.http.listening import Options, is_loopback
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
-from memskill.vault import remote
 from memskill.version import VERSION
 
-_IDLE_SECONDS = 15
 _LAST_SECONDS = 30  # for the requests that are under way at a shutdown
-
-log = logging.getLogger("memskill")
-
-
-class _Chores:
-    def __init__(self, place: Place, lanes: Lanes) -> None:
-        self._place = place
-        self._lanes = lanes
-        self._faults: dict[str, list[str]] = {}
-
-    async def keep_warm(self) -> None:
-        """Load the model before the first caller needs it, and embed what arrives from elsewhere."""
-        while True:
-            try:
-                notices = await self._lanes.reads.run(remote.NOBODY, remote.Remote.catch_up)
-                self._report("search", {each.code: each.message for each in notices})
-            except Exception as error:  # noqa: BLE001 - no chore may end the server
-                self._report("search", {"unreadable": str(error)})
-            await anyio.sleep(0.05 if "backlog" in self._faults["search"] else _IDLE_SECONDS)
-
-    def _report(self, chore: str, faults: dict[str, str]) -> None:
-        for code in faults.keys() - self._faults.get(chore, []):
-            log.warning("%s", faults[code])
-        self._faults[chore] = list(faults)
-
-    async def health(self, _: Request) -> JSONResponse:
-        codes = sorted({code for listed in self._faults.values() for code in listed})
-        is_down = "unreadable" in codes or not os.path.isdir(self._place.root)
-        status = "down" if is_down else "degraded" if codes else "ok"
-        return JSONResponse({"status": status, "warnings": codes}, 503 if is_down else 200)
 
 
 def build(place: Place, options: Options) -> Starlette:
     lanes = Lanes(place, read_only=options.read_only)
-    chores = _Chores(place, lanes)
+    chores = Chores(place, lanes, options)
 
     async def list_tools(context: Any, _: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=lanes.listed(context.request.scope[TOKEN]))
@@ -85,8 +51,12 @@ def build(place: Place, options: Options) -> Starlette:
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with manager.run(), anyio.create_task_group() as tasks:
             tasks.start_soon(chores.keep_warm)
+            if options.sync:
+                tasks.start_soon(chores.keep_in_step)
             yield
             tasks.cancel_scope.cancel()
+        if options.sync and not options.read_only:
+            await chores.sync()
 
     owner = Token(user=Settings(place).get("author") or "owner", scope=(), write=True)
     gate = Gate(manager.handle_request, options.tokens, options.limits, owner if is_loopback(options.host) else None)

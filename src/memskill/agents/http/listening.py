@@ -24,6 +24,7 @@ class Options:
     tokens: Tokens
     limits: Limits
     read_only: bool
+    sync: float = 0  # seconds between syncs, if there are to be any
 
 
 def is_loopback(host: str) -> bool:

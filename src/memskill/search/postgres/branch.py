@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from typing import Any
 
 from memskill import kinds
 from memskill.entry import Entry
@@ -14,9 +17,11 @@ from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
 from memskill.search.indexing.indexer import MOST_FILE_BYTES
 from memskill.search.language import secrets
-from memskill.storage import git, layout, repository
-from memskill.storage.history import History
+from memskill.storage import commits, git, layout, repository, synced
+from memskill.storage.commits import Commit
+from memskill.storage.history import BRANCH, SYNC, History
 from memskill.storage.places import Place
+from memskill.storage.settings import Settings
 
 _MOST_COMMITS = 10_000
 _USUAL = ("origin/HEAD", "origin/main", "origin/master")
@@ -25,8 +30,11 @@ _KEPT = (kinds.KNOWLEDGE, kinds.EXPERIENCE)
 
 @dataclass(frozen=True)
 class Branch:
-    name: str  # the same in every clone
-    tip: str
+    """Of the project's repository, whose commits have the same hashes everywhere."""
+
+    name: str  # the same in every clone, and no other vault's
+    commit: str
+    tip: str  # what other clones call that commit
     time: int
     folder: str  # the vault's, within the tree
     ask: Callable[..., bytes]
@@ -44,7 +52,7 @@ class Branch:
 
     def tree(self, kept: layout.Layout) -> dict[str, str]:
         """The blob of each memory file."""
-        listing = self.ask("ls-tree", "-rzl", self.tip, "--", self.folder or ".").decode(errors="replace")
+        listing = self.ask("ls-tree", "-rzl", self.commit, "--", self.folder or ".").decode(errors="replace")
         found = {}
         for info, _, full in (row.partition("\t") for row in listing.split("\0") if row):
             mode, _, blob, size = info.split()
@@ -58,6 +66,19 @@ class Branch:
         file = MemoryFile(path, self.ask("cat-file", "blob", "--end-of-options", blob))
         entries = [whole] if (whole := file.whole()) else [block.entry for block in file.blocks]
         return list(map(secrets.masked, entries)) if secrets.find("\n".join(file.document.lines)) else entries
+
+
+@dataclass(frozen=True)
+class _Changes(Branch):
+    """Of a vault's own history. Its hashes differ from clone to clone, so a commit goes by its change's id."""
+
+    history: str
+
+    def follows(self, commit: str) -> bool:
+        return commit in self.commits("")
+
+    def commits(self, since: str) -> list[str]:
+        return [each.change.id for each in commits.read(self.history, self.commit, limit=_MOST_COMMITS)]
 
 
 def _is_memory(kept: layout.Layout, path: str) -> bool:
@@ -77,24 +98,61 @@ def _tips(ask: Callable[..., bytes], *patterns: str) -> dict[str, tuple[str, str
     return {ref: (target or ref, commit, int(time or 0)) for ref, commit, time, target in rows}
 
 
-def find(place: Place, chosen: str) -> Branch | None:
-    """`chosen` is the setting. A vault that is shared with nobody has its own history for a branch."""
-    repo = repository.around(place.root) if place.kind == "project" else None
-    if repo and git.available():
-        ask: Callable[..., bytes] = partial(git.read, repo.root, must=True)
-        refs = [f"refs/remotes/{name}" for name in ([chosen] if chosen else _USUAL)]
-        tips = _tips(ask, *refs)
-        if found := next((tips[ref] for ref in refs if ref in tips), None):
-            folder = os.path.relpath(place.root, repo.root).replace(os.sep, "/")
-            return Branch(found[0].split("/", 3)[3], found[1], found[2], "" if folder == "." else f"{folder}/", ask)
-        if chosen or ask("remote").strip():
-            raise EngineError(
-                f"The shared branch {chosen or 'of origin'} was not found. Fetch it, or name another with "
-                "`memskill config postgres.branch REMOTE/BRANCH`."
-            )
-    history = History(place)
-    if not (history.exists and git.available()):
+def find(place: Place, settings: Settings, vault_id: str) -> Branch | None:
+    """A vault that is shared with nobody has its own history for a branch."""
+    if not git.available():
         return None
-    ask = partial(git.own, history.path)
-    _, tip, time = _tips(ask, "refs/heads/main")["refs/heads/main"]
-    return Branch(f"{socket.gethostname()}:{place.root}", tip, time, "", ask)
+    repo = repository.around(place.root) if place.kind == "project" else None
+    if repo and (found := _of_repository(repo.root, place, settings.get("postgres.branch"), vault_id)):
+        return found
+    history, noted = History(place), synced.read(place)
+    if not history.exists:
+        return None
+    if noted.get("tip") and (url := settings.get("sync.remote")):
+        name, last = f"{_bare(url)} {noted['name']}", _last_shared(history.path, noted)
+    else:
+        name, last = f"{socket.gethostname()} {place.root}", _one(history.path, BRANCH)
+    if last is None:
+        return None
+    time = int(datetime.fromisoformat(last.change.time).timestamp())
+    return _Changes(name, last.name, last.change.id, time, "", partial(git.own, history.path), history.path)
+
+
+def _of_repository(root: str, place: Place, chosen: str, vault_id: str) -> Branch | None:
+    ask = partial(git.read, root, must=True)
+    refs = [f"refs/remotes/{name}" for name in ([chosen] if chosen else _USUAL)]
+    tips = _tips(ask, *refs)
+    if found := next((tips[ref] for ref in refs if ref in tips), None):
+        if not vault_id:
+            raise EngineError("The vault has no id by which its clones are known. Run `memskill init` in it.")
+        (ref, commit, time), folder = found, os.path.relpath(place.root, root).replace(os.sep, "/")
+        return Branch(f"{vault_id} {ref.split('/', 3)[3]}", commit, commit, time, f"{folder}/" * (folder != "."), ask)
+    if chosen or ask("remote").strip():
+        raise EngineError(
+            f"The shared branch {chosen or 'of origin'} was not found. Fetch it, or name another with "
+            "`memskill config postgres.branch REMOTE/BRANCH`."
+        )
+    return None
+
+
+def _bare(url: str) -> str:
+    """Without scheme, user or port, which differ between machines."""
+    return re.sub(r"^(?:\w+://)?(?:[^/]*@)?([^/:]*)(?::\d+/|:/?|/)", r"\1/", url).rstrip("/").removesuffix(".git")
+
+
+def _one(history: str, *tips: str, **having: str) -> Commit | None:
+    return next(iter(commits.read(history, *tips, limit=1, having=having)), None)
+
+
+def _last_shared(history: str, noted: dict[str, Any]) -> Commit | None:
+    """The remote's latest change, as of the last sync. It is what was sent then, or else what was pulled."""
+    if sent := noted.get("head"):
+        last = _one(history, BRANCH, id=sent)
+        if not (last and last.change.op == SYNC and len(last.parents) == 2):
+            return last
+        own = commits.read(history, last.parents[0], f"^{last.parents[1]}")
+        if any(each.change.op not in ("", SYNC) for each in own):
+            return last
+    else:
+        last = _one(history, "--first-parent", BRANCH, op=SYNC)
+    return _one(history, last.parents[-1]) if last else None

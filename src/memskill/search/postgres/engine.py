@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from memskill import ids
-from memskill.errors import EngineError
+from memskill.errors import EngineError, ModelError
 from memskill.results import Notice
 from memskill.search.default_engine import BACKLOG_SECONDS, DefaultEngine
 from memskill.search.engines import FALLBACK
@@ -42,6 +43,10 @@ class PostgresEngine(DefaultEngine):
         try:
             if self._model == NO_MODEL:
                 raise EngineError("It shares a model's vectors, and no model is set. `memskill init` sets one up.")
+            if not index.totals()[0]:
+                # There is nothing to search, but the last entry's vectors have to go too.
+                with suppress(ModelError):
+                    self._sync_vectors(index, query, progress)
             return super().sync(index, query, progress)
         except EngineError as error:
             if query:
@@ -73,10 +78,9 @@ class PostgresEngine(DefaultEngine):
 
         assert self._vectors
         connection, place = self._connected(query), self._host.place
-        kept, shared = layout.read(place.root), branch.find(place, self._host.settings.get("postgres.branch"))
-        if not kept.id:
-            raise EngineError("The vault has no id by which its clones are known. Run `memskill init` in it.")
-        name = ids.digest(f"{FORMAT} {kept.id} {shared and shared.name} {_weights(index, files)}")
+        kept = layout.read(place.root)
+        shared = branch.find(place, self._host.settings, kept.id)
+        name = ids.digest(f"{FORMAT} {shared and shared.name} {_weights(index, files)}")
         store = Store(connection, name, self._vectors.width)
         self._vectors.follow(store, store.head() or Head())
         if shared and not (query and self._read_only):
