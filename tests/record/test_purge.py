@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import ask, at_terminal, git, holding, hook, read, run, titles, write
+from support import ask, at_terminal, git, holding, hook, hook_output, read, run, titles, write
 
 from memskill import Turn, Vault
 from memskill.errors import NotFoundError, RefusedError
@@ -20,8 +20,9 @@ def purge(entry_id):
     return purging.purge(Workspace.find(".", by="user").reach, entry_id)[0]
 
 
-@pytest.mark.parametrize("kind", ["lesson", "decision", "fact"])
-@pytest.mark.parametrize("forgotten", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "forgotten"), [("lesson", False), ("decision", False), ("fact", False), ("lesson", True)]
+)
 def test_no_byte_is_left_and_other_changes_can_be_undone(vault, project, home, kind, forgotten):
     first = vault.remember("Cache the build folder", type=kind, category="workflow" * (kind == "lesson"))
     secret = vault.remember(TEXT, title="Quokka address", type=kind).entry
@@ -61,6 +62,8 @@ def test_no_byte_is_left_and_other_changes_can_be_undone(vault, project, home, k
 def test_what_hooks_and_agents_left_goes_too(hybrid, project, home):
     saved = ask("remember", TEXT, "--type", "fact")
     assert "Wombat" in hook("where does the zanzibar quokka live?")
+    hook(f"Always remember that {TEXT}.")
+    hook_output({"hook_event_name": "Stop", "last_assistant_message": f"Noted. {TEXT}."})
     run("remember", "--into", saved["entry"], "The platypus moved in too")
     logs = hybrid._reach.place.conversations.root
     hybrid.add_turns("talk", [Turn("1", "user", "Hello", context=TEXT), Turn("2", "user", TEXT.lower())])

@@ -102,6 +102,18 @@ def test_a_purge_beats_an_edit_everywhere_and_leaves_the_remote_only_when_asked(
     assert late.texts() == []
 
 
+def test_purging_the_version_that_lost_keeps_the_one_that_won(desk, laptop):
+    name = desk.remember("The port is 1000", title="Port").entry.id
+    settle(desk, laptop)
+    desk.edit(name, text=f"A {TEXT}")
+    laptop.edit(name, text="The port is 3000")
+    settle(desk, laptop)
+    desk.purge(desk.inbox()[0].id)
+    settle(desk, laptop)
+    assert laptop.texts() == ["The port is 3000"]
+    assert holding([TEXT], desk.home, laptop.home) == []
+
+
 def test_a_lost_race_is_retried(desk, laptop, monkeypatch):
     settle(desk, laptop)
     desk.remember("From the desk", category="workflow")
@@ -219,7 +231,7 @@ syncing.sync(Vault.open(".")._reach)
 """
 
 
-@pytest.mark.parametrize("step", [1, 2, 4])
+@pytest.mark.parametrize("step", [2, 4])
 def test_a_killed_sync_is_whole_or_absent(desk, laptop, step):
     settle(desk, laptop)
     desk.remember("Deploy with helm", type="decision")

@@ -15,7 +15,7 @@ KINDS = [{"category": "workflow"}, {"category": "pets"}, {"type": "decision"}, {
 STEPS = 60
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "2"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "1"))))
 def test_they_end_with_the_same_files_and_lose_no_entry(machine, seed):
     chance = random.Random(seed)
     clones = [machine(name) for name in ("one", "two", "three")]

@@ -67,7 +67,7 @@ def _answered(run: Run, vault: Workspace, saved: Sequence[Saved], rejected: Sequ
 @command("inbox")
 @click.argument("action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject"]), default="list")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal that waits.")
+@click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
 @click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
 @click.option("--text", metavar="TEXT", help="edit: the new text. At a terminal, by default, your editor opens.")
 @click.option("--title", metavar="TEXT", help="edit: the new title.")
@@ -87,7 +87,11 @@ def inbox(
     if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
         raise click.UsageError(f"Say which proposal to {action}. `memskill inbox` lists their ids.")
     vault = run.vault()
-    chosen = _chosen(vault, ids)
+    chosen = [
+        each
+        for each in _chosen(vault, ids)
+        if not (everything and action in ("approve", "reject") and each.op == "conflict")
+    ]
     if action == "edit":
         _edit(run, vault, chosen[0], given, quote)
     elif action == "approve" and len(ids) == 1:

@@ -88,7 +88,7 @@ def fact(found: dict[str, Any]) -> str:
 
 
 def attention(vault: dict[str, Any]) -> Iterator[str]:
-    from memskill.vault.syncing import EXPOSED
+    from memskill.vault.syncing import exposure
 
     found, option = vault["sync"], " --global" * (vault["kind"] == "personal")
     waiting = [*(each["message"] for each in found["unsynced"]), *(f"Changed on disk: {p}" for p in found["edited"])]
@@ -98,7 +98,7 @@ def attention(vault: dict[str, Any]) -> Iterator[str]:
     if found["error"]:
         yield f"The last sync failed. {found['error']}"
     if found["purged_on_remote"]:
-        yield EXPOSED + option
+        yield exposure(vault["kind"])
 
 
 @click.command("merge-driver", hidden=True)

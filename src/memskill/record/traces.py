@@ -53,6 +53,8 @@ class Traces:
         self.versions = list(versions)
         self.others = [entry for entry in others if entry.id not in self.ids and entry.conflict_with not in self.ids]
         self._kept = {entry.id for entry in self.others}
+        rivals = {entry.conflict_with for entry in self.versions} - {""}
+        self._rivals = dict.fromkeys(rivals, "") | {entry.id: entry.text for entry in self.others if entry.id in rivals}
         self._texts = {entry.text for entry in self.versions if entry.text}
         self._keys = _link_keys(self.versions) - _link_keys(self.others)
         self._titles = titles = {entry.title for entry in self.versions} - {entry.title for entry in self.others}
@@ -140,12 +142,15 @@ class Traces:
     def _is_gone(self, file: MemoryFile, block: Block) -> bool:
         if block.id in self.ids or file.written_id(block) in self.ids or block.entry.conflict_with in self.ids:
             return True
+        if block.id in self._rivals and block.entry.text in self._texts:
+            # Before it lost a conflict, this version was the other entry.
+            return block.entry.text != self._rivals[block.id]
         # Renaming an entry by hand gives it another id, unless its id is written down.
         return not block.has_id and block.id not in self._kept and block.entry.text in self._texts
 
     def _entries(self, path: str, data: bytes) -> bytes | None:
         may_link = any(map(self._is_to_it, links.WIKILINK.findall(data.decode(errors="replace")))) or b"[[#" in data
-        if not (may_link or may_hold(path, data, self.ids) or path in self._holders):
+        if not (may_link or may_hold(path, data, [*self.ids, *self._rivals]) or path in self._holders):
             return data
         file = MemoryFile(path, data)
         gone = []

@@ -22,6 +22,7 @@ _TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes"
 _LAST_SECOND = 253402300799
 # Every commit has a version of the log, so a long history is taken a part at a time.
 _BATCH = 100
+_MANY = 500
 
 # A file's bytes as they are to be copied, or None to leave the file out.
 Filter = Callable[[str, bytes], bytes | None]
@@ -198,6 +199,9 @@ class Copier:
             made = write(self._target, b"".join(parts)).split()
             names |= {commit.name: name for commit, name in zip(batch, made, strict=True)}
         git.own(self._target, "update-ref", ref, names[commits[0].name])
+        if len(names) - len(old) > _MANY and self._source != self._target:
+            # `fast-import` stores each version of the log whole.
+            git.own(self._target, "repack", "-a", "-d", "-n", "--quiet")
         return names[commits[0].name]
 
     def _changed(self, batch: Sequence[Commit], old: Mapping[str, str]) -> list[dict[str, str]]:

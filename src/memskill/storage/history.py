@@ -85,7 +85,8 @@ class History:
         found: list[Change] = []
         undone: set[str] = set()
         for commit in listed:
-            if (change := commit.change).op:
+            # That another machine pulled is no change to this vault.
+            if (change := commit.change).op and (change.op != SYNC or commit.name in own):
                 self._commits[change.id] = commit
                 found.append(change._replace(undone=change.id in undone, pulled=commit.name not in own))
             if change.id not in undone:

@@ -49,7 +49,7 @@ def _beyond(reach: Reach, place: Place, left: list[str]) -> list[Notice]:
         found.append(Notice(code="still-mentioned", message=message))
     places = ["other clones and copies of the vault", "backups", "your agents' own transcripts"]
     if (engine := reach.settings.get("engine")) != "default":
-        places.insert(0, f"the index of the {engine} engine, until it is next updated")
+        places.insert(0, f"what the {engine} engine has stored")
     if repo := repository.around(place.root):
         places.insert(0, f"the git history of {repo.root} and its remotes, if the entry was ever committed there")
     elif url := remote_of(place):

@@ -22,7 +22,11 @@ from memskill.vault.autosync import REMOTE, remote_of
 from memskill.vault.reach import Reach
 
 _PRIVATE = "private/"
-EXPOSED = "The remote's history may still hold what was purged. To replace that history: memskill sync --rewrite"
+
+
+def exposure(kind: str) -> str:
+    command = "memskill sync --rewrite" + " --global" * (kind == "personal")
+    return f"The remote's history may still hold what was purged. To replace that history: {command}"
 
 
 def sync(reach: Reach, url: str | None = None, *, name: str = "", send: bool = True, rewrite: bool = False) -> Synced:
@@ -64,7 +68,9 @@ def _exchange(reach: Reach, far: Remote, name: str, *, send: bool = True, rewrit
             if far.url == remote_of(place):
                 syncing.note_failure(writer, error)
             raise
-    notices = [Notice(code="purged-on-remote", message=EXPOSED)] * bool(send and synced.read(place).get("exposed"))
+    notices = [Notice(code="purged-on-remote", message=exposure(place.kind))] * bool(
+        send and synced.read(place).get("exposed")
+    )
     if name not in tips and (
         alike := sorted(each for each in tips if each.partition("/")[0] == name.partition("/")[0])
     ):
