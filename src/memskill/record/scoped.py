@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from memskill.entry import Entry
@@ -50,7 +50,10 @@ class ScopedWriter(Writer):
 
     @contextmanager
     def changing(self, wait: float = 60) -> Iterator[Draft]:
-        with super().changing(wait):
+        with ExitStack() as stack:
+            # It first finishes what a crash interrupted, whoever's that was.
+            with self._scoped.within(WHOLE):
+                stack.enter_context(super().changing(wait))
             yield _ScopedDraft(self._scoped)
 
     def commit(self, draft: Draft, op: str, message: str, **details: Any) -> Saved:

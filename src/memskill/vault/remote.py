@@ -115,7 +115,9 @@ class _Reach(Reach):
         return super().places()
 
     def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
-        return _Library(super().library(chosen, deadline=deadline).shelves)
+        # It may have to finish what a crash interrupted, whoever's that was.
+        with self.own.within(WHOLE):
+            return _Library(super().library(chosen, deadline=deadline).shelves)
 
     def writer(self, place: Place) -> Writer:
         return scoped.ScopedWriter(self.shelf(place), self.actor())
