@@ -183,3 +183,18 @@ def test_a_narrow_dark_window_shows_one_pane_at_a_time(example, visit):
     expect(page.locator(".master")).to_be_visible()
     page.get_by_role("button", name="Light or dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_a_conflict_is_settled_in_the_inbox(vault, project, visit):
+    entry = vault.remember("Retry twice", title="Retries", category="queues").entry
+    fields = f"<!-- memskill id: m4c7t2xq; conflict_with: {entry.id} -->"
+    write(
+        project / entry.path, read(project / entry.path) + f"\n## Retries\n{fields}\n**Best Practice:**\n- Retry once\n"
+    )
+    page = visit("#/inbox")
+    expect(page.locator(".row .badge")).to_have_text("Conflict")
+    expect(page.locator(".diff ins").last).to_have_text("Retry once")
+    expect(page.get_by_role("button", name="Keep both")).to_be_visible()
+    press(page, "a")
+    toast(page, "Updated")
+    assert [(each.id, each.text) for each in vault.entries()] == [(entry.id, "Retry once")]
