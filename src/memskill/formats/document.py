@@ -21,9 +21,15 @@ class Document:
         self._bom, self._encoding = next(((b, e) for b, e in _BOMS if data.startswith(b)), (b"", "utf-8"))
         self._intact = True
         text = self._decode(data[len(self._bom) :])
-        self._raw = re.findall(r"[^\n]*\n|[^\n]+", text)
         self._newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+        if "\r" in text and "\n" not in text:
+            self._newline = "\r"
+        end = self._newline[-1]
+        self._raw = re.findall(f"[^{end}]*{end}|[^{end}]+", text)
         self.lines = [line.rstrip("\r\n") for line in self._raw]
+        # Some editors and web pages hand over a text with no ordinary spaces.
+        if "\xa0" in text and text.count("\xa0") > text.count(" "):
+            self.lines = [line.replace("\xa0", " ") for line in self.lines]
         if not self._intact or "\0" in text:
             self._mask()
 
@@ -59,11 +65,11 @@ class Document:
         kept: dict[str, list[str]] = {}
         for line, raw in zip(self.lines[start:end], self._raw[start:end], strict=True):
             kept.setdefault(line, []).append(raw)
-        open_ended = bool(self._raw) and not self._raw[-1].endswith("\n")
+        open_ended = bool(self._raw) and not self._raw[-1].endswith(self._newline[-1])
         self._raw[start:end] = [kept[line].pop(0) if kept.get(line) else line + self._newline for line in lines]
         self.lines[start:end] = lines
         if open_ended and self._raw:
-            self._raw = [raw if raw.endswith("\n") else raw + self._newline for raw in self._raw]
+            self._raw = [raw if raw.endswith(self._newline[-1]) else raw + self._newline for raw in self._raw]
             self._raw[-1] = self._raw[-1].removesuffix("\n").removesuffix("\r")
 
     def append(self, lines: list[str]) -> None:

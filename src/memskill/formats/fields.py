@@ -6,6 +6,7 @@ import re
 
 from memskill import clock
 from memskill.entry import CONFIDENCES, LIST_FIELDS, STATUSES, Entry
+from memskill.formats import days
 from memskill.ids import is_id
 
 TYPE_CHECKING = False
@@ -112,8 +113,8 @@ def _check(name: str, value: Any) -> str | tuple[str, ...]:
     if name == "id":
         return value if is_id(value) else ""
     if name in ("created", "valid_from", "valid_to", "expires"):
-        return clock.parse(value) or ""
-    return clock.day(value) if name in ("updated", "review_after") else value
+        return clock.parse(value) or clock.parse(days.read(value)) or ""
+    return days.read(value) if name in ("updated", "review_after") else value
 
 
 def split_tags(text: str) -> tuple[str, ...]:

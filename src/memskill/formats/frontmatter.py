@@ -19,6 +19,7 @@ _COMMENT = re.compile(r"\s+#(?:\s.*)?$")
 _PLAIN = re.compile(r"[^\W\d_][\w ./@+()-]*(?::[\w./@+-]+)*(?<! )")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]{8,12}Z)?")
 _TIME_KEYS = ("created", "updated", "date", "valid_from", "valid_to", "valid_until", "expires", "review_after")
+_ANY_CASE = frozenset(("title", "name", "description", "type", "tags", "status", "confidence", "source", *_TIME_KEYS))
 _NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _MOST_BRACKETS = 2000
 
@@ -45,6 +46,7 @@ def _chunks(lines: list[str], start: int, end: int) -> dict[str, tuple[int, int]
         key = _KEY.match(lines[n])
         if key and (depth is None or len(key[1]) <= depth):
             name, depth = key[2] or key[3] or key[4] or "", len(key[1])
+            name = name.lower() if name.lower() in _ANY_CASE and name.lower() not in found else name
             found[name] = (n, n + 1)
         elif name is not None and lines[n].strip() and not lines[n].lstrip().startswith("#"):
             found[name] = (found[name][0], n + 1)

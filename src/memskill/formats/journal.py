@@ -6,7 +6,7 @@ import re
 
 from memskill import clock, kinds
 from memskill.entry import Entry, differences
-from memskill.formats import fields, frontmatter, links, markup
+from memskill.formats import days, fields, frontmatter, links, markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 NO_ENTRIES = "*(no entries yet)*"
 NOTHING_SETTLED = "- *(nothing settled yet)*"
 
-_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)(?:\s*[—–:-](?:\s+|$)|\s*)(.*)")
+_SEPARATOR = re.compile(r"\A\s*(?:[—–:-](?:\s+|$))?")
 _FIELD = re.compile(r"([-*] \*\*([\w ]{1,30})(?::\*\*|\*\*:))[ \t]*(.*)")
 # The label of each field that a journal shows, in order.
 _LABEL_OF = {
@@ -30,10 +30,19 @@ _LABEL_OF = {
 }
 
 
+def _heading(line: str) -> tuple[str, str]:
+    """Its day as it is written, and its title."""
+    day = days.opening(line[3:])
+    return day, _SEPARATOR.sub("", line[3 + len(day) :]).strip()
+
+
 def spans(document: Document) -> list[tuple[int, int]]:
     lines = document.lines
     inside = markup.hidden(lines, lambda n: document.report(n, "this code fence is never closed"))
-    starts = [n for n, line in enumerate(lines) if n not in inside and _HEADING.match(line)]
+    starts = [n for n, line in enumerate(lines) if line.startswith("## ") and n not in inside and _heading(line)[0]]
+    for n in starts:
+        if doubt := days.doubt(lines[n][3:]):
+            document.report(n, doubt)
     return markup.sections(lines, starts, inside)
 
 
@@ -87,7 +96,7 @@ def _value(line: str) -> str:
 
 
 def identify(lines: list[str], path: str) -> tuple[str, str]:
-    return _HEADING.sub(r"\2", lines[0]).strip(), fields.written_id(lines)
+    return _heading(lines[0])[1], fields.written_id(lines)
 
 
 def read(lines: list[str], path: str) -> Entry:
@@ -95,11 +104,11 @@ def read(lines: list[str], path: str) -> Entry:
     stored = fields.read(lines)
     shown = {field: _value(lines[found[label]]) for field, label in _LABEL_OF.items() if label in found}
     body = lines[slice(*markup.trimmed(lines, end, len(lines)))]
-    heading = _HEADING.match(lines[0])
+    day, title = _heading(lines[0])
     return Entry(
         **fields.entry_fields({"source": f"file:{path}"}, stored, shown),
-        date=heading[1] if heading else "",
-        title=heading[2].strip() if heading else "",
+        date=days.read(day),
+        title=title,
         text="\n".join(markup.unquote(body) if stored.get("text") == "quoted" else body),
         details="\n".join(lines[n] for label, n in found.items() if label not in _LABEL_OF.values()),
         tags=fields.split_tags(shown.get("tags", "")),

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from memskill import clock
 from memskill.entry import Entry, Link, differences, lead
 from memskill.errors import FormatError
-from memskill.formats import fields, frontmatter, links, markup
+from memskill.formats import days, fields, frontmatter, links, markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,11 @@ def spans(document: Document) -> list[tuple[int, int]]:
     lines = document.lines
     if frontmatter.opens(lines) and not frontmatter.span(lines):
         document.report(0, "the frontmatter is never closed; add a line of --- after it")
-    for n in frontmatter.read(lines)[1]:
+    head, broken = frontmatter.read(lines)
+    written = _text(head.get("created") or head.get("date"))
+    if doubt := days.doubt(written):
+        document.report(next((n for n, line in enumerate(lines) if written in line), 0), doubt)
+    for n in broken:
         document.report(n, "this is not valid YAML, so it was read as plain text; put the value in quotes")
     return [(0, len(lines))]
 
@@ -121,7 +124,7 @@ def read(lines: list[str], path: str) -> Entry:
         **fields.entry_fields(defaults, stored, shown, overrides),
         title=_title(lines, head, path),
         text=text,
-        date=clock.day(_text(head.get("created") or head.get("date"))),
+        date=days.read(_text(head.get("created") or head.get("date"))),
         details="\n".join(f"{key}: {_text(v)}" for key, v in head.items() if key not in used and _text(v)),
         tags=_tags(head.get("tags")),
         links=tuple(link for line in lines[connections:] if (link := _link(line))),

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from memskill import clock
 from memskill.entry import Entry, differences
-from memskill.formats import fields, links, markup
+from memskill.formats import days, fields, links, markup
 from memskill.kinds import EXPERIENCE
 
 TYPE_CHECKING = False
@@ -53,6 +52,9 @@ def spans(document: Document) -> list[tuple[int, int]]:
     lines = document.lines
     inside = markup.hidden(lines, lambda n: document.report(n, "this code fence is never closed"))
     starts = [n for n, line in enumerate(lines) if line.startswith("## ") and n not in inside]
+    for n, line in enumerate(lines):
+        if line[:6].lower() == "**date" and n not in inside and (doubt := days.doubt(_split(line)[1])):
+            document.report(n, doubt)
     return [(start, end) for start, end in markup.sections(lines, starts, inside) if end > start + 1]
 
 
@@ -86,6 +88,17 @@ def _is_foreign(field: str, value: str) -> bool:
 def _split(line: str) -> tuple[str, str]:
     label = _LABEL.match(line)
     return (line[: label.end()], line[label.end() :].strip()) if label else ("", line)
+
+
+def _marked(lines: list[str], mark: str) -> list[str]:
+    """With this mark on each outermost bullet, since `*`, `+` and `-` mean the same."""
+    inside = markup.hidden(lines) if any(line[0] != mark for line in lines if _BULLET.match(line)) else None
+    if inside is None:
+        return lines
+    return [
+        mark + line[1:] if n not in inside and _BULLET.match(line) and not markup.is_rule(line) else line
+        for n, line in enumerate(lines)
+    ]
 
 
 def from_bullets(lines: list[str]) -> str:
@@ -134,8 +147,8 @@ def read(lines: list[str], path: str) -> Entry:
     return Entry(
         **fields.entry_fields(defaults, fields.read(lines), visible),
         title=lines[0][3:].strip(),
-        date=clock.day(value.get("date", "")),
-        text=from_bullets([value["text"], *under["text"]] if "text" in owned else loose),
+        date=days.read(value.get("date", "")),
+        text=from_bullets(_marked([value["text"], *under["text"]] if "text" in owned else loose, "-")),
         details="\n".join([*details, *(loose if "text" in owned else [])]).strip(),
         links=links.read_list(", ".join([value.get("links", ""), *under.get("links", [])])),
         tags=fields.split_tags(value.get("tags", "")),
@@ -183,8 +196,9 @@ def _set(lines: list[str], field: str, entry: Entry) -> None:
         label, value = f"**{'Solution' if field == 'text' and entry.skill else _LABEL_OF[field]}:**", ""
     under: list[str] = []
     if field == "text":
-        value, under = "", as_bullets(entry.text)
         numbers = numbers or owned.get("loose", [])
+        mark = next((lines[n][0] for n in numbers if _BULLET.match(lines[n])), "-")
+        value, under = "", _marked(as_bullets(entry.text), mark)
     elif field == "files":
         value, under = "", [f"- {name}" for name in entry.files]
     elif field == "links":

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memskill.search.indexing.postings import Postings
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 5
+VERSION = 6
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature INTEGER, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
