@@ -123,6 +123,13 @@ def test_under_auto_it_is_written_unverified_and_once_forgotten_stays_away(vault
     assert vault.entries() == []
 
 
+def test_a_statement_that_only_shares_words_with_an_entry_is_news(vault, talk):
+    vault.remember("The invoices queue has one consumer attached, in the billing pod")
+    talk.say("Never purge the invoices queue while a consumer is attached.")
+    talk.answer()
+    assert len(vault.entries()) == 2
+
+
 def test_a_fix_comes_back_when_the_command_fails_again(vault, talk, another):
     talk.failed(*MISSING)
     talk.ran("pip install pyyaml")

@@ -56,6 +56,6 @@ class Declined:
         for row in reversed(self._rows):
             if row["about"] == about and only in ("", row["why"]) and row.get("namespace", "") in ("", entry.namespace):
                 known = key in row["keys"] or (row["id"] == entry.id and not about)
-                if known or claims.same(row["text"], entry.text[:_READ]):
+                if known or claims.close(row["text"], entry.text[:_READ]):
                     return str(row["why"])
         return ""

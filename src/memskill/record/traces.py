@@ -97,7 +97,7 @@ class Traces:
         """What somebody said or wrote, less each sentence that says what the entry did."""
         for part in prose.sentences(text):
             if len(self._terms.intersection(claims.key_terms(part))) > 1 and (
-                claims.key(part) in self.keys or any(claims.same(part, said) for said in self._said)
+                claims.key(part) in self.keys or any(claims.close(part, said) for said in self._said)
             ):
                 text = text.replace(part.lstrip("-*#> "), MARK)
         return self._phrase.sub(MARK, text)

@@ -27,27 +27,8 @@ _SUPPOSES = frozenset(("when", "if", "unless", "until", "while"))
 _ENDS_CLAUSE = frozenset((",", ":", "(", "but", "then", *_SUPPOSES))
 _GIVES_REASON = frozenset(("because", "since", "so", "otherwise"))
 # What follows one of these is a value; what comes before the first is the subject.
-_LEADS_TO_VALUE = frozenset(
-    (
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "with",
-        "in",
-        "on",
-        "at",
-        "to",
-        "by",
-        "via",
-        "as",
-        "into",
-        "use",
-        "uses",
-        "prefer",
-    )
-)
+_LEADING = "is are was were be with in on at to by via as into use uses prefer"
+_LEADS_TO_VALUE = frozenset(_LEADING.split())
 _LIGHT = "use using always need make keep set get run want prefer like fine take go turn"
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBER_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}

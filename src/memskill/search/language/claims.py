@@ -76,7 +76,13 @@ def families(text: str) -> list[str]:
 
 
 def same(first: str, second: str) -> bool:
-    """Whether two statements say one thing, though one may be wordier."""
+    """Whether two statements say one thing, though one may be wordier. If each has a term of its own, they do not."""
+    ours, theirs = set(key_terms(first)), set(key_terms(second))
+    return (ours <= theirs or theirs <= ours) and close(first, second)
+
+
+def close(first: str, second: str) -> bool:
+    """Whether one may be a rewording of the other, for keeping out what the user declined or purged."""
     ours, theirs = set(key_terms(first)), set(key_terms(second))
     fewer, more = sorted((len(ours), len(theirs)))
     alike = fewer > 0 and len(ours & theirs) >= max(0.8 * fewer, 0.5 * more)
