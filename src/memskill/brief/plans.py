@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from memskill import counting
 from memskill.brief import wording
 from memskill.brief.work import Plan, Work, kept_line, kept_text, pick
 from memskill.entry import lead
@@ -110,7 +111,7 @@ def built(plan: Plan, summary: str) -> str:
     if owed := left(plan):
         names = "; ".join(wording.short(step.text) for step in owed[:5])
         raise RefusedError(
-            f'"{plan.title}" is not finished, with {wording.count(len(owed), "box", "boxes")} unticked: {names}. '
+            f'"{plan.title}" is not finished, with {counting.count(len(owed), "box", "boxes")} unticked: {names}. '
             "Do and tick each, or start the plan again without the steps that the user gave up."
         )
     return "\n\n".join(filter(None, (summary, "\n".join(f"- [x] {step.text}" for step in steps(plan.text)))))

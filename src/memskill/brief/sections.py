@@ -9,8 +9,9 @@ from memskill.brief.doubts import Outdated
 from memskill.brief.last import Last
 from memskill.brief.sources.gathering import Answer
 from memskill.brief.sources.source import Item
-from memskill.brief.wording import ago, count, quoted, short
+from memskill.brief.wording import ago, quoted, short
 from memskill.brief.work import Work
+from memskill.counting import count
 from memskill.entry import Entry
 from memskill.results import Hit
 from memskill.value import Value

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from datetime import datetime
 
 from memskill import clock
+from memskill.counting import span
 from memskill.search.language.secrets import mask
 from memskill.search.pack import inert
 
@@ -23,25 +23,14 @@ def quoted(text: object, most: int = 60) -> str:
     return '"' + short(text, most).replace('"', "'") + '"'
 
 
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def seconds(stamp: object) -> float:
     """An ISO time as seconds since the epoch, or 0."""
     parsed = clock.parse(stamp) if isinstance(stamp, str) else None
-    return datetime.fromisoformat(parsed).timestamp() if parsed else 0.0
+    return clock.seconds(parsed) if parsed else 0.0
 
 
 def day(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment))
-
-
-def span(length: float) -> str:
-    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if length >= size:
-            return count(int(length // size), unit)
-    return "under a minute"
 
 
 def ago(moment: float) -> str:

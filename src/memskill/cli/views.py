@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from memskill import clock
+from memskill.counting import count as count
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Saved
 from memskill.search.language import sections
@@ -37,10 +38,6 @@ def bold(text: str) -> str:
 def diff_line(line: str) -> str:
     spaced, colour = f"{line[0]} {line[1:]}", {"+": "green", "-": "red"}.get(line[0])
     return click.style(spaced, fg=colour) if colour and not os.environ.get("NO_COLOR") else spaced
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def clipped(text: str, margin: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memskill import clock, ids
+from memskill import clock, counting, ids
 from memskill.entry import Entry, lead
 from memskill.record import anchoring, proposing, remember, replacing, route, screen
 from memskill.record.change import Writer
@@ -107,7 +107,7 @@ def take(
         saved = None
         if written and not preview:
             writer.require_history("writing what nobody has checked")
-            count = f"{len(written)} {'entry' if len(written) == 1 else 'entries'}"
+            count = counting.count(len(written), "entry", "entries")
             alone = written[0][0] if len(written) == 1 else None
             saved = writer.commit(draft, op, message.replace("{count}", count), outcome="created", entry=alone)
             for entry, case in written:

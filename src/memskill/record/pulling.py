@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
-from memskill import kinds
+from memskill import counting, kinds
 from memskill.entry import Entry
 from memskill.errors import RefusedError
 from memskill.formats import jsontext
@@ -78,7 +78,7 @@ def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], to
     touched = [name for name in before | after if before.get(name) != after.get(name)]
     pulled = news(theirs, ours)
     authors = sorted({screen.change(each.change).author for each in pulled} - {"memskill", ""})
-    message = f"Pulled {len(pulled)} change{'s' * (len(pulled) != 1)}" + f" by {_some(authors)}" * bool(authors)
+    message = f"Pulled {counting.count(len(pulled), 'change')}" + f" by {_some(authors)}" * bool(authors)
     if traces:
         purging.begin(writer, traces.ids)
     saved = writer.commit(draft, SYNC, message, outcome="updated", entries=tuple(touched))

@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memskill import clock, ids
+from memskill import clock, counting, ids
 from memskill.errors import MemskillError, RemoteError
 from memskill.record import arriving, pulling, purging
 from memskill.record.change import Writer
@@ -103,9 +103,7 @@ class Exchange:
     def _add(self, pulled: Synced, others: dict[str, tuple[str, str]]) -> None:
         done, warnings = self._done, pulled.warnings
         if pulled.pulled and (left := sorted(others.keys() - {layout.CONFIG})):
-            message = (
-                f"The remote has {len(left)} file{'s' * (len(left) > 1)} that cannot be memory, such as {left[0]!a}."
-            )
+            message = f"The remote has {counting.count(len(left), 'file')} that cannot be memory, such as {left[0]!a}."
             warnings += (Notice(code="not-taken", message=f"{message} They were left there."),)
         self._done = done._replace(
             change=pulled.change or done.change,

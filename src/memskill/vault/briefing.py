@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from memskill import counting
 from memskill.brief import doubts, last, layout, plans, sections, wording
 from memskill.brief.desk import Desk
 from memskill.brief.sections import Sections, Survey
@@ -142,7 +143,7 @@ def _mended(reach: Reach, found: Survey) -> Survey:
         return found
     if saved is None or saved.change is None:
         return found._replace(proposals=conflicts.inbox_size(map(reach.shelf, reach.places())))
-    summary = f"{wording.count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
+    summary = f"{counting.count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
     return found._replace(
         outdated=tuple(each for each in found.outdated if each not in done),
         updated=(summary, *(f"{each.news}, in {wording.quoted(each.entry.title, 45)}" for each in done)),

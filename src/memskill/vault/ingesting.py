@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from memskill.counting import count
 from memskill.curate.ingest import gathering, offers
 from memskill.curate.ingest.store import Store
 from memskill.curate.lint.findings import named
@@ -16,7 +17,7 @@ from memskill.results import Notice
 from memskill.search.indexing.index import Index
 from memskill.vault import curating
 from memskill.vault.reach import Reach
-from memskill.vault.reports import count, undo_hint
+from memskill.vault.reports import undo_hint
 
 _MOST_SKIPPED = 10
 

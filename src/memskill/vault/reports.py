@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from memskill.counting import count
 from memskill.curate import consolidate, migrate
 from memskill.curate.lint.findings import SEVERITIES, Finding, named
 from memskill.curate.lint.report import Report
@@ -13,10 +14,6 @@ from memskill.curate.plan import Plan
 from memskill.results import Saved
 
 _MOST_LISTED = 20
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def undo_hint(saved: Saved | None) -> str:

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
+from memskill import counting
 from memskill.agents.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
 from memskill.agents.install.ledger import Ledger
 from memskill.agents.install.plan import Plan, planning
@@ -46,10 +47,7 @@ def _error(check: str, message: str, fix: str | None = None) -> Check:
 
 
 def _ago(seconds: float) -> str:
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if count := int(seconds // length):
-            return f"{count} {unit}{'s' * (count != 1)} ago"
-    return "just now"
+    return f"{counting.span(seconds)} ago" if seconds >= 60 else "just now"
 
 
 def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:

@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 
 from memskill.brief.sources import tickets, web
 from memskill.brief.sources.source import BRANCH, Ending, Item, News, SourceError
-from memskill.brief.wording import count, quoted, seconds, short
+from memskill.brief.wording import quoted, seconds, short
+from memskill.counting import count
 
 Node = dict[str, Any]
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from memskill.brief.sources.checkout import Checkout, branch_of
 from memskill.brief.sources.source import Item, News
-from memskill.brief.wording import count, quoted, short
+from memskill.brief.wording import quoted, short
+from memskill.counting import count
 from memskill.storage.repository import Repository
 
 MOST_COMMITS = 300

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from memskill import clock, ids, kinds
+from memskill import clock, counting, ids, kinds
 from memskill.curate import merging
 from memskill.curate.comparing import clashes
 from memskill.curate.ingest import advice
@@ -158,7 +158,7 @@ def write(writer: Writer, chosen: Sequence[Candidate], source: str, quote: str) 
                 done.append((remember.add(draft, routed, [target] if target else []), BESIDE if target else NEW))
         if not done:
             return Written(proposals=tuple(proposals))
-        message = f"Ingested {len(done)} {'entry' if len(done) == 1 else 'entries'} from {source}"
+        message = f"Ingested {counting.count(len(done), 'entry', 'entries')} from {source}"
         saved = writer.commit(draft, "ingest", message, outcome="created")
         for entry, _ in done:
             saved = saved._replace(
