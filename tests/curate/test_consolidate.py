@@ -7,7 +7,7 @@ from memskill.agents import responses
 from memskill.agents.clients import CLIENTS, END
 from memskill.agents.events import Event
 from memskill.search.engine import NEVER
-from memskill.vault import conversation
+from memskill.vault.conversations import conversation
 
 REPEATS = (
     ("Lockfile", "Pin the lockfile in CI builds.", 3),

@@ -67,7 +67,7 @@ def test_with_capture_off_nothing_is_kept_and_a_quote_still_confirms(asking, tal
 
 
 def test_old_conversations_expire_and_added_turns_do_not(vault, talk, monkeypatch):
-    from memskill.vault import sweeping
+    from memskill.vault.conversations import sweeping
     from memskill.vault.workspace import Workspace
 
     vault.add_turns("mine", [Turn("t1", "ada", "kept for good")])

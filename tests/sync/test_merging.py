@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.merge import trees
+from memskill.record.sync.merge import trees
 
 TOPIC = "knowledge-base/pets.md"
 

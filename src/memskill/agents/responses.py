@@ -44,7 +44,7 @@ def _sync(event: Event, place: places.Place | None) -> None:
         "opencode",
     )
     if (event.kind in (START, END) and not event.is_new_context) or stands_in:
-        from memskill.vault import autosync
+        from memskill.vault.conversations import autosync
 
         autosync.at(event.kind, place)
 
@@ -62,7 +62,7 @@ def _is_idle(event: Event, place: places.Place) -> bool:
 
 
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
-    from memskill.vault.conversation import Conversation
+    from memskill.vault.conversations.conversation import Conversation
     from memskill.vault.reach import Reach
 
     talk = Conversation(

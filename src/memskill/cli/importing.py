@@ -14,14 +14,14 @@ from memskill.cli.recording import quote_option
 from memskill.vault.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memskill.vault.importing import Imported
-    from memskill.vault.past_work import Found
+    from memskill.vault.imports.importing import Imported
+    from memskill.vault.imports.past_work import Found
 
 _MOST_SHOWN = 12
 
 
 def _found(vault: Workspace, clients: Sequence[str] = ()) -> Found:
-    from memskill.vault import past_work
+    from memskill.vault.imports import past_work
 
     homes = {name: targets.own_folder(targets.TARGETS[name]) for name in clients or past_work.CLIENTS}
     return past_work.of_project(vault.reach.place, homes)
@@ -67,7 +67,7 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
     \b
     memskill import --dry-run
     """
-    from memskill.vault import importing, past_work
+    from memskill.vault.imports import importing, past_work
 
     vault = run.vault()
     found = past_work.named(paths) if paths else _found(vault, clients)
@@ -84,7 +84,7 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
 
 
 def offer_at_init(run: Run, vault: Workspace) -> list[str]:
-    from memskill.vault import importing
+    from memskill.vault.imports import importing
 
     found = _found(vault)
     count = len(found.transcripts)

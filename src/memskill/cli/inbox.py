@@ -24,7 +24,7 @@ def _json(vault: Workspace, proposal: Proposal) -> dict[str, Any]:
 
 
 def _lines(vault: Workspace, proposal: Proposal, *, whole: bool) -> Iterator[str]:
-    from memskill.vault import differences
+    from memskill.vault.viewing import differences
 
     entry, diff = proposal.entry, vault.diff(proposal)
     yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({differences.action(proposal)})')}"
@@ -126,7 +126,7 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow --add "Seed the database before the e2e tests"
     memskill recordnow 1,2
     """
-    from memskill.vault import picking
+    from memskill.vault.conversations import picking
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:

@@ -107,7 +107,7 @@ def sweep(run: Run, personal: bool) -> None:
 
     Hooks do this around each turn. `memskill install sweep` schedules it. It prints nothing if nothing had changed.
     """
-    from memskill.vault import sweeping
+    from memskill.vault.conversations import sweeping
 
     paths = sweeping.sweep(run.vault(personal=personal).reach)
     run.answer({"files": paths}, [f"Put {views.count(len(paths), 'changed file')} into history."] if paths else [])

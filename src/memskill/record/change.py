@@ -56,7 +56,7 @@ class Writer:
             if self.has_history:
                 self._commit_external()
                 if os.path.exists(self.place.state(PURGING)):
-                    from memskill.record import purging
+                    from memskill.record.purge import purging
 
                     purging.resume(self)
                     self._commit_external()

@@ -9,9 +9,9 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.record.change import BASELINE, Writer
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.policy import EXTERNAL
-from memskill.record.purging import purged
+from memskill.record.purge.purging import purged
+from memskill.record.purge.traces import MARK
 from memskill.record.replay import ClashError, replay
-from memskill.record.traces import MARK
 from memskill.results import Change, Saved
 from memskill.storage.history import PURGE, SYNC, History
 

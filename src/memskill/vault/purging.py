@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 
 from memskill.errors import NotFoundError, ReadOnlyError
-from memskill.record import policy, purging
+from memskill.record import policy
+from memskill.record.purge import purging
 from memskill.results import Notice, Saved
 from memskill.storage import remote, repository
 from memskill.storage.places import Place
-from memskill.vault.autosync import remote_of
+from memskill.vault.conversations.autosync import remote_of
 from memskill.vault.reach import Reach
 
 

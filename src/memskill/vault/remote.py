@@ -28,7 +28,8 @@ from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
-from memskill.vault import autosync, syncing
+from memskill.vault import syncing
+from memskill.vault.conversations import autosync
 from memskill.vault.reach import NO_VAULT, Reach
 from memskill.vault.workspace import Workspace
 

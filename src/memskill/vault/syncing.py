@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import Any
 
 from memskill.errors import MemskillError, NoVaultError, UsageError
-from memskill.record import arriving, policy, screen, setup, syncing
+from memskill.record import policy, screen, setup
+from memskill.record.sync import arriving, syncing
 from memskill.results import Notice, Synced
 from memskill.search import conflicts
 from memskill.search.shelf import Shelf
@@ -18,7 +19,7 @@ from memskill.storage.lock import locked
 from memskill.storage.places import Place
 from memskill.storage.remote import Remote
 from memskill.storage.settings import Settings
-from memskill.vault.autosync import REMOTE, remote_of
+from memskill.vault.conversations.autosync import REMOTE, remote_of
 from memskill.vault.reach import Reach
 
 _PRIVATE = "private/"
@@ -123,7 +124,7 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
 
 
 def merge_for_git(versions: Sequence[str], path: str) -> list[str]:
-    from memskill.record.merge import driver
+    from memskill.record.sync.merge import driver
 
     return driver.merge(versions, path)
 

@@ -6,7 +6,7 @@ from memskill.search import library
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.vault.conversation import Conversation
+from memskill.vault.conversations.conversation import Conversation
 from memskill.vault.core import Vault
 from memskill.vault.reach import Reach
 
@@ -104,7 +104,7 @@ class Workspace(Vault):
         return [proposal for shelf in self._reach.library().shelves for proposal in conflicts.with_proposals(shelf)]
 
     def diff(self, proposal: Proposal) -> list[str]:
-        from memskill.vault import differences
+        from memskill.vault.viewing import differences
 
         old_id = proposal.replaces or next(iter(() if proposal.base else proposal.entry.supersedes), "")
         found = (self._reach.shelf(place).get(old_id) for place in self._reach.places() if old_id)

@@ -9,9 +9,10 @@ from typing import Any
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.record import projects, resolving, review, revise, route, screen
+from memskill.record import projects, review, revise, route, screen
 from memskill.record import remember as remembering
 from memskill.record.change import Writer
+from memskill.record.sync import resolving
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts, filters
 from memskill.search.library import returned

@@ -9,7 +9,7 @@ from memskill.agents.install import doctor as checking
 from memskill.agents.install import targets
 from memskill.storage import places
 from memskill.vault import curating
-from memskill.vault import trends as counting
+from memskill.vault.viewing import trends as counting
 from memskill.web import shapes
 from memskill.web.desk import Desk, Given, Routes
 

@@ -9,7 +9,9 @@ from memskill.curate.walk import Walk
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry
 from memskill.results import Proposal
 from memskill.search import filters
-from memskill.vault import browsing, network, noting, trying, versions
+from memskill.vault import noting
+from memskill.vault.conversations import trying
+from memskill.vault.viewing import browsing, network, versions
 from memskill.vault.workspace import Workspace
 from memskill.web import rendering, shapes
 from memskill.web.desk import Desk, Given, Routes

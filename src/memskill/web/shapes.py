@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Notice, Saved
 from memskill.search.language import sections
-from memskill.vault import browsing
+from memskill.vault.viewing import browsing
 
 _SNIPPET = 180
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from memskill.entry import TYPES, lead
-from memskill.vault import browsing, writes
+from memskill.vault import writes
+from memskill.vault.viewing import browsing
 from memskill.vault.workspace import Workspace
 from memskill.web import reading, shapes
 from memskill.web.desk import Desk, Given, Routes

@@ -6,7 +6,9 @@ from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
 from memskill.results import Proposal
 from memskill.search import pack
-from memskill.vault import differences, picking, writes
+from memskill.vault import writes
+from memskill.vault.conversations import picking
+from memskill.vault.viewing import differences
 from memskill.vault.workspace import Workspace
 
 

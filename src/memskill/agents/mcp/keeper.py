@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from memskill.errors import MemskillError
 from memskill.storage import files, places, sockets
-from memskill.vault import warm
+from memskill.vault.conversations import warm
 from memskill.vault.workspace import Workspace
 
 _MOST_REQUEST = 20_000_000

@@ -9,7 +9,7 @@ from memskill.curate.comparing.clauses import sentences
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
 from memskill.record.extraction.phrases import ORDERS
-from memskill.record.traces import MARK
+from memskill.record.purge.traces import MARK
 from memskill.search.language.terms import entry_terms
 
 FEWEST, MOST = 3, 10

@@ -14,7 +14,7 @@ from memskill.formats import ingested
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import screen
 from memskill.record.declining import Declined
-from memskill.record.traces import MARK
+from memskill.record.purge.traces import MARK
 from memskill.search import categories
 from memskill.search.language import claims, prose, secrets
 from memskill.storage import files

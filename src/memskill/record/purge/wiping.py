@@ -11,7 +11,7 @@ from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.record.declining import Declined
-from memskill.record.traces import Traces
+from memskill.record.purge.traces import Traces
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
 from memskill.storage import files, folders, inbox, places, unsaved

@@ -83,7 +83,7 @@ class Recorder:
                 state["analysis"] = "due"
             is_left = bool(state.get("candidates"))
         if is_left:
-            from memskill.vault import sweeping
+            from memskill.vault.conversations import sweeping
 
             sweeping.keep_candidates(self._reach, self._session, self._deadline)
 

@@ -23,8 +23,9 @@ from memskill.search.offering import AUTO_MEMORY
 from memskill.storage import files, layout
 from memskill.storage.lock import locked
 from memskill.value import Value
-from memskill.vault import sweeping, transcripts
-from memskill.vault.past_work import Found
+from memskill.vault.conversations import sweeping
+from memskill.vault.imports import transcripts
+from memskill.vault.imports.past_work import Found
 from memskill.vault.reach import Reach
 
 _DONE = "imported.json"

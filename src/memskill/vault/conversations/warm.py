@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from memskill.storage.contexts import Context
-    from memskill.vault.conversation import Conversation
+    from memskill.vault.conversations.conversation import Conversation
     from memskill.vault.reach import Reach
 
 # Short enough to leave the hook time to load the model itself.

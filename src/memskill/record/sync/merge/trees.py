@@ -11,9 +11,9 @@ from memskill.errors import FormatError
 from memskill.formats import frontmatter, links, markup
 from memskill.formats.memory_file import MemoryFile
 from memskill.record.draft import ENTRY_KINDS
-from memskill.record.merge import entries, files, lines, lists
-from memskill.record.merge.entries import Version
-from memskill.record.merge.files import Parts
+from memskill.record.sync.merge import entries, files, lines, lists
+from memskill.record.sync.merge.entries import Version
+from memskill.record.sync.merge.files import Parts
 
 Tree = Mapping[str, bytes]
 Slots = dict[str, list[Version]]

@@ -13,7 +13,8 @@ from memskill.record.extraction import candidates
 from memskill.results import Proposal, Saved
 from memskill.search.engine import NEVER
 from memskill.storage import files, inbox, unsaved
-from memskill.vault import sweeping, writes
+from memskill.vault import writes
+from memskill.vault.conversations import sweeping
 from memskill.vault.reach import Reach
 
 _LISTED = "recordnow.json"

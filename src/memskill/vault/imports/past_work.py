@@ -16,7 +16,7 @@ from memskill.formats.transcripts import Head
 from memskill.storage import files, places, repository
 from memskill.storage.places import Place
 from memskill.value import Value
-from memskill.vault import transcripts
+from memskill.vault.imports import transcripts
 
 _KEPT_AT = {
     "claude": "projects/*/*.jsonl",

@@ -14,10 +14,11 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
-from memskill.record import policy, wiping
+from memskill.record import policy
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
-from memskill.record.traces import Traces, may_hold
+from memskill.record.purge import wiping
+from memskill.record.purge.traces import Traces, may_hold
 from memskill.results import Change, Saved
 from memskill.search.filters import Filter
 from memskill.storage import commits, files, inbox

@@ -10,15 +10,16 @@ from memskill.results import Notice, Reply
 from memskill.search.language import prose
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
-from memskill.vault import noting, opening, warm
+from memskill.vault import noting
+from memskill.vault.conversations import opening, warm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from memskill.storage.places import Place
+    from memskill.vault.conversations.recorder import Recorder
     from memskill.vault.reach import Reach
-    from memskill.vault.recorder import Recorder
 
     Step = Callable[[Context], tuple[Reply, Context]]
 
@@ -49,7 +50,7 @@ class Conversation:
     def _recorder(self) -> Recorder | None:
         if not self._writes or self._reach.fallback:
             return None
-        from memskill.vault.recorder import Recorder
+        from memskill.vault.conversations.recorder import Recorder
 
         return Recorder(self._reach, self._session, self._client, self._deadline)
 
@@ -168,7 +169,7 @@ class Conversation:
     def _recover(self) -> None:
         """What a closed window or a crash kept the last stop from doing."""
         if self._writes:
-            from memskill.vault import sweeping
+            from memskill.vault.conversations import sweeping
 
             self._reach.library([self._reach.place], deadline=self._deadline)
             if not self._reach.shelf(self._reach.place).behind:

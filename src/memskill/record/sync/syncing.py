@@ -13,8 +13,9 @@ from contextlib import suppress
 
 from memskill import clock, counting, ids
 from memskill.errors import MemskillError, RemoteError
-from memskill.record import arriving, pulling, purging
 from memskill.record.change import Writer
+from memskill.record.purge import purging
+from memskill.record.sync import arriving, pulling
 from memskill.results import Change, Notice, Synced
 from memskill.storage import commits, layout, synced
 from memskill.storage.commits import Commit

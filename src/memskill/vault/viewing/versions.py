@@ -16,8 +16,8 @@ from memskill.storage import layout, moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.value import Value
-from memskill.vault import browsing
 from memskill.vault.reach import Reach
+from memskill.vault.viewing import browsing
 
 PAGE = 50
 _MOST_FILES = 20

@@ -1,0 +1,1 @@
+"""Removing an entry for good."""

@@ -1,0 +1,1 @@
+"""Exchanging history with a remote, and merging by entry."""

@@ -1,0 +1,1 @@
+"""Learning from what the clients have kept."""
