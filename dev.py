@@ -15,6 +15,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -75,15 +76,20 @@ def install_programs(folder: Path) -> None:
 
 
 def install_postgres() -> None:
-    if (ROOT / ".postgres" / "share" / "extension" / "vector.control").exists():
+    prefix = link = ROOT / ".postgres"
+    if (link / "share" / "extension" / "vector.control").exists():
         return
     if not (micromamba := shutil.which("micromamba")):
         sys.exit("This needs micromamba. Or install PostgreSQL with pgvector, and set POSTGRES_BIN to its bin folder.")
     print("Installing into .postgres, once...", file=sys.stderr, flush=True)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        # The tests then run it as another user, to whom this checkout may be closed.
+        prefix = Path(tempfile.mkdtemp(prefix="memskill-"), "postgres")
+        prefix.parent.chmod(0o755)
+        link.unlink(missing_ok=True)
+        link.symlink_to(prefix)
     source = ("--override-channels", "--channel", "conda-forge")
-    run(
-        micromamba, "create", "--yes", "--quiet", "--prefix", ROOT / ".postgres", *source, "postgresql", "pgvector>=0.7"
-    )
+    run(micromamba, "create", "--yes", "--quiet", "--prefix", prefix, *source, "postgresql", "pgvector>=0.7")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """A PostgreSQL server of our own, in a scratch folder and on a unix socket there."""
 
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -27,8 +26,6 @@ class Server:
         self._settings = [f"--{setting}" for setting in ("listen_addresses=", "fsync=off", *settings)]
         if _AS:
             os.chown(folder, _AS["user"], _AS["group"])
-            if not all(each.stat().st_mode & 0o001 for each in self._bin.parents):
-                self._bin = shutil.copytree(self._bin.parent, folder / "programs", symlinks=True) / "bin"
         self._start(
             "initdb", "--no-sync", "--auth=trust", "--username=postgres", "--locale=C", "--encoding=UTF8"
         ).wait()
