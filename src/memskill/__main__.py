@@ -1,12 +1,16 @@
 """The `memskill` command. A hook leaves here before the command-line library is imported."""
 
 import gc
+import os
 import sys
 
 
 def main() -> int:
     # Modules are never garbage, and searching them for it, on import and on exit, is a sixth of a short command.
     gc.disable()
+    if sys.platform == "win32":
+        # Windows looks for a program in the current folder first, where a clone could have put a `git.exe`.
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     if sys.argv[1:2] == ["hook"] and not {"--help", "-h"}.intersection(sys.argv):
         try:
             from memskill.agents import hook

@@ -279,7 +279,7 @@ def test_the_url_is_the_users_and_is_never_shown(project, database, monkeypatch)
     config = project / ".mem-skill.config.json"
     write(config, read(config).replace("{", f'{{"postgres.url": "{database.url}", ', 1))
     assert "It has no database" in search(vault, "kittens").warnings[0].message
-    assert "hunter2" not in run("config", "postgres.url", f"{database.url}&password=hunter2").stdout
+    assert "hunter2" not in at_terminal("config", "postgres.url", f"{database.url}&password=hunter2")
     vault.close()
     assert finds(vault, CATS)
     monkeypatch.setenv(URL, "postgresql://me:hunter2@[broken")

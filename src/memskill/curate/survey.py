@@ -39,7 +39,7 @@ class Survey:
 
     def read(self, path: str) -> bytes | None:
         try:
-            return files.read(os.path.join(self.layout.root, path)) if self.paths.get(path) else None
+            return files.read_plain(os.path.join(self.layout.root, path)) if self.paths.get(path) else None
         except OSError:
             return None
 

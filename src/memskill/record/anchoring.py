@@ -27,7 +27,7 @@ def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str
         full = naming.inside(project, path)
         if os.path.isdir(full):
             found.append(f"{path}@{naming.FOLDER}")
-        elif os.path.isfile(full) and os.access(full, os.R_OK):
+        elif files.is_readable(full):
             data = files.read(full) or b""
             blob = files.blob_id(data)[:12]
             found.append(f"{path}@{blob}")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from memskill import clock, ids
 from memskill.entry import Entry
-from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError
+from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError, RefusedError
 from memskill.formats import activity
 from memskill.record import derived, screen
 from memskill.record.draft import Draft
@@ -44,9 +44,12 @@ class Writer:
         """Hold the lock and give a draft of the vault as it is now. Nothing is written unless `commit` is called."""
         if self.place.is_read_only:
             raise ReadOnlyError(f"{self.place.root} is read-only here. Edit its files directly.")
-        if (found := layout.read(self.place.root).format) > layout.FORMAT:
+        found = layout.read(self.place.root)
+        if not found.is_known:
+            raise ReadOnlyError(f"Nothing was changed: {layout.CONFIG} {found.problems[0].message}.")
+        if found.format > layout.FORMAT:
             raise ReadOnlyError(
-                f"This vault has format {found}, and this memskill knows only format {layout.FORMAT}, "
+                f"This vault has format {found.format}, and this memskill knows only format {layout.FORMAT}, "
                 "so it is read-only. Upgrade memskill."
             )
         moved.reclaim(self.place)
@@ -72,15 +75,16 @@ class Writer:
         self._tree = self.history.tree()
         on_disk = self.shelf.read(lambda index: index.blobs())
         contents: dict[str, bytes | None] = {}
-        for path in self._tree.keys() - on_disk.keys():
-            # A file that a change wrote stays in history though it holds no entry, as a project's README does.
-            contents[path] = None
-            with suppress(OSError, MemskillError):
-                contents[path] = files.read(files.inside(self.place.root, path))
-        for path, blob in on_disk.items():
-            if blob and blob != self._tree.get(path):
-                with suppress(OSError):
-                    contents[path] = files.read(files.inside(self.place.root, path))
+        # A file that a change wrote stays in history though it holds no entry, as a project's README does.
+        for path in self._tree | on_disk:
+            if self._tree.get(path) != on_disk.get(path) != "" and not path.startswith(self.shelf.unreadable):
+                try:
+                    contents[path] = files.read_memory(self.place.root, path)
+                except (RefusedError, IsADirectoryError):
+                    contents[path] = None
+                except OSError:
+                    # What cannot be read has not been deleted.
+                    continue
         self._record_external(contents)
 
     def _differs(self, path: str, data: bytes | None) -> bool:
@@ -117,6 +121,8 @@ class Writer:
         if op != SYNC:
             draft.put(log, activity.append(log, draft.given.get(log, draft.original(log)), op, message))
         versions = draft.versions()
+        if op != SYNC:
+            screen.refuse_overgrown(versions)
         screen.refuse_new_secrets(versions)
         change = Change(
             id=ids.new_id(ids.CHANGE),

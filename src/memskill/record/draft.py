@@ -29,7 +29,7 @@ class Draft:
     def original(self, path: str) -> bytes | None:
         if path not in self.originals:
             try:
-                self.originals[path] = files.read(files.inside(self.shelf.place.root, path))
+                self.originals[path] = files.read_memory(self.shelf.place.root, path)
             except OSError as error:
                 raise ReadOnlyError(
                     f"Nothing was changed: {error.filename} cannot be read ({error.strerror})."

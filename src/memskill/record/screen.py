@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from memskill import clock
+from memskill import clock, kinds, limits
 from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
@@ -16,16 +16,15 @@ from memskill.search.pack import FRAME
 from memskill.storage import released
 from memskill.storage.transaction import Versions
 
-MOST_TEXT = 1_000_000
-MOST_LINE = 1000
+_GROWING = (kinds.TOPIC, kinds.JOURNAL)
 
 
 def text(value: str, what: str = "The text") -> str:
     """With LF line ends, and without outer blank space, terminal colours or control characters."""
     if not isinstance(value, str):
         raise UsageError(f"{what} must be a string, not {type(value).__name__}.")
-    if len(value) > MOST_TEXT:
-        raise UsageError(f"{what} has {len(value):,} characters, and the most is {MOST_TEXT:,}. Save it in parts.")
+    if len(value) > limits.TEXT:
+        raise UsageError(f"{what} has {len(value):,} characters, and the most is {limits.TEXT:,}. Save it in parts.")
     if re.search("[\ud800-\udfff]", value):
         raise UsageError(f"{what} is not valid UTF-8. Convert it, then try again.")
     plain = prose.plain(value).rstrip()
@@ -34,8 +33,8 @@ def text(value: str, what: str = "The text") -> str:
 
 def line(value: str, what: str) -> str:
     single = " ".join(text(value, what).split())
-    if len(single) > MOST_LINE:
-        raise UsageError(f"{what} has {len(single):,} characters, and the most is {MOST_LINE:,}. Shorten it.")
+    if len(single) > limits.LINE:
+        raise UsageError(f"{what} has {len(single):,} characters, and the most is {limits.LINE:,}. Shorten it.")
     return single
 
 
@@ -101,6 +100,16 @@ def refuse_new_secrets(versions: Versions) -> None:
         for secret in secrets.find(added):
             if added[secret.start : secret.end] not in old.text:
                 refuse_secrets(added, f"the text for {path}")
+
+
+def refuse_overgrown(versions: Versions) -> None:
+    """An entry in a file that is too large to be indexed would be saved and never found."""
+    for path, (before, after) in versions.items():
+        if len(after or b"") > max(limits.FILE_BYTES, len(before or b"")) and kinds.kind_of(path) in _GROWING:
+            raise RefusedError(
+                f"Nothing was saved: {path} would be over {limits.FILE_BYTES // 10**6} MB, which is the most. "
+                "Choose another category, or move some of its entries to another file."
+            )
 
 
 def for_history(path: str, data: bytes | None) -> bytes | None:

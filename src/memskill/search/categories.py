@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 
+from memskill import limits
+from memskill.errors import RefusedError
 from memskill.formats.catalog import KNOWLEDGE_INDEX, Catalog, Category
 from memskill.search.language.stems import stems
 from memskill.search.language.terms import words
@@ -27,8 +28,8 @@ _ALSO = {
 
 def listed(root: str) -> list[Category]:
     try:
-        return Catalog(KNOWLEDGE_INDEX, files.read(os.path.join(root, KNOWLEDGE_INDEX))).categories
-    except OSError:
+        return Catalog(KNOWLEDGE_INDEX, files.read_memory(root, KNOWLEDGE_INDEX, limits.FILE_BYTES)).categories
+    except (OSError, RefusedError):
         return []
 
 

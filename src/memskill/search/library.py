@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
-from memskill import clock
-from memskill.errors import NotFoundError
+from memskill import clock, limits
+from memskill.errors import NotFoundError, UsageError
 from memskill.results import Found, Hit, Notice
 from memskill.search import filters
 from memskill.search.engine import NEVER, Query
@@ -100,6 +100,8 @@ class Library:
 
     def ranked(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         """A search whose hits are not yet checked against their files."""
+        if len(text) > limits.QUERY:
+            raise UsageError(f"The query has {len(text):,} characters, and the most is {limits.QUERY:,}. Shorten it.")
         hits: list[Hit] = []
         notices: list[Notice] = []
         entries = 0

@@ -34,6 +34,7 @@ class Shelf:
         # Whether every Markdown file counts, whatever the config says.
         self.adopting = place.is_read_only and not layout.is_marked(place.root)
         self.behind = 0  # how many files the last refresh had no time for
+        self.unreadable: tuple[str, ...] = ()  # how the paths start that the last refresh could not look at
         self._scanned: list[Problem] = []
         self._index: index.Index | None = None
         self._lock = RLock()
@@ -66,7 +67,7 @@ class Shelf:
         if self.adopting:
             self.layout = self.layout._replace(adopt=True)
         scan = layout.Scan(self.layout)
-        self._scanned = scan.problems
+        self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
         db = self._open().db
         paths, gone = freshness.compare(db, scan)
         self.behind = len(paths)

@@ -8,8 +8,10 @@ import subprocess
 import time
 
 from memskill.errors import HistoryError
+from memskill.storage import files
 
 _SECONDS = 300
+_NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded", "File too large")
 _FOR_REMOTES = (
     *("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_PROXY_", "GIT_HTTP_", "GIT_ALLOW_PROTOCOL", "GIT_EXEC_PATH"),
     *(f"GIT_CONFIG_{name}" for name in ("GLOBAL", "SYSTEM", "NOSYSTEM", "COUNT", "KEY_", "VALUE_")),
@@ -42,7 +44,10 @@ def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     options = ["-c", "core.fsync=committed,reference", "-c", "core.compression=1", "-c", "gc.autoDetach=false"]
     done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data)
     if done.returncode:
-        raise damaged(git_dir, done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        said = done.stderr.decode(errors="replace").strip()
+        if any(words in said for words in _NO_ROOM):
+            raise HistoryError(str(files.no_room(git_dir)))
+        raise damaged(git_dir, said.partition("\n")[0])
     return done.stdout
 
 

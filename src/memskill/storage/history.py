@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import glob
 import os
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TypeVar
@@ -32,7 +31,7 @@ T = TypeVar("T")
 
 
 def make_empty(git_dir: str) -> None:
-    shutil.rmtree(git_dir, ignore_errors=True)
+    files.remove_git_files(git_dir)
     git.own(git_dir, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
 
 
@@ -120,8 +119,8 @@ class History:
         # A killed git leaves these: a pack that is kept from repacking, half a pack, a report that quotes its input.
         for pattern in ("objects/pack/*.keep", "objects/pack/.tmp-*", "objects/**/tmp_*", "fast_import_crash_*"):
             for path in glob.glob(pattern, root_dir=self.path, recursive=True):
-                files.remove(os.path.join(self.path, path))
-        shutil.rmtree(os.path.join(self.path, "logs"), ignore_errors=True)
+                files.remove_git_files(os.path.join(self.path, path))
+        files.remove_git_files(os.path.join(self.path, "logs"))
         git.own(self.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet")
         git.own(self.path, "prune", "--expire=now")
-        files.remove(os.path.join(self.path, "objects", "info", "commit-graph"))
+        files.remove_git_files(os.path.join(self.path, "objects", "info", "commit-graph"))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import stat
+import sys
 
-from memskill import ids
+from memskill import ids, limits
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
-from memskill.storage import files
+from memskill.storage import cloud, files
 from memskill.value import Value
 
 CONFIG = ".mem-skill.config.json"
@@ -20,6 +20,7 @@ _OTHER_NOTES = "memory-notes"
 _OTHER_LOG = "memory-log.md"
 NOTES = ("memory", _OTHER_NOTES, "")
 LOGS = ("log.md", _OTHER_LOG)
+_NOTE_STUB = f".md{cloud.STUB}"
 NEVER_ENTERED = frozenset(("node_modules", "__pycache__", "site-packages"))
 
 
@@ -31,6 +32,7 @@ class Layout(Value):
     notes: str = "memory"  # empty where the vault is itself an auto-memory folder
     log: str = "log.md"
     problems: tuple[Problem, ...] = ()
+    is_known: bool = True  # false while the config cannot be read, so that it is open which files are memory
 
     def adopts(self, path: str) -> bool:
         """Whether a file is one of the user's own notes, from outside the folders that are kept as memory."""
@@ -46,15 +48,14 @@ def _names(folder: str) -> list[str]:
 
 def _head(path: str) -> bytes:
     try:
-        with open(path, "rb") as file:
-            return file.read(4096)
+        return files.read_plain(path, 4096) or b""
     except OSError:
         return b""
 
 
 def is_marked(folder: str) -> bool:
     """Whether a folder has the config or an index file."""
-    marks = (CONFIG, f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json")
+    marks = (CONFIG, f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json", cloud.stub_of(CONFIG))
     return any(os.path.isfile(os.path.join(folder, mark)) for mark in marks)
 
 
@@ -98,13 +99,20 @@ def _log_file(root: str, chosen: object) -> str:
     return "log.md" if is_ours and chosen != _OTHER_LOG else _OTHER_LOG
 
 
+def _unreadable(why: str | None) -> str:
+    return f"cannot be read: {why}"
+
+
 def read(root: str) -> Layout:
     """A vault's layout. Its config can only choose among names that we know, since it may come from a clone."""
     problems: tuple[Problem, ...] = ()
+    is_known = True
     try:
-        config = json.loads(files.read(os.path.join(root, CONFIG)) or b"{}")
+        config = files.from_json(files.read_plain(os.path.join(root, CONFIG), limits.FILE_BYTES))
         ours = dict(config.get("memskill") or {})
-    except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except OSError as error:
+        ours, problems, is_known = {}, (Problem(path=CONFIG, line=1, message=_unreadable(error.strerror)),), False
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         message = "this is not a valid JSON object, so its settings are not used; mend it or delete it"
         ours, problems = {}, (Problem(path=CONFIG, line=getattr(error, "lineno", 1), message=message),)
     version = ours.get("format", FORMAT)
@@ -116,6 +124,7 @@ def read(root: str) -> Layout:
         notes=_notes_folder(root, ours.get("notes")),
         log=_log_file(root, ours.get("log")),
         problems=problems,
+        is_known=is_known,
     )
 
 
@@ -126,7 +135,8 @@ class Scan:
         self._root = layout.root
         self.files: dict[str, os.stat_result] = {}
         self.problems = list(layout.problems)
-        self.unreadable: list[str] = []
+        # How the paths start that may well be there, but cannot be read now. None of them counts as deleted.
+        self.unreadable: list[str] = [] if layout.is_known else [""]
         for path in (CONFIG, layout.log, f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json"):
             self._file(path)
         if layout.adopt:
@@ -134,14 +144,15 @@ class Scan:
             return
         for folder in (KNOWLEDGE, EXPERIENCE, layout.notes):
             self._folder(folder, deep=bool(folder))
-        if self._file("JOURNAL.md"):
+        if self._file("JOURNAL.md") or "JOURNAL.md" in self.unreadable:
             # Here `journal/` may as well be the project's own, so only what rotation wrote counts.
             for name in _names(os.path.join(self._root, "journal")):
-                if name.endswith(".md") and b"journal-archive" in _head(os.path.join(self._root, "journal", name)):
+                full = os.path.join(self._root, "journal", name)
+                if name.endswith(".md") and (b"journal-archive" in _head(full) or cloud.is_away(full)):
                     self._file(f"journal/{name}")
         projects = [name for name in _names(self._root) if not name.startswith("_")]
         for project in projects + [f"_archive/{name}" for name in _names(os.path.join(self._root, "_archive"))]:
-            if self._file(f"{project}/JOURNAL.md"):
+            if self._file(journal := f"{project}/JOURNAL.md") or journal in self.unreadable:
                 self._folder(f"{project}/journal", deep=False)
 
     def _skip(self, path: str, why: str) -> None:
@@ -149,23 +160,50 @@ class Scan:
         if problem not in self.problems:
             self.problems.append(problem)
 
+    def _unavailable(self, path: str, why: str | None = cloud.WHY) -> None:
+        self._skip(path.rstrip("/") or ".", _unreadable(why))
+        self.unreadable.append(path)
+
     def _is_direct(self, path: str) -> bool:
+        """Whether the way to it has no link and no placeholder."""
         full = self._root
         for part in path.split("/"):
-            full = os.path.join(full, part)
-            if os.path.islink(full):
+            try:
+                found = os.lstat(full := os.path.join(full, part))
+            except OSError:
+                return True
+            if files.is_link(found):
                 self._skip(path, "reached through a symlink, so it is not read; add its folder with `memskill mount`")
+                return False
+            if cloud.is_placeholder(found):
+                self._unavailable(
+                    full[len(self._root) :].replace(os.sep, "/").lstrip("/") + "/" * stat.S_ISDIR(found.st_mode)
+                )
                 return False
         return True
 
     def _file(self, path: str) -> bool:
+        # Even a look inside a folder that is a placeholder has it fetched.
+        if cloud.HAS_MARKS and self._is_in_cloud(path.rpartition("/")[0]):
+            return False
+        full = os.path.join(self._root, path)
         try:
-            found = os.stat(os.path.join(self._root, path))
+            found = os.stat(full)
+        except FileNotFoundError:
+            if cloud.has_stub(full):
+                self._unavailable(path)
+            return False
         except OSError:
             return False
         if stat.S_ISREG(found.st_mode) and self._is_direct(path) and self._is_text(path):
             self.files[path] = found
         return path in self.files
+
+    def _is_in_cloud(self, folder: str) -> bool:
+        """It is not reported, since most folders of a project hold no memory."""
+        if is_away := bool(folder) and cloud.is_away(os.path.join(self._root, folder)):
+            self.unreadable.append(f"{folder}/")
+        return is_away
 
     def _is_text(self, path: str) -> bool:
         if path.isascii() or not any("\ud800" <= char <= "\udfff" for char in path):
@@ -178,27 +216,35 @@ class Scan:
         while waiting:
             folder = waiting.pop()
             prefix = f"{folder}/" if folder else ""
+            if prefix.count("/") > limits.FOLDER_DEPTH:
+                self._unavailable(prefix, f"it is more than {limits.FOLDER_DEPTH} folders deep; move it up")
+                continue
             try:
                 self._list(folder, prefix, waiting if deep else [])
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                self._skip(folder or ".", f"cannot be read: {error.strerror}")
-                self.unreadable.append(prefix)
+                self._unavailable(prefix, error.strerror)
 
     def _list(self, folder: str, prefix: str, folders: list[str]) -> None:
         full = os.path.join(self._root, folder)
         # Through a handle, the system looks up each file's name alone, and not its whole path again.
-        handle = os.open(full, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
+        handle = None
+        if sys.platform != "win32":
+            handle = os.open(full, os.O_RDONLY | os.O_DIRECTORY)
+        has_marks = cloud.HAS_MARKS
         try:
             with os.scandir(full if handle is None else handle) as listing:
                 for item in listing:
                     name = item.name
                     if name[0] == ".":
+                        if name.lower().endswith(_NOTE_STUB):
+                            self._unavailable(prefix + name[1 : -len(cloud.STUB)])
                         continue
                     if not item.is_file(follow_symlinks=False):
                         if item.is_dir(follow_symlinks=False):
-                            folders += [prefix + name] if name not in NEVER_ENTERED else []
+                            if name not in NEVER_ENTERED and (not has_marks or self._is_direct(prefix + name)):
+                                folders.append(prefix + name)
                         elif name.endswith((".md", ".MD")):
                             self._is_direct(prefix + name)
                     elif name.endswith((".md", ".MD")) and ((path := prefix + name).isascii() or self._is_text(path)):
@@ -206,6 +252,9 @@ class Scan:
                             self.files[path] = item.stat()
                         except FileNotFoundError:
                             continue
+                        if has_marks and cloud.is_placeholder(self.files[path]):
+                            del self.files[path]
+                            self._unavailable(path)
         finally:
             if handle is not None:
                 os.close(handle)

@@ -28,7 +28,7 @@ def take(place: Place) -> list[str]:
     """Each line goes to one caller, even if two ask at once."""
     taken = place.state(f"{_FILE}.{os.getpid()}")
     try:
-        os.rename(place.state(_FILE), taken)
+        os.replace(place.state(_FILE), taken)
         rows = [row.partition(" ") for row in (files.read(taken) or b"").decode(errors="replace").splitlines()]
         files.remove(taken)
     except OSError:

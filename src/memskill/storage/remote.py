@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 
 from memskill.errors import HistoryError, RemoteError, UsageError
@@ -92,4 +91,4 @@ class Remote:
         self._git("push", *options, "--", self.url, f"{commit}:{_BRANCHES}{name}")
 
     def discard(self) -> None:
-        shutil.rmtree(self.mirror, ignore_errors=True)
+        files.remove_git_files(self.mirror)

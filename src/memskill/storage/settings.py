@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 
 from memskill.entry import TYPES
 from memskill.errors import FormatError, UsageError
+from memskill.results import Problem
 from memskill.storage import files, folders, layout
 from memskill.value import Value
 
@@ -84,6 +84,7 @@ SETTINGS = {
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_NOT_JSON = "this is not a valid JSON object, so none of its settings is used; mend it or delete it"
 
 
 def describe(name: str) -> Setting:
@@ -100,7 +101,7 @@ def parse(name: str, text: str) -> str | int | bool:
             raise UsageError(f"{name} is true or false, not {text!r}.")
         return _BOOLEANS[text.lower()]
     if isinstance(setting.default, int):
-        if not (text.isascii() and text.isdigit() and int(text)):
+        if not (text.isascii() and text.isdigit() and len(text) < 19 and int(text)):
             raise UsageError(f"{name} is a whole number above 0, not {text!r}.")
         return int(text)
     if setting.choices and text not in setting.choices:
@@ -117,13 +118,39 @@ def parse(name: str, text: str) -> str | int | bool:
     return text
 
 
+def _stored(path: str) -> dict[str, Any]:
+    try:
+        return {**files.from_json(files.read(path))}
+    except (ValueError, TypeError, RecursionError) as error:
+        raise FormatError(f"{path} is not a valid JSON object ({error}). Mend it or delete it.") from error
+
+
 class Settings:
     """One vault's settings over the user-wide ones over the defaults."""
 
     def __init__(self, place: Place) -> None:
         self._place = place
         self._paths = {"vault": place.settings_file, "user": folders.user_settings()}
-        self._values = {level: files.read_state(path) for level, path in self._paths.items()}
+        self.problems: list[Problem] = []
+        self._values = {level: self._read(path) for level, path in self._paths.items()}
+
+    def _read(self, path: str) -> dict[str, Any]:
+        """A value that was typed by hand counts as it would for `config`. One that makes no sense is reported."""
+        try:
+            values = _stored(path)
+        except OSError:
+            return {}
+        except FormatError as error:
+            line = getattr(error.__cause__, "lineno", 1)
+            self.problems.append(Problem(path=path, line=line, message=_NOT_JSON))
+            return {}
+        for name, value in values.items():
+            if name in SETTINGS and value is not None and not SETTINGS[name].allows(value):
+                try:
+                    values[name] = parse(name, str(value).strip().lower())
+                except UsageError as error:
+                    self.problems.append(Problem(path=path, line=1, message=f"{name} is not used. {error}"))
+        return values
 
     def level(self, name: str, *, below: str = "") -> str:
         """Where a setting's value comes from: `vault`, `user` or `default`."""
@@ -159,11 +186,10 @@ class Settings:
         """Store values; None removes one. A file that the user broke by hand is left for them to mend."""
         path = self._paths[level]
         try:
-            current = dict(json.loads(files.read(path) or b"{}"))
+            current = _stored(path)
         except OSError as error:
             raise files.unwritable_state(error) from error
-        except (ValueError, TypeError) as error:
-            raise FormatError(f"{path} is not a valid JSON object ({error}). Mend it or delete it.") from error
-        self._values[level] = {name: value for name, value in (current | values).items() if value is not None}
-        if self._values[level] != current:
-            files.write_state(path, self._values[level])
+        wanted = {name: value for name, value in (current | values).items() if value is not None}
+        if wanted != current:
+            files.write_state(path, wanted)
+        self._values[level] = self._read(path)

@@ -44,7 +44,7 @@ def ask(wanted: str, request: dict[str, Any], seconds: float) -> dict[str, Any] 
     """The answer of a server with that key, or None if none answers in time."""
     path = folder()
     names = [name for name in os.listdir(path) if name.startswith(wanted)] if path else []
-    if not path or not names:
+    if sys.platform == "win32" or not path or not names:
         return None
     import _socket
 

@@ -38,9 +38,11 @@ def apply(place: Place, change: Change, versions: Versions) -> None:
             take_back(place, versions)
             raise
     except OSError as error:
+        if files.is_full(error):
+            raise files.no_room(place.root) from error
         raise ReadOnlyError(
             f"Nothing was changed: cannot write in {os.path.dirname(error.filename or '') or place.root} "
-            f"({error.strerror}). Make the folder writable or free some space, then try again."
+            f"({error.strerror}). Make the folder writable, then try again."
         ) from error
     finally:
         tidy(place)
@@ -53,7 +55,7 @@ def _stage(place: Place, versions: Versions) -> None:
             os.makedirs(os.path.dirname(full), exist_ok=True)
             files.stage(_staged(place, path, number), after, full)
     for path, (before, _) in versions.items():
-        if files.read(files.inside(place.root, path)) != before:
+        if files.read_memory(place.root, path) != before:
             raise ConflictError(f"Nothing was changed: something else wrote to {path} just now. Try again.")
 
 
@@ -62,7 +64,7 @@ def _swap(place: Place, versions: Versions) -> None:
         if after is None:
             files.remove(files.inside(place.root, path))
         else:
-            os.replace(_staged(place, path, number), files.inside(place.root, path))
+            files.replace(_staged(place, path, number), files.inside(place.root, path))
     for folder in {os.path.dirname(files.inside(place.root, path)) for path in versions}:
         files.sync_folder(folder)
 
@@ -70,7 +72,7 @@ def _swap(place: Place, versions: Versions) -> None:
 def take_back(place: Place, versions: Versions) -> None:
     """Abandon the pending change."""
     for path, (before, after) in versions.items():
-        if files.read(files.inside(place.root, path)) == after:
+        if files.read_memory(place.root, path) == after:
             put(place, path, before)
     finish(place)
 

@@ -64,7 +64,7 @@ def _memory_test(shelf: Shelf, repo: Repository) -> Callable[[str], bool]:
 
     def is_as_given(path: str) -> bool:
         full = os.path.join(repo.root, path)
-        return os.path.isfile(full) and os.access(full, os.R_OK) and files.read(full) == given[path].encode()
+        return files.is_readable(full) and files.read(full) == given[path].encode()
 
     return lambda path: path in paths or (path in given and is_as_given(path))
 

@@ -33,7 +33,7 @@ def logged_elsewhere(reach: Reach, known: list[Change]) -> list[Change]:
     """The lines of `log.md` that another tool or another machine wrote. They are not in this history."""
     name = layout.read(reach.place.root).log
     try:
-        lines = activity.read(name, files.read(files.inside(reach.place.root, name)) or b"")
+        lines = activity.read(name, files.read_memory(reach.place.root, name) or b"")
     except (OSError, MemskillError):
         return []
     ours = Counter((change.op, change.message) for change in known)

@@ -15,6 +15,8 @@ from memskill.storage import layout, places, repository, settings, synced
 from memskill.storage.places import Place
 from memskill.vault.reach import NO_VAULT, Reach
 
+_SENT_THERE = dict.fromkeys(("brief.github", "brief.jira", "brief.linear"), "a token") | {"postgres.url": "memory"}
+
 
 def existing(folder: str, *, exactly: bool) -> Place | None:
     """The vault that `init` would set up again rather than make a second one beside it."""
@@ -121,6 +123,12 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
         value = places.real(text)
     if name == "engine" and text is not None:
         engines.check_name(text)
+    if name in _SENT_THERE and value not in (None, "", "on", settings.OFF, reach.settings.stored(name, level)):
+        policies.require_user(reach.by, f"choose the address that {_SENT_THERE[name]} is sent to")
+    if name == "sync.remote" and text:
+        from memskill.vault import syncing
+
+        syncing.require_user_for(reach.by, text, reach.settings.get(name, below="vault" if level == "user" else ""))
     if name == "ingest.allow_private" and (value or (text is None and reach.settings.get(name, below=level))):
         policies.require_user(reach.by, "let agents fetch private addresses")
     if name == "policy":

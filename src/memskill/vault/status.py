@@ -77,7 +77,9 @@ def report(reach: Reach) -> dict[str, Any]:
     shelves = reach.library().shelves
     logs = [place for place in reach.places(turns=True) if place.kind == "conversations"]
     own, history = shelves[0], History(reach.place)
-    return _summary(own) | {
+    summary = _summary(own)
+    return summary | {
+        "problems": [*summary["problems"], *(problem._asdict() for problem in reach.settings.problems)],
         "initialised": reach.settings.trusted,
         "read_only": own.layout.format > layout.FORMAT,
         "policy": reach.settings.get("policy"),

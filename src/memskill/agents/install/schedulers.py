@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 
@@ -42,6 +43,13 @@ def _call(*command: str, data: bytes = b"") -> bytes:
         said = " ".join(done.stderr.decode(errors="replace").split()) or f"exit code {done.returncode}"
         raise MemskillError(f"`{shlex.join(command)}` failed ({said}).")
     return done.stdout
+
+
+def _session() -> str:
+    """What launchd calls this user's login."""
+    if sys.platform == "win32":
+        return ""
+    return f"gui/{os.getuid()}"
 
 
 def _succeeds(*command: str) -> bool:
@@ -107,11 +115,11 @@ class Launchd(Scheduler):
         return [plistlib.dumps(keys | {"StartInterval": MINUTES * 60, "RunAtLoad": True})]
 
     def is_active(self, name: str) -> bool:
-        return _succeeds("launchctl", "print", f"gui/{os.getuid()}/{name}")
+        return _succeeds("launchctl", "print", f"{_session()}/{name}")
 
     def _unload(self, name: str) -> None:
         if self.is_active(name):
-            _call("launchctl", "bootout", f"gui/{os.getuid()}/{name}")
+            _call("launchctl", "bootout", f"{_session()}/{name}")
         # It answers before a running job has gone, and until then refuses another of that name.
         deadline = time.monotonic() + 5
         while self.is_active(name) and time.monotonic() < deadline:
@@ -120,7 +128,7 @@ class Launchd(Scheduler):
     def put(self, name: str, texts: list[bytes]) -> None:
         self._unload(name)
         super().put(name, texts)
-        _call("launchctl", "bootstrap", f"gui/{os.getuid()}", *self.paths(name))
+        _call("launchctl", "bootstrap", _session(), *self.paths(name))
 
     def drop(self, name: str) -> None:
         self._unload(name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -83,7 +84,7 @@ class Keeper:
         with self._binding:
             self._unbind()
             self._path = path
-            if path and not self._closed:
+            if sys.platform != "win32" and path and not self._closed:
                 listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
                 files.remove(path)
                 listener.bind(path)

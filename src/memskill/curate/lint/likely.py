@@ -91,7 +91,7 @@ class Targets:
             return bool(path)
         if path not in self._headings:
             try:
-                lines = Document(path, files.read(os.path.join(self._survey.layout.root, path)) or b"").lines
+                lines = Document(path, files.read_plain(os.path.join(self._survey.layout.root, path)) or b"").lines
             except OSError:
                 lines = []
             marked = (line if line.startswith("#") else "#" + line.rpartition(" ^")[2] for line in lines)

@@ -6,7 +6,6 @@ since it is what tells which words to look for.
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -35,7 +34,7 @@ def purged(changes: Iterable[Change]) -> set[str]:
 def _on_disk(writer: Writer) -> Iterator[tuple[str, bytes]]:
     paths = writer.shelf.read(lambda index: index.blobs()).keys() | writer.history.tree().keys()
     for path in sorted(paths):
-        if (data := files.read(files.inside(writer.place.root, path))) is not None:
+        if (data := Draft(writer.shelf).original(path)) is not None:
             yield path, data
 
 
@@ -126,7 +125,7 @@ def resume(writer: Writer) -> None:
 
 def _drop_mirror(writer: Writer) -> None:
     """A sync that pulls a purge does this itself, once it has pushed."""
-    shutil.rmtree(writer.place.state(MIRROR), ignore_errors=True)
+    files.remove_git_files(writer.place.state(MIRROR))
 
 
 def _left(writer: Writer, traces: Traces) -> list[str]:

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from memskill import kinds
+from memskill import kinds, limits
 from memskill.errors import ReadOnlyError, RefusedError
 from memskill.record import screen
 from memskill.results import Change
@@ -70,7 +70,7 @@ class Screen:
         return kept
 
     def change(self, change: Change) -> Change:
-        texts = {name: getattr(change, name)[: 2 * screen.MOST_LINE] for name in ("message", "author", "caller")}
+        texts = {name: getattr(change, name)[: 2 * limits.LINE] for name in ("message", "author", "caller")}
         return change._replace(**{name: secrets.mask(" ".join(screen.text(t).split())) for name, t in texts.items()})
 
 

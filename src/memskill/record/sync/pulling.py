@@ -20,7 +20,7 @@ from memskill.record.sync.merge import trees
 from memskill.record.sync.merge.trees import Tree
 from memskill.results import Notice, Synced
 from memskill.search.language import orders
-from memskill.storage import commits, files, folders, layout, places, released
+from memskill.storage import commits, folders, layout, places, released
 from memskill.storage.commits import Commit
 from memskill.storage.history import INCOMING, PURGE, SYNC, unlock
 from memskill.storage.layout import Layout
@@ -113,7 +113,7 @@ def _marked(writer: Writer) -> set[str]:
 
 def _has_markers(writer: Writer) -> bool:
     paths = filter(arriving.travels, _marked(writer))
-    return any(trees.has_markers(p, files.read(files.inside(writer.place.root, p)) or b"") for p in paths)
+    return any(trees.has_markers(p, Draft(writer.shelf).original(p) or b"") for p in paths)
 
 
 def _is_list(path: str) -> bool:

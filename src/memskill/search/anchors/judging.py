@@ -6,7 +6,7 @@ import os
 import re
 
 from memskill.search.anchors import naming, prints
-from memskill.storage import files
+from memskill.storage import cloud, files
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -55,7 +55,7 @@ class Trial:
             if not self._blob:
                 return Verdict()
         if not os.path.exists(full):
-            return self._gone()._replace(from_git=True)
+            return Verdict() if cloud.has_stub(full) else self._gone()._replace(from_git=True)
         how, old = self._difference(self._path)
         if not (how and old):
             return Verdict(from_git=self._past is not None and old is None)
@@ -64,7 +64,7 @@ class Trial:
 
     def _read(self, path: str) -> bytes | None:
         full = naming.inside(self._project, path)
-        return files.read(full) if os.path.isfile(full) and os.access(full, os.R_OK) else None
+        return files.read(full) if files.is_readable(full) else None
 
     def _old(self) -> Print | None:
         if not re.fullmatch("[0-9a-f]{7,64}", self._blob):

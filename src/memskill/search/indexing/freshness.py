@@ -32,5 +32,6 @@ def compare(db: sqlite3.Connection, scan: Scan) -> tuple[list[str], set[str]]:
     """The files to index again, surely changed ones first, and those among them that are gone."""
     known = dict(db.execute("SELECT path, signature FROM files"))
     changed = [path for path, found in scan.files.items() if known.get(path) != _mark(found)]
-    gone = {path for path in known.keys() - scan.files.keys() if not path.startswith(tuple(scan.unreadable))}
+    unreadable = tuple(scan.unreadable)
+    gone = {path for path in known.keys() - scan.files.keys() if not path.startswith(unreadable)}
     return [*gone, *sorted(changed, key=lambda path: (known.get(path) == UNSETTLED, path))], gone

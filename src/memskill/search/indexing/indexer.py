@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from memskill import clock, ids, kinds
+from memskill import clock, ids, kinds, limits
 from memskill.entry import to_data
 from memskill.formats import links
 from memskill.formats.catalog import Catalog
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     Progress = Callable[[str, int, int], None]
 
-MOST_FILE_BYTES = 20_000_000
 # Each batch is committed, so an interrupted run resumes, and other processes get their turn.
 _BATCH_SECONDS = 2.0
 _MOST_SECRETS = 20
@@ -83,9 +82,9 @@ class _Batch:
         try:
             # Before the read: an edit between the two then shows as a change next time.
             found = None if is_gone else os.stat(full)
-            if found and found.st_size > MOST_FILE_BYTES:
+            if found and found.st_size > limits.FILE_BYTES:
                 self._unread(
-                    path, signature(found), f"is over {MOST_FILE_BYTES // 10**6} MB, so it is not read; split it"
+                    path, signature(found), f"is over {limits.FILE_BYTES // 10**6} MB, so it is not read; split it"
                 )
                 return
             data = files.read(full) if found else None

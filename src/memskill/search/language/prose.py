@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from memskill import limits
+
 # Our own frame, and those in which clients put text that the user did not type.
 _INJECTED = (
     r"(?s)<(memskill-memory|hook_context|system[-_]reminder|session_context|task-notification|ide_\w+"
@@ -36,6 +38,15 @@ def own(text: str) -> str:
     if "<" in text:
         text = re.sub(_INJECTED, "", public(text))
     return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
+
+
+def abridged(text: str) -> str:
+    """The start and end of a huge message, which is where people say what they want done with what they paste."""
+    if len(text) <= limits.PROMPT:
+        return text
+    head, tail = text[: limits.PROMPT // 2], text[-limits.PROMPT // 2 :]
+    # Part of a word could be part of a secret, which would no longer be known for one.
+    return re.sub("^[!-~]*", "", head[::-1])[::-1] + "[…]" + re.sub("^[!-~]*", "", tail)
 
 
 def sentences(text: str) -> list[str]:

@@ -41,6 +41,10 @@ _KNOWN = (
     ("webhook", ("hooks.slack.com/",), r"(?<=hooks\.slack\.com/services/)\w+/\w+/\w{16,}"),
     ("webhook", ("/api/webhooks/",), r"(?<=/api/webhooks/)\d{15,}/[\w-]{30,}"),
 )
+# A colour code, raw or as logs spell it. It ends in a letter, which would make what follows the rest of a word.
+_COLOUR = r"(?:\x1b|\^\[|\\(?:e|x1[bB]|033|u001[bB]))(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
+# So do the escapes of a string and of a URL.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-Fa-f]))"
 _IN_URL = r"://(?P<user>[^\s/:@]{0,100}):(?P<value>[^\s/]{1,200})@(?P<host>[\w\[][\w.-]*)"
 _IN_HEADER = r"(?i)\b(?:bearer|authorization\W{1,4}(?:basic|token))\s+(?P<value>[\w.~+/=-]{16,})"
 _NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
@@ -88,7 +92,7 @@ def _all(text: str) -> Iterator[Secret]:
     lower = text.lower()
     for kind, needed, pattern in _KNOWN:
         if any(word in lower for word in needed):
-            for match in re.finditer(f"(?<![A-Za-z0-9])(?:{pattern})", text):
+            for match in re.finditer(f"{_START}(?:{pattern})", text):
                 yield Secret(start=match.start(), end=match.end(), kind=kind)
     if "://" in text and "@" in text:
         for match in re.finditer(_IN_URL, text):
@@ -103,10 +107,25 @@ def _all(text: str) -> Iterator[Secret]:
         yield from _assigned(text)
 
 
+def _among_colours(text: str) -> Iterator[Secret]:
+    """A code may stand between two words, or inside one, as when `grep` marks a match."""
+    from bisect import bisect_left, bisect_right
+
+    yield from _all(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))
+    places, removed = [], [0]
+    for code in re.finditer(_COLOUR, text):
+        places.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+    for secret in _all(re.sub(_COLOUR, "", text)):
+        start, end = removed[bisect_right(places, secret.start)], removed[bisect_left(places, secret.end)]
+        yield secret._replace(start=secret.start + start, end=secret.end + end)
+
+
 def find(text: str) -> list[Secret]:
     """In order, and none inside another."""
+    is_coloured = any(code in text for code in ("\x1b", "^[", "\\e[", "\\x1", "\\033", "\\u001"))
     found: list[Secret] = []
-    for secret in sorted(_all(text), key=lambda each: (each.start, -each.end)):
+    for secret in sorted(_among_colours(text) if is_coloured else _all(text), key=lambda each: (each.start, -each.end)):
         if found and secret.start < found[-1].end:
             found[-1] = found[-1]._replace(end=max(found[-1].end, secret.end))
         else:
@@ -115,9 +134,8 @@ def find(text: str) -> list[Secret]:
 
 
 def mask(text: str) -> str:
-    for secret in reversed(find(text)):
-        text = text[: secret.start] + MASK + text[secret.end :]
-    return text
+    edges = [0, *(edge for secret in find(text) for edge in (secret.start, secret.end)), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def masked(entry: Entry) -> Entry:

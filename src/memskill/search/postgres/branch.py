@@ -11,11 +11,10 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from memskill import kinds
+from memskill import kinds, limits
 from memskill.entry import Entry
 from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
-from memskill.search.indexing.indexer import MOST_FILE_BYTES
 from memskill.search.language import secrets
 from memskill.storage import commits, git, layout, repository, synced
 from memskill.storage.commits import Commit
@@ -57,7 +56,7 @@ class Branch:
         for info, _, full in (row.partition("\t") for row in listing.split("\0") if row):
             mode, _, blob, size = info.split()
             path = full.removeprefix(self.folder)
-            if mode.startswith("100") and size.isdigit() and int(size) <= MOST_FILE_BYTES and _is_memory(kept, path):
+            if mode.startswith("100") and size.isdigit() and int(size) <= limits.FILE_BYTES and _is_memory(kept, path):
                 found[path] = blob
         return found
 

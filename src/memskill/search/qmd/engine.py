@@ -127,7 +127,10 @@ class QmdEngine:
         return os.path.relpath(os.path.join(program.folder(), file), self._host.root).replace(os.sep, "/")
 
     def _entry_at(self, index: Index, path: str, line: int) -> list[int]:
-        blocks = MemoryFile(path, files.read(os.path.join(self._host.root, path))).blocks
+        try:
+            blocks = MemoryFile(path, files.read_plain(os.path.join(self._host.root, path))).blocks
+        except OSError:
+            return []
         return [doc for block in blocks if block.start < line <= block.end for doc in index.docs(ID, block.id)]
 
     def candidates(self, index: Index, query: Query) -> list[Match]:

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -92,7 +93,7 @@ def run(*arguments: str, until: float) -> str:
 
 def _end(child: subprocess.Popen[bytes]) -> None:
     """`qmd` is only a launcher, so its whole group has to go."""
-    if os.name == "posix":
+    if sys.platform != "win32":
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
     else:

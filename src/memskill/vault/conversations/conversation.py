@@ -83,14 +83,15 @@ class Conversation:
     def prompt(self, text: str, skills: Sequence[str] = (), *, typed: bool = False, may_start: bool = False) -> Reply:
         """`typed`: a hook saw the user type it, so it may be quoted. `may_start`: the client has no start event."""
 
-        text = prose.public(text)
+        whole = prose.public(text)
+        text = prose.abridged(whole)
         if typed and self._on and (self._readable or not self._trusted):
             said.note(self._reach.place, text)
 
         def step(context: Context) -> tuple[Reply, Context]:
             context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
             first, context = self._news(context, is_start=True) if context.start_is_due else (Reply(), context)
-            cue, is_recorded = recorder.prompt(text) if (recorder := self._recorder()) else ("", False)
+            cue, is_recorded = recorder.prompt(whole) if (recorder := self._recorder()) else ("", False)
             # Praise calls for a reminder only if nothing was recorded.
             context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
             asked = warm.ask(self._reach, context, text, skills) if typed else None
@@ -115,7 +116,7 @@ class Conversation:
         text = prose.public(text)
         cue = recorder.rehearse(text) if (recorder := self._recorder()) else ""
         context = Context(cued=bool(cue), spent=len(cue.encode()))
-        reply = _cued(self.think(context, text, ())[0], cue) if self._readable else Reply()
+        reply = _cued(self.think(context, prose.abridged(text), ())[0], cue) if self._readable else Reply()
         mention = "" if self._trusted else _NOT_SET_UP
         return reply._replace(text="\n\n".join(filter(None, (reply.text, mention)))), self._readable
 
@@ -197,6 +198,9 @@ class Conversation:
             if mention and not self._trusted and "not-set-up" not in context.told:
                 reply = reply._replace(text="\n\n".join(filter(None, (reply.text, _NOT_SET_UP))))
                 told.append("not-set-up")
+            if mention and reach.settings.problems and "settings" not in context.told:
+                reply = reply._replace(line=f"memskill: {reach.settings.problems[0]}\n{reply.line}".rstrip())
+                told.append("settings")
             if not held.save(context._replace(told=(*context.told, *told))) and reply.hits:
                 fresh += (_STATELESS,)
         noting.read(reach, reply.hits, reply.text)

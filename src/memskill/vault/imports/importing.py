@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from memskill import clock, ids, kinds
+from memskill import clock, ids, kinds, limits
 from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry
 from memskill.errors import NoVaultError
 from memskill.formats import transcripts as formats
 from memskill.formats.memory_file import MemoryFile
 from memskill.formats.transcripts import Head, Step
-from memskill.record import capture, declining, intake, policy, screen
+from memskill.record import capture, declining, intake, policy
 from memskill.record.change import Writer
 from memskill.record.extraction import candidates, commands, statements
 from memskill.results import Notice
@@ -86,12 +86,12 @@ def _notes(folder: str) -> Iterator[Entry]:
         file = MemoryFile(path, files.read(os.path.join(folder, path)))
         for note in [*file.entries, *filter(None, [file.whole()])]:
             time = clock.parse(note.updated or note.date) or clock.at(found.st_mtime)
-            text = relative_dates.absolute(note.text or note.summary, time)[: screen.MOST_TEXT]
+            text = relative_dates.absolute(note.text or note.summary, time)[: limits.TEXT]
             yield Entry(
                 id=ids.derived_id(path, note.text),
                 title=note.title,
                 text=text,
-                summary=" ".join(note.summary.split())[: screen.MOST_LINE],
+                summary=" ".join(note.summary.split())[: limits.LINE],
                 type=note.type if note.type in (*NOTE_TYPES, *JOURNAL_TYPES) else "note",
                 tags=note.tags,
                 date=time[:10],
