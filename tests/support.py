@@ -109,3 +109,29 @@ def read(path):
 
 def titles(found):
     return [getattr(each, "entry", each).title for each in found]
+
+
+HEAVY = {
+    "click",
+    "yaml",
+    "numpy",
+    "filelock",
+    "dataclasses",
+    "typing",
+    "pathlib",
+    "subprocess",
+    "memskill.record.change",
+}
+
+
+def hook_imports(payload, env=None):
+    """The modules that a hook imports beyond those of a bare Python, and its output."""
+
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", *arguments]
+        options = {"capture_output": True, "encoding": "utf-8", "env": os.environ | (env or {})}
+        done = subprocess.run(command, input=json.dumps(payload), check=True, **options)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}, done.stdout
+
+    modules, output = imported("-m", "memskill", "hook", "claude")
+    return modules - imported("-c", "pass")[0], output

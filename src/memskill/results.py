@@ -5,6 +5,9 @@ from __future__ import annotations
 from memskill.entry import Entry
 from memskill.value import Value
 
+# The code of the notice that a search used no model because none is set, which is a choice and no fault.
+KEYWORDS_ONLY = "keywords-only"
+
 
 class Notice(Value):
     """A warning: something to know that stops nothing."""

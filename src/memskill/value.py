@@ -40,7 +40,9 @@ class Value:
     def _given(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         cls = type(self)
-        return {name: v for name, v in self._asdict().items() if name in cls._required or v != getattr(cls, name)}
+        given = self.__dict__
+        named = (name for name in cls._fields if name in given)
+        return {name: given[name] for name in named if name in cls._required or given[name] != getattr(cls, name)}
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is read-only")

@@ -2,10 +2,10 @@
 
 import json
 import subprocess
-import sys
+import time
 
 import pytest
-from support import PROGRAM, ask, at_terminal, git, hook, hook_output, run, write
+from support import HEAVY, PROGRAM, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
 
 from memskill import Vault
 from memskill.search.language.cues import is_satisfied
@@ -193,15 +193,18 @@ def test_a_conversation_leaves_the_checkout_clean_and_no_prompt_on_disk(repo, ho
 
 def test_heavy_modules_stay_off_the_hooks_path(landing):
     hook("warm the index")
-    heavy = {"click", "yaml", "numpy", "filelock", "dataclasses", "typing", "pathlib", "subprocess"}
-    heavy.add("memskill.record.change")
-
-    def imported(*arguments):
-        payload = json.dumps({"prompt": AMD, "session_id": "s"})
-        command = [sys.executable, "-X", "importtime", *arguments]
-        done = subprocess.run(command, input=payload, capture_output=True, encoding="utf-8", check=True)
-        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}, done.stdout
-
-    modules, output = imported("-m", "memskill", "hook", "claude")
+    modules, output = hook_imports({"prompt": AMD, "session_id": "s"})
     assert LANDING in output
-    assert heavy & (modules - imported("-c", "pass")[0]) == set()
+    assert HEAVY & modules == set()
+
+
+def test_a_start_or_stop_takes_the_write_path_only_after_a_change(landing):
+    def writes(event):
+        return "memskill.record.change" in hook_imports({"hook_event_name": event, "session_id": event})[0]
+
+    path = landing.path / landing.entries()[0].path
+    time.sleep(2.1)  # until the files' times are trusted
+    assert [writes("Stop"), writes("Stop"), writes("SessionStart")] == [True, False, False]
+    path.write_bytes(path.read_bytes().replace(b"hero", b"logo"))
+    assert writes("Stop")
+    assert ask("log")["changes"][0]["op"] == "external"

@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio.from_thread
 import pytest
 from mcp import Client
-from support import PROGRAM, ask, hook, hook_output, run
+from support import HEAVY, PROGRAM, ask, hook, hook_imports, hook_output, run
 
 from memskill import Vault
 from memskill.agents.mcp import server
@@ -121,6 +121,11 @@ def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, s
     # Only the model relates this prompt to the entry, and these hooks cannot load it.
     prompt, no_model = "should the doctor know what I am allergic to?", {"HF_HOME": str(tmp_path / "empty")}
     assert any("Physicians" in hook(prompt, env=no_model) for _ in range(10))
+    answered = (hook_imports({"prompt": prompt, "session_id": f"s{n}"}, env=no_model) for n in range(10))
+    modules = next(modules for modules, output in answered if "Physicians" in output)
+    # Capture needs a little of the language, to keep secrets out.
+    of_search = {name.split(".")[2] for name in modules if name.startswith("memskill.search.")}
+    assert (of_search, modules & {*HEAVY, "sqlite3"}) == ({"engine", "language"}, set())
     assert hook(prompt, env=no_model) == ""
     served.process.send_signal(signal.SIGSTOP)
     assert hook(prompt, session="b", env=no_model) == ""

@@ -73,7 +73,7 @@ def test_no_text_is_embedded_twice(hybrid, embedded, tmp_path):
     entry = hybrid.remember(MONEY, title="Money").entry
     hybrid.reindex()
     embedded.clear()
-    hybrid.reindex()
+    hybrid.reindex(rebuild=True)
     shutil.copytree(hybrid.path, tmp_path / "worktree")
     Vault.init(tmp_path / "worktree")
     assert embedded == []
@@ -99,7 +99,7 @@ def test_a_damaged_vector_cache_is_rebuilt(hybrid, home):
     hybrid.remember(MONEY, title="Money")
     hybrid.reindex()
     next(home.glob("memskill/cache/vectors/*.sqlite")).write_bytes(b"garbage" * 999)
-    hybrid.reindex()
+    hybrid.reindex(rebuild=True)
     assert titles(hybrid.search(PARAPHRASE)) == ["Money"]
 
 

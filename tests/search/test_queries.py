@@ -155,7 +155,7 @@ def test_an_interrupted_rebuild_resumes(notes, home):
 
     notes._reach.progress = interrupt
     with pytest.raises(KeyboardInterrupt):
-        notes.reindex()
+        notes.reindex(rebuild=True)
     assert len(Vault.open(notes.path).entries()) == len(NOTES)
 
 
@@ -164,5 +164,5 @@ def test_an_index_that_was_kept_up_ranks_as_a_fresh_one(example):
     example.edit(entry.id, text="Cache the lockfile")
     example.forget(example.entries()[-1].id)
     kept_up = example.search("cache the lockfile in CI with pnpm")
-    example.reindex()
+    example.reindex(rebuild=True)
     assert example.search("cache the lockfile in CI with pnpm") == kept_up

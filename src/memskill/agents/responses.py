@@ -65,9 +65,9 @@ def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
     from memskill.vault.conversations.conversation import Conversation
     from memskill.vault.reach import Reach
 
-    talk = Conversation(
-        Reach.around(place, by="agent", folder=event.cwd), event.session, deadline, event.context, event.client.name
-    )
+    reach = Reach.around(place, by="agent", folder=event.cwd)
+    reach.looks_once = True
+    talk = Conversation(reach, event.session, deadline, event.context, event.client.name)
     hears = event.client.hears
     if event.kind == START:
         return talk.start(is_new=event.is_new_context)

@@ -184,9 +184,10 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
 
 
 @command("reindex")
+@click.option("--rebuild", is_flag=True, help="Throw the index away first, and read every file again.")
 @personal_option
-def reindex(run: Run, personal: bool) -> None:
-    """Build the index again from the files, and give every entry its vector.
+def reindex(run: Run, rebuild: bool, personal: bool) -> None:
+    """Bring the index up to date with the files, and give every entry its vector.
 
     Reads keep the index fresh by themselves. Run this after choosing a model, which it downloads, or after adding many
     notes at once. If it is interrupted, the vectors that it made are kept.
@@ -194,6 +195,6 @@ def reindex(run: Run, personal: bool) -> None:
     from memskill.vault import setting_up
 
     vault = run.vault(personal=personal)
-    count, notices = setting_up.reindex(vault.reach)
+    count, notices = setting_up.reindex(vault.reach, rebuild=rebuild)
     notices += [Notice(code="bad-file", message=message) for message in vault.problems()]
     run.answer({"entries": count}, [f"Indexed {views.count(count, 'entry', 'entries')}."], notices)

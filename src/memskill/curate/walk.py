@@ -6,11 +6,15 @@ import re
 from collections.abc import Iterator
 
 from memskill.entry import Entry
+from memskill.formats import links
 from memskill.search import graph
 from memskill.search.indexing.index import ID, Index
 from memskill.value import Value
 
 SUPERSEDES = "supersedes"
+
+# Where each link leads from each folder. Many entries link to the same few.
+_Located = dict[tuple[str, str], int | None]
 
 
 class Edge(Value):
@@ -27,44 +31,51 @@ class Walk(Value):
     left_out: int = 0
 
 
-def _leaving(index: Index, entry: Entry) -> Iterator[tuple[Entry | None, str, str, str]]:
-    """What an entry leads to: the entry, how it was named, the kind of edge and its note."""
+def _leaving(index: Index, entry: Entry, located: _Located) -> Iterator[tuple[int | None, str, str, str]]:
+    """What an entry leads to: the number of the entry, how it was named, the kind of edge and its note."""
     notes = {link.target: link.note for link in entry.links}
     for target in dict.fromkeys(graph.targets(entry)):
-        yield graph.resolve(index, target, entry.path), target, "link", notes.get(target, "")
+        asked = links.anchored(target, entry.path), entry.path.rpartition("/")[0]
+        if asked not in located:
+            located[asked] = graph.locate(index, target, entry.path)
+        yield located[asked], target, "link", notes.get(target, "")
     for older in entry.supersedes:
-        yield from ((found, older, SUPERSEDES, "") for found in index.by(ID, older))
+        yield from ((doc, older, SUPERSEDES, "") for doc in index.docs(ID, older))
 
 
 def walk(index: Index, start: Entry | None, depth: int, most: int) -> Walk:
     """Along links and backlinks. With no `start`, every entry that has either."""
-    if start:
-        reached, left_out = _around(index, start, depth, most)
-    else:
-        reached, left_out = {entry.id: (entry, 0) for entry in index.load(index.every_doc()).values()}, 0
+    located: _Located = {}
+    reached, left_out = _around(index, start, depth, most, located) if start else ({}, 0)
+    loaded = {} if start else index.load(index.leading_on())
+    sources = [entry for entry, _ in reached.values()] if start else loaded.values()
+    leads = {entry.id: list(_leaving(index, entry, located)) for entry in sources}
+    loaded |= index.load({doc for each in leads.values() for doc, *_ in each if doc and doc not in loaded})
+    if not start:
+        reached = {loaded[doc].id: (loaded[doc], 0) for doc in index.newest_first(loaded)}
     edges: dict[tuple[str, str, str], Edge] = {}
     broken = []
-    for entry, _ in reached.values():
-        for other, target, kind, note in _leaving(index, entry):
-            if other is None:
-                broken.append((entry.id, target))
-            elif other.id in reached and other.id != entry.id:
-                edges.setdefault(
-                    (entry.id, other.id, kind), Edge(source=entry.id, target=other.id, kind=kind, note=note)
-                )
-    ends = {end for edge in edges.values() for end in (edge.source, edge.target)} | {each for each, _ in broken}
+    for source in reached:
+        for doc, target, kind, note in leads.get(source, ()):
+            if doc is None:
+                broken.append((source, target))
+            elif (other := loaded[doc].id) in reached and other != source:
+                edges.setdefault((source, other, kind), Edge(source=source, target=other, kind=kind, note=note))
+    ends = {end for edge in edges for end in edge[:2]} | {each for each, _ in broken}
     nodes = tuple(node for key, node in reached.items() if start or key in ends)
     return Walk(nodes=nodes, edges=tuple(edges.values()), broken=tuple(broken), left_out=left_out)
 
 
-def _around(index: Index, start: Entry, depth: int, most: int) -> tuple[dict[str, tuple[Entry, int]], int]:
+def _around(
+    index: Index, start: Entry, depth: int, most: int, located: _Located
+) -> tuple[dict[str, tuple[Entry, int]], int]:
     reached, beyond, rim = {start.id: (start, 0)}, set(), [start]
     for distance in range(1, depth + 1):
         found = [
             other
             for entry in rim
             for other in (
-                *(other for other, *_ in _leaving(index, entry) if other),
+                *index.load(doc for doc, *_ in _leaving(index, entry, located) if doc).values(),
                 *graph.backlinks(index, entry),
                 *index.by(ID, entry.superseded_by),
             )

@@ -37,6 +37,7 @@ class Writer:
         self.history = History(shelf.place)
         self.has_history = git.available()
         self.recovered: list[str] = []  # the files that were found changed on disk
+        self.unindexed: list[str] = []  # the files that history holds and the index does not
         self._tree: dict[str, str] = {}
 
     @contextmanager
@@ -86,6 +87,7 @@ class Writer:
                     # What cannot be read has not been deleted.
                     continue
         self._record_external(contents)
+        self.unindexed = sorted(path for path, blob in self._tree.items() if blob and path not in on_disk)
 
     def _differs(self, path: str, data: bytes | None) -> bool:
         return self._tree.get(path, "") != ("" if data is None else files.blob_id(data))

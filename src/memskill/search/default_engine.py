@@ -6,7 +6,7 @@ import sys
 import time
 
 from memskill.errors import ModelError
-from memskill.results import Notice
+from memskill.results import KEYWORDS_ONLY, Notice
 from memskill.search.language.terms import has_subject
 from memskill.search.ranking import floor, notes
 from memskill.search.ranking.evidence import Prompt
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 BACKLOG_SECONDS = 0.15  # What one search gives to entries that have no vector yet.
 _LOADING_SECONDS = 1.5  # With less time than this left, a model that is not warm is done without.
-
-KEYWORDS_ONLY = "keywords-only"
 
 
 def _without_model(why: str) -> list[Notice]:

@@ -35,6 +35,7 @@ class Shelf:
         self.adopting = place.is_read_only and not layout.is_marked(place.root)
         self.behind = 0  # how many files the last refresh had no time for
         self.unreadable: tuple[str, ...] = ()  # how the paths start that the last refresh could not look at
+        self.has_looked = False
         self._scanned: list[Problem] = []
         self._index: index.Index | None = None
         self._lock = RLock()
@@ -45,7 +46,7 @@ class Shelf:
     def close(self) -> None:
         if self._index:
             self._index.db.close()
-            self._index = None
+            self._index, self.has_looked = None, False
 
     def _open(self) -> index.Index:
         if self._index is None:
@@ -70,7 +71,7 @@ class Shelf:
         self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
         db = self._open().db
         paths, gone = freshness.compare(db, scan)
-        self.behind = len(paths)
+        self.behind, self.has_looked = len(paths), True
         if not paths:
             return
         from memskill.search.indexing import indexer

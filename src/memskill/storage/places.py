@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from memskill import ids
 from memskill.errors import NoVaultError
@@ -19,6 +20,12 @@ PURGING = "purging.json"
 MIRROR = "remote.git"
 
 
+@lru_cache(256)
+def _name(root: str) -> str:
+    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root)).strip("-")
+    return f"{readable[:24] or 'vault'}-{ids.checksum(root)}"
+
+
 class Place(Value):
     root: str
     kind: str  # `project`, `private`, `personal`, `mount`, `conversations` or `sections`
@@ -26,8 +33,7 @@ class Place(Value):
 
     @property
     def name(self) -> str:
-        readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(self.root)).strip("-")
-        return f"{readable[:24] or 'vault'}-{ids.checksum(self.root)}"
+        return _name(self.root)
 
     def state(self, *parts: str) -> str:
         """A path in the private state of this one folder."""

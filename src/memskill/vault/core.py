@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from memskill.errors import NoVaultError, UsageError
+from memskill.results import KEYWORDS_ONLY
 from memskill.search import filters, library
 from memskill.search import recall as recalling
-from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.storage import places
 from memskill.vault.reach import NO_VAULT, Reach
 
@@ -224,8 +224,8 @@ class Vault:
 
         return past.changes(self._reach, max(limit, 0))
 
-    def reindex(self) -> None:
-        """Build the index again from the files. It returns once every entry has its vector."""
+    def reindex(self, *, rebuild: bool = False) -> None:
+        """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
         from memskill.vault import setting_up
 
-        self._log(setting_up.reindex(self._reach)[1])
+        self._log(setting_up.reindex(self._reach, rebuild=rebuild)[1])

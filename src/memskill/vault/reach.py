@@ -30,6 +30,7 @@ class Reach:
         self.folder = ""  # where the work is, if a front end knows
         self.saves_personally = False
         self.without_model = False  # for the shelves that are opened from now on
+        self.looks_once = False  # a hook is over in moments, so one look at the files serves all its reads
         self.settings = Settings(place)
         self.progress: Progress | None = None
         self._mounts = mounts
@@ -90,6 +91,8 @@ class Reach:
                 from memskill.record.change import finish_interrupted
 
                 finish_interrupted(shelf)
+            elif self.looks_once and shelf.has_looked and not shelf.behind:
+                continue
             shelf.refresh(deadline, self.progress)
         return Library(shelves)
 

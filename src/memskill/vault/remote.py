@@ -13,9 +13,8 @@ from memskill.record import review, scoped
 from memskill.record import undo as undoing
 from memskill.record.change import Writer
 from memskill.record.policy import AGENT, Actor
-from memskill.results import Change, Found, Hit, Notice, Proposal, Saved
+from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
 from memskill.search import engines, filters, offering, triggers
-from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.language import orders

@@ -89,10 +89,10 @@ def _besides(missing: list[Notice], notices: list[Notice]) -> list[Notice]:
     return [*missing, *(each for each in notices if not missing or each.code != "no-model")]
 
 
-def reindex(reach: Reach) -> tuple[int, list[Notice]]:
+def reindex(reach: Reach, *, rebuild: bool = False) -> tuple[int, list[Notice]]:
     """Return how many entries there are, and what the user should know."""
     missing = _fetch_model(reach) if reach.places() else []
-    for place in reach.places(turns=True):
+    for place in reach.places(turns=True) if rebuild else ():
         reach.shelf(place).discard()
     count, notices = catch_up(reach, None)
     return count, _besides(missing, notices)

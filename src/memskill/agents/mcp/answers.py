@@ -6,9 +6,8 @@ from collections.abc import Iterable
 
 from memskill.agents.clients import CLIENTS
 from memskill.entry import Entry
-from memskill.results import Hit, Notice, Saved
+from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
 from memskill.search import pack
-from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.language import sections
 from memskill.storage import authors, fired
 from memskill.vault import noting

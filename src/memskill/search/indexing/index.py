@@ -111,6 +111,15 @@ class Index:
         """Newest first."""
         return self._column("SELECT doc FROM entries ORDER BY since DESC, path, position DESC LIMIT ?", (limit or -1,))
 
+    def newest_first(self, docs: Iterable[int]) -> list[int]:
+        sql = "SELECT doc FROM entries WHERE doc IN (SELECT value FROM json_each(?))"
+        return self._column(f"{sql} ORDER BY since DESC, path, position DESC", (json.dumps(list(docs)),))
+
+    def leading_on(self) -> list[int]:
+        """The entries that may link to another or supersede one."""
+        sql = "SELECT doc FROM keys WHERE kind = ? UNION SELECT doc FROM contents WHERE instr(data, ?)"
+        return self._column(sql, (LINK, '"supersedes"'))
+
     def every_term(self) -> Iterator[tuple[str, Postings]]:
         return ((term, postings.Postings(data)) for term, data in self.db.execute("SELECT term, data FROM postings"))
 

@@ -143,9 +143,6 @@ class _Batch:
         for doc, entry in index.Index(self._db, "").load(doc for doc, _ in known.values()).items():
             self._remove(doc, entry)
 
-    def _keys(self, doc: int, kind: str, keys: list[str]) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", [(kind, key, doc) for key in keys])
-
     def _add(self, entry: Entry, mark: str, position: int, file: MemoryFile) -> None:
         if self._has_secret:
             entry = secrets.masked(entry)
@@ -158,14 +155,18 @@ class _Batch:
         )
         doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
         self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, json.dumps(to_data(entry), ensure_ascii=False)))
-        self._keys(doc, index.NAME, file.link_keys(entry))
-        self._keys(doc, index.ID, [entry.id])
-        self._keys(doc, index.CONFLICT, [""] * bool(entry.conflict_with))
-        self._keys(doc, index.ALIAS, list(entry.aliases))
-        self._keys(doc, index.TAG, [tag.lstrip("#").casefold() for tag in entry.tags])
-        self._keys(doc, index.FILE, [key for name in entry.files for key in _file_keys(name)])
-        self._keys(doc, index.TEXT, [text_key(entry.text)])
-        self._keys(doc, index.LINK, [key for each in graph.targets(entry) for key in links.lookups(each, entry.path)])
+        keys = {
+            index.NAME: file.link_keys(entry),
+            index.ID: [entry.id],
+            index.CONFLICT: [""] * bool(entry.conflict_with),
+            index.ALIAS: entry.aliases,
+            index.TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
+            index.FILE: [key for name in entry.files for key in _file_keys(name)],
+            index.TEXT: [text_key(entry.text)],
+            index.LINK: [key for each in graph.targets(entry) for key in links.lookups(each, entry.path)],
+        }
+        rows = [(kind, key, doc) for kind, listed in keys.items() for key in listed]
+        self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", rows)
         self._postings.add(doc, terms, length)
         self._count(1, length)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
 
 from memskill.search.language.terms import entry_terms, words
 from memskill.search.language.words import STOP
@@ -71,13 +72,15 @@ class Writer:
     """Gathers additions and removals, then rewrites each term's blob once. New entries have the highest numbers."""
 
     def __init__(self) -> None:
-        self._added: dict[str, array[int]] = {}
+        self._added: defaultdict[str, list[int]] = defaultdict(list)
         self._removed: dict[str, list[int]] = {}
 
     def add(self, doc: int, terms: dict[str, int], length: int) -> None:
         length = min(length, _MOST_LENGTH) << 8
         for term, count in terms.items():
-            self._added.setdefault(term, array("I")).extend((doc, length | min(count, _MOST_COUNT)))
+            pairs = self._added[term]
+            pairs.append(doc)
+            pairs.append(length | (count if count < _MOST_COUNT else _MOST_COUNT))
 
     def remove(self, doc: int, terms: dict[str, int]) -> None:
         for term in terms:

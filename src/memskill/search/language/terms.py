@@ -14,9 +14,12 @@ _CONTRACTION = re.compile(r"(?i)(?:\b(?:ca|wo|ai)n't|n't|'(?:s|re|ve|ll|d|m))\b"
 _PART = re.compile(r"[^\W_]+(?:\+\+|#)?")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST = 80
+_MOST_KEPT = 30_000
 
 COMMON_WEIGHT = 0.3
 PAIR_WEIGHT = 0.7
+
+_indexed: dict[str, tuple[str, ...]] = {}
 
 
 def is_unspaced(term: str) -> bool:
@@ -60,15 +63,22 @@ def _pairs(run: str) -> list[str]:
 
 def entry_terms(text: str) -> list[str]:
     """The terms under which a text is indexed, with repeats."""
-    found: list[str] = []
-    for word in words(text):
-        if is_unspaced(word):
-            found += _pairs(word) + (list(word) if len(word) > 1 else [])
-        else:
-            found += _forms(word)
-    found = [form for form in found if form not in STOP]
-    stem = stems(found)
-    return [stem[form] for form in found]
+    said = words(text)
+    # Most words were met before, and splitting and stemming them is most of the work of indexing.
+    known = {word: _indexed.get(word) for word in said}
+    if new := {word: _entry_forms(word) for word, terms in known.items() if terms is None}:
+        stem = stems(form for forms in new.values() for form in forms)
+        made = {word: tuple(stem[form] for form in forms) for word, forms in new.items()}
+        if len(_indexed) > _MOST_KEPT:
+            _indexed.clear()
+        _indexed.update(made)
+        known.update(made)
+    return [term for word in said for term in known[word] or ()]
+
+
+def _entry_forms(word: str) -> list[str]:
+    forms = _pairs(word) + (list(word) if len(word) > 1 else []) if is_unspaced(word) else _forms(word)
+    return [form for form in forms if form not in STOP]
 
 
 def query_terms(text: str) -> dict[str, float]:

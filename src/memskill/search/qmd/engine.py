@@ -12,8 +12,7 @@ import time
 from memskill import ids
 from memskill.errors import EngineError
 from memskill.formats.memory_file import MemoryFile
-from memskill.results import Notice, Why
-from memskill.search.default_engine import KEYWORDS_ONLY
+from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import NEVER, Match
 from memskill.search.indexing.index import ID
 from memskill.search.language.keywords import keywords

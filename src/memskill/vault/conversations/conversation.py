@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from memskill.errors import MemskillError
-from memskill.results import Notice, Reply
+from memskill.results import KEYWORDS_ONLY, Notice, Reply
 from memskill.search.language import prose
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
@@ -154,27 +153,18 @@ class Conversation:
     def checkpoint(self) -> None:
         """Put what was changed on disk into history, so that it can be undone even if no write follows."""
         if self._writes:
-            opening.leave(self._reach)
-            self._commit_hand_edits()
+            from memskill.vault.conversations import hand_edits
 
-    def _commit_hand_edits(self) -> list[str]:
-        try:
-            writer = self._reach.writer(self._reach.place)
-            with writer.changing(wait=0):
-                return writer.recovered
-        except MemskillError as error:
-            if error.code not in ("busy", "read-only"):
-                raise
-            return []
+            opening.leave(self._reach)
+            hand_edits.secure(self._reach)
 
     def _recover(self) -> None:
         """What a closed window or a crash kept the last stop from doing."""
         if self._writes:
-            from memskill.vault.conversations import sweeping
+            from memskill.vault.conversations import hand_edits, sweeping
 
-            self._reach.library([self._reach.place], deadline=self._deadline)
-            if not self._reach.shelf(self._reach.place).behind:
-                sweeping.recovered(self._reach, self._commit_hand_edits(), self._deadline)
+            if (changed := hand_edits.secure(self._reach, deadline=self._deadline)) is not None:
+                sweeping.recovered(self._reach, changed, self._deadline)
 
     def preview_upkeep(self) -> None:
         """At the end, note what `consolidate` could do, for the next start to mention."""
@@ -223,6 +213,4 @@ def _cued(reply: Reply, cue: str) -> Reply:
 
 
 def _news_among(warnings: Sequence[Notice], told: Sequence[str]) -> tuple[Notice, ...]:
-    from memskill.search.default_engine import KEYWORDS_ONLY
-
     return tuple(warning for warning in warnings if warning.code not in (*told, KEYWORDS_ONLY))

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from memskill.results import Reply
-from memskill.search import conflicts, pack
 from memskill.storage import contexts
-from memskill.vault import curating
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +22,8 @@ def news(
     reach: Reach, readable: Sequence[Place], context: Context, session: str, deadline: float, *, is_start: bool
 ) -> tuple[Reply, Context]:
     """A start also brings up to date the entries that call something open which has ended."""
+    from memskill.search import conflicts, pack
+    from memskill.vault import curating
 
     if _TOLD in context.told:
         return Reply(), context

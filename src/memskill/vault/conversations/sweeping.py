@@ -9,12 +9,16 @@ from contextlib import suppress
 from memskill import clock, kinds
 from memskill.entry import Entry, from_data
 from memskill.errors import BusyError, NoVaultError
-from memskill.record import capture, intake, route
+from memskill.record import capture
 from memskill.results import Saved
 from memskill.search.engine import NEVER
 from memskill.storage import inbox, places, receipts, unsaved
-from memskill.vault import noting, writes
+from memskill.vault import noting
 from memskill.vault.reach import NO_VAULT, Reach
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.record import intake
 
 EXTRACTED = "it was picked out of a conversation by rule"
 # A conversation that has been silent for this long will send no stop.
@@ -22,17 +26,24 @@ _ABANDONED_SECONDS = 1800
 
 
 def routed(reach: Reach, entry: Entry, folder: str) -> Entry:
+    from memskill.record import route
+    from memskill.vault import writes
+
     is_journal = route.kind_for(entry) == kinds.JOURNAL
     return entry._replace(path=writes.journal_for(reach.place, places.real(folder))) if is_journal and folder else entry
 
 
 def keep(reach: Reach, entries: Sequence[Entry], *, held: str, wait: float = 60) -> intake.Intake:
+    from memskill.record import intake
+
     message = "Extracted {count} from a conversation"
     return intake.take(reach.writer(reach.place), entries, op="write", message=message, held=held, wait=wait)
 
 
 def keep_candidates(reach: Reach, session: str, deadline: float, *, to_inbox: bool = False) -> None:
     """They are dropped from the conversation's state only once they are safe."""
+    from memskill.record import intake
+
     reach.without_model = reach.without_model or deadline != NEVER
     with unsaved.Held(reach.place, session, deadline) as state, suppress(BusyError):
         # An agent that saved after a cue about a command has put it in its own words, which no rule would match.

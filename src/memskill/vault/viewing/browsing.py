@@ -9,9 +9,8 @@ from memskill import ids, kinds
 from memskill.entry import Entry, to_data
 from memskill.errors import ConflictError, UsageError
 from memskill.record.replay import INCIDENTAL
-from memskill.results import Change, Hit, Notice, Proposal
+from memskill.results import KEYWORDS_ONLY, Change, Hit, Notice, Proposal
 from memskill.search import completing, conflicts, graph, library
-from memskill.search.default_engine import KEYWORDS_ONLY
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library

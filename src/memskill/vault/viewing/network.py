@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Iterable
 
 from memskill.curate.walk import Walk, walk
-from memskill.search.filters import Filter
+from memskill.entry import Entry
+from memskill.search.indexing.index import Index
 from memskill.vault import curating
 from memskill.vault.reach import Reach
 
@@ -16,6 +18,12 @@ def state(reach: Reach) -> str:
     """Differs whenever the whole picture may."""
     shelves = reach.library(reach.places()[:1]).shelves
     return " ".join(shelf.place.root + shelf.read(lambda index: index.generation) for shelf in shelves)
+
+
+def _others(index: Index, drawn: Collection[str]) -> Iterable[Entry]:
+    """The newest entries for which there is still room."""
+    taken = {doc for doc, entry_id in index.ids() if entry_id in drawn}
+    return index.load([doc for doc in index.every_doc(MOST) if doc not in taken][: MOST - len(drawn)]).values()
 
 
 def picture(reach: Reach, around: str = "", depth: int = 2) -> Walk:
@@ -30,7 +38,7 @@ def picture(reach: Reach, around: str = "", depth: int = 2) -> Walk:
     links = Counter(end for edge in found.edges for end in (edge.source, edge.target))
     nodes = {entry.id: entry for entry, _ in sorted(found.nodes, key=lambda node: -links[node[0].id])}
     if len(nodes) < MOST:
-        nodes |= {entry.id: entry for entry in shelf.newest(Filter(closed=True), MOST)}
+        nodes |= {entry.id: entry for entry in shelf.read(lambda index: _others(index, nodes))}
     kept = dict(list(nodes.items())[:MOST])
     return found._replace(
         nodes=tuple((entry, 0) for entry in kept.values()),
