@@ -7,7 +7,22 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import brief, conversations, curation, data, notes, page, postgres, recording, replay, serving, speed
+from benchmarks import (
+    brief,
+    conversations,
+    curation,
+    data,
+    footprint,
+    growth,
+    notes,
+    page,
+    peers,
+    postgres,
+    recording,
+    replay,
+    serving,
+    speed,
+)
 
 USUAL = {
     "locomo": conversations.locomo,
@@ -21,11 +36,16 @@ USUAL = {
     "pairs": curation.pairs,
     "lint": curation.speed,
     "hook": speed.hook,
+    "remember": growth.remember,
     "serve": serving.load,
     "ui": page.views,
     "brief": brief.local,
 }
 ON_REQUEST = {
+    "recall-huge": growth.recall,
+    "qmd": lambda scratch, _: peers.qmd(scratch, arguments.qmd),
+    "basic-memory": lambda scratch, _: peers.basic_memory(scratch, arguments.basic_memory),
+    "install": footprint.install,
     "postgres": postgres.quality,
     "postgres-huge": postgres.huge,
     "warnings": lambda scratch, _: replay.warnings(scratch, arguments.repo, arguments.sample),
@@ -39,6 +59,8 @@ parser.add_argument("--tuning", action="store_true", help="use only the even hal
 parser.add_argument("--cache", type=Path, help="keep vectors and converted models in this folder between runs")
 parser.add_argument("--repo", type=Path, default=data.ROOT, help="for warnings: the history to replay; by default ours")
 parser.add_argument("--sample", type=Path, help="for warnings: write entries to be labelled to this file")
+parser.add_argument("--qmd", type=Path, help="for qmd: its node_modules, if not those of `dev.py qmd` in this checkout")
+parser.add_argument("--basic-memory", type=Path, help="for basic-memory: its command")
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
     parser.error(f"there is no benchmark {unknown.pop()}")

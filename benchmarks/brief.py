@@ -10,12 +10,11 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from benchmarks import data, notes, speed
+from benchmarks import data, notes, timing
 from memskill import Vault
 
 _COMMITS, _FILES, _BRANCHES, _ENTRIES, _ANCHORED, _PROMPTS, _RUNS = 50_000, 2_000, 50, 1_000, 50, 20, 20
-_PROGRAM = str(Path(sys.executable).with_name("memskill"))
-_HOOK = [_PROGRAM, "hook", "claude"]
+_HOOK = [timing.PROGRAM, "hook", "claude"]
 
 
 def git(folder: Path, *arguments: str, stdin: str = "") -> str:
@@ -63,25 +62,24 @@ def _project(folder: Path) -> None:
     (folder / _path(0)).unlink()
     for (prompt, answer), event in product(notes.filler(_PROMPTS), ("UserPromptSubmit", "Stop")):
         said = {"prompt": prompt, "last_assistant_message": answer}
-        speed.seconds(_HOOK, json.dumps({"hook_event_name": event, "cwd": str(folder), "session_id": "last", **said}))
+        timing.run(_HOOK, json.dumps({"hook_event_name": event, "cwd": str(folder), "session_id": "last", **said}))
     # Others' work arrives after the last turn.
     git(folder, "fast-import", "--quiet", stdin="".join(_fetched()))
-    # Until a file is two seconds old, neither git nor the index trusts its times.
-    time.sleep(2.5)
+    timing.settle()
     git(folder, "status")
 
 
 def local(scratch: Path, tuning_only: bool) -> None:
     _project(scratch)
-    brief = [_PROGRAM, "--vault", str(scratch / ".memory"), "brief"]
+    brief = [timing.PROGRAM, "--vault", str(scratch / ".memory"), "brief"]
     sections = json.loads(subprocess.run([*brief, "--json"], capture_output=True, check=True).stdout)["sections"]
     if missing := {"last", "uncommitted", "commits", "branches", "stale", "proposals"} - sections.keys():
         sys.exit(f"The brief lacks {', '.join(sorted(missing))}, so timing it would prove nothing.")
     bare, by_command, by_hook = [], [], []
     for number in range(_RUNS):
         start = {"hook_event_name": "SessionStart", "cwd": str(scratch), "session_id": str(number)}
-        bare.append(speed.seconds([sys.executable, "-c", "pass"]))
-        by_command.append(speed.seconds(brief))
-        by_hook.append(speed.seconds(_HOOK, json.dumps(start)))
-    rows = [["`memskill brief`", *speed.against(by_command, bare)], ["The start hook", *speed.against(by_hook, bare)]]
-    data.table(f"Local brief: {_COMMITS:,} commits, {_FILES:,} files, {_ENTRIES:,} entries", speed.HEADER, rows)
+        bare.append(timing.run(timing.BARE))
+        by_command.append(timing.run(brief))
+        by_hook.append(timing.run(_HOOK, json.dumps(start)))
+    rows = [["`memskill brief`", *timing.against(by_command, bare)], ["The start hook", *timing.against(by_hook, bare)]]
+    data.table(f"Local brief: {_COMMITS:,} commits, {_FILES:,} files, {_ENTRIES:,} entries", timing.HEADER, rows)

@@ -14,7 +14,7 @@ from typing import Any
 
 import httpx2
 
-from benchmarks import data, notes, speed
+from benchmarks import data, notes, timing
 from memskill import Vault
 
 _ENTRIES, _FILES, _LINKED = 10_000, 2000, 2000
@@ -92,7 +92,7 @@ def views(scratch: Path, tuning_only: bool, models: tuple[bool, ...] = (False, T
         with _page(scratch) as client:
             rows = []
             for view, requests in _requests(client).items():
-                bare = statistics.median(speed.seconds([sys.executable, "-c", "pass"]) for _ in range(3))
+                bare = timing.median([timing.run(timing.BARE) for _ in range(3)])
                 times = []
                 for request in requests:
                     if view == _AFTER_A_CHANGE:

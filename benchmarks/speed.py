@@ -1,44 +1,80 @@
-"""The prompt hook as a whole process, against a bare Python start in the same run."""
+"""Hooks as whole processes, against a bare Python start in the same run, and the memory of the server behind them."""
 
 import json
-import statistics
 import subprocess
 import sys
 import time
+import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import data, notes
+from benchmarks import data, notes, timing
 from memskill import Vault
 
-HEADER = ["Case", "Median, × bare", "p95, × bare", "Median, ms", "Bare, ms"]
+_PROMPTS, _COLD_PROMPTS = 100, 25
+_HOOK = [timing.PROGRAM, "hook", "claude"]
+_PATIENCE = 60
 
-_PROMPTS = 40
-
-
-def seconds(command: list[str], stdin: str = "") -> float:
-    start = time.perf_counter()
-    subprocess.run(command, input=stdin.encode(), capture_output=True, check=True)
-    return time.perf_counter() - start
+Event = dict[str, object]
 
 
-def _ratios(folder: Path) -> list[str]:
-    hook = [str(Path(sys.executable).with_name("memskill")), "hook", "claude"]
-    bare, ours = [], []
-    for number, prompt in enumerate(data.prompts()[:: len(data.prompts()) // _PROMPTS]):
-        bare.append(seconds([sys.executable, "-c", "pass"]))
-        ours.append(seconds(hook, json.dumps({"cwd": str(folder), "session_id": str(number), "prompt": prompt})))
-    return against(ours, bare)
+def prompts(count: int) -> list[str]:
+    every = data.prompts()
+    return every[:: len(every) // count][:count]
 
 
-def against(ours: list[float], bare: list[float]) -> list[str]:
-    unit, middle, tail = statistics.median(bare), statistics.median(ours), statistics.quantiles(ours, n=20)[-1]
-    return [f"{middle / unit:.1f}", f"{tail / unit:.1f}", f"{1000 * middle:.0f}", f"{1000 * unit:.0f}"]
+def _payload(folder: Path, event: Event, session: str) -> str:
+    return json.dumps({"cwd": str(folder), "session_id": session, **event})
+
+
+def _ratios(folder: Path, events: Sequence[Event]) -> list[str]:
+    """In conversations of five events."""
+    bare, ours, name = [], [], uuid.uuid4().hex
+    for number, event in enumerate(events):
+        bare.append(timing.run(timing.BARE))
+        ours.append(timing.run(_HOOK, _payload(folder, event, f"{name}-{number // 5}")))
+    return [*timing.against(ours, bare), data.percent("additionalContext" in each.output for each in ours)]
+
+
+def _await_server(folder: Path) -> None:
+    """A hook that is not answered opens the index itself."""
+    end = time.monotonic() + _PATIENCE
+    payload = _payload(folder, {"prompt": "How are two tables joined?"}, "awaiting").encode()
+    command = [sys.executable, "-X", "importtime", *_HOOK]
+    while b"memskill.search.shelf" in subprocess.run(command, input=payload, capture_output=True, check=True).stderr:
+        if time.monotonic() > end:
+            sys.exit("The server answers no hook, so timing one would prove nothing.")
 
 
 def hook(scratch: Path, tuning_only: bool) -> None:
-    notes.write_vault(scratch / "vault", notes.filler(10_000))
-    rows = [["Outside any vault", *_ratios(scratch)]]
-    for name, model in {"no model": False, "loading the model": True}.items():
-        Vault.init(scratch / "vault", model=model).close()
-        rows.append([f"10,000 entries in 2,000 files, {name}", *_ratios(scratch / "vault")])
-    data.table("Prompt hook", HEADER, rows)
+    folder = scratch / "vault"
+    notes.write_vault(folder, notes.filler(10_000))
+    (folder / "app.py").write_text("print()\n", encoding="utf-8")
+    asked = [{"hook_event_name": "UserPromptSubmit", "prompt": prompt} for prompt in prompts(_PROMPTS)]
+    used = [
+        {"hook_event_name": "PostToolUse", "tool_name": name, "tool_input": given, "tool_response": {"stdout": "ok"}}
+        for name, given in (("Read", {"file_path": "app.py"}), ("Bash", {"command": "make test"}))
+    ]
+    stop = {"hook_event_name": "Stop", "last_assistant_message": "The tests pass."}
+    others = {"Start": {"hook_event_name": "SessionStart"}, "Tool use": used[1], "Stop": stop}
+    rows = [["Prompt, outside a vault", *_ratios(scratch, asked)]]
+    rows += [[f"{name}, outside a vault", *_ratios(scratch, [event] * 20)] for name, event in others.items()]
+
+    timing.settle()
+    Vault.init(folder, model=False).close()
+    timing.settle()
+    rows.append(["Prompt, no model and no server", *_ratios(folder, asked)])
+    rows += [[f"Tool use with nothing to say: {each['tool_name']}", *_ratios(folder, [each] * 40)] for each in used]
+    rows.append(["Stop", *_ratios(folder, [stop] * 20)])
+
+    Vault.init(folder, model=True).close()
+    rows.append(["Prompt, loading the model", *_ratios(folder, asked[:: _PROMPTS // _COLD_PROMPTS])])
+    with timing.serving([timing.PROGRAM, "mcp"], folder) as server:
+        _await_server(folder)
+        rows.append(["Prompt, model warm in the MCP server", *_ratios(folder, asked)])
+        for prompt in prompts(20):
+            server.call("recall", query=prompt)
+        memory = [f"{server.megabytes(field):.0f}" for field in ("VmRSS", "VmHWM")] if sys.platform == "linux" else []
+    data.table("Hooks, at 10,000 entries in 2,000 files", [*timing.HEADER, "Said something, %"], rows)
+    if memory:
+        data.table("The MCP server's memory with the model, after those prompts", ["Now, MB", "Peak, MB"], [memory])
