@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import data, notes, timing
 from memskill import Vault
+from memskill.storage import faults
 
 _PROMPTS, _COLD_PROMPTS = 100, 25
 _HOOK = [timing.PROGRAM, "hook", "claude"]
@@ -33,6 +34,9 @@ def _ratios(folder: Path, events: Sequence[Event]) -> list[str]:
     for number, event in enumerate(events):
         bare.append(timing.run(timing.BARE))
         ours.append(timing.run(_HOOK, _payload(folder, event, f"{name}-{number // 5}")))
+    # A hook that fails says nothing and exits 0, and would be quick.
+    if fault := faults.take():
+        sys.exit(f"A hook failed: {fault}")
     return [*timing.against(ours, bare), data.percent("additionalContext" in each.output for each in ours)]
 
 

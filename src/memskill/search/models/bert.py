@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
-# Fixed, since a new `onnx` writes versions that an older onnxruntime refuses.
+from memskill.search.models import onnx_format as onnx
+
+# Old enough for every onnxruntime that we allow.
 _OPSET, _IR_VERSION = 17, 8
 # Processors without VNNI add pairs of products in 16 bits, which overflows unless weights keep to 7.
 _MATRIX_RANGE = 63
 _TABLE_RANGE = 127
 
 
-def build(config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], *, int8: bool) -> onnx.ModelProto:
+def build(config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], *, int8: bool) -> bytes:
     """A graph that gives `logits` if the weights have a classifier, and else each token's hidden state."""
     graph = _Graph(config, {name.removeprefix("bert."): tensor for name, tensor in tensors.items()}, int8)
     state = graph.embeddings()
@@ -28,17 +28,10 @@ def build(config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], *, int
         name, shape, state = "logits", [1, "labels"], graph.classifier(state)
     else:
         name, shape = "last_hidden_state", [1, "tokens", config["hidden_size"]]
-    graph.nodes.append(helper.make_node("Identity", [state], [name]))
-    inputs = [
-        helper.make_tensor_value_info(feed, TensorProto.INT64, [1, "tokens"])
-        for feed in ("input_ids", "token_type_ids")
-    ]
-    output = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "bert", inputs, [output], graph.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-    )
+    graph.nodes.append(onnx.node("Identity", [state], [name]))
+    inputs = [onnx.port(feed, onnx.INT64, [1, "tokens"]) for feed in ("input_ids", "token_type_ids")]
+    whole = onnx.graph("bert", graph.nodes, graph.constants, inputs, [onnx.port(name, onnx.FLOAT, shape)])
+    return onnx.model(whole, version=_IR_VERSION, operators=_OPSET)
 
 
 def _quantise(matrix: NDArray[Any], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -52,8 +45,8 @@ class _Graph:
         self._config = config
         self._tensors = tensors
         self._int8 = int8
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+        self.nodes: list[bytes] = []
+        self.constants: list[bytes] = []
 
     def embeddings(self) -> str:
         length = self._op("Shape", "input_ids", start=1)
@@ -78,7 +71,7 @@ class _Graph:
         if not self._int8:
             return self._op("Gather", table, "input_ids")
         whole, scale = _quantise(table, _TABLE_RANGE)
-        rows = self._op("Cast", self._op("Gather", whole, "input_ids"), to=TensorProto.FLOAT)
+        rows = self._op("Cast", self._op("Gather", whole, "input_ids"), to=onnx.FLOAT)
         return self._op("Mul", rows, self._op("Gather", scale[:, None], "input_ids"))
 
     def _attention(self, state: str, name: str) -> str:
@@ -100,9 +93,9 @@ class _Graph:
         else:
             whole, scale = _quantise(matrix, _MATRIX_RANGE)
             values, step, zero = (f"{name}.{part}" for part in ("values", "step", "zero"))
-            self.nodes.append(helper.make_node("DynamicQuantizeLinear", [state], [values, step, zero]))
+            self.nodes.append(onnx.node("DynamicQuantizeLinear", [state], [values, step, zero]))
             sums = self._op("MatMulInteger", values, whole.T, zero, np.zeros(len(scale), np.int8))
-            product = self._op("Mul", self._op("Cast", sums, to=TensorProto.FLOAT), self._op("Mul", step, scale))
+            product = self._op("Mul", self._op("Cast", sums, to=onnx.FLOAT), self._op("Mul", step, scale))
         return self._op("Add", product, self._tensor(f"{name}.bias"))
 
     def _gelu(self, state: str) -> str:
@@ -126,6 +119,6 @@ class _Graph:
         for position, value in enumerate(inputs):
             names.append(value if isinstance(value, str) else f"{result}_{position}")
             if not isinstance(value, str):
-                self.constants.append(numpy_helper.from_array(value, names[-1]))
-        self.nodes.append(helper.make_node(kind, names, [result], **attributes))
+                self.constants.append(onnx.constant(names[-1], value))
+        self.nodes.append(onnx.node(kind, names, [result], **attributes))
         return result

@@ -37,10 +37,10 @@ def convert(files: ModelFiles, cache: str | os.PathLike[str]) -> ModelFiles:
     try:
         graph = _graph(files)
     except ImportError as error:
-        raise ModelError(f"{files.name} has no ONNX file. To build one, install onnx and safetensors.") from error
+        raise ModelError(f"{files.name} has no ONNX file. To build one, install safetensors.") from error
     except ModelError:
         raise
-    except Exception as error:  # safetensors and protobuf each raise classes of their own.
+    except Exception as error:  # safetensors raises classes of its own.
         raise ModelError(f"Cannot convert {files.name} ({error!r}). Choose a model with an ONNX file.") from error
     try:
         _store(graph, target.weights)
@@ -69,13 +69,12 @@ def _graph(files: ModelFiles) -> bytes:
     if kind != ("bert", "gelu", "absolute"):
         raise ModelError(f"{files.name} has no ONNX file and is not a plain BERT model. Choose one with an ONNX file.")
     tensors = load_file(files.weights)
-    exact, small = (build(config, tensors, int8=int8).SerializeToString() for int8 in (False, True))
+    exact, small = (build(config, tensors, int8=int8) for int8 in (False, True))
     wanted, got = (
         np.array([out.mean(axis=0) for out in Session(files, 1, 64, graph=graph).map(_PROBES, lambda out: out)])
         for graph in (exact, small)
     )
-    chosen: bytes = small if np.linalg.norm(got - wanted) <= _TOLERANCE * np.linalg.norm(wanted) else exact
-    return chosen
+    return small if np.linalg.norm(got - wanted) <= _TOLERANCE * np.linalg.norm(wanted) else exact
 
 
 def _store(graph: bytes, path: str) -> None:
