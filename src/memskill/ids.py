@@ -45,6 +45,13 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
+def kind_of(text: str) -> str:
+    """What an id that we made names: `change`, `proposal` or `entry`. For any other text, nothing."""
+    if len(text) != 8 or not set(text) <= set(_SYMBOLS):
+        return ""
+    return {CHANGE: "change", PROPOSAL: "proposal"}.get(text[0], "entry" if text[0] in _LETTERS else "")
+
+
 def is_id(text: str) -> bool:
     """Whether a text is safe to use as an id, and so in a file name."""
     return 0 < len(text) <= 64 and text.isascii() and text.replace("-", "").replace("_", "").isalnum()

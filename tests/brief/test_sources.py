@@ -255,13 +255,14 @@ def test_github_with_no_remote_there_says_so(github, repo, cli):
     assert cli.sections()["failures"] == ["GitHub: no remote is on 127.0.0.1; add one, or set brief.github to off"]
 
 
-def test_init_offers_each_usable_source_once_and_turns_none_on_unasked(own, repo, cli, monkeypatch):
+def test_init_offers_each_usable_source_until_it_is_set_and_turns_none_on_unasked(own, repo, cli, monkeypatch):
     init = ("init", "--no-model", "--client", "none")
     assert "brief" not in cli(*init)
     git(repo, "remote", "add", "origin", "git@github.com:acme/app.git")
     monkeypatch.setenv("LINEAR_API_KEY", "key")
     assert re.findall(r"memskill config brief\.(\w+) on", cli(*init)) == ["github", "linear"]
     assert cli("config", "brief.github") == "off\n"
-    assert "The brief shows pull requests" in at_terminal(*init, typed="y\nn\n")
-    assert [cli("config", f"brief.{name}") for name in ("github", "linear")] == ["on\n", "off\n"]
+    assert "memskill config brief.github on" in at_terminal(*init)
+    cli("config", "brief.github", "on")
+    cli("config", "brief.linear", "off")
     assert "brief" not in cli(*init)

@@ -61,7 +61,7 @@ def of(survey: Survey, commits: Sequence[str], changes: Sequence[Change], kept: 
     def memory(hit: Hit) -> str:
         entry = hit.entry
         text = "" if entry.text.removesuffix(".") == entry.title else f": {short(entry.text, 240)}"
-        warnings = "".join(f"\nWarning: {each.message}" for each in hit.warnings)
+        warnings = "".join(f"\nWarning: {each.message}" for each in hit.warnings if each.code != "replaces")
         return f"[{entry.id}] {short(entry.title, 100)} ({entry.type}, {entry.confidence}){text}{warnings}"
 
     others = [f"{other.branch}, {ago(other.time)}" for other in survey.elsewhere]

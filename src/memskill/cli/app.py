@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import sys
+from typing import Any
 
 import click
 
@@ -23,10 +24,11 @@ from memskill.cli import (
     reviewing,
     serving,
     setting_up,
+    shell,
     status,
     syncing,
 )
-from memskill.cli.common import say, shared_options
+from memskill.cli.common import say, shared_options, show
 from memskill.errors import MemskillError, UsageError
 
 TASKS: dict[str, list[click.Command]] = {
@@ -37,6 +39,7 @@ TASKS: dict[str, list[click.Command]] = {
         setting_up.config,
         setting_up.mount,
         setting_up.reindex,
+        shell.completion,
     ],
     "Connect agents": [installing.install, installing.uninstall, installing.doctor],
     "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
@@ -74,7 +77,13 @@ class _Tasks(click.Group):
 def app(vault: str | None, as_json: bool) -> None:
     """Memory for coding agents, kept in Markdown that you own.
 
-    Start with `memskill init`. Each command explains itself with --help.
+    \b
+    memskill init                              make a vault, and connect agents
+    memskill remember "Deploy with make ship"  save something yourself
+    memskill recall "how do I deploy?"         see what an agent is told
+    memskill inbox                             review what agents propose
+    memskill undo                              take back the latest write
+    memskill help COMMAND                      options and examples
     """
 
 
@@ -83,10 +92,19 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
+    stdout = sys.stdout
     try:
-        return int(app.main(arguments, "memskill", standalone_mode=False, windows_expand_args=False) or 0)
+        options: dict[str, Any] = {"standalone_mode": False, "windows_expand_args": False, "max_content_width": 110}
+        return int(app.main(arguments, "memskill", **options) or 0)
+    except SystemExit:
+        # When the reader has gone, as in `memskill --help | head`, click replaces the stream and exits 1.
+        if sys.stdout is not stdout:
+            return 0
+        raise
     except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message())
+        show([error.format_message()])
         return 0
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
@@ -104,6 +122,6 @@ def run(arguments: list[str]) -> int:
 
 def _fail(as_json: bool, code: str, message: str, status: int) -> int:
     if as_json:
-        click.echo(json.dumps({"error": {"code": code, "message": message}}, ensure_ascii=False))
+        show([json.dumps({"error": {"code": code, "message": message}}, ensure_ascii=False)])
     say(f"memskill: {message}")
     return status

@@ -6,10 +6,9 @@ import os
 
 import click
 
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, say, text_of
 from memskill.cli.recording import files_of, quote_option, report
-from memskill.errors import UsageError
 from memskill.vault.workspace import Workspace
 
 
@@ -30,7 +29,10 @@ def brief(run: Run) -> None:
 
 @command("resume")
 def resume(run: Run) -> None:
-    """Pick up the work on this branch: its thread, the next step, what changed, and what to mind."""
+    """Pick up the work on this branch.
+
+    It shows the current thread, the next step, what changed, and what to keep in mind.
+    """
     from memskill.vault import briefing
 
     text, sections = briefing.resume(run.vault().reach)
@@ -72,7 +74,13 @@ def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object
 @click.argument("action", type=click.Choice(["start", "status", "tick", "finish", "drop"]), default="status")
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--title", default="", metavar="TEXT", help="Names the plan. By default, its first line.")
-@click.option("--file", multiple=True, metavar="PATH", help="With finish: a file that was built. Repeatable.")
+@click.option(
+    "--file",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=completing.files,
+    help="With finish: a file that was built. Repeatable.",
+)
 @quote_option
 def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[str, ...], quote: str) -> None:
     """Track a checklist on this branch, and record what it built.
@@ -119,12 +127,16 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
 
 
 @command("recheck")
-@click.argument("entry_id", metavar="[ID]", required=False)
+@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completing.entries)
 def recheck(run: Run, entry_id: str | None) -> None:
     """Say that an entry still holds, which clears its warnings. With no ID, list those in doubt.
 
     An entry is in doubt when a file that it is about was deleted, moved or much changed, or its review is due. If it
     no longer holds, edit, supersede or forget it instead.
+
+    \b
+    memskill recheck
+    memskill recheck k3v9x2mq
     """
     from memskill.vault import briefing, writes
 
@@ -139,26 +151,13 @@ def recheck(run: Run, entry_id: str | None) -> None:
         say("No entry is in doubt.")
 
 
-def offer_at_init(run: Run, vault: Workspace) -> list[str]:
-    """At a terminal, ask about each remote source that seems usable, once. Return the lines for `init` to print."""
-    from memskill.vault import setting_up, working
+def offer_at_init(vault: Workspace) -> list[str]:
+    """How to turn on each remote source that seems usable. It does not ask, as a newcomer has seen no brief yet."""
+    from memskill.vault import working
 
-    lines = []
-    for name, what in [] if vault.reach.place.kind == "personal" else working.offers(vault.reach):
-        value = "https://SITE.atlassian.net" if name == "brief.jira" else "on"
-        how = f"To have the brief show {what}: memskill config {name} {value}"
-        if not run.can_ask:
-            lines.append(how)
-            continue
-        wanted = click.confirm(f"Should the brief show {what}? That uses the network at each start", err=True)
-        value = click.prompt("Your site's address", err=True) if wanted and value != "on" else value
-        try:
-            setting_up.configure(vault.reach, name, value if wanted else "off", user_wide=False)
-        except UsageError as error:
-            wanted = False
-            say(str(error))
-        lines.append(f"The brief shows {what}." if wanted else how)
-    return lines
+    offers = [] if vault.reach.place.kind == "personal" else working.offers(vault.reach)
+    values = {"brief.jira": "https://SITE.atlassian.net"}
+    return [f"To have the brief show {what}: memskill config {name} {values.get(name, 'on')}" for name, what in offers]
 
 
 COMMANDS = [brief, resume, checkpoint, plan, recheck]

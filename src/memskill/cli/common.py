@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from memskill import spelling
+from memskill.cli import completing
+from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.search import filters
 from memskill.vault.workspace import Workspace
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_LONG_EMBEDDING = 300  # entries, which take some ten seconds or more
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\\[[0-9;]*m)")
 
 
@@ -37,6 +43,8 @@ class Bar:
         if self._bar is None and total >= 10 and done < total:
             from tqdm import tqdm
 
+            if what == "Embedding" and total - done >= _LONG_EMBEDDING:
+                say("This is done once. Ctrl-C keeps what is finished, and the same command goes on from there.")
             self._bar = tqdm(desc=what, total=total, initial=done, delay=0.5, leave=False, unit="")
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
@@ -61,19 +69,48 @@ class Run:
         vault.reach.progress = Bar() if _is_terminal(sys.stderr) else None
         return vault
 
+    @contextmanager
+    def waiting(self, message: str, *, after: float = 1.0) -> Iterator[None]:
+        """Tell a person what is going on, if work that cannot be counted turns out to be long."""
+        import threading
+
+        timer = threading.Timer(after, say, [message])
+        if _is_terminal(sys.stderr):
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def answer(self, data: dict[str, Any], lines: Iterable[str], warnings: Sequence[Notice] = ()) -> None:
         """Print the result in the form that was asked for. Warnings also go to standard error."""
         if self.as_json:
-            click.echo(json.dumps(data | {"warnings": [each._asdict() for each in warnings]}, ensure_ascii=False))
+            show([json.dumps(data | {"warnings": [each._asdict() for each in warnings]}, ensure_ascii=False)])
         else:
-            for line in lines:
-                click.echo(_CONTROL.sub("", line))
+            show(_CONTROL.sub("", line) for line in lines)
         for warning in warnings:
             say(warning.message)
 
 
+def show(lines: Iterable[str], *, err: bool = False) -> None:
+    """A reader that has gone, as `head` does, is no failure: the command ends as it would have, unheard."""
+    for line in lines:
+        try:
+            click.echo(line, err=err)
+        except OSError as error:
+            # Or Python would try the same bytes again as it exits, and print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+            if err or isinstance(error, BrokenPipeError):
+                return
+            raise _OutputError(f"The command ran, but its output could not be written: {error.strerror}.") from error
+
+
+class _OutputError(MemskillError):
+    code = "io"
+
+
 def say(message: str) -> None:
-    click.echo(_CONTROL.sub("", message), err=True)
+    show([_CONTROL.sub("", message)], err=True)
 
 
 class Command(click.Command):
@@ -101,7 +138,12 @@ def command(name: str, *, takes_text: bool = False) -> Callable[[Callable[..., N
 
 def shared_options() -> list[click.Parameter]:
     return [
-        click.Option(["--vault"], metavar="DIR", help="Use this vault instead of the nearest one."),
+        click.Option(
+            ["--vault"],
+            metavar="DIR",
+            shell_complete=completing.folders,
+            help="Use this vault instead of the nearest one.",
+        ),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
     ]
 
@@ -112,7 +154,9 @@ def text_of(words: Sequence[str]) -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     stray = next((word for word in words if re.fullmatch(r"--[\w-]+(=.*)?", word)), None)
     if stray and len(words) > 1:
-        raise click.UsageError(f"No such option: {stray}. If it is part of the text, put the whole text in quotes.")
+        known = (name for each in click.get_current_context().command.params for name in each.opts if name[0] == "-")
+        advice = spelling.meant(stray, known) or "If it is part of the text, put the whole text in quotes."
+        raise click.UsageError(f"No such option: {stray}. {advice}")
     return " ".join(words)
 
 
@@ -127,8 +171,16 @@ scope_options = several(
     click.option("--run", "run_name", metavar="NAME", help="The run of a scope."),
 )
 filter_options = several(
-    click.option("--pool", multiple=True, metavar="POOL", help="Only this pool: note, procedure or event. Repeatable."),
-    click.option("--type", multiple=True, metavar="TYPE", help="Only this type. Repeatable."),
+    click.option(
+        "--pool",
+        multiple=True,
+        metavar="POOL",
+        shell_complete=completing.pools,
+        help="Only this pool: note, procedure or event. Repeatable.",
+    ),
+    click.option(
+        "--type", multiple=True, metavar="TYPE", shell_complete=completing.types, help="Only this type. Repeatable."
+    ),
     click.option("--tag", multiple=True, metavar="TAG", help="Only entries that have this tag. Repeatable."),
     scope_options,
     click.option("--at", metavar="TIME", help="What held at this day or time, in UTC, instead of now."),

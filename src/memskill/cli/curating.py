@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say
 from memskill.cli.ingesting import ingest
 from memskill.cli.installing import here
@@ -37,11 +37,16 @@ def consolidate(
     """Merge near repeats, summarise clusters, and retire what has decayed. It previews by default.
 
     Nothing is deleted. Confirmed entries never decay, and entries that differ in a number or a negation never merge.
+
+    \b
+    memskill consolidate
+    memskill consolidate --only merge --apply
     """
     from memskill.vault import reports
 
     reach = run.vault(personal=personal).reach
-    plan, saved, notices = curating.consolidate(reach, only, apply=apply and not dry_run, namespace=namespace)
+    with run.waiting("Comparing entries…"):
+        plan, saved, notices = curating.consolidate(reach, only, apply=apply and not dry_run, namespace=namespace)
     lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
     lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
     run.answer(reports.plan_json(plan, saved), lines, notices)
@@ -77,7 +82,7 @@ def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
 
 
 @command("graph")
-@click.argument("entry_id", metavar="[ID]", required=False)
+@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completing.entries)
 @click.option(
     "--depth", type=click.IntRange(1, 100), default=2, metavar="N", help="How many links to follow. Default: 2."
 )
@@ -122,6 +127,9 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
 
     A workspace only gains fields, as one change. Of this project's skills and your own, one that is newer, or that you
     edited, is kept.
+
+    \b
+    memskill upgrade --dry-run
     """
     from memskill.agents.install import skills
     from memskill.vault import reports

@@ -6,15 +6,17 @@ from typing import Any
 
 import click
 
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
+from memskill.search import library
 from memskill.vault import noting
 from memskill.vault.workspace import Workspace
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
+_MOST_BYSTANDERS = 2
 
 _deep_option = click.option("--deep", is_flag=True, help="Rerank with a cross-encoder, which the first use downloads.")
 
@@ -33,7 +35,12 @@ def _problems(vault: Workspace) -> list[Notice]:
 @click.option("--all", "closed", is_flag=True, help="Include superseded and expired entries.")
 @_deep_option
 @click.option("--explain", is_flag=True, help="Say why each hit ranked where it did.")
-@click.option("--entry", metavar="ID", help="Also say where this entry ranked, or why it did not.")
+@click.option(
+    "--entry",
+    metavar="ID",
+    shell_complete=completing.entries,
+    help="Also say where this entry ranked, or why it did not.",
+)
 @personal_option
 def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str | None, **options: Any) -> None:
     """Rank entries by how well they match. Any string is a query.
@@ -46,7 +53,13 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
     vault, text = run.vault(personal=options["personal"]), text_of(query)
     wanted, explain = filter_of(options)._replace(closed=options["closed"]), options["explain"] or bool(entry)
     found = vault.found(text, wanted, limit, deep=deep)
-    lines = [line for hit in found.hits for line in views.hit_lines(hit, str(vault.path), explain=explain)]
+    # A person reads the whole list, so it is spared the small talk around a turn that matches.
+    is_curt = run.by == "user" and not (explain or wanted.pools)
+    aside = [hit for hit in found.hits if is_curt and library.is_bystander(hit)][_MOST_BYSTANDERS:]
+    shown = [hit for hit in found.hits if hit not in aside]
+    lines = [line for hit in shown for line in views.hit_lines(hit, str(vault.path), explain=explain)]
+    if aside:
+        lines.append(views.dim(f"And {views.count(len(aside), 'turn')} with none of these words: add --pool event"))
     data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
     if entry:
         named = vault.standing(entry, text, wanted, limit, deep=deep)
@@ -105,7 +118,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
     help="The most entries; 0 for all.",
 )
 @filter_options
-@click.option("--category", default="", metavar="ID", help="Only this category.")
+@click.option("--category", default="", metavar="ID", shell_complete=completing.categories, help="Only this category.")
 @click.option("--skill", default="", metavar="ID", help="Only this skill's experience.")
 @click.option("--confidence", multiple=True, type=click.Choice(CONFIDENCES), help="Only this confidence. Repeatable.")
 @personal_option
@@ -129,9 +142,13 @@ def list_entries(
 
 
 @command("show")
-@click.argument("entry_id", metavar="ID")
+@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
 def show(run: Run, entry_id: str) -> None:
-    """Print one entry with its origin and links."""
+    """Print one entry with its origin and links.
+
+    \b
+    memskill show k3v9x2mq
+    """
     vault = run.vault()
     entry = vault.get(entry_id)
     linked, backlinks = vault.neighbours(entry_id)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option
 from memskill.cli.recording import quote_option
 from memskill.vault.workspace import Workspace
@@ -48,7 +48,7 @@ def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
 
 
 @command("import")
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=completing.files)
 @click.option(
     "--client",
     "clients",

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report
 from memskill.errors import NotFoundError
@@ -66,7 +66,7 @@ def _answered(run: Run, vault: Workspace, saved: Sequence[Saved], rejected: Sequ
 
 @command("inbox")
 @click.argument("action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject"]), default="list")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completing.proposals)
 @click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
 @click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
 @click.option("--text", metavar="TEXT", help="edit: the new text. At a terminal, by default, your editor opens.")
@@ -85,7 +85,8 @@ def inbox(
     from memskill.vault import writes
 
     if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
-        raise click.UsageError(f"Say which proposal to {action}. `memskill inbox` lists their ids.")
+        every = "" if action == "edit" else ", or --all"
+        raise click.UsageError(f"Give the id of a proposal to {action}{every}. `memskill inbox` lists them.")
     vault = run.vault()
     chosen = [
         each
@@ -109,7 +110,11 @@ def inbox(
         lines = (line for each in chosen for line in _lines(vault, each, whole=action != "list"))
         run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
         if not run.as_json:
-            say("Answer with `memskill inbox approve ID` or `reject ID`." if chosen else "The inbox is empty.")
+            say(
+                "Answer with `memskill inbox approve ID` or `reject ID`; --all takes every one."
+                if chosen
+                else "The inbox is empty."
+            )
 
 
 @command("recordnow")
@@ -127,13 +132,14 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow 1,2
     """
     from memskill.vault.conversations import picking
+    from memskill.vault.viewing import differences
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:
         found = picking.listed(vault.reach, session, add)
     if not picked:
         lines = [
-            f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(f'to {each.entry.path}')}"
+            f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(differences.action(each))}"
             for n, each in enumerate(found, 1)
         ]
         rows = [_json(vault, each) | {"number": n} for n, each in enumerate(found, 1)]
@@ -143,7 +149,8 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
         )
         if not (found and run.can_ask):
             if found and not run.as_json:
-                say("Answer with `memskill recordnow all`, `1,2` or `none`.")
+                say("Answer with `memskill recordnow all`, `1,2` or `none`. What you do not pick is rejected.")
             return
+        say("What you do not pick is rejected, and not proposed again. Ctrl-C leaves them all in the inbox.")
         picked = click.prompt("Save which? all, 1,2 or none", err=True)
     _answered(run, vault, *picking.pick(vault.reach, picked, quote, session))

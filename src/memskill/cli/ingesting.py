@@ -7,13 +7,13 @@ from typing import IO
 
 import click
 
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say
 from memskill.errors import UsageError
 
 
 @command("ingest")
-@click.argument("source")
+@click.argument("source", shell_complete=completing.files)
 @click.option("--pick", metavar="LIST", help="Save these of the listed entries: `all`, `none`, or numbers as in 1,3-5.")
 @click.option(
     "--entries",

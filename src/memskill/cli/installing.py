@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from memskill.agents.install import targets
 from memskill.agents.install.targets import TARGETS, USER, Target
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.errors import NoVaultError
 from memskill.results import Notice
@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     from memskill.agents.install.sweeps import Outcome
 
 KEPT = (
-    "Your prompts and the agent's final answers are kept on this machine only, for 90 days, with secrets masked and "
-    "<private>…</private> left out. To turn that off: memskill config capture false"
+    "Your prompts and the agent's final answers are kept on this machine only, for 90 days, with\n"
+    "secrets masked and <private>…</private> left out. To turn that off: memskill config capture false"
 )
 
 SWEEP, DRIVER = "sweep", "merge-driver"
 
+_installable = completing.words(*TARGETS, SWEEP, DRIVER)
 _user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
 
 
@@ -79,38 +80,50 @@ def _heading(verb: str, wired: list[tuple[Target, str]]) -> str:
     return f"{verb} {'; '.join(parts)}."
 
 
-def _next_steps(wired: list[tuple[Target, str]], edits: list[Edit]) -> Iterator[str]:
-    yield from (f"In {target.title}, {target.approve}" for target, _ in wired if target.approve)
+def _next_steps(wired: list[tuple[Target, str]], edits: list[Edit], *, brief: bool = False) -> Iterator[str]:
+    """With `brief`, what only scripts need is left to `install` and `doctor`."""
+    for target in (target for target, _ in wired if target.approve):
+        yield f"In {target.title}, {target.approve.partition(' With -p')[0] if brief else target.approve}"
     if edits:
         is_shared = any(scope and repository.around(scope) for _, scope in wired)
-        shared = " Commit the project's files to wire your team too." if is_shared else ""
-        yield f"It takes effect in a new conversation.{shared} To check it: memskill doctor"
+        yield from ["Commit the project's files to wire your team too."] * is_shared
+        yield "It takes effect in a new conversation. To check it: memskill doctor"
 
 
-def wire_at_init(run: Run, place: Place, names: tuple[str, ...]) -> tuple[dict[str, Any], list[str], list[Notice]]:
+class Wired(NamedTuple):
+    data: dict[str, Any]
+    lines: Sequence[str] = ()  # what was done
+    steps: Sequence[str] = ()  # what is left for the user
+    warnings: Sequence[Notice] = ()
+
+
+def wire_at_init(run: Run, place: Place, names: tuple[str, ...], *, is_first: bool) -> Wired:
     """Wire the clients that were named, or else those that are found, after asking if there is someone to ask."""
     nothing = _data([], [], False)
     if "none" in names:
-        return nothing, [], []
+        return Wired(nothing)
     from memskill.agents.install import approval, wiring
 
     scope = targets.scope_for(place.project, place)
     project = targets.project_of(place.project, place) if place.kind != "personal" else USER
     chosen = targets.named(names) or targets.detected(project)
     if not chosen:
-        return nothing, [f"No agent was found. To connect one: memskill install {'|'.join(TARGETS)}"], []
+        return Wired(nothing, steps=[f"No agent was found. To connect one: memskill install {'|'.join(TARGETS)}"])
     served = [] if names else [target for target in chosen if approval.has_plugin(target, project)]
     chosen = [target for target in chosen if target not in served]
     lines = [f"{target.title} has the memskill plugin, and needs no wiring." for target in served]
     told = False
     if run.can_ask and not names and (shown := wiring.add_each(chosen, scope, dry_run=True)).edits:
-        say("\n".join([_heading("Ready to wire", shown.clients), *_summary(shown.edits), KEPT]))
+        say("\n".join(["", _heading("Ready to wire", shown.clients), *_summary(shown.edits), KEPT]))
         if not (told := click.confirm("Wire them?", default=True, err=True)):
-            return nothing, [*lines, "No agent was wired. To do it later: memskill install CLIENT"], []
+            later = f"memskill install {' '.join(target.name for target in chosen)}"
+            return Wired(nothing, lines, [f"No agent was wired. To do it later: {later}"])
     done = wiring.add_each(chosen, scope, dry_run=False)
     lines += [_heading("Wired" if done.edits else "Already wired:", done.clients)] if done.clients else []
-    lines += [*_summary(done.edits), KEPT] if lines and not told else []
-    return _data(done.clients, done.edits, False), [*lines, *_next_steps(done.clients, done.edits)], done.notices
+    is_news = is_first or bool(done.edits)
+    lines += [*_summary(done.edits), KEPT] if lines and is_news and not told else []
+    steps = list(_next_steps(done.clients, done.edits, brief=run.can_ask)) if is_news else []
+    return Wired(_data(done.clients, done.edits, False), lines, steps, done.notices)
 
 
 def offer_driver(run: Run, place: Place) -> list[str]:
@@ -163,7 +176,7 @@ def _install_sweep(run: Run, dry_run: bool) -> None:
 
 
 @command("install")
-@click.argument("clients", metavar="CLIENT...", nargs=-1)
+@click.argument("clients", metavar="CLIENT...", nargs=-1, shell_complete=_installable)
 @_user_option
 @dry_run_option
 def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) -> None:
@@ -209,7 +222,7 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
 
 
 @command("uninstall")
-@click.argument("clients", metavar="[CLIENT]...", nargs=-1)
+@click.argument("clients", metavar="[CLIENT]...", nargs=-1, shell_complete=_installable)
 @click.option(
     "--all", "everything", is_flag=True, help="Every client, in every wired project too, every sweep and driver."
 )
@@ -228,7 +241,7 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     from memskill.agents.install import leaving, merge_driver, sweeps
 
     if everything == bool(clients):
-        raise click.UsageError(f"Give --all, or name {SWEEP} or a client: {', '.join(TARGETS)}.")
+        raise click.UsageError(f"Give --all, or name {SWEEP}, {DRIVER} or a client: {', '.join(TARGETS)}.")
     drivers = merge_driver.noted() if everything else []
     if _is_driver(clients, user_wide):
         repo = repository.around(places.real(run.chosen or "."))
@@ -268,12 +281,16 @@ def doctor(run: Run, fix: bool) -> None:
     """Check that memory works: wiring, hooks, sweep, skills, history, index and model.
 
     It also makes a real write, search and undo in a scratch vault. It exits 1 if a check finds an error.
+
+    \b
+    memskill doctor --fix
     """
     from memskill.agents.install import doctor as checking
 
     reach, project = run.vault().reach, targets.project_of(*here(run))
     fixed, notices = checking.mend(reach, project) if fix else ([], [])
-    checks = checking.examine(reach, project)
+    with run.waiting("Checking…"):
+        checks = checking.examine(reach, project)
     width = max(len(check.check) for check in checks)
     lines = list(fixed)
     for check in checks:

@@ -109,7 +109,8 @@ def lint(
     reach = run.vault(personal=personal).reach
     if ignore and not dry_run:
         curating.ignore(reach, findings)
-    report = curating.lint(reach, only, fix=findings if fix else None, dry_run=dry_run)
+    with run.waiting("Checking the vault…"):
+        report = curating.lint(reach, only, fix=findings if fix else None, dry_run=dry_run)
     if interactive and (picks := _go_through(reach, report, limit, dry_run=dry_run)):
         report = curating.lint(reach, only, fix=picks, dry_run=dry_run)
     lines = [

@@ -111,3 +111,5 @@ def sweep(run: Run, personal: bool) -> None:
 
     paths = sweeping.sweep(run.vault(personal=personal).reach)
     run.answer({"files": paths}, [f"Put {views.count(len(paths), 'changed file')} into history."] if paths else [])
+    if not paths and run.can_ask:
+        say("Nothing has been edited by hand.")

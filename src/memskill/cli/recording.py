@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from memskill import clock
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, namespace_of, say, scope_options, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
@@ -55,19 +55,43 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @click.argument("text", nargs=-1, required=True)
 @click.option("--title", default="", metavar="TEXT", help="By default, the text's opening words.")
 @click.option(
-    "--type", default="", metavar="TYPE", help=f"Decides the file. One of {', '.join(TYPES)}. Default: lesson."
+    "--type",
+    default="",
+    metavar="TYPE",
+    shell_complete=completing.types,
+    help=f"Decides the file. One of {', '.join(TYPES)}. Default: lesson.",
 )
 @click.option("--tag", multiple=True, metavar="TAG", help="A keyword. Repeatable.")
-@click.option("--category", default="", metavar="NAME", help="By default, the one that fits best, or a new one.")
+@click.option(
+    "--category",
+    default="",
+    metavar="NAME",
+    shell_complete=completing.categories,
+    help="By default, the one that fits best, or a new one.",
+)
 @click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
 @click.option("--project", default="", metavar="NAME", help="Whose journal takes a decision. By default, the nearest.")
 @click.option("--rejected", multiple=True, metavar="TEXT", help="An alternative that lost, and why. Repeatable.")
-@click.option("--file", multiple=True, metavar="PATH", help="A file that it is about. Repeatable.")
+@click.option(
+    "--file",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=completing.files,
+    help="A file that it is about. Repeatable.",
+)
 @click.option("--summary", default="", metavar="TEXT", help="One line on when it applies.")
 @click.option("--context", default="", metavar="TEXT", help="Words that help to find it and are never returned.")
 @click.option("--source", default="", metavar="TEXT", help="Where it comes from. Default: conversation.")
-@click.option("--supersedes", multiple=True, metavar="ID", help="The entry that this one replaces. Repeatable.")
-@click.option("--into", default="", metavar="ID", help="Add the text to this entry instead.")
+@click.option(
+    "--supersedes",
+    multiple=True,
+    metavar="ID",
+    shell_complete=completing.entries,
+    help="The entry that this one replaces, and whose type it keeps. Repeatable.",
+)
+@click.option(
+    "--into", default="", metavar="ID", shell_complete=completing.entries, help="Add the text to this entry instead."
+)
 @_validity_options
 @scope_options
 @quote_option
@@ -92,14 +116,20 @@ def remember(
 
 
 @command("edit", takes_text=True)
-@click.argument("entry_id", metavar="ID")
+@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--text", metavar="TEXT", help="The new text, or `-` for standard input.")
 @click.option("--title", metavar="TEXT", help="The new title. Links to the entry follow.")
 @click.option("--summary", metavar="TEXT", help="One line on when it applies.")
 @click.option("--tag", multiple=True, metavar="TAG", help="Add a tag. Repeatable.")
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
-@click.option("--file", multiple=True, metavar="PATH", help="Replace its files. Repeatable; an empty one clears them.")
+@click.option(
+    "--file",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=completing.files,
+    help="Replace its files. Repeatable; an empty one clears them.",
+)
 @_validity_options
 @quote_option
 def edit(
@@ -139,10 +169,22 @@ def edit(
 
 
 @command("move")
-@click.argument("entry_id", metavar="ID")
-@click.option("--category", default="", metavar="NAME", help="To this category, which is made if need be.")
+@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.option(
+    "--category",
+    default="",
+    metavar="NAME",
+    shell_complete=completing.categories,
+    help="To this category, which is made if need be.",
+)
 @click.option("--skill", default="", metavar="ID", help="To this skill's experience.")
-@click.option("--type", default="", metavar="TYPE", help="To this type, and the file that it calls for.")
+@click.option(
+    "--type",
+    default="",
+    metavar="TYPE",
+    shell_complete=completing.types,
+    help="To this type, and the file that it calls for.",
+)
 @click.option("--global", "personal", is_flag=True, help="To the personal vault: one change in each vault.")
 def move(run: Run, entry_id: str, personal: bool, **options: str) -> None:
     """Move an entry. Its id stays, and links to it follow.
@@ -164,8 +206,8 @@ def move(run: Run, entry_id: str, personal: bool, **options: str) -> None:
 
 
 @command("link")
-@click.argument("first", metavar="ID")
-@click.argument("second", metavar="ID")
+@click.argument("first", metavar="ID", shell_complete=completing.entries)
+@click.argument("second", metavar="ID", shell_complete=completing.entries)
 @click.option("--note", default="", metavar="TEXT", help="How the two relate.")
 @click.option("--remove", is_flag=True, help="Remove the link instead.")
 def link(run: Run, first: str, second: str, note: str, remove: bool) -> None:
@@ -181,9 +223,13 @@ def link(run: Run, first: str, second: str, note: str, remove: bool) -> None:
 
 
 @command("confirm")
-@click.argument("entry_id", metavar="ID")
+@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
 def confirm(run: Run, entry_id: str) -> None:
-    """Vouch for an entry. Only you can, at a terminal."""
+    """Vouch for an entry. Only you can, at a terminal.
+
+    \b
+    memskill confirm k3v9x2mq
+    """
     from memskill.vault import writes
 
     vault = run.vault()
@@ -191,13 +237,16 @@ def confirm(run: Run, entry_id: str) -> None:
 
 
 @command("forget")
-@click.argument("entry_id", metavar="ID")
+@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
 @click.option("--purge", is_flag=True, help="Remove it from history and private state too. This is final.")
 def forget(run: Run, entry_id: str, purge: bool) -> None:
     """Remove an entry and the listed links to it. History keeps it, so this can be undone.
 
     With --purge it also goes from history, the log, the inbox, the index and conversation logs, even if it was
     forgotten before. Only you can purge, at a terminal.
+
+    \b
+    memskill forget k3v9x2mq
     """
     vault = run.vault()
     if not purge:

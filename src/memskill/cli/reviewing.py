@@ -6,18 +6,22 @@ from datetime import datetime
 
 import click
 
-from memskill.cli import views
+from memskill.cli import completing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Change
 
 
 @command("undo")
-@click.argument("change", required=False)
+@click.argument("change", required=False, shell_complete=completing.changes)
 @personal_option
 def undo(run: Run, change: str | None, personal: bool) -> None:
     """Take back one change and keep all later ones.
 
     With no CHANGE, it is the latest write that still stands; hand edits are skipped. Undo an undo to redo.
+
+    \b
+    memskill undo
+    memskill undo c8hkmdnh
     """
     vault = run.vault(personal=personal)
     saved = vault.undo(change)
@@ -43,7 +47,11 @@ def _line(change: Change) -> str:
 @click.option("--reads/--no-reads", default=True, help="Whether to show what was recalled. Default: yes.")
 @personal_option
 def log(run: Run, limit: int, reads: bool, personal: bool) -> None:
-    """Show what changed and what was recalled, newest first."""
+    """Show what changed and what was recalled, newest first.
+
+    \b
+    memskill log --no-reads --limit 5
+    """
     changes, recalls = (found[: limit or None] for found in run.vault(personal=personal).activity())
     recalls = recalls if reads else []
     both = sorted([*changes, *recalls], key=lambda change: change.time, reverse=True)[: limit or None]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from typing import Any
 
 import click
 
 from memskill.agents.install import targets
-from memskill.cli import briefing, engine_options, importing, installing, views
+from memskill.cli import briefing, completing, engine_options, importing, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -33,6 +34,11 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
         return places.at(folder)
     if found := setting_up.existing(folder, exactly=bool(named)):
         return found
+    if run.can_ask and not named and folder == places.real("~"):
+        raise click.UsageError(
+            "This is your home folder. Run `memskill init` in a project, or `memskill init --global` for memory that "
+            "holds everywhere. If you do mean this folder: `memskill init .`"
+        )
     if run.can_ask and not named and repository.around(folder) and not setting_up.opens_as_it_is(folder):
         say("Shared, or just you?")
         say("  shared   in .memory/, to be committed, so that your team has it too")
@@ -43,7 +49,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
 
 
 @command("init")
-@click.argument("directory", metavar="[DIR]", required=False)
+@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completing.folders)
 @click.option(
     "--policy", type=click.Choice(["ask", "auto"]), help="Whether agents need your word to save. Default: ask."
 )
@@ -58,6 +64,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
     "clients",
     multiple=True,
     metavar="NAME",
+    shell_complete=completing.words(*targets.TARGETS, "none"),
     help="Wire this agent instead of those that are found, or `none`. Repeatable.",
 )
 @engine_options.options
@@ -95,27 +102,40 @@ def init(
     targets.named([name for name in clients if name != "none"])
     vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
     engine = engine_options.settings_for(run, vault.reach, engine)
+    is_first = not vault.reach.settings.initialised
     made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model, engine=engine)
     found = status.report(vault.reach)
-    root, entries = views.tilde(found["vault"]), views.count(found["entries"], "entry", "entries")
-    kind = "" if found["kind"] == "project" else f"{found['kind']} "
-    lines = [f"{'Set up' if made else 'Already set up:'} the {kind}vault in {root}, with {entries}."]
-    wired, wiring_lines, warnings = installing.wire_at_init(run, vault.reach.place, clients)
-    lines += [
+    wired = installing.wire_at_init(run, vault.reach.place, clients, is_first=is_first)
+    driver = installing.offer_driver(run, vault.reach.place)
+    learned = [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)
+    done = [
+        _headline(found, vault.reach.place, is_new=is_first or bool(made)),
         "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
         *([f"The search engine is {found['engine']}."] if engine else []),
-        *(["Commit it to share it with your team."] if found["uncommitted"] else []),
-        *wiring_lines,
-        *installing.offer_driver(run, vault.reach.place),
-        *briefing.offer_at_init(run, vault),
-        *(learned := [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)),
+        *wired.lines,
+        *driver,
+        *learned,
+    ]
+    steps = [
+        *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
+        *wired.steps,
+        *briefing.offer_at_init(vault),
         *([] if found["entries"] or learned else ['Try: memskill remember "Install with pnpm" --type preference']),
     ]
+    lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]
     if found["problems"]:
         message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."
         notices.append(Notice(code="bad-file", message=message))
-    data = {name: found[name] for name in ("vault", "kind", "policy", "entries")} | {"made": made} | wired
-    run.answer(data, lines, [*notices, *warnings])
+    data = {name: found[name] for name in ("vault", "kind", "policy", "entries")} | {"made": made} | wired.data
+    if run.can_ask and is_first:
+        say("")
+    run.answer(data, lines, [*notices, *wired.warnings])
+
+
+def _headline(found: dict[str, Any], place: Place, *, is_new: bool) -> str:
+    kind = "" if place.kind == "project" else f"{place.kind} "
+    holding = f", with {views.count(found['entries'], 'entry', 'entries')}" if found["entries"] else ""
+    return f"{'Set up' if is_new else 'Already set up:'} the {kind}vault in {views.tilde(place.root)}{holding}."
 
 
 def _shown(value: object) -> str:
@@ -123,7 +143,7 @@ def _shown(value: object) -> str:
 
 
 @command("config")
-@click.argument("words", metavar="[NAME [VALUE]]", nargs=-1)
+@click.argument("words", metavar="[NAME [VALUE]]", nargs=-1, shell_complete=completing.settings)
 @click.option("--unset", is_flag=True, help="Remove the setting, so that the wider one or the default holds.")
 @_user_option
 @personal_option
@@ -149,15 +169,16 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     values = {name: reach.settings.get(name) for name in described}
     # Agents run this too, and the URL may hold a password.
     values |= {name: "(set)" for name in ("postgres.url",) if values.get(name)}
-    lines = [
-        f"{name:14} {_shown(values[name]):12} {views.dim(f'{setting.help} ({reach.settings.level(name)})')}"
-        for name, setting in described.items()
-    ]
+    width, lines = max(map(len, described)), []
+    for name, setting in described.items():
+        level, value = reach.settings.level(name), f"{_shown(values[name]):10}"
+        about = setting.help + {"vault": " (set for this vault)", "user": " (set with --user)"}.get(level, "")
+        lines.append(f"{name:{width}}  {value if level == 'default' else views.bold(value)}  {views.dim(about)}")
     run.answer({"settings": values}, [_shown(values[words[0]])] if len(words) == 1 and not unset else lines)
 
 
 @command("mount")
-@click.argument("directory", metavar="[DIR]", required=False)
+@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completing.folders)
 @click.option("--remove", is_flag=True, help="Stop searching the folder. Its files stay.")
 @_user_option
 def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> None:

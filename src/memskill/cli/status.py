@@ -13,6 +13,7 @@ _SEMANTIC = Notice(
     code="semantic-search",
     message="A vault of this size is searched better by meaning too. `memskill init` sets up a 23 MB local model.",
 )
+_PLURALS = {"status": "statuses", "person": "people", "feedback": "feedback", "user": "user"}
 
 
 def _entries(found: dict[str, Any]) -> str:
@@ -20,7 +21,7 @@ def _entries(found: dict[str, Any]) -> str:
 
 
 def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    types = ", ".join(f"{count:,} {name}" for name, count in found["types"].items())
+    types = ", ".join(views.count(count, name, _PLURALS.get(name, "")) for name, count in found["types"].items())
     yield "Vault", f"{views.tilde(found['vault'])} ({found['kind']})"
     yield "Holds", _entries(found) + (f": {types}" if types else "")
     yield "Policy", found["policy"]
@@ -38,15 +39,16 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _attention(found: dict[str, Any]) -> Iterator[str]:
+    from memskill.vault.status import SMALL_BACKLOG
+
     if not found["initialised"]:
         yield "This vault was not set up on this machine, so hooks do not recall from it. To trust it: memskill init"
     if found["read_only"]:
         yield "A newer memskill wrote this vault, so it is read-only. Upgrade memskill."
     if found["model"]["name"] and not found["model"]["ready"]:
         yield f"The model {found['model']['name']} is not downloaded. To get it: memskill reindex"
-    if found["model"]["backlog"]:
-        waiting = views.count(found["model"]["backlog"], "entry awaits its vector", "entries await their vectors")
-        yield f"{waiting}. Each search embeds a few. To embed all: memskill reindex"
+    if (waiting := found["model"]["backlog"]) > SMALL_BACKLOG:
+        yield f"{waiting:,} entries are searched by keywords alone until they are embedded. To do it: memskill reindex"
     if found["proposals"]:
         yield f"{views.count(found['proposals'], 'proposal')} waiting: memskill inbox"
     if found["uncommitted"]:

@@ -14,6 +14,7 @@ from memskill.errors import MemskillError
 from memskill.results import Notice, Synced
 
 _MOST_SHOWN = 5
+_SYNCING = "Syncing…"
 
 
 def _data(done: Synced) -> dict[str, Any]:
@@ -54,13 +55,15 @@ def sync(
     if only_pull and rewrite:
         raise click.UsageError("Give --pull or --rewrite, not both.")
     if everything:
-        _sync_all(run, remote)
+        with run.waiting(_SYNCING):
+            _sync_all(run, remote)
         return
     reach = run.vault(personal=personal).reach
     if rewrite and run.can_ask and not click.confirm("Replace this vault's history on the remote?", err=True):
         say("Nothing was changed.")
         return
-    done = syncing.sync(reach, remote, name=name, send=not only_pull, rewrite=rewrite)
+    with run.waiting(_SYNCING):
+        done = syncing.sync(reach, remote, name=name, send=not only_pull, rewrite=rewrite)
     rewritten = "Its history there was replaced. The host may keep the old objects until it collects them: ask it to."
     run.answer({"vaults": [_data(done)]}, [*_lines(done), *[rewritten] * rewrite], done.warnings)
 

@@ -27,17 +27,22 @@ _SHOWN = (
 )
 
 
+def _styled(text: str, **style: Any) -> str:
+    """Click takes styles out again where the output is no terminal."""
+    return text if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else click.style(text, **style)
+
+
 def dim(text: str) -> str:
-    return text if os.environ.get("NO_COLOR") else click.style(text, dim=True)
+    return _styled(text, dim=True)
 
 
 def bold(text: str) -> str:
-    return text if os.environ.get("NO_COLOR") else click.style(text, bold=True)
+    return _styled(text, bold=True)
 
 
 def diff_line(line: str) -> str:
     spaced, colour = f"{line[0]} {line[1:]}", {"+": "green", "-": "red"}.get(line[0])
-    return click.style(spaced, fg=colour) if colour and not os.environ.get("NO_COLOR") else spaced
+    return _styled(spaced, fg=colour) if colour else spaced
 
 
 def clipped(text: str, margin: int) -> str:

@@ -105,7 +105,7 @@ def _recheck(writer: Writer, draft: Draft, old: Entry, new: Entry) -> Saved:
 
 def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str) -> Saved:
     if not (category or skill or kind):
-        raise UsageError("Say where the entry goes: give a category, a skill or a type.")
+        raise UsageError("Say where the entry goes: give --category NAME, --skill ID or --type TYPE.")
     writer.require_history("a move")
     with writer.changing() as draft:
         old = draft.get(entry_id)

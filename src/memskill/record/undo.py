@@ -52,6 +52,8 @@ def undo(writer: Writer, change_id: str | None) -> Saved:
 
 def _undoable(changes: list[Change], change_id: str) -> Change:
     change = next((each for each in changes if each.id == change_id), None)
+    if change is None and (made := next((each for each in changes if change_id in each.entries), None)):
+        raise NotFoundError(f"{change_id} is an entry, not a change. To take back its latest: memskill undo {made.id}")
     if change is None:
         raise NotFoundError(f"There is no change {change_id}. See the ids with `memskill log`.")
     if change.op in _SETTING_UP:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from memskill import clock, limits
+from memskill import clock, ids, limits
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Found, Hit, Notice
 from memskill.search import filters
@@ -110,7 +110,7 @@ class Library:
             hits += found.hits
             notices += found.warnings
             entries += found.entries
-        ranked = sorted(self._project_first(hits), key=lambda hit: -hit.score)
+        ranked = sorted(_before_bystanders(self._project_first(hits)), key=lambda hit: -hit.score)
         return Found(hits=tuple(ranked[:limit]), warnings=tuple(dict.fromkeys(notices)), entries=entries)
 
     def _project_first(self, hits: list[Hit]) -> list[Hit]:
@@ -138,11 +138,30 @@ class Library:
         for shelf in self.shelves:
             if entry := shelf.get(entry_id):
                 return shelf, entry
-        raise NotFoundError(f"There is no entry {entry_id!r}. Find its id with `memskill search` or `memskill list`.")
+        advice = {
+            "change": f"That is a change: `memskill log` shows it, and `memskill undo {entry_id}` takes it back.",
+            "proposal": f"That is a proposal: `memskill inbox show {entry_id}` shows it.",
+        }.get(ids.kind_of(entry_id), "Find its id with `memskill search` or `memskill list`.")
+        raise NotFoundError(f"There is no entry {entry_id!r}. {advice}")
 
     def newest(self, wanted: Filter, limit: int) -> list[Entry]:
         found = [entry for shelf in self.shelves for entry in shelf.newest(wanted, limit)]
         return [returned(entry) for entry in sorted(found, key=filters.start, reverse=True)[: limit or None]]
+
+
+def is_bystander(hit: Hit) -> bool:
+    """A turn that has no word of the query, and is found mostly for the turns around it."""
+    return bool(hit.entry.turn_id and hit.why and not hit.why.terms)
+
+
+def _before_bystanders(hits: list[Hit]) -> list[Hit]:
+    """In a short log even "Noted" scores well, and must not bury the entries that answer."""
+    best = max((hit.score for hit in hits if is_bystander(hit)), default=0.0)
+    answers = [hit.score for hit in hits if hit.relevant and not hit.entry.turn_id]
+    if not answers or min(answers) > best:
+        return hits
+    lift = best - min(answers) + 0.001
+    return [hit._replace(score=hit.score + lift) if hit.relevant and not is_bystander(hit) else hit for hit in hits]
 
 
 def ask_engine(shelf: Shelf, query: Query, wanted: Filter) -> Found:

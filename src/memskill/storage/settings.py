@@ -89,7 +89,10 @@ _NOT_JSON = "this is not a valid JSON object, so none of its settings is used; m
 
 def describe(name: str) -> Setting:
     if name not in SETTINGS:
-        raise UsageError(f"There is no setting {name!r}. The settings are: {', '.join(SETTINGS)}.")
+        from memskill import spelling
+
+        advice = spelling.meant(name, SETTINGS) or "`memskill config` lists them."
+        raise UsageError(f"There is no setting {name!r}. {advice}")
     return SETTINGS[name]
 
 

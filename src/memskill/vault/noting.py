@@ -36,14 +36,18 @@ def where(entry: Entry, own: str) -> str:
 def receipt(saved: Saved, own: str) -> str:
     """What a write did and how to take it back, in one line."""
     entry = saved.entry
-    undo = f" Undo: memskill undo {saved.change}" if saved.change else ""
+    undo = (
+        f" {'Redo' if saved.message.startswith('Undid') else 'Undo'}: memskill undo {saved.change}"
+        if saved.change
+        else ""
+    )
     if saved.outcome == "proposed":
         return f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
     if entry is None:
         return f"{saved.message}.{undo}"
     if saved.outcome == "unchanged":
-        return f'Nothing to change: "{entry.title}" ({entry.id}) is so already, in {where(entry, own)}.'
-    verb, link = _VERBS.get(saved.outcome, ("Updated", "in"))
+        return f'Nothing to change: "{entry.title}" ({entry.id}) in {where(entry, own)} is that way already.'
+    verb, link = _VERBS.get(saved.outcome, ("Moved", "to") if saved.message.startswith("Moved") else ("Updated", "in"))
     replaced = f", in place of {', '.join(entry.supersedes)}" if entry.supersedes and saved.outcome == "created" else ""
     return f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}{replaced}.{undo}'
 

@@ -18,6 +18,8 @@ from memskill.vault.reach import Reach
 
 _FEW_ENTRIES = 50
 
+SMALL_BACKLOG = 20  # entries with no vector: the next search or two embed so few, and nobody need be told
+
 
 def _summary(shelf: Shelf) -> dict[str, Any]:
     types = shelf.read(Index.tally)

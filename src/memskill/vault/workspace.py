@@ -87,8 +87,14 @@ class Workspace(Vault):
         return self._reach.library(turns=wanted.names_turns).newest(wanted, limit)
 
     def problems(self) -> list[str]:
-        """The faults in the files that the last read saw."""
-        return [str(problem) for place in self._reach.places() for problem in self._reach.shelf(place).problems()]
+        """The faults in the files that the last read saw. A mount's are left to `status`."""
+        own = self._reach.place
+        return [
+            str(problem) if place == own else f"{place.root}/{problem}"
+            for place in self._reach.places()
+            if place.kind != "mount"
+            for problem in self._reach.shelf(place).problems()
+        ]
 
     def neighbours(self, entry_id: str) -> tuple[list[Entry], list[Entry]]:
         """What an entry links to, and what links to it."""

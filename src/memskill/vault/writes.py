@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memskill import kinds
-from memskill.entry import Entry
+from memskill.entry import TYPES, Entry
 from memskill.errors import UsageError
 from memskill.record import projects, review, revise, route, screen
 from memskill.record import remember as remembering
@@ -75,6 +75,11 @@ def remember(
         options = (_screened(reach, {"alternative": each})["alternative"] for each in rejected)
         text = "\n\n".join([entry.text, *(f"Rejected: {each}" for each in options if each)])
         entry = entry._replace(text=text, type=entry.type or ("" if category or entry.skill else "decision"))
+    if entry.supersedes and not (entry.type or entry.skill or category):
+        # Or a changed preference would become a lesson, and no longer open each conversation.
+        old = reach.library(turns=True).locate(entry.supersedes[0])[1]
+        entry = entry._replace(type=old.type if old.type in TYPES else "", skill=old.skill)
+        category = old.category if kinds.kind_of(old.path) == kinds.TOPIC and not old.skill else ""
     is_journal = route.kind_for(entry, category) == kinds.JOURNAL
     if project and not is_journal:
         raise UsageError(

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import time
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from memskill import counting
@@ -19,7 +21,7 @@ from memskill.search.models import loading
 from memskill.storage import faults, fired, folders
 from memskill.storage.history import History
 from memskill.value import Value
-from memskill.vault import setting_up, status
+from memskill.vault import noting, setting_up, status
 from memskill.vault.reach import Reach
 
 OK, WARNING, ERROR = "ok", "warning", "error"
@@ -142,7 +144,7 @@ def _skills(project: str) -> Iterator[Check]:
         own = [copy for copy in copies if copy.folder == folder]
         states = dict.fromkeys(copy.state for copy in own if copy.state != "current")
         if not states:
-            yield _ok("skills", f"The skills in {folder} are at version {own[0].version}.")
+            yield _ok("skills", f"The skills in {noting.tilde(folder)} are at version {own[0].version}.")
         for state in states:
             names = ", ".join(copy.name for copy in own if copy.state == state)
             fix = "It is kept unless you run `memskill upgrade --force`." if state in skills.REASONS else _FIX
@@ -156,7 +158,11 @@ def _history(reach: Reach, found: dict[str, Any]) -> Check:
         latest = History(reach.place).changes(1) if found["history"] else []
     except MemskillError as error:
         return _error("history", str(error))
-    return _ok("history", f"The last change was at {latest[0].time}." if latest else "It starts with the first write.")
+    if not latest:
+        return _ok("history", "It starts with the first write.")
+    return _ok(
+        "history", f"The last change was {_ago(time.time() - datetime.fromisoformat(latest[0].time).timestamp())}."
+    )
 
 
 def _model(model: dict[str, Any]) -> Check:
@@ -168,7 +174,7 @@ def _model(model: dict[str, Any]) -> Check:
         loading.embedder(files).embed(["Tulips want cold winters"])
     except MemskillError as error:
         return _error("model", str(error))
-    if model["backlog"]:
+    if model["backlog"] > status.SMALL_BACKLOG:
         return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
     return _ok("model", f"{model['name']} is ready.")
 
@@ -187,12 +193,12 @@ def _vault(reach: Reach) -> Iterator[Check]:
     elif found["read_only"]:
         yield _error("vault", "A newer memskill wrote it, so it is read-only.", "Upgrade memskill.")
     else:
-        yield _ok("vault", f"{found['vault']} ({found['kind']}).")
+        yield _ok("vault", f"{noting.tilde(found['vault'])} ({found['kind']}).")
     yield _history(reach, found)
     if found["problems"]:
         yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
     else:
-        yield _ok("index", f"It is fresh. Entries: {found['entries']:,}.")
+        yield _ok("index", f"It is fresh, with {counting.count(found['entries'], 'entry', 'entries')}.")
     yield _model(found["model"])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from concurrent.futures import Future
 
@@ -28,6 +29,8 @@ def download(name: str, progress: bool) -> ModelFiles:
     weights = best_weights(listed)
     if weights is None or CONFIG not in listed or TOKENIZER not in listed:
         raise ModelError(f"{name} cannot be used. Choose a model that has {_NEEDS}.")
+    if progress:
+        print(f"Downloading {name}, once. It runs on this machine.", file=sys.stderr)
     _fetch(name, CONFIG, progress=False)
     _fetch(name, TOKENIZER, progress=False)
     _fetch(name, weights, progress=progress)
