@@ -1,5 +1,6 @@
 """The command line's contract: JSON shapes, exit codes and streams."""
 
+import runpy
 import subprocess
 import sys
 
@@ -112,6 +113,11 @@ def test_the_readmes_demo_runs():
         [sys.executable, ROOT / "examples/demo.py"], capture_output=True, encoding="utf-8", check=True
     )
     assert "(lesson, confirmed, today)" in done.stdout
+
+
+def test_the_demos_vault_is_fresh_and_in_order(project):
+    runpy.run_path(ROOT / "examples/demo.py")["copy_example"](project)
+    assert (len(ask("list")["entries"]), ask("lint")["findings"]) == (5, [])
 
 
 def test_the_manuals_python_example_runs(project):
