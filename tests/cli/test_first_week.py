@@ -4,13 +4,15 @@ import os
 import re
 import shlex
 import subprocess
+import sys
+import threading
 
 import click
 import pytest
 from support import PROGRAM, ask, at_terminal, hook, hook_output, run, write
 
 from memskill import Turn, Vault
-from memskill.cli import app
+from memskill.cli import app, common
 
 
 def in_process(capsys, *words, status=0):
@@ -51,6 +53,7 @@ def test_a_slip_is_answered_with_what_to_type(vault, capsys):
         (["undo", saved.entry.id], 1, f"memskill undo {saved.change}"),
         (["move", saved.entry.id], 2, "--category NAME"),
         (["inbox", "approve"], 2, "--all"),
+        (["rm", saved.entry.id], 2, "Did you mean `memskill forget`?"),
     ]:
         assert advice in in_process(capsys, *words, status=status)
 
@@ -113,6 +116,27 @@ def test_settings_line_up_and_say_which_are_yours(vault, capsys):
     ]
 
 
+def test_only_a_backlog_that_searches_will_not_soon_clear_needs_attention(hybrid, capsys):
+    hybrid.remember("Tulips want cold winters")
+    assert "reindex" not in in_process(capsys, "status")
+    write(hybrid.path / "knowledge-base/bulbs.md", "".join(f"## Bulb {n}\nPlant it {n} cm deep\n\n" for n in range(30)))
+    assert "To do it: memskill reindex" in in_process(capsys, "status")
+
+
+def test_a_person_is_told_of_long_work_and_not_of_short(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    heard, said = threading.Event(), []
+    monkeypatch.setattr(common, "say", lambda message: (said.append(message), heard.set()))
+    with common.Run(None, False).waiting("Short", after=600):
+        pass
+    with common.Run(None, False).waiting("Long", after=0):
+        assert heard.wait(60)
+    bar = common.Bar()
+    for done, total in ((0, 50), (50, 50), (0, 2000), (1, 2000), (2000, 2000)):
+        bar("Embedding", done, total)
+    assert (said[0], ["Ctrl-C" in message for message in said[1:]]) == ("Long", [True])
+
+
 def test_bare_init_in_the_home_folder_makes_nothing(home):
     assert "memskill init --global" in at_terminal("init", "--no-model", status=2)
     assert not (home / "log.md").exists()
@@ -133,7 +157,8 @@ def test_recordnow_says_what_a_pick_replaces_and_what_becomes_of_the_rest(projec
     old = Vault.init(project, model=False).remember("Install with pnpm", type="preference").entry
     hook("No, we use yarn here, not pnpm.")
     hook_output({"hook_event_name": "Stop", "last_assistant_message": "Understood."})
-    said = at_terminal("recordnow", typed="none\n")
+    said = at_terminal("recordnow", typed="9\nnone\n")
+    assert said.count("Save which?") == 2
     assert f"in place of {old.id}" in said
     assert "What you do not pick is rejected" in said
 

@@ -38,7 +38,7 @@ def test_a_scope_sees_all_beneath_it_and_nothing_beside_it(vault):
     assert seen(["u:a_", "u:alice"]) == {"u:a_", "u:alice"}
     assert titles(vault.search("deploy", namespace="default")) == ["everyone"]
     assert len(seen(None)) == 7
-    assert len(ask("search", "deploy", "--user", "al", "--agent", "bot", "--run", "1")["hits"]) == 2
+    assert len(ask("search", "deploy", "--namespace", "u:al/a:bot/r:1")["hits"]) == 2
 
 
 def test_neither_a_link_nor_a_successor_leads_out_of_a_scope(vault):

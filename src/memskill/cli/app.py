@@ -87,6 +87,11 @@ def app(vault: str | None, as_json: bool) -> None:
     """
 
 
+# What other tools call it. These are hints and not aliases, which would have to be kept for good.
+_OTHER_WORDS = {"add": "remember", "save": "remember", "rm": "forget", "delete": "forget", "remove": "forget"}
+_OTHER_WORDS |= {"ls": "list", "find": "search", "history": "log", "setup": "init", "version": "--version"}
+
+
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -108,6 +113,9 @@ def run(arguments: list[str]) -> int:
         return 0
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        if arguments and arguments[0] in _OTHER_WORDS:
+            message = f"No such command {arguments[0]!r}. Did you mean `memskill {_OTHER_WORDS[arguments[0]]}`?"
+            return _fail(as_json, UsageError.code, message, 2)
         return _fail(as_json, UsageError.code, error.format_message() + hint, 2)
     except click.ClickException as error:
         return _fail(as_json, MemskillError.code, error.format_message(), 1)

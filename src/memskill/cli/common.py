@@ -164,11 +164,8 @@ def several(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda made, each: each(made), reversed(decorators), function)
 
 
-scope_options = several(
-    click.option("--namespace", metavar="NAME", help="A namespace, such as `docs` or `u:NAME/a:claude`."),
-    click.option("--user", metavar="NAME", help="The user of a scope: short for `--namespace u:NAME`."),
-    click.option("--agent", metavar="NAME", help="The agent of a scope."),
-    click.option("--run", "run_name", metavar="NAME", help="The run of a scope."),
+namespace_option = click.option(
+    "--namespace", metavar="NAME", help="A namespace, such as `docs`, or a scope: `u:USER/a:AGENT/r:RUN`."
 )
 filter_options = several(
     click.option(
@@ -182,24 +179,12 @@ filter_options = several(
         "--type", multiple=True, metavar="TYPE", shell_complete=completing.types, help="Only this type. Repeatable."
     ),
     click.option("--tag", multiple=True, metavar="TAG", help="Only entries that have this tag. Repeatable."),
-    scope_options,
+    namespace_option,
     click.option("--at", metavar="TIME", help="What held at this day or time, in UTC, instead of now."),
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 personal_option = click.option("--global", "personal", is_flag=True, help="Use the personal vault alone.")
 
 
-def namespace_of(options: dict[str, Any]) -> str | None:
-    """Take the scope options out of a command's options."""
-    scopes = {prefix: options.pop(name) for prefix, name in (("u", "user"), ("a", "agent"), ("r", "run_name"))}
-    given = {prefix: value for prefix, value in scopes.items() if value is not None}
-    namespace: str | None = options.pop("namespace")
-    if given and namespace:
-        raise click.UsageError("Give --namespace or the parts of a scope, not both.")
-    if any("/" in value for value in given.values()):
-        raise click.UsageError("A scope's name cannot hold a slash. Give each part with its own option.")
-    return "/".join(f"{prefix}:{value}" for prefix, value in given.items()) or namespace
-
-
 def filter_of(options: dict[str, Any]) -> filters.Filter:
-    return filters.make(options["pool"], options["type"], options["tag"], namespace_of(options), options["at"])
+    return filters.make(options["pool"], options["type"], options["tag"], options["namespace"], options["at"])

@@ -10,7 +10,7 @@ import click
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report
-from memskill.errors import NotFoundError
+from memskill.errors import NotFoundError, UsageError
 from memskill.results import Proposal, Saved
 from memskill.vault import noting
 from memskill.vault.workspace import Workspace
@@ -152,5 +152,12 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
                 say("Answer with `memskill recordnow all`, `1,2` or `none`. What you do not pick is rejected.")
             return
         say("What you do not pick is rejected, and not proposed again. Ctrl-C leaves them all in the inbox.")
-        picked = click.prompt("Save which? all, 1,2 or none", err=True)
-    _answered(run, vault, *picking.pick(vault.reach, picked, quote, session))
+    while True:
+        try:
+            typed = picked or click.prompt("Save which? all, none, or numbers such as 1,2", err=True)
+            _answered(run, vault, *picking.pick(vault.reach, typed, quote, session))
+            return
+        except UsageError as error:
+            if picked:
+                raise
+            say(str(error))

@@ -11,7 +11,7 @@ import click
 
 from memskill import clock
 from memskill.cli import completing, views
-from memskill.cli.common import Run, command, namespace_of, say, scope_options, several, text_of
+from memskill.cli.common import Run, command, namespace_option, say, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Saved
@@ -93,7 +93,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
     "--into", default="", metavar="ID", shell_complete=completing.entries, help="Add the text to this entry instead."
 )
 @_validity_options
-@scope_options
+@namespace_option
 @quote_option
 @click.option("--propose", is_flag=True, help="Put it in the inbox instead of saving it.")
 @click.option("--global", "personal", is_flag=True, help="Save it to the personal vault, which every project recalls.")
@@ -107,7 +107,7 @@ def remember(
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
     vault = run.vault()
-    options |= {"namespace": namespace_of(options) or ""} | _spans(options)
+    options |= {"namespace": options["namespace"] or ""} | _spans(options)
     report(
         run,
         vault,
