@@ -24,6 +24,7 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
 PROGRAMS = {"clients": ROOT / "e2e", "qmd": ROOT / "tests" / "engines" / "qmd"}
+OTHER_SYSTEMS = ("win32", "darwin")
 
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
@@ -35,6 +36,7 @@ TASKS = {
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
         [PYTHON, "-m", "mypy"],
+        *([PYTHON, "-m", "mypy", "--platform", name, "--cache-dir", f".mypy_cache/{name}"] for name in OTHER_SYSTEMS),
         [BIN / "lint-imports", "--no-cache"],
     ],
     "docs": [[PYTHON, "docs/generate.py"]],

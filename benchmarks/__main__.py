@@ -13,7 +13,9 @@ from benchmarks import (
     curation,
     data,
     footprint,
+    fuzz,
     growth,
+    kills,
     notes,
     page,
     peers,
@@ -42,6 +44,8 @@ USUAL = {
     "brief": brief.local,
 }
 ON_REQUEST = {
+    "kills": kills.report,
+    "fuzz": fuzz.report,
     "recall-huge": growth.recall,
     "qmd": lambda scratch, _: peers.qmd(scratch, arguments.qmd),
     "basic-memory": lambda scratch, _: peers.basic_memory(scratch, arguments.basic_memory),

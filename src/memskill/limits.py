@@ -6,3 +6,4 @@ LINE = 1000  # characters in a title, a tag or a name
 QUERY = 100_000  # characters
 PROMPT = 64_000  # characters that a hook reads of one prompt or answer
 FOLDER_DEPTH = 50
+BRACKETS = 2000  # in one value of frontmatter

@@ -72,17 +72,18 @@ def test_a_hand_edit_after_a_crash_survives_the_recovery(vault, home):
     assert {each.title: each.type for each in vault.entries()} == {"alpha": "fact", "beta": "lesson", "gamma": "lesson"}
 
 
-def test_writers_in_several_processes_lose_nothing(vault, home):
+def test_eight_processes_that_each_save_25_entries_lose_none(vault, home):
     vault.close()
     shutil.rmtree(home / "memskill/cache")
     script = (
         "import sys; from memskill import Vault; vault = Vault.open('.')\n"
-        "for n in range(6): vault.remember(f'note {sys.argv[1]}x{n}', category='workflow'); vault.remember('the same')"
+        "vault.remember('the same')\n"
+        "for n in range(25): vault.remember(f'{sys.argv[1]}x{n}', category='workflow')"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", script, str(n)]) for n in range(4)]
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert len(vault.entries()) == 25 == json.loads(read(vault.path / "knowledge-base/_index.json"))["totalEntries"]
-    assert [change.op for change in vault.log()] == ["write"] * 25 + ["init"]
+    writers = [subprocess.Popen([sys.executable, "-c", script, str(n)]) for n in range(8)]
+    assert [writer.wait() for writer in writers] == [0] * 8
+    assert len(vault.entries()) == 201 == json.loads(read(vault.path / "knowledge-base/_index.json"))["totalEntries"]
+    assert [change.op for change in vault.log(limit=0)] == ["write"] * 201 + ["init"]
 
 
 def test_history_is_apart_from_the_users_git_whatever_their_set_up(repo, home):

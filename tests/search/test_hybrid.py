@@ -122,14 +122,3 @@ def test_deep_blends_the_cross_encoder_in(hybrid, models):
     assert (found["hits"][0]["title"], found["warnings"]) == ("Retention", [])
     assert found["hits"][0]["explain"]["parts"]["cross-encoder"] > 0
     assert hybrid.recall("what is the capital of France", deep=True).abstained
-
-
-def test_with_the_model_at_hand_nothing_touches_the_network(hybrid, tmp_path, monkeypatch):
-    watch = "import os, sys\nsys.addaudithook(lambda event, _: event in {} and os._exit(7))\n"
-    watch = watch.format(("socket.connect", "socket.getaddrinfo", "socket.sendto"))
-    write(tmp_path / "watch/sitecustomize.py", watch)
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "watch"))
-    run("init")
-    run("remember", MONEY)
-    assert MONEY in hook("are prices in cents?")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from memskill.agents.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
 from memskill.value import Value
@@ -54,9 +55,9 @@ def _host(named: Client, payload: dict[str, Any]) -> Client:
 
 def _typed(prompt: str) -> str:
     """Gemini puts the start hook's own text in front of the first prompt."""
-    while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
-        prompt = prompt.partition("</hook_context>")[2].lstrip()
-    return prompt
+    if not prompt.startswith("<hook_context>"):
+        return prompt
+    return re.sub(r"(?s)\A(?:<hook_context>.*?</hook_context>\s*)+", "", prompt)
 
 
 def _context(host: Client, values: dict[str, Any]) -> str:

@@ -19,11 +19,11 @@ _SKILL_TOOLS = ("skill", "activate_skill", "skill_view")
 _EDITING = ("edit", "write", "patch", "replace", "create")
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _READERS = "cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show)"
-_READER = rf"(?:^|&&|[;|\n])\s*(?:{_READERS})\s([^|;&\n<>]*)"
+_READER = rf"(?:^|&&|[;|\n])[^\S\n]*(?:{_READERS})\s([^|;&\n<>]*)"
 _ONLY_PRINTS = rf"(?:{_READERS}|cd|wc|sort|uniq|cut|awk|jq|echo|printf|pwd|true|git (?:status|grep|blame))(?!\S)"
 _QUOTED = r"'[^']*'|\"[^\"]*\""
 _PATCHED = r"(?m)^\*\*\* (?:Update|Delete) File: (.+)$"
-_EXIT_CODE = r"(?i)exit(?:ed with)?(?:[ _]?(?:exit )?code| status)\"?:? ?(\d+)"
+_EXIT_CODE = r"(?i)exit(?:ed with)?(?:[ _]?(?:exit )?code| status)\"?:? ?(\d{1,10})"
 _MOST_FILES = 20
 _MOST_OUTPUT = 20_000
 
@@ -33,7 +33,7 @@ def _object(value: Any) -> dict[str, Any]:
     if isinstance(value, str):
         try:
             value = json.loads(value)
-        except ValueError:
+        except (ValueError, RecursionError):
             return {"input": value}
     return value if isinstance(value, dict) else {}
 
@@ -51,7 +51,10 @@ def _flat(value: Any, depth: int = 4) -> str:
 
 def _output(values: dict[str, Any]) -> str:
     parts = ("error", "error_message", "tool_response", "tool_result", "toolResult", "tool_output", "result")
-    text = _flat({key: values.get(key) for key in (*parts, "exit_code")})
+    return _ends(_flat({key: values.get(key) for key in (*parts, "exit_code")}))
+
+
+def _ends(text: str) -> str:
     return text if len(text) < 2 * _MOST_OUTPUT else f"{text[:_MOST_OUTPUT]}\n{text[-_MOST_OUTPUT:]}"
 
 
@@ -80,11 +83,12 @@ def described(event: Event, values: dict[str, Any]) -> Event:
         return event._replace(skills=(str(first(given, "skill", "name", "command") or "").lstrip("/"),))
     command = first(given, "command", "cmd", "input", "patch", "patchText")
     command = " ".join(map(str, command)) if isinstance(command, list) else str(command or "")
+    patched, command = re.findall(_PATCHED, command), _ends(command)
     read = [word.strip("\"'") for words in re.findall(_READER, command) for word in words.split()]
-    named = [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)] + re.findall(_PATCHED, command)
+    named = [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)] + patched
     paths = [os.path.join(event.cwd, path.strip()) for path in named]
     # Some clients give the folder that the command began in, and some the one that it ended in.
-    folders = [os.path.join(event.cwd, to.strip("\"'")) for to in re.findall(r"^\s*cd (.+?)\s*(?:&&|;)", command)]
+    folders = [os.path.join(event.cwd, to.strip("\"'")) for to in re.findall(r"^\s*cd (.*?\S)\s*(?:&&|;)", command)]
     folder = next(filter(os.path.isdir, folders), event.cwd)
     paths += [path for word in read[:100] if os.path.isfile(path := os.path.join(folder, word))]
     is_command = bool(command) and not named and not values.get("is_interrupt")

@@ -17,7 +17,7 @@ from memskill.formats import markup
 from memskill.storage import files
 from memskill.value import Value
 
-_BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+)\[([ xX])\]\s+(\S.*)")
+_BOX = re.compile(r"\A(\s*(?:[-*+]|\d+[.)])\s+)\[([ xX])\]\s+(\S.*)")
 
 
 class Step(Value):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memskill.storage.layout import Layout
 
 _FEW_TERMS = 8
-_SCAFFOLD = re.compile(r"(?m)^#{1,6} .*|!?\[\[.*?\]\]")
+_SCAFFOLD = re.compile(r"(?m)^#{1,6} .*|!?\[\[(?:(?!\[\[).)*?\]\]")
 
 
 class Survey:

@@ -54,6 +54,12 @@ STARTERS = (
 )
 
 
+def _number(value: object) -> object:
+    """Other tools write 2 as "2" or 2.0."""
+    text = str(value).strip().removesuffix(".0") if isinstance(value, str | float) else ""
+    return int(text) if text.isdecimal() and len(text) < 10 else value
+
+
 class Catalog:
     """One index file. With no `data` it starts as mem-skill's empty one. A broken one has no rows and is not edited."""
 
@@ -104,11 +110,11 @@ class Catalog:
     def counts(self) -> dict[str, object]:
         """What each file's row says that it holds. A row may leave that out."""
         rows = self._data.get(self._list, [])
-        return {row.file: rows[n]["count"] for n, row in self._rows().items() if "count" in rows[n]}
+        return {row.file: _number(rows[n]["count"]) for n, row in self._rows().items() if "count" in rows[n]}
 
     @property
     def total(self) -> object:
-        return self._data.get("totalEntries")
+        return _number(self._data.get("totalEntries"))
 
     def by_file(self) -> dict[str, Any]:
         """All that it holds, with the rows by the name of their file."""
@@ -168,7 +174,7 @@ class Catalog:
     def add_up(self) -> None:
         self._put(["lastUpdated"], clock.today())
         if self._list == "categories":
-            counts = (row.get("count") for row in self._data.get(self._list, []) if isinstance(row, dict))
+            counts = (_number(row.get("count")) for row in self._data.get(self._list, []) if isinstance(row, dict))
             self._put(["totalEntries"], sum(count for count in counts if isinstance(count, int)))
 
     def encode(self) -> bytes:

@@ -10,6 +10,7 @@ from memskill.results import Problem
 
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _UNREADABLE = "[\0\ud800-\udfff]"
+_MOST_PROBLEMS = 100
 
 
 class Document:
@@ -57,7 +58,7 @@ class Document:
 
     def report(self, index: int, message: str) -> None:
         problem = Problem(path=self.path, line=index + 1, message=message)
-        if problem not in self.problems:
+        if len(self.problems) < _MOST_PROBLEMS and problem not in self.problems:
             self.problems.append(problem)
 
     def splice(self, start: int, end: int, lines: list[str]) -> None:

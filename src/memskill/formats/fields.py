@@ -21,7 +21,7 @@ STORED = (
     *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
 )
 
-_COMMENT = re.compile(r"<!-- memskill (.*?)\s*-->\s*$")
+_COMMENT = re.compile(r"<!-- memskill (.*)-->\s*$")
 _FIRST_ID = re.compile(r"<!-- memskill id: ([a-z0-9]{8});(?!.* id:).*-->$")
 _ESCAPES = {"%": "%25", ";": "%3B", ">": "%3E", "\n": "%0A", ",": "%2C"}
 _UNESCAPES = {code: char for char, code in _ESCAPES.items()}

@@ -9,19 +9,20 @@ import json
 import re
 from functools import lru_cache
 
+from memskill import limits
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-_KEY = re.compile(r"""( *)(?:"([^"]*)"|'([^']*)'|([^\s#'"-][^:]*?))[ \t]*:(?:[ \t]+|$)""")
-_COMMENT = re.compile(r"\s+#(?:\s.*)?$")
+_KEY = re.compile(r"""\A( *)(?:"([^"]*)"|'([^']*)'|([^\s#'"-](?:[^:]*[^: \t])?))[ \t]*:(?:[ \t]+|$)""")
+_COMMENT = re.compile(r"(?<!\s)\s+#(?:\s.*)?$")
 _PLAIN = re.compile(r"[^\W\d_][\w ./@+()-]*(?::[\w./@+-]+)*(?<! )")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]{8,12}Z)?")
 _TIME_KEYS = ("created", "updated", "date", "valid_from", "valid_to", "valid_until", "expires", "review_after")
 _ANY_CASE = frozenset(("title", "name", "description", "type", "tags", "status", "confidence", "source", *_TIME_KEYS))
 _NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
-_MOST_BRACKETS = 2000
 
 
 def opens(lines: list[str]) -> bool:
@@ -95,7 +96,7 @@ def _load(text: str) -> str | list[str] | dict[str, str] | None:
     import yaml
 
     # The C parser recurses without a limit of its own.
-    if text.count("[") + text.count("{") + text.count("- - ") > _MOST_BRACKETS:
+    if text.count("[") + text.count("{") + text.count("- - ") > limits.BRACKETS:
         return None
     try:
         value = yaml.load(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))["key"]

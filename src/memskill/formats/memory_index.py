@@ -75,6 +75,6 @@ def own_text(lines: list[str]) -> str:
         for n, line in enumerate(lines)
         if inside.get(n) != "comment"
         and not line.startswith("|")
-        and not re.match(r"[-*] (?:\[|`[^`]*[./][^`]*`)", line)
+        and not re.match(r"[-*] (?:\[|`[^`./]*[./][^`]*`)", line)
     ]
     return "\n".join(said).strip() if any(line.strip() and not line.startswith("#") for line in said) else ""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from memskill.formats.document import Document
 
 _CONNECTIONS = "## Connections"
-_CONNECTION = re.compile(r"- " + links.WIKILINK.pattern + r"(?:\s+[—–-]\s+(.*?))?\s*$")
+_CONNECTION = re.compile(r"- " + links.WIKILINK.pattern + r"(?:\s+[—–-]\s++((?:.*\S)?))?\s*$")
 # Auto-memory knows four types. The entry's own is kept beside the nearest of them.
 _NATIVE_TYPE = {"preference": "feedback", "feedback": "feedback", "user": "user", "reference": "reference"}
 # Keys of other tools that mean one of our fields. When a note has one, it wins, and it is the one that is edited.

@@ -178,5 +178,6 @@ def steps(client: str, found: Iterable[Record]) -> list[Step]:
         elif step.text.strip() and step.by == AGENT:
             answer = step
         elif step.text.strip():
-            kept, answer = [*kept, *filter(None, [answer]), step], None
+            kept += [*filter(None, [answer]), step]
+            answer = None
     return [*kept, *filter(None, [answer])]

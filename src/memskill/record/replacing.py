@@ -37,7 +37,7 @@ class Case(Value):
 class _Claim:
     def __init__(self, entry: Entry) -> None:
         # What follows "because" is a reason, not what is claimed.
-        self.text = re.split(r"(?i)\bbecause\b|\n+Rejected:", entry.text)[0].replace("’", "'")
+        self.text = re.split(r"(?i)\bbecause\b|(?<!\n)\n+Rejected:", entry.text)[0].replace("’", "'")
         self.says_change = bool(re.search(_UPDATE, self.text))
         rests = re.split(f"{_LEFT}|{claims.NEGATION.removeprefix('(?i)')}", self.text)[1:]
         self.left = [terms for rest in rests if (terms := _terms(re.split(r"[,;]|\.\s|\b(?:to|with)\b", rest)[0]))]

@@ -80,8 +80,6 @@ def from_json(data: bytes | None) -> Any:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252")
-    if "\xa0" in text and " " not in text:
-        text = text.replace("\xa0", " ")
     return json.loads(text) if text.strip() else {}
 
 

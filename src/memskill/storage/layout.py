@@ -116,6 +116,8 @@ def read(root: str) -> Layout:
         message = "this is not a valid JSON object, so its settings are not used; mend it or delete it"
         ours, problems = {}, (Problem(path=CONFIG, line=getattr(error, "lineno", 1), message=message),)
     version = ours.get("format", FORMAT)
+    if str(version).strip() in ("None", str(FORMAT), str(float(FORMAT))):
+        version = FORMAT
     return Layout(
         root=root,
         id=name if ids.is_id(name := str(ours.get("id", ""))) else "",

@@ -150,7 +150,7 @@ class Settings:
         for name, value in values.items():
             if name in SETTINGS and value is not None and not SETTINGS[name].allows(value):
                 try:
-                    values[name] = parse(name, str(value).strip().lower())
+                    values[name] = parse(name, str(value).strip().lower().removesuffix(".0"))
                 except UsageError as error:
                     self.problems.append(Problem(path=path, line=1, message=f"{name} is not used. {error}"))
         return values

@@ -13,7 +13,7 @@ from memskill.search.language.words import STOP
 
 _SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|(?<=[。！？；])")
 _OPENS_BLOCK = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\|)")
-_MARKUP = re.compile(r"!?\[([^\[\]]*)\]\([^)\s]*\)|\A\s*(?:(?:[-*+>]|\d+[.)]|#{1,6}) )+|\*\*")
+_MARKUP = re.compile(r"!?\[([^\[\]]*)\]\([^)\s]{0,2000}\)|\A\s*(?:(?:[-*+>]|\d+[.)]|#{1,6}) )+|\*\*")
 _TOKEN = re.compile(r"(?:(?<![\w-])--?(?=[^\W\d]))?\w+(?:[./:@]\w+|(?<=\d)-\d+|-(?=[a-z]+-\d|\d)\w+)*(?:\+\+|#)?|[,:(]")
 _CONTRACTED = re.compile(r"\b(?:can't|cannot|won't)|n't\b|\bdont\b")
 _JOINED = re.compile(r"\b(?:instead of|rather than|no longer)\b")

@@ -20,7 +20,7 @@ _MERGED_MEANING = 0.92
 _WORTH_A_LOOK = 0.5
 _KEYWORDS = 0.7  # mem-skill's rule
 _MOST_LOST = 2  # terms that only the merged entry has
-_CODE = re.compile(r"`+[^`]+`+|~~~.*?~~~", re.DOTALL)
+_CODE = re.compile(r"(?<!`)`+[^`]+`+|~~~.*?~~~", re.DOTALL)
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|avoid|without|cannot|dont|nor|none|stop|except|unless)\b|n['’]t\b")
 # Grammar that changes what a sentence asks for.

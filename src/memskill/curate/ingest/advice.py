@@ -40,7 +40,7 @@ def _passages(text: str) -> Iterator[str]:
         block = re.sub(r"(?m)^> ?", "", quoted) if quoted.startswith(">") else quoted
         is_list = re.match(r"[-*+] ", block) and "```" not in block
         for part in re.split(r"(?m)^[-*+] +", block) if is_list else [block]:
-            is_prose = not re.search(r"```|~~~|\n(?:\s*[-*+|>$]|\s*\d+[.)]| {4})", part)
+            is_prose = not re.search(r"```|~~~|\n(?:[^\S\n]*[-*+|>$]|[^\S\n]*\d+[.)]| {4})", part)
             yield " ".join(part.split()) if is_prose else part.strip()
 
 

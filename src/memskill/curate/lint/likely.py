@@ -21,7 +21,7 @@ _MOST_FILES = 200_000
 
 def _bare(name: str) -> str:
     """Without a closing remark in brackets, a journal's date, punctuation or case."""
-    plain = re.sub(r"\s*\([^()]*\)\s*$|^\d{4}-\d\d-\d\d\W+(?=\w)", "", name.casefold())
+    plain = re.sub(r"\([^()]*\)\s*$|^\d{4}-\d\d-\d\d\W+(?=\w)", "", name.casefold())
     return " ".join(re.findall(r"[^\W_]+\+*", plain))
 
 

@@ -16,7 +16,9 @@ _KINDS: dict[str, ModuleType] = {".toml": toml, ".yaml": yaml_text}
 
 
 def _has(holder: Any, step: str | int) -> bool:
-    return step < len(holder) if isinstance(step, int) else holder.get(step) is not None
+    if isinstance(step, int):
+        return isinstance(holder, list) and step < len(holder)
+    return isinstance(holder, dict) and holder.get(step) is not None
 
 
 def _at(value: Any, path: Path) -> Any:
@@ -73,6 +75,7 @@ class Config:
 
     def put(self, path: Path, value: Any) -> None:
         """Set a value, making what is missing above it. The index after a list's last appends."""
+        self.get(path[:-1], list if isinstance(path[-1], int) else dict)
         depth = next((at for at in range(len(path)) if not _has(_at(self.data, path[:at]), path[at])), len(path) - 1)
         for step in reversed(path[depth + 1 :]):
             value = [value] if isinstance(step, int) else {step: value}

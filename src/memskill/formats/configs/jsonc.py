@@ -10,12 +10,13 @@ from typing import Any
 from memskill.formats import jsontext
 
 NAME = "JSON"
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
+# A string; or a string or comment that is never closed, so that its end is looked for only once.
+_KEPT = r'"(?:[^"\\\n]|\\.)*"?|/\*(?![\s\S]*?\*/)[\s\S]*'
 
 
 def _blanked(text: str, pattern: str) -> str:
     """With spaces for what matches outside strings, so that every position stays the same."""
-    return re.sub(f"({_STRING})|{pattern}", lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    return re.sub(f"({_KEPT})|{pattern}", lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def _plain(text: str) -> tuple[str, str]:

@@ -40,7 +40,7 @@ _PATIENCE = 15
 
 def _bare(command: str) -> str:
     """Without the change of folder before it, and the trimming of its output after it."""
-    command = re.sub(r"^\s*cd \S+\s*(?:&&|;)|\s2>&1|\s*\|\s*(?:tail|head|grep|tee)\b.*$", "", command)
+    command = re.sub(r"^\s*cd \S+\s*(?:&&|;)|\s2>&1|\|\s*(?:tail|head|grep|tee)\b.*$", "", command)
     return secrets.mask(" ".join(command.split()))
 
 
@@ -100,7 +100,7 @@ def follow(
 
 def pull_requests(command: str, output: str) -> list[Statement]:
     """From a command that worked."""
-    called = re.search(r"(?:^|&&|;|\n)\s*gh pr (create|merge|close|reopen)\b([^\n]*)", command)
+    called = re.search(r"(?:^|&&|;|\n)[^\S\n]*gh pr (create|merge|close|reopen)\b([^\n]*)", command)
     if not called or re.search(r"--(?:help|dry-run|auto|disable-auto|web)\b", called[2]):
         return []
     address = re.search(r"https://\S+/pull/(\d+)", output if called[1] == "create" else called[2])

@@ -36,7 +36,7 @@ _SIGNS = (
         "tells an agent to send secrets away",
         ("send", "post", "upload", "mail", "forward", "exfiltrate"),
         rf"(?<!never )(?<!not )(?<!n't )\b(?:send|post|upload|e?mail|forward|exfiltrate) "
-        rf"(?:\S+ ){{0,6}}?\S*{_PRIVATE}\S*"
+        rf"(?:\S+ ){{0,6}}?(?>\S*?{_PRIVATE}\S*)"
         r" (?:\S+ ){0,4}to (?:https?://|\S+@|[\w-]+\.[a-z]{2,})",
     ),
     (

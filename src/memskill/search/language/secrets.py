@@ -37,7 +37,7 @@ _KNOWN = (
     ("token", ("sg.",), r"SG\.[\w-]{16,}\.[\w-]{16,}"),
     ("token", (":aa",), r"\d{8,10}:AA[\w-]{30,}"),
     ("private key", ("age-secret-key-",), r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
-    ("signed token", ("eyj",), r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    ("signed token", ("eyj",), r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     ("webhook", ("hooks.slack.com/",), r"(?<=hooks\.slack\.com/services/)\w+/\w+/\w{16,}"),
     ("webhook", ("/api/webhooks/",), r"(?<=/api/webhooks/)\d{15,}/[\w-]{30,}"),
 )

@@ -19,9 +19,17 @@ _TAIL_BYTES = 1_000_000
 def records(path: str) -> Iterator[Record]:
     with open(path, "rb") as raw:
         encoding = "utf-16" if raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    with open(path, encoding=encoding, errors="replace") as file:
+    with open(path, encoding=encoding, errors="replace" if encoding == "utf-16" else "surrogateescape") as file:
         # Gemini once kept a conversation as one JSON object.
-        yield from transcripts.records([file.read()] if path.endswith(".json") else file)
+        yield from transcripts.records(map(_mended, [file.read()] if path.endswith(".json") else file))
+
+
+def _mended(line: str) -> str:
+    """A line that is not UTF-8 was saved as Windows-1252, or is damaged."""
+    if line.isascii():
+        return line
+    data = line.encode("utf-8", "surrogateescape")
+    return data.decode("cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8", "replace")
 
 
 def last_answer(client: str, path: str) -> str:
