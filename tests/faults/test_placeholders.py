@@ -12,7 +12,7 @@ from support import snapshot, titles, write
 
 from memskill import MemskillError
 from memskill.agents import clients, events, responses
-from memskill.storage import cloud
+from memskill.storage import cloud, faults
 from memskill.vault import setting_up, status
 
 TULIPS = "Tulips want cold winters"
@@ -126,10 +126,11 @@ def test_with_the_whole_vault_away_hooks_recall_and_open_nothing(vault, drive):
     send("PostToolUse", tool_name="Read", tool_input={"file_path": "src/bulbs.py"})
     send("Stop", last_assistant_message="Yes")
     send("SessionEnd")
-    with pytest.raises(MemskillError, match="only in the cloud"):
-        vault.remember("Roses")
+    assert "only in the cloud" in faults.take()
     drive.download()
     assert snapshot(vault.path, without=()) == before
+    send("Stop", last_assistant_message="Yes")
+    assert "I prefer tabs over spaces." in [entry.text for entry in vault.entries()]
     assert "external" not in [change.op for change in vault.log()]
 
 

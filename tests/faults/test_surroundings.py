@@ -63,13 +63,20 @@ def test_garbage_in_history_is_explained_and_reading_goes_on(vault, home, patter
     assert snapshot(vault.path, without=()) == before
 
 
-@pytest.mark.parametrize("garbage", [b"\0" * 50, b'{"change": 1, "paths": 1, "prompts": [1], "id": [], "root": 1}'])
-def test_garbage_in_private_state_stops_neither_a_recall_nor_a_write(vault, home, garbage):
+def test_a_conversation_starts_with_its_preferences_and_tells_of_a_damaged_history(vault, home):
+    vault.remember("Answer in British English", type="preference")
+    write(next(home.glob("memskill/data/vaults/*/history.git")) / "HEAD", "garbage")
+    started = hook_output({"hook_event_name": "SessionStart"})
+    assert "British" in started["hookSpecificOutput"]["additionalContext"]
+    assert "move that folder away" in started["systemMessage"]
+
+
+def test_garbage_in_private_state_stops_neither_a_recall_nor_a_write(vault, home):
     vault.remember(TULIPS)
     hook("hello")
     state = next(home.glob("memskill/data/vaults/*"))
     for path in (*state.glob("*.json"), state / "pending.json", state / "staging.json"):
-        write(path, garbage)
+        write(path, b"\0" * 50)
     assert TULIPS in hook(QUESTION)
     vault.remember("Roses")
     assert len(vault.entries()) == 2

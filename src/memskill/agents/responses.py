@@ -19,7 +19,12 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     client, home = event.client, place or places.personal()
     fired.note(home, client.name)
     _sync(event, place)
-    reply = Reply() if event.kind in (TOOL, FAILURE) and _is_idle(event, home) else _reply(event, place, deadline)
+    reply = Reply()
+    try:
+        if event.kind not in (TOOL, FAILURE) or not _is_idle(event, home):
+            reply = _reply(event, place, deadline)
+    except Exception as error:  # noqa: BLE001 - a start that fails each time must still be able to say so
+        faults.note(f"{type(error).__name__}: {error}")
     recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)

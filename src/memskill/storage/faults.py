@@ -15,7 +15,7 @@ def _path() -> str:
 
 def note(message: str) -> None:
     try:
-        files.write_state(_path(), {"time": clock.now(), "message": " ".join(message.split())[:300]}, sync=False)
+        files.write_state(_path(), {"time": clock.now(), "message": " ".join(message.split())[:500]}, sync=False)
     except ReadOnlyError:
         return
 

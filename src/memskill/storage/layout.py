@@ -89,7 +89,8 @@ def _notes_folder(root: str, chosen: object) -> str:
         return "memory"
     names = _names(folder)
     # Once `init` has claimed the name, plain Markdown there is the user's notes. Source code never is.
-    unrelated = any(not name.endswith(".md") for name in names) if chosen else bool(names)
+    others = (name for name in names if not name.endswith(".md") and not os.path.isdir(os.path.join(folder, name)))
+    unrelated = any(others) if chosen else bool(names)
     return _OTHER_NOTES if os.path.isfile(folder) or (unrelated and not _has_notes(folder)) else "memory"
 
 

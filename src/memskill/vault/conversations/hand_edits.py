@@ -7,7 +7,7 @@ import os
 from memskill import ids
 from memskill.errors import MemskillError
 from memskill.search.indexing import freshness
-from memskill.storage import files, layout, places
+from memskill.storage import faults, files, layout, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,8 +55,9 @@ def secure(reach: Reach, *, deadline: float | None = None) -> list[str] | None:
                 _note(place, mark if writer.unindexed == others else "", writer.unindexed)
             return writer.recovered
     except MemskillError as error:
+        # Recall needs no history, so it goes on, and the user is told.
         if error.code not in ("busy", "read-only"):
-            raise
+            faults.note(str(error))
         return []
 
 
