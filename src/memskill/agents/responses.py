@@ -28,8 +28,8 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
-    if is_start and (error := faults.take()):
-        lines.append(f"memskill: a hook failed: {error}")
+    if is_start and (fault := faults.take()):
+        lines.append(f"memskill: a hook failed: {fault}")
     if client.tells_user and event.kind != END:
         lines += receipts.take(home)
     line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:800].decode(errors="ignore")
