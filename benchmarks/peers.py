@@ -50,8 +50,7 @@ def _qmd(modules: Path) -> Program:
         sys.exit("QMD is not installed. Run `python3 dev.py qmd`.")
     return Program(
         "QMD",
-        # Past its launcher, which would start Node twice.
-        [node, modules.resolve() / "@tobilu/qmd/dist/cli/qmd.js"],
+        [node, modules.resolve() / "@tobilu/qmd/bin/qmd"],
         lambda folder: [["collection", "add", folder, "--name", "notes", "--mask", "**/*.md"]],
         ["update"],
         lambda query: ["search", "--json", "-n", _HITS, query],

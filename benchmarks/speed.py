@@ -28,12 +28,15 @@ def _payload(folder: Path, event: Event, session: str) -> str:
     return json.dumps({"cwd": str(folder), "session_id": session, **event})
 
 
-def _ratios(folder: Path, events: Sequence[Event]) -> list[str]:
-    """In conversations of five events."""
+def _ratios(folder: Path, events: Sequence[Event], server: timing.Server | None = None) -> list[str]:
+    """In conversations of five events. A server's time on the processor counts as the hook's."""
     bare, ours, name = [], [], uuid.uuid4().hex
+    busy = server.busy if server else float
     for number, event in enumerate(events):
         bare.append(timing.run(timing.BARE))
-        ours.append(timing.run(_HOOK, _payload(folder, event, f"{name}-{number // 5}")))
+        before = busy()
+        took = timing.run(_HOOK, _payload(folder, event, f"{name}-{number // 5}"))
+        ours.append(took._replace(processor=took.processor + busy() - before))
     # A hook that fails says nothing and exits 0, and would be quick.
     if fault := faults.take():
         sys.exit(f"A hook failed: {fault}")
@@ -55,6 +58,9 @@ def hook(scratch: Path, tuning_only: bool) -> None:
     notes.write_vault(folder, notes.filler(10_000))
     (folder / "app.py").write_text("print()\n", encoding="utf-8")
     asked = [{"hook_event_name": "UserPromptSubmit", "prompt": prompt} for prompt in prompts(_PROMPTS)]
+    # The real prompts are on other subjects than the vault, so few of them recall anything.
+    questions = [thread["queries"][0] for thread in data.load("codenn-sql/threads.jsonl")[: _COLD_PROMPTS * 2]]
+    related = [each | {"prompt": question} for each, question in zip(asked, questions, strict=False)]
     used = [
         {"hook_event_name": "PostToolUse", "tool_name": name, "tool_input": given, "tool_response": {"stdout": "ok"}}
         for name, given in (("Read", {"file_path": "app.py"}), ("Bash", {"command": "make test"}))
@@ -65,9 +71,10 @@ def hook(scratch: Path, tuning_only: bool) -> None:
     rows += [[f"{name}, outside a vault", *_ratios(scratch, [event] * 20)] for name, event in others.items()]
 
     timing.settle()
-    Vault.init(folder, model=False).close()
+    Vault.init(folder, policy="auto", model=False).close()
     timing.settle()
     rows.append(["Prompt, no model and no server", *_ratios(folder, asked)])
+    rows.append(["The same, on the vault's subjects", *_ratios(folder, related)])
     rows += [[f"Tool use with nothing to say: {each['tool_name']}", *_ratios(folder, [each] * 40)] for each in used]
     rows.append(["Stop", *_ratios(folder, [stop] * 20)])
 
@@ -75,10 +82,16 @@ def hook(scratch: Path, tuning_only: bool) -> None:
     rows.append(["Prompt, loading the model", *_ratios(folder, asked[:: _PROMPTS // _COLD_PROMPTS])])
     with timing.serving([timing.PROGRAM, "mcp"], folder) as server:
         _await_server(folder)
-        rows.append(["Prompt, model warm in the MCP server", *_ratios(folder, asked)])
-        for prompt in prompts(20):
+        rows.append(["Prompt, model warm in the MCP server", *_ratios(folder, asked, server)])
+        rows.append(["The same, on the vault's subjects", *_ratios(folder, related, server)])
+        for number, prompt in enumerate(prompts(10)):
+            server.call("remember", text=f"Queue {number} of worker{number} is drained nightly")
             server.call("recall", query=prompt)
         memory = [f"{server.megabytes(field):.0f}" for field in ("VmRSS", "VmHWM")] if sys.platform == "linux" else []
     data.table("Hooks, at 10,000 entries in 2,000 files", [*timing.HEADER, "Said something, %"], rows)
     if memory:
-        data.table("The MCP server's memory with the model, after those prompts", ["Now, MB", "Peak, MB"], [memory])
+        data.table(
+            "The MCP server's memory with the model, after those prompts and ten writes",
+            ["Now, MB", "Peak, MB"],
+            [memory],
+        )

@@ -87,12 +87,12 @@ class Server:
         return answer["result"]
 
     def call(self, tool: str, **arguments: object) -> Took:
-        before, start = self._busy(), time.perf_counter()
+        before, start = self.busy(), time.perf_counter()
         result = self._ask("tools/call", {"name": tool, "arguments": arguments})
-        return Took(time.perf_counter() - start, self._busy() - before, json.dumps(result))
+        return Took(time.perf_counter() - start, self.busy() - before, json.dumps(result))
 
     def _family(self) -> list[Path]:
-        """Some servers are started by a launcher. Linux only."""
+        """It and the processes that it started. Linux only."""
         found = [Path(f"/proc/{self._process.pid}")]
         for each in found:
             found += [
@@ -100,7 +100,8 @@ class Server:
             ]
         return found
 
-    def _busy(self) -> float:
+    def busy(self) -> float:
+        """Seconds on the processor so far."""
         threads = (thread for each in self._family() for thread in each.glob("task/*/schedstat"))
         return sum(map(_nanoseconds, threads)) / 1e9
 

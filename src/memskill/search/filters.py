@@ -85,5 +85,7 @@ def end(entry: Entry) -> str:
 
 def holds(entry: Entry, at: str = "") -> bool:
     """Intervals are half-open. With no time given, a clock that runs ahead elsewhere must not hide an entry."""
+    if not (at or entry.valid_from or end(entry)):
+        return True
     time = at or clock.now()
     return (start(entry) if at else clock.sortable(entry.valid_from)) <= time and not "" < end(entry) <= time

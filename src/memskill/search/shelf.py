@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     from memskill.search.filters import Filter
     from memskill.search.indexing.indexer import Progress
     from memskill.storage.places import Place
+    from memskill.storage.watching import Watch
 
     T = TypeVar("T")
 
 
 class Shelf:
-    def __init__(self, place: Place, engines: Engines) -> None:
+    def __init__(self, place: Place, engines: Engines, watch: Watch | None = None) -> None:
         self.place = place
         self.engines = engines
         self.layout = layout.Layout(root=place.root)
@@ -39,11 +40,14 @@ class Shelf:
         self._scanned: list[Problem] = []
         self._index: index.Index | None = None
         self._lock = RLock()
+        self._watch = watch
 
     def __del__(self) -> None:
         self.close()
 
     def close(self) -> None:
+        if self._watch:
+            self._watch.close()
         if self._index:
             self._index.db.close()
             self._index, self.has_looked = None, False
@@ -64,6 +68,8 @@ class Shelf:
         self._mending(lambda: self._refresh(deadline, progress))
 
     def _refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
+        if self._watch and self._watch.is_silent():
+            return
         self.layout = layout.read(self.place.root)
         if self.adopting:
             self.layout = self.layout._replace(adopt=True)
@@ -73,6 +79,8 @@ class Shelf:
         paths, gone = freshness.compare(db, scan)
         self.behind, self.has_looked = len(paths), True
         if not paths:
+            if self._watch:
+                self._watch.cover(scan)
             return
         from memskill.search.indexing import indexer
         from memskill.search.language import secrets

@@ -137,6 +137,7 @@ class Scan:
     def __init__(self, layout: Layout) -> None:
         self._root = layout.root
         self.files: dict[str, os.stat_result] = {}
+        self.folders = {"", "memory", "journal", "_archive"}  # those in which a change could alter what was found
         self.problems = list(layout.problems)
         # How the paths start that may well be there, but cannot be read now. None of them counts as deleted.
         self.unreadable: list[str] = [] if layout.is_known else [""]
@@ -189,6 +190,7 @@ class Scan:
         # Even a look inside a folder that is a placeholder has it fetched.
         if cloud.HAS_MARKS and self._is_in_cloud(path.rpartition("/")[0]):
             return False
+        self.folders.add(path.rpartition("/")[0])
         full = os.path.join(self._root, path)
         try:
             found = os.stat(full)
@@ -218,6 +220,7 @@ class Scan:
         waiting = [top] if not top or self._is_direct(top) else []
         while waiting:
             folder = waiting.pop()
+            self.folders.add(folder)
             prefix = f"{folder}/" if folder else ""
             if prefix.count("/") > limits.FOLDER_DEPTH:
                 self._unavailable(prefix, f"it is more than {limits.FOLDER_DEPTH} folders deep; move it up")

@@ -30,6 +30,7 @@ class Reach:
         self.folder = ""  # where the work is, if a front end knows
         self.saves_personally = False
         self.without_model = False  # for the shelves that are opened from now on
+        self.watches = False  # for a process that stays, and reads again and again
         self.looks_once = False  # a hook is over in moments, so one look at the files serves all its reads
         self.settings = Settings(place)
         self.progress: Progress | None = None
@@ -45,15 +46,20 @@ class Reach:
 
     def shelf(self, place: Place) -> Shelf:
         if place.root not in self._shelves:
-            self._shelves[place.root] = self._open(place, without_model=self.without_model)
+            self._shelves[place.root] = self._open(place, without_model=self.without_model, is_kept=True)
         return self._shelves[place.root]
 
-    def _open(self, place: Place, *, without_model: bool) -> Shelf:
+    def _open(self, place: Place, *, without_model: bool, is_kept: bool = False) -> Shelf:
         # A hook that a warm server answers opens none, and so imports none of the search.
         from memskill.search import engines
         from memskill.search.shelf import Shelf
 
-        return Shelf(place, engines.make(place, self.settings, without_model=without_model))
+        watch = None
+        if self.watches and is_kept:
+            from memskill.storage.watching import Watch
+
+            watch = Watch(place.root)
+        return Shelf(place, engines.make(place, self.settings, without_model=without_model), watch)
 
     def close(self) -> None:
         """Let go of the indexes and read the settings again."""

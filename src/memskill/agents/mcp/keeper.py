@@ -37,7 +37,7 @@ class Keeper:
         with self._lock:
             fresh = Workspace.at(places.find(self._folder, self._chosen), by="agent", folder=self._folder)
             if self._vault is None or not self._vault.reach.takes_over(fresh.reach):
-                self._vault = fresh
+                self._vault, fresh.reach.watches = fresh, True
             yield self._vault
 
     def start(self) -> None:

@@ -131,15 +131,26 @@ class Vectors:
     def load(self, index: Index) -> bool:
         """Bring the stored vectors into memory, and say whether there are any."""
         if self._loaded != index.generation or self._complete != self._loaded:
-            sql = "SELECT doc, data FROM vectors WHERE model = ? AND length(data) ORDER BY doc"
-            rows = index.db.execute(sql, (self.embedder.fingerprint,)).fetchall()
-            probes = self._probe_vectors()
-            sizes = np.array([len(data) // probes.shape[1] for _, data in rows], np.int64)
-            self._docs = np.array([doc for doc, _ in rows], np.int64)
-            self._starts = np.cumsum(sizes) - sizes
-            self._matrix = _units(b"".join(data for _, data in rows), probes.shape[1])
-            self._loaded, self._chance = index.generation, None
+            with index.snapshot():
+                self._read(index)
+                self._loaded, self._chance = index.generation, None
         return bool(len(self._docs))
+
+    def _read(self, index: Index) -> None:
+        """Into a matrix that is made once the old one has gone, a piece at a time, so that none is held twice."""
+        width, model = self.width, (self.embedder.fingerprint,)
+        stored = "FROM vectors WHERE model = ? AND length(data) ORDER BY doc"
+        rows = np.array(index.db.execute(f"SELECT doc, length(data) {stored}", model).fetchall(), np.int64)
+        docs, lengths = rows.reshape(-1, 2).T
+        sizes = lengths // width
+        self._loaded, self._matrix = "", np.zeros((0, 0), np.float32)
+        matrix, at = np.empty((int(sizes.sum()), width), np.float32), 0
+        cursor = index.db.execute(f"SELECT data {stored}", model)
+        while some := cursor.fetchmany(_BATCH):
+            piece = _units(b"".join(data for (data,) in some), width)
+            matrix[at : at + len(piece)] = piece
+            at += len(piece)
+        self._docs, self._starts, self._matrix = docs.copy(), np.cumsum(sizes) - sizes, matrix
 
     def expect(self, docs: Iterable[int]) -> None:
         """Their cosines are about to be asked for. Vectors that are not in memory can be fetched together."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memskill.search.language.terms import entry_terms
+from memskill.search.language.terms import held
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +52,6 @@ def _best(text: str, terms: Collection[str], most: int) -> str:
     parts = sections(text, most)
     if len(parts) == 1 or not terms:
         return parts[0]
-    held = [set(terms).intersection(entry_terms(part)) for part in parts]
-    spread = {term: sum(term in each for each in held) for term in terms}
-    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in held[n]))]
+    found = [held(part, terms) for part in parts]
+    spread = {term: sum(term in each for each in found) for term in terms}
+    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in found[n]))]

@@ -7,6 +7,10 @@ import re
 from memskill.search.language.stems import stems
 from memskill.search.language.words import CJK_GRAMMAR, COMMON, STOP
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+
 # Scripts written without spaces: Thai, kana, Han, Hangul.
 _UNSPACED = "[\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
 _WORD = re.compile(r"(?:(?<![\w-])--?(?=[^\W\d])|(?<![\w.])\.(?=[^\W\d]))?\w+(?:(?:[-./@']|::)\w+)*(?:\+\+|#(?!\w))?")
@@ -33,14 +37,19 @@ def words(text: str) -> list[str]:
         text = _fold(text)
     if "'" in text:
         text = _CONTRACTION.sub("", text)
-    return [word for word in _WORD.findall(text) if len(word) <= _LONGEST or is_unspaced(word)]
+    found = _WORD.findall(text)
+    is_long = max(map(len, found), default=0) > _LONGEST
+    return [word for word in found if len(word) <= _LONGEST or is_unspaced(word)] if is_long else found
 
 
 def _fold(text: str) -> str:
     import unicodedata
 
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.replace("\u2019", "'")))
-    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFC", bare))
+    whole = unicodedata.normalize("NFC", bare)
+    # The pattern is slow to compile, and most texts come here for a dash or an arrow.
+    has_script = any(char >= "\u3041" or "\u0e00" <= char <= "\u0e7f" for char in set(whole))
+    return re.sub(_UNSPACED, r" \g<0> ", whole) if has_script else whole
 
 
 def _forms(word: str) -> list[str]:
@@ -103,16 +112,36 @@ def query_terms(text: str) -> dict[str, float]:
     return terms
 
 
-def sequence(text: str) -> list[str]:
-    """One term a word, in order and without stop words, for finding phrases. `java.io.IOException` is its last name."""
+def _starts(terms: Iterable[str]) -> tuple[str, ...]:
+    """How every word begins that has one of these stems. Stemming cuts, and rewrites no more than the very end."""
+    return tuple(term[: -2 if term.endswith("ble") else -1] or term for term in terms)
+
+
+def held(text: str, terms: Collection[str]) -> set[str]:
+    """Those of the terms under which a text is indexed. Only the words that could give one are read."""
+    starts, kept = _starts(terms), []
+    for piece in text.split():
+        lower = piece.lower()
+        # Accents and contractions are taken out of a word, so its letters tell nothing.
+        if not piece.isascii() or "'" in piece or any(map(lower.__contains__, starts)):
+            kept.append(piece)
+    return set(terms).intersection(entry_terms(" ".join(kept)))
+
+
+def sequence(text: str, among: Iterable[str] | None = None) -> list[str]:
+    """One term a word, in order and without stop words, for finding phrases. `java.io.IOException` is its last name.
+
+    With `among`, a word that cannot give one of those terms may be left unstemmed.
+    """
     forms: list[str] = []
     for word in words(text):
         if is_unspaced(word):
             forms += _pairs(word)
         elif (form := word.rpartition(".")[2].casefold()) not in STOP:
             forms.append(form)
-    stem = stems(forms)
-    return [stem[form] for form in forms]
+    starts = "" if among is None else _starts(among)
+    stem = stems([form for form in forms if form.startswith(starts)])
+    return list(map(stem.get, forms, forms))
 
 
 def has_subject(text: str) -> bool:

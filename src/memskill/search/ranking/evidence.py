@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from heapq import nlargest
 from itertools import pairwise
 from math import log, log10
@@ -121,6 +122,7 @@ class Prompt:
         mean = (self._mean_length * self._size + PRIOR_LENGTH * PRIOR_ENTRIES) / (self._size + PRIOR_ENTRIES)
         base, slope = SATURATION * (1 - LENGTH_EFFECT), SATURATION * LENGTH_EFFECT / mean
 
+        @cache
         def factor(packed: int) -> float:
             return (packed & 0xFF) * (SATURATION + 1) / ((packed & 0xFF) + base + slope * (packed >> 8))
 
@@ -152,5 +154,5 @@ class Prompt:
         worth = {term: found.passage.weights[term] * self._rarity[term] for term in found.terms}
         pairs = {(a, b) for a, b in pairwise(sequence(found.passage.text)) if a != b and a in worth and b in worth}
         texts = (entry.title, entry.summary, entry.text[:_PHRASE_TEXT]) if pairs else ()
-        shared = {pair for text in texts for pair in pairs.intersection(pairwise(sequence(text)))}
+        shared = {pair for text in texts for pair in pairs.intersection(pairwise(sequence(text, worth)))}
         return sum(min(worth[a], worth[b]) for a, b in sorted(shared)) / found.passage.mass
