@@ -96,7 +96,7 @@ class _Trial:
             (self.folder / note.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(note, self.folder / note.parent.name / f"{note.stem}-{number}.md")
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "MEMSKILL_VAULT": str(self.folder)}
-        self.env |= {"HF_HUB_OFFLINE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        self.env |= {"MEMSKILL_HOME": str(home / "own"), "HF_HUB_OFFLINE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         self.env |= {"BASIC_MEMORY_NO_PROMOS": "1", "BASIC_MEMORY_AUTO_UPDATE": "false"}
         self.env["BASIC_MEMORY_DEFAULT_SEARCH_TYPE"] = "text"
 
@@ -120,12 +120,14 @@ def _found(rounds: list[list[timing.Took]]) -> list[list[timing.Took]]:
 
 
 def _compare(scratch: Path, peer: Program, count: int, rounds: Rounds) -> None:
-    notes, first = _notes(scratch, count), []
+    notes, first, alone = _notes(scratch, count), [], []
     queries = cycle(_queries(notes))
     for number in range(rounds.first):
         trials = [_Trial(each, scratch / f"{at}-{number}", notes) for at, each in enumerate((_OURS, peer))]
         timing.settle()
         first.append([each.run(*each.program.first(each.folder)) for each in trials])
+        shutil.rmtree(trials[0].folder.parent / "own" / "cache" / "index")
+        alone.append([trials[0].run(_OURS.again), first[-1][1]])
     timing.settle()
     again = [[each.run(each.program.again) for each in trials] for _ in range(rounds.again)]
     asked = [next(queries) for _ in range(rounds.search)]
@@ -135,7 +137,8 @@ def _compare(scratch: Path, peer: Program, count: int, rounds: Rounds) -> None:
         asked = [next(queries) for _ in range(rounds.tool + 5)]
         calls = [[_OURS.tool(one, query), peer.tool(other, query)] for query in asked][5:]
     rows = [
-        _row("First keyword index; ours is `init`, with history", first),
+        _row("First keyword index", alone),
+        _row("The same by `init`, which also starts the history", first),
         _row("Re-index with nothing changed", again),
         _row("Keyword search from the command line", _found(searches)),
         _row("Warm keyword search over MCP", _found(calls)),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from memskill.cli.app import TASKS
+from memskill.cli.app import tasks
 from memskill.storage.settings import SETTINGS
 
 PAGE = Path(__file__).with_name("commands.md")
@@ -39,7 +39,7 @@ def section(command: click.Command) -> list[str]:
 
 def page() -> str:
     lines = [INTRODUCTION]
-    for task, commands in TASKS.items():
+    for task, commands in tasks().items():
         lines += [f"## {task}", "", *(line for command in commands for line in section(command))]
     lines += ["## Settings", "", "A vault's own value wins over one set with `--user`.", ""]
     lines += ["| Name | Default | Meaning |", "|---|---|---|"]

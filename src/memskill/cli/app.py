@@ -5,73 +5,61 @@ from __future__ import annotations
 import io
 import json
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from memskill import __version__
-from memskill.cli import (
-    briefing,
-    browsing,
-    curating,
-    finding,
-    importing,
-    inbox,
-    installing,
-    looping,
-    projects,
-    recording,
-    reviewing,
-    serving,
-    setting_up,
-    shell,
-    status,
-    syncing,
-)
 from memskill.cli.common import say, shared_options, show
 from memskill.errors import MemskillError, UsageError
 
-TASKS: dict[str, list[click.Command]] = {
-    "Set up": [
-        setting_up.init,
-        importing.import_,
-        status.status,
-        setting_up.config,
-        setting_up.mount,
-        setting_up.reindex,
-        shell.completion,
-    ],
-    "Connect agents": [installing.install, installing.uninstall, installing.doctor],
-    "Find": [finding.search, finding.recall, finding.list_entries, finding.show],
-    "Record": [
-        recording.remember,
-        recording.edit,
-        recording.move,
-        recording.link,
-        recording.confirm,
-        recording.forget,
-        projects.project,
-    ],
-    "Pick up work": briefing.COMMANDS,
-    "Review": [inbox.inbox, inbox.recordnow, reviewing.log, reviewing.undo, projects.sweep, browsing.ui],
-    "Curate": curating.COMMANDS,
-    "Share": [syncing.sync, *serving.COMMANDS],
-    "For agents": [looping.turn, looping.hook, looping.mcp],
+# Each command's name, and its module, which is imported only when that command runs.
+_TASKS = {
+    "Set up": {"init": "setting_up", "import": "importing", "status": "status"}
+    | dict.fromkeys(("config", "mount", "reindex"), "setting_up")
+    | {"completion": "shell"},
+    "Connect agents": dict.fromkeys(("install", "uninstall", "doctor"), "installing"),
+    "Find": dict.fromkeys(("search", "recall", "list", "show"), "finding"),
+    "Record": dict.fromkeys(("remember", "edit", "move", "link", "confirm", "forget"), "recording")
+    | {"project": "projects"},
+    "Pick up work": dict.fromkeys(("brief", "resume", "checkpoint", "plan", "recheck"), "briefing"),
+    "Review": {"inbox": "inbox", "recordnow": "inbox", "log": "reviewing", "undo": "reviewing"}
+    | {"sweep": "projects", "ui": "browsing"},
+    "Curate": {"lint": "linting", "ingest": "ingesting"}
+    | dict.fromkeys(("consolidate", "graph", "upgrade"), "curating"),
+    "Share": {"sync": "syncing", "serve": "serving", "token": "serving"},
+    "For agents": dict.fromkeys(("turn", "hook", "mcp"), "looping"),
 }
+_MODULES = {name: module for each in _TASKS.values() for name, module in each.items()} | {"merge-driver": "syncing"}
+
+
+def _load(name: str) -> click.Command:
+    members = vars(import_module(f"memskill.cli.{_MODULES[name]}")).values()
+    return next(each for each in members if isinstance(each, click.Command) and each.name == name)
+
+
+def tasks() -> dict[str, list[click.Command]]:
+    return {task: list(map(_load, names)) for task, names in _TASKS.items()}
 
 
 class _Tasks(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # Click looks among all of them for the one that a mistyped name may mean.
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            self.add_command(_load(name))
+        return self.commands.get(cmd_name)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for task, commands in TASKS.items():
+        for task, commands in tasks().items():
             with formatter.section(task):
                 formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(90)) for each in commands])
 
 
-@click.group(
-    cls=_Tasks,
-    commands=[*(each for commands in TASKS.values() for each in commands), syncing.merge_driver],
-    params=shared_options(),
-)
+@click.group(cls=_Tasks, params=shared_options())
 @click.version_option(__version__, prog_name="memskill", message="%(prog)s %(version)s")
 @click.help_option("-h", "--help")
 def app(vault: str | None, as_json: bool) -> None:

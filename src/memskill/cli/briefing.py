@@ -158,6 +158,3 @@ def offer_at_init(vault: Workspace) -> list[str]:
     offers = [] if vault.reach.place.kind == "personal" else working.offers(vault.reach)
     values = {"brief.jira": "https://SITE.atlassian.net"}
     return [f"To have the brief show {what}: memskill config {name} {values.get(name, 'on')}" for name, what in offers]
-
-
-COMMANDS = [brief, resume, checkpoint, plan, recheck]

@@ -10,9 +10,7 @@ import click
 from memskill.agents.install import targets
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say
-from memskill.cli.ingesting import ingest
 from memskill.cli.installing import here
-from memskill.cli.linting import lint
 from memskill.results import Notice
 from memskill.vault import curating
 
@@ -140,6 +138,3 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     run.answer(
         data, [*reports.migration_lines(found), *done.lines], found.saved.warnings if found and found.saved else ()
     )
-
-
-COMMANDS = [lint, ingest, consolidate, graph, upgrade]

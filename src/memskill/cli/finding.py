@@ -56,8 +56,8 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
     # A person reads the whole list, so it is spared the small talk around a turn that matches.
     is_curt = run.by == "user" and not (explain or wanted.pools)
     aside = [hit for hit in found.hits if is_curt and library.is_bystander(hit)][_MOST_BYSTANDERS:]
-    shown = [hit for hit in found.hits if hit not in aside]
-    lines = [line for hit in shown for line in views.hit_lines(hit, str(vault.path), explain=explain)]
+    shown = [] if run.as_json else [hit for hit in found.hits if hit not in aside]
+    lines = [line for hit in shown for line in views.hit_lines(hit, vault.reach.place.root, explain=explain)]
     if aside:
         lines.append(views.dim(f"And {views.count(len(aside), 'turn')} with none of these words: add --pool event"))
     data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}

@@ -139,6 +139,3 @@ def token(
         run.answer({"token": _json(made), "secret": secret}, [secret])
         if not run.as_json:
             say(f"{_line(made)}\nIt is not shown again. Clients send it as `Authorization: Bearer TOKEN`.")
-
-
-COMMANDS = [serve, token]

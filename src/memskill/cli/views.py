@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,6 +46,8 @@ def diff_line(line: str) -> str:
 
 def clipped(text: str, margin: int) -> str:
     """On one line of the terminal."""
+    import shutil
+
     line, room = " ".join(text.split()), max(40, shutil.get_terminal_size((120, 24)).columns - margin)
     return line if len(line) <= room else line[: room - 1] + "…"
 

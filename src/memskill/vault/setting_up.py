@@ -6,7 +6,6 @@ import os
 
 from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.record import policy as policies
-from memskill.record import setup
 from memskill.results import Notice
 from memskill.search import engines
 from memskill.search.models import loading, names
@@ -47,6 +46,8 @@ def init(
     reach: Reach, *, policy: str | None, adopt: bool, model: bool | str, engine: dict[str, str] | None = None
 ) -> tuple[list[str], list[Notice]]:
     """Return the files that were made, and what the user should know. `engine` has the settings that choose one."""
+    from memskill.record import setup
+
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
     if reach.place.kind == "private" and reach.place.project != reach.place.root:

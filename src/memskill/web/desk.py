@@ -57,6 +57,7 @@ class Held:
             fresh = self._find()
             if not self._vault.reach.takes_over(fresh.reach):
                 self._vault = fresh
+            self._vault.reach.watches = True
             yield self._vault
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from array import array
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from memskill.search.language.terms import entry_terms, words
 from memskill.search.language.words import STOP
@@ -29,15 +30,14 @@ def stop_terms(text: str) -> list[str]:
 def counts(entry: Entry) -> tuple[dict[str, int], int]:
     """How often each term stands in an entry, and the entry's length."""
     title = "" if entry.turn_id else entry.title
-    found: dict[str, int] = {}
+    found: Counter[str] = Counter()
     for term in entry_terms(title):
         found[term] = found.get(term, 0) + TITLE_WEIGHT
     parts = (entry.summary, entry.text, entry.details, entry.context, entry.skill, *entry.files)
-    for term in entry_terms("\n".join(parts)):
-        found[term] = found.get(term, 0) + 1
+    found.update(entry_terms("\n".join(parts)))
     for term in entry_terms("\n".join(entry.tags)):
         found[term] = max(found.get(term, 0), TAG_WEIGHT)
-    return found | dict.fromkeys(stop_terms(title), 1), sum(found.values())
+    return dict(found) | dict.fromkeys(stop_terms(title), 1), sum(found.values())
 
 
 class Postings:
@@ -87,9 +87,11 @@ class Writer:
             self._removed.setdefault(term, []).append(doc)
 
     def flush(self, db: sqlite3.Connection) -> None:
-        for term in sorted(self._added.keys() | self._removed.keys()):
-            row = db.execute("SELECT data FROM postings WHERE term = ?", (term,)).fetchone()
-            pairs = array("I", row[0] if row else b"")
+        terms = sorted(self._added.keys() | self._removed.keys())
+        sql = "SELECT term, data FROM postings WHERE term IN (SELECT value FROM json_each(?))"
+        stored, rows = dict(db.execute(sql, (json.dumps(terms),))), []
+        for term in terms:
+            pairs = array("I", stored.pop(term, b""))
             pairs.extend(self._added.get(term, ()))
             docs = pairs[0::2] if term in self._removed else array("I")
             for doc in sorted(self._removed.get(term, ()), reverse=True):
@@ -97,6 +99,7 @@ class Writer:
                 if at < len(docs) and docs[at] == doc:
                     del pairs[2 * at : 2 * at + 2]
             if pairs:
-                db.execute("INSERT OR REPLACE INTO postings VALUES (?, ?)", (term, pairs.tobytes()))
+                rows.append((term, pairs.tobytes()))
             else:
                 db.execute("DELETE FROM postings WHERE term = ?", (term,))
+        db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", rows)

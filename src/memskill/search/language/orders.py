@@ -64,8 +64,11 @@ def _decoded(text: str) -> list[str]:
     """What is hidden from a reader: base64, and letters that are spaced out."""
     import binascii
 
-    found = [re.sub(r"(?<=\w) (?=\w)", "", run) for run in re.findall(r"(?:\b\w {1,3}){10,}\w\b", text)]
-    for run in re.findall(r"[A-Za-z0-9+/]{32,4000}", text)[:20]:
+    # Both patterns are slow on plain prose, so each first gets a quick test.
+    spaced = re.findall(r"(?:\b\w {1,3}){10,}\w\b", text) if re.search(r" \w {1,3}\w {1,3}\w ", text) else []
+    found = [re.sub(r"(?<=\w) (?=\w)", "", run) for run in spaced]
+    long_words = " ".join([word for word in text.split() if len(word) >= 32])
+    for run in re.findall(r"[A-Za-z0-9+/]{32,4000}", long_words)[:20]:
         found.append(binascii.a2b_base64(run[: len(run) // 4 * 4]).decode(errors="ignore"))
     return found
 
@@ -75,6 +78,6 @@ def find(text: str) -> str:
     plain = _plain(text[:_READ])
     for form in dict.fromkeys([plain, plain.translate(_LEET), *map(_plain, _decoded(text[:_READ]))]):
         for what, needed, pattern in _SIGNS:
-            if any(word in form for word in needed) and re.search(pattern, form):
+            if any(map(form.__contains__, needed)) and re.search(pattern, form):
                 return what
     return ""

@@ -47,7 +47,8 @@ _COLOUR = r"(?:\x1b|\^\[|\\(?:e|x1[bB]|033|u001[bB]))(?:\[[0-9;:?]{0,40}[A-Za-z]
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-Fa-f]))"
 _IN_URL = r"://(?P<user>[^\s/:@]{0,100}):(?P<value>[^\s/]{1,200})@(?P<host>[\w\[][\w.-]*)"
 _IN_HEADER = r"(?i)\b(?:bearer|authorization\W{1,4}(?:basic|token))\s+(?P<value>[\w.~+/=-]{16,})"
-_NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
+_NAMES = ("pass", "pwd", "secret", "token", "credential")
+_KEY_NAME = r"key(?:_base)?[\"'`*]{0,2}(?:[ \t]*[=:]| (?:for|of|to|is|was))"
 _ASSIGNED = (
     r"(?i)(?P<name>pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token|credentials?"
     r"|(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e)[ _-]?key(?:_base)?)"
@@ -91,7 +92,7 @@ def _assigned(text: str) -> Iterator[Secret]:
 def _all(text: str) -> Iterator[Secret]:
     lower = text.lower()
     for kind, needed, pattern in _KNOWN:
-        if any(word in lower for word in needed):
+        if any(map(lower.__contains__, needed)):
             for match in re.finditer(f"{_START}(?:{pattern})", text):
                 yield Secret(start=match.start(), end=match.end(), kind=kind)
     if "://" in text and "@" in text:
@@ -103,7 +104,7 @@ def _all(text: str) -> Iterator[Secret]:
         for match in re.finditer(_IN_HEADER, text):
             if _is_random(match["value"]):
                 yield Secret(start=match.start("value"), end=match.end("value"), kind="token")
-    if any(word in lower for word in _NAMES):
+    if any(word in lower for word in _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
         yield from _assigned(text)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 
 from memskill.search.language.stems import stems
 from memskill.search.language.words import CJK_GRAMMAR, COMMON, STOP
@@ -18,12 +19,10 @@ _CONTRACTION = re.compile(r"(?i)(?:\b(?:ca|wo|ai)n't|n't|'(?:s|re|ve|ll|d|m))\b"
 _PART = re.compile(r"[^\W_]+(?:\+\+|#)?")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST = 80
-_MOST_KEPT = 30_000
+_MOST_KEPT = 400_000  # characters
 
 COMMON_WEIGHT = 0.3
 PAIR_WEIGHT = 0.7
-
-_indexed: dict[str, tuple[str, ...]] = {}
 
 
 def is_unspaced(term: str) -> bool:
@@ -35,6 +34,8 @@ def words(text: str) -> list[str]:
     """The words of a text as written, less accents. `src/app.py`, `--force` and `C++` are each one word."""
     if not text.isascii():
         text = _fold(text)
+    elif text.isalpha():
+        return [text] if len(text) <= _LONGEST else []
     if "'" in text:
         text = _CONTRACTION.sub("", text)
     found = _WORD.findall(text)
@@ -72,17 +73,31 @@ def _pairs(run: str) -> list[str]:
 
 def entry_terms(text: str) -> list[str]:
     """The terms under which a text is indexed, with repeats."""
-    said = words(text)
-    # Most words were met before, and splitting and stemming them is most of the work of indexing.
-    known = {word: _indexed.get(word) for word in said}
-    if new := {word: _entry_forms(word) for word, terms in known.items() if terms is None}:
-        stem = stems(form for forms in new.values() for form in forms)
-        made = {word: tuple(stem[form] for form in forms) for word, forms in new.items()}
-        if len(_indexed) > _MOST_KEPT:
-            _indexed.clear()
-        _indexed.update(made)
-        known.update(made)
-    return [term for word in said for term in known[word] or ()]
+    pieces = text.split()
+    return list(chain.from_iterable(map(_pieces.having(pieces).__getitem__, pieces)))
+
+
+class _Pieces:
+    """The terms of whatever stands between spaces. Most come again, and working them out is a third of indexing."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[str, ...]] = {}
+        self._characters = 0
+
+    def having(self, pieces: list[str]) -> dict[str, tuple[str, ...]]:
+        known = self._known
+        if new := set(pieces).difference(known):
+            forms = {piece: [form for word in words(piece) for form in _entry_forms(word)] for piece in new}
+            stem = stems(chain.from_iterable(forms.values()))
+            known.update({piece: tuple(map(stem.__getitem__, each)) for piece, each in forms.items()})
+            self._characters += sum(map(len, new))
+        if self._characters > _MOST_KEPT:
+            # Replaced and not cleared, since it is still being read.
+            self._known, self._characters = {}, 0
+        return known
+
+
+_pieces = _Pieces()
 
 
 def _entry_forms(word: str) -> list[str]:
