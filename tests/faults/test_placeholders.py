@@ -82,7 +82,7 @@ def test_it_stays_in_the_index_and_in_history_and_cannot_be_written_over(vault, 
     for refused in (lambda: vault.edit(saved.entry.id, text="Other"), lambda: vault.undo(saved.change)):
         with pytest.raises(MemskillError, match="only in the cloud"):
             refused()
-    setting_up.reindex(vault._reach)
+    setting_up.reindex(vault._reach, rebuild=True)
     vault.remember("Deploy with helm", category="workflow")
     drive.download()
     vault.undo(saved.change)
@@ -95,7 +95,7 @@ def test_a_sync_deletes_it_nowhere_and_waits_to_change_it(tmp_path, drive):
     entry = desk.remember(TULIPS, type="fact").entry
     settle(desk, laptop)
     drive.evict(desk.root / entry.path)
-    setting_up.reindex(desk._reach)
+    setting_up.reindex(desk._reach, rebuild=True)
     desk.remember("Deploy with helm")
     desk.sync()
     laptop.sync()
@@ -138,6 +138,6 @@ def test_a_folder_can_be_a_placeholder_too(vault, monkeypatch):
     vault.remember(TULIPS, type="fact")
     Marks(monkeypatch).evict(vault.path / "memory")
     assert titles(vault.entries()) == [TULIPS]
-    setting_up.reindex(vault._reach)
+    setting_up.reindex(vault._reach, rebuild=True)
     vault.remember("Deploy with helm")
     assert [change.op for change in vault.log()] == ["write", "write", "init"]
