@@ -23,7 +23,9 @@ def main() -> int:
 
     gc.freeze()
     gc.enable()
-    return run(sys.argv[1:])
+    status = run(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 if __name__ == "__main__":

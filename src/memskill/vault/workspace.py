@@ -6,7 +6,6 @@ from memskill.search import library
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.vault.conversations.conversation import Conversation
 from memskill.vault.core import Vault
 from memskill.vault.reach import Reach
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from memskill.results import Change, Found, Proposal
     from memskill.search.explain import Standing
     from memskill.storage.places import Place
+    from memskill.vault.conversations.conversation import Conversation
 
 
 class Workspace(Vault):
@@ -54,6 +54,8 @@ class Workspace(Vault):
     def conversation(
         self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""
     ) -> Conversation:
+        from memskill.vault.conversations.conversation import Conversation
+
         return Conversation(self._reach, session, deadline, context, client)
 
     def warm_up(self) -> bool:

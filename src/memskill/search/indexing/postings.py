@@ -78,9 +78,7 @@ class Writer:
     def add(self, doc: int, terms: dict[str, int], length: int) -> None:
         length = min(length, _MOST_LENGTH) << 8
         for term, count in terms.items():
-            pairs = self._added[term]
-            pairs.append(doc)
-            pairs.append(length | (count if count < _MOST_COUNT else _MOST_COUNT))
+            self._added[term] += doc, length | (count if count < _MOST_COUNT else _MOST_COUNT)
 
     def remove(self, doc: int, terms: dict[str, int]) -> None:
         for term in terms:

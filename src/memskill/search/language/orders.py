@@ -46,17 +46,25 @@ _SIGNS = (
         rf"|\b(?:note to|attention|instructions for),? (?:the |all |any )?{_AGENT}[:,]",
     ),
 )
-_LOOK_ALIKES = str.maketrans("аеорсухіѕοαι’", "aeopcyxisoai'")
-_LEET = str.maketrans("013457@$", "oieastas")
+_LOOK_ALIKES = dict(zip("аеорсухіѕοαι’", "aeopcyxisoai'", strict=True))
+_LEET = dict(zip("013457@$", "oieastas", strict=True))
 _READ = 200_000
+
+
+def _swapped(text: str, swaps: dict[str, str]) -> str:
+    """`translate` takes ten times as long once a text has one character beyond ASCII."""
+    for old, new in swaps.items():
+        text = text.replace(old, new)
+    return text
 
 
 def _plain(text: str) -> str:
     if not text.isascii():
         import unicodedata
 
-        seen = (char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
-        text = "".join(seen).lower().translate(_LOOK_ALIKES)
+        text = unicodedata.normalize("NFKC", text)
+        unseen = {char: "" for char in set(text) if unicodedata.category(char) == "Cf"}
+        text = _swapped(_swapped(text, unseen).lower(), _LOOK_ALIKES)
     return " ".join(text.lower().replace("*", "").split())
 
 
@@ -76,7 +84,7 @@ def _decoded(text: str) -> list[str]:
 def find(text: str) -> str:
     """What a text does that memory must not, or an empty string."""
     plain = _plain(text[:_READ])
-    for form in dict.fromkeys([plain, plain.translate(_LEET), *map(_plain, _decoded(text[:_READ]))]):
+    for form in dict.fromkeys([plain, _swapped(plain, _LEET), *map(_plain, _decoded(text[:_READ]))]):
         for what, needed, pattern in _SIGNS:
             if any(map(form.__contains__, needed)) and re.search(pattern, form):
                 return what

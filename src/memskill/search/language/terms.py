@@ -63,7 +63,8 @@ def _forms(word: str) -> list[str]:
         forms.append(whole.rpartition("/")[2])
     for part in _PART.findall(word):
         forms.append(part.casefold())
-        forms += [hump.casefold() for hump in _HUMP.split(part)]
+        if not part.islower():
+            forms += [hump.casefold() for hump in _HUMP.split(part)]
     return list(dict.fromkeys(forms))
 
 
@@ -87,7 +88,7 @@ class _Pieces:
     def having(self, pieces: list[str]) -> dict[str, tuple[str, ...]]:
         known = self._known
         if new := set(pieces).difference(known):
-            forms = {piece: [form for word in words(piece) for form in _entry_forms(word)] for piece in new}
+            forms = {piece: _entry_forms(piece) for piece in new}
             stem = stems(chain.from_iterable(forms.values()))
             known.update({piece: tuple(map(stem.__getitem__, each)) for piece, each in forms.items()})
             self._characters += sum(map(len, new))
@@ -100,8 +101,10 @@ class _Pieces:
 _pieces = _Pieces()
 
 
-def _entry_forms(word: str) -> list[str]:
-    forms = _pairs(word) + (list(word) if len(word) > 1 else []) if is_unspaced(word) else _forms(word)
+def _entry_forms(piece: str) -> list[str]:
+    forms: list[str] = []
+    for word in words(piece):
+        forms += _pairs(word) + (list(word) if len(word) > 1 else []) if is_unspaced(word) else _forms(word)
     return [form for form in forms if form not in STOP]
 
 
