@@ -60,6 +60,19 @@ def test_a_change_to_several_files_is_whole_or_absent_after_a_crash_at_any_step(
     git(home, "--git-dir", history(home), "fsck", "--strict")
 
 
+def test_a_git_that_outlives_its_killed_writer_is_waited_for(vault, home, tmp_path):
+    slow = 'case "$*" in *fast-import*) cat >"$0.in"; exec <"$0.in"; kill -9 $PPID; sleep 0.5;; esac\n'
+    write(
+        tmp_path / "bin/git",
+        f'#!/bin/sh\n{slow}{shutil.which("git")} "$@" && test -f "$0.in" && touch "$0.ended"\nexit 0\n',
+    )
+    (tmp_path / "bin/git").chmod(0o755)
+    run("remember", "Tulips", env={"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}, status=-9)
+    assert titles(vault.entries()) == ["Tulips"]
+    assert (tmp_path / "bin/git.ended").exists()
+    assert [change.op for change in vault.log()] == ["write", "init"]
+
+
 def test_a_hand_edit_after_a_crash_survives_the_recovery(vault, home):
     entry = vault.remember("alpha", category="workflow").entry
     vault.remember("beta", category="workflow")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import sys
 import time
+from contextvars import ContextVar
 
 from memskill.errors import HistoryError
 from memskill.storage import files
@@ -17,20 +19,33 @@ _FOR_REMOTES = (
     *(f"GIT_CONFIG_{name}" for name in ("GLOBAL", "SYSTEM", "NOSYSTEM", "COUNT", "KEY_", "VALUE_")),
 )
 
+# Locked files that a git on our own history keeps open, and so locked, for as long as it runs.
+held: ContextVar[tuple[int, ...]] = ContextVar("held", default=())
+
 
 def available() -> bool:
     return shutil.which("git") is not None
 
 
 def _run(
-    arguments: list[str], extra: dict[str, str], data: bytes = b"", seconds: float = _SECONDS
+    arguments: list[str],
+    extra: dict[str, str],
+    data: bytes = b"",
+    seconds: float = _SECONDS,
+    handles: tuple[int, ...] = (),
 ) -> subprocess.CompletedProcess[bytes]:
     # Inside a git hook, an inherited GIT_DIR or GIT_INDEX_FILE would send our writes to the user's project.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment = inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"} | extra
     try:
         return subprocess.run(
-            ["git", *arguments], input=data, capture_output=True, env=environment, timeout=seconds, check=False
+            ["git", *arguments],
+            input=data,
+            capture_output=True,
+            env=environment,
+            timeout=seconds,
+            check=False,
+            pass_fds=() if sys.platform == "win32" else handles,
         )
     except FileNotFoundError:
         raise HistoryError("History needs git, which is not on the PATH. Install git, then try again.") from None
@@ -42,7 +57,7 @@ def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     """Run git on a history of ours. No setting of the user's applies: no hooks, no signing, no filters."""
     isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     options = ["-c", "core.fsync=committed,reference", "-c", "core.compression=1", "-c", "gc.autoDetach=false"]
-    done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data)
+    done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data, handles=held.get())
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
         if any(words in said for words in _NO_ROOM):

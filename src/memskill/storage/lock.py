@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from memskill.errors import BusyError
-from memskill.storage import files
+from memskill.storage import files, git, quick_lock
 from memskill.storage.places import Place
 
 
@@ -26,6 +26,19 @@ def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[No
     except OSError as error:
         raise files.unwritable_state(error) from error
     try:
-        yield
+        with _after_orphans(place.state(f"{name}-git")):
+            yield
     finally:
         lock.release()
+
+
+@contextmanager
+def _after_orphans(path: str) -> Iterator[None]:
+    """A killed writer's git may still be committing. It holds a second lock, which the next writer waits for."""
+    handle = quick_lock.take(path, float("inf"))
+    before = git.held.set(git.held.get() + (() if handle is None else (handle,)))
+    try:
+        yield
+    finally:
+        git.held.reset(before)
+        quick_lock.release(handle)

@@ -22,6 +22,8 @@ _CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 
 
 def _is_local(device: int) -> bool:
+    if sys.platform != "linux":
+        return False
     with open("/proc/self/mountinfo", "rb") as mounts:
         rows = [line.decode(errors="replace").split() for line in mounts]
     number = f"{os.major(device)}:{os.minor(device)}"
