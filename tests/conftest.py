@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, git, unavailable
+from support import ROOT, git, unavailable, write
 
 from memskill import Vault
 from memskill.search.models import names
@@ -134,3 +134,24 @@ def models(downloaded, home, monkeypatch):
 @pytest.fixture
 def hybrid(project, models):
     return Vault.init(project, policy="auto")
+
+
+@pytest.fixture
+def bare_path():
+    """The PATH of someone who has no memskill."""
+    folders = os.environ["PATH"].split(os.pathsep)
+    return os.pathsep.join(folder for folder in folders if not shutil.which("memskill", path=folder))
+
+
+@pytest.fixture
+def launcher(bare_path, tmp_path, monkeypatch):
+    """A `memskill` on the PATH, as after `pipx install`."""
+    script = tmp_path / "tools" / "memskill"
+    write(script, f'#!/bin/sh\nexec "{sys.executable}" -m memskill "$@"\n')
+    script.chmod(0o755)
+    # A scratch home does not keep a test from the machine's own schedulers, so these stand in front of them.
+    for name in ("launchctl", "systemctl", "crontab"):
+        write(script.parent / name, "#!/bin/sh\nexit 1\n")
+        (script.parent / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{script.parent}{os.pathsep}{bare_path}")
+    return script

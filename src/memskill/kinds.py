@@ -13,6 +13,8 @@ KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
 JOURNAL_FILE = "JOURNAL.md"
 ARCHIVE = "_archive"
+# In the conversation log. Retention covers this folder alone, and so spares what a program added with `add_turns`.
+CAPTURED = "captured"
 TURNS_SUFFIX = ".memskill-turns.md"
 SECTIONS_SUFFIX = ".memskill-sections.md"
 # The source of the notes that `consolidate` writes.

@@ -50,7 +50,7 @@ def test_every_action_that_a_skill_names_is_offered_by_that_tool():
 
 
 @pytest.mark.parametrize("skill", SKILLS, ids=lambda path: path.name)
-def test_every_command_that_a_skill_names_runs(skill, repo, tmp_path, capsys):
+def test_every_command_that_a_skill_names_runs(skill, repo, launcher, tmp_path, capsys):
     assert app.run(["init", "--private", "--no-model", "--client", "none"]) == 0
     vault = Vault.open()
     write(tmp_path / "notes/deploy.md", "# Deploying\n\nAlways run the migrations before you restart the workers.\n")

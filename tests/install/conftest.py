@@ -3,34 +3,17 @@
 import io
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from support import write
 
 from memskill.cli import app
 
 
-@pytest.fixture
-def bare_path():
-    """The PATH of someone who has no memskill."""
-    folders = os.environ["PATH"].split(os.pathsep)
-    return os.pathsep.join(folder for folder in folders if not shutil.which("memskill", path=folder))
-
-
 @pytest.fixture(autouse=True)
-def launcher(bare_path, tmp_path, monkeypatch):
-    script = tmp_path / "tools" / "memskill"
-    write(script, f'#!/bin/sh\nexec "{sys.executable}" -m memskill "$@"\n')
-    script.chmod(0o755)
-    # A scratch home does not keep a test from the machine's own schedulers, so these stand in front of them.
-    for name in ("launchctl", "systemctl", "crontab"):
-        write(script.parent / name, "#!/bin/sh\nexit 1\n")
-        (script.parent / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{script.parent}{os.pathsep}{bare_path}")
-    return script
+def _installed(launcher):
+    return launcher
 
 
 @pytest.fixture

@@ -42,6 +42,8 @@ def test_an_agents_search_leaves_out_the_prompt_that_it_is_answering(vault, talk
     assert "zeppelin" not in run("search", "deploy zeppelin").stdout
     talk.answer()
     assert "zeppelin" in run("search", "deploy zeppelin").stdout
+    vault.remember("Deploy the zeppelin with the blue script, after the tests", title="Releases")
+    assert [hit.entry.type for hit in vault.search("how do we deploy the zeppelin?")][:2] == ["lesson", "turn"]
 
 
 def test_private_text_secrets_and_our_own_text_reach_no_file(vault, talk, home):

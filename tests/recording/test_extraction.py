@@ -197,4 +197,4 @@ def test_recordnow_saves_what_is_picked_and_rejects_the_rest(asking, talk, anoth
     assert [each["entry"]["text"] for each in waiting()] == ["Never commit directly to main."]
     assert ask("recordnow")["candidates"] == []
     assert "Saved" in at_terminal("recordnow", "--session", "s2", typed="all\n")
-    assert waiting() == []
+    assert (waiting(), asking.search("commit to main", pool="note")[0].entry.confidence) == ([], "confirmed")

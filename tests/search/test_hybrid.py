@@ -24,6 +24,7 @@ def embedded(monkeypatch):
 
 
 def test_a_paraphrase_with_no_word_in_common_needs_the_model(hybrid):
+    run("config", "capture", "false")
     hybrid.remember(MONEY, title="Money")
     hybrid.remember("Tulips want cold winters")
     assert titles(hybrid.search(PARAPHRASE)) == ["Money"]

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from memskill.storage.places import Place
 
 USER, AGENT = "user", "agent"
-# Retention covers this folder alone, and so spares what a program added with `add_turns`.
-_FOLDER = "captured"
 _MOST_CHARACTERS = 20_000
 
 
@@ -28,7 +26,7 @@ def name(client: str, session: str) -> str:
 
 
 def _path(place: Place, conversation: str) -> str:
-    return os.path.join(place.conversations.root, _FOLDER, conversation + kinds.TURNS_SUFFIX)
+    return os.path.join(place.conversations.root, kinds.CAPTURED, conversation + kinds.TURNS_SUFFIX)
 
 
 def kept(text: str) -> str:
@@ -75,7 +73,9 @@ def append(place: Place, conversation: str, speaker: str, text: str) -> None:
 def turns(place: Place, conversation: str) -> list[Entry]:
     from memskill.formats.memory_file import MemoryFile
 
-    return MemoryFile(f"{_FOLDER}/{conversation}{kinds.TURNS_SUFFIX}", files.read(_path(place, conversation))).entries
+    return MemoryFile(
+        f"{kinds.CAPTURED}/{conversation}{kinds.TURNS_SUFFIX}", files.read(_path(place, conversation))
+    ).entries
 
 
 def merge(place: Place, conversation: str, said: Iterable[tuple[str, str, str]], *, preview: bool) -> int:

@@ -41,7 +41,7 @@ def judge(actor: Actor, entry: Entry, quote: str) -> Verdict:
         return Verdict(confidence="confirmed", quote=quote)
     seen = said.check(actor.heard_at, quote) if quote else False
     if seen is not False and not _REFUSAL.fullmatch(quote):
-        if seen and _confirms(quote, entry):
+        if seen and confirms(quote, entry):
             return Verdict(confidence="confirmed", quote=quote)
         return Verdict(confidence="probable", quote=quote if seen else "", held=_orders(entry))
     if actor.policy == "auto":
@@ -57,7 +57,7 @@ def _orders(entry: Entry) -> str:
     return f"its text {what}" if what else ""
 
 
-def _confirms(quote: str, entry: Entry) -> bool:
+def confirms(quote: str, entry: Entry) -> bool:
     """The title is recalled with the text, so it may name the subject but add no claim."""
     dated = relative_dates.absolute(quote, clock.today())
     text = "\n".join(filter(None, (entry.text, entry.summary)))

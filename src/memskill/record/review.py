@@ -35,7 +35,7 @@ def require_word(writer: Writer, quote: str, command: str) -> None:
 
 
 def approve(writer: Writer, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
-    """Approval is consent, so the entry keeps the confidence that it was proposed with."""
+    """Approval is consent: an entry keeps its confidence, unless the user approves their own extracted words."""
     require_word(writer, quote, f"memskill inbox approve {proposal_id}")
     with writer.changing() as draft:
         proposal = _waiting(writer, proposal_id)
@@ -49,6 +49,9 @@ def approve(writer: Writer, proposal_id: str, quote: str, *, keep_both: bool = F
             saved = Saved(outcome="unchanged", entry=existing._replace(vault=writer.place.root))
         else:
             entry = proposal.entry._replace(supersedes=(*proposal.entry.supersedes, *replaced))
+            is_own_word = entry.confidence == "unverified" and policy.confirms(entry.quote, entry)
+            if is_own_word and writer.actor.by == policy.USER:
+                entry = entry._replace(confidence="confirmed")
             close = remember.close_to(writer, entry)
             saved = remember.create(writer, draft, route.route(draft, entry, entry.category, close), close)
         screen.release(writer.place.root, saved.entry)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from memskill import clock, ids, limits
+from memskill import clock, ids, kinds, limits
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Found, Hit, Notice
 from memskill.search import filters
@@ -155,13 +155,17 @@ def is_bystander(hit: Hit) -> bool:
 
 
 def _before_bystanders(hits: list[Hit]) -> list[Hit]:
-    """In a short log even "Noted" scores well, and must not bury the entries that answer."""
-    best = max((hit.score for hit in hits if is_bystander(hit)), default=0.0)
+    """In a short log even "Noted" scores well, as does the same question asked before. Neither may bury an answer."""
+
+    def is_behind(hit: Hit) -> bool:
+        return is_bystander(hit) or (hit.entry.speaker == "user" and hit.entry.path.startswith(kinds.CAPTURED + "/"))
+
+    best = max((hit.score for hit in hits if is_behind(hit)), default=0.0)
     answers = [hit.score for hit in hits if hit.relevant and not hit.entry.turn_id]
     if not answers or min(answers) > best:
         return hits
     lift = best - min(answers) + 0.001
-    return [hit._replace(score=hit.score + lift) if hit.relevant and not is_bystander(hit) else hit for hit in hits]
+    return [hit._replace(score=hit.score + lift) if hit.relevant and not is_behind(hit) else hit for hit in hits]
 
 
 def ask_engine(shelf: Shelf, query: Query, wanted: Filter) -> Found:
