@@ -21,7 +21,7 @@ Words = list[object]
 class Program(NamedTuple):
     name: str
     command: Words
-    first: Callable[[Path], list[Words]]
+    first: Callable[[Path], Words]
     again: Words
     search: Callable[[str], Words]
     tool: Callable[[timing.Server, str], timing.Took]
@@ -37,7 +37,7 @@ class Rounds(NamedTuple):
 _OURS = Program(
     "memskill",
     [timing.PROGRAM],
-    lambda folder: [["init", folder, "--adopt", "--no-model", "--client", "none"]],
+    lambda folder: ["init", folder, "--adopt", "--no-model", "--client", "none"],
     ["reindex"],
     lambda query: ["search", "--json", "--limit", _HITS, query],
     lambda server, query: server.call("search", query=query, limit=_HITS),
@@ -51,7 +51,7 @@ def _qmd(modules: Path) -> Program:
     return Program(
         "QMD",
         [node, modules.resolve() / "@tobilu/qmd/bin/qmd"],
-        lambda folder: [["collection", "add", folder, "--name", "notes", "--mask", "**/*.md"]],
+        lambda folder: ["collection", "add", folder, "--name", "notes", "--mask", "**/*.md"],
         ["update"],
         lambda query: ["search", "--json", "-n", _HITS, query],
         lambda server, query: server.call(
@@ -64,7 +64,7 @@ def _basic_memory(command: Path) -> Program:
     return Program(
         "Basic Memory",
         [command.absolute()],
-        lambda folder: [["project", "add", "notes", folder, "--default"], ["reindex", "--search"]],
+        lambda folder: ["reindex", "--search"],
         ["reindex", "--search"],
         lambda query: ["tool", "search-notes", query, "--page-size", _HITS],
         lambda server, query: server.call("search_notes", query=query, search_type="text", page_size=_HITS),
@@ -98,11 +98,10 @@ class _Trial:
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "MEMSKILL_VAULT": str(self.folder)}
         self.env |= {"MEMSKILL_HOME": str(home / "own"), "HF_HUB_OFFLINE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         self.env |= {"BASIC_MEMORY_NO_PROMOS": "1", "BASIC_MEMORY_AUTO_UPDATE": "false"}
-        self.env["BASIC_MEMORY_DEFAULT_SEARCH_TYPE"] = "text"
+        self.env |= {"BASIC_MEMORY_HOME": str(self.folder), "BASIC_MEMORY_DEFAULT_SEARCH_TYPE": "text"}
 
-    def run(self, *commands: Words) -> timing.Took:
-        runs = [timing.run([*self.program.command, *words], env=self.env) for words in commands]
-        return timing.Took(sum(each.seconds for each in runs), sum(each.processor for each in runs), runs[-1].output)
+    def run(self, words: Words) -> timing.Took:
+        return timing.run([*self.program.command, *words], env=self.env)
 
 
 def _row(work: str, rounds: Sequence[Sequence[timing.Took]]) -> list[str]:
@@ -125,7 +124,7 @@ def _compare(scratch: Path, peer: Program, count: int, rounds: Rounds) -> None:
     for number in range(rounds.first):
         trials = [_Trial(each, scratch / f"{at}-{number}", notes) for at, each in enumerate((_OURS, peer))]
         timing.settle()
-        first.append([each.run(*each.program.first(each.folder)) for each in trials])
+        first.append([each.run(each.program.first(each.folder)) for each in trials])
         shutil.rmtree(trials[0].folder.parent / "own" / "cache" / "index")
         alone.append([trials[0].run(_OURS.again), first[-1][1]])
     timing.settle()
@@ -154,4 +153,4 @@ def qmd(scratch: Path, modules: Path | None) -> None:
 def basic_memory(scratch: Path, command: Path | None) -> None:
     if command is None:
         sys.exit("Give Basic Memory's command with --basic-memory.")
-    _compare(scratch, _basic_memory(command), 200, Rounds(first=1, again=3, search=3, tool=30))
+    _compare(scratch, _basic_memory(command), 100, Rounds(first=1, again=2, search=3, tool=30))

@@ -34,7 +34,7 @@ def run(command: Sequence[object], stdin: str = "", env: Mapping[str, str] | Non
     done = subprocess.run(words, input=stdin.encode(), capture_output=True, check=False, env=env)
     took = Took(time.perf_counter() - start, _children() - before, done.stdout.decode())
     if done.returncode:
-        sys.exit(f"{' '.join(words)} failed: {done.stderr.decode()}")
+        sys.exit(f"{' '.join(words)} failed: {done.stderr.decode() or took.output}")
     return took
 
 
