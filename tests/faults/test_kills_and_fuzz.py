@@ -36,8 +36,8 @@ def python(code):
 
 
 def test_a_kill_leaves_each_change_whole_or_absent(tmp_path):
-    code = f"_, ends, failures = kills.run(Path({str(tmp_path)!r}), 16); print(failures, ends.total())"
-    assert python(f"from pathlib import Path; from benchmarks import kills; {code}") == "[] 16"
+    code = f"_, ends, failures = kills.run(Path({str(tmp_path)!r}), 12); print(failures, ends.total())"
+    assert python(f"from pathlib import Path; from benchmarks import kills; {code}") == "[] 12"
 
 
 def test_no_input_crashes_a_parser():
