@@ -81,7 +81,7 @@ class World:
             "write": lambda vault: vault.remember("Deploy the shop with Argo", type="decision", supersedes=self.old),
             "undo": lambda vault: vault.undo(self.middle),
             "sync": self.sync,
-            "reindex": lambda vault: setting_up.reindex(vault._reach),
+            "reindex": lambda vault: setting_up.reindex(vault._reach, rebuild=True),
         }
 
 
