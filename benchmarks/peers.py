@@ -14,6 +14,7 @@ from benchmarks import data, timing
 
 _MODULES = data.ROOT / "tests" / "engines" / "qmd" / "node_modules"
 _HITS = 10
+_A_HIT = r"\.md|<memskill-memory>|permalink"
 
 Words = list[object]
 
@@ -113,7 +114,7 @@ def _row(work: str, rounds: Sequence[Sequence[timing.Took]]) -> list[str]:
 
 def _found(rounds: list[list[timing.Took]]) -> list[list[timing.Took]]:
     for runs in zip(*rounds, strict=True):
-        if sum(".md" in each.output or "<memskill-memory>" in each.output for each in runs) < 0.9 * len(runs):
+        if sum(bool(re.search(_A_HIT, each.output)) for each in runs) < 0.9 * len(runs):
             sys.exit(f"Too many searches found nothing, so timing them would prove nothing: {runs[0].output}")
     return rounds
 
