@@ -93,8 +93,10 @@ def _besides(missing: list[Notice], notices: list[Notice]) -> list[Notice]:
 def reindex(reach: Reach, *, rebuild: bool = False) -> tuple[int, list[Notice]]:
     """Return how many entries there are, and what the user should know."""
     missing = _fetch_model(reach) if reach.places() else []
-    for place in reach.places(turns=True) if rebuild else ():
-        reach.shelf(place).discard()
+    for shelf in map(reach.shelf, reach.places(turns=True)):
+        # Another engine should not inherit what the default one left in the index.
+        if rebuild or shelf.engines.name != engines.DEFAULT:
+            shelf.discard()
     count, notices = catch_up(reach, None)
     return count, _besides(missing, notices)
 
