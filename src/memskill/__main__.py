@@ -8,6 +8,8 @@ import sys
 def main() -> int:
     # Modules are never garbage, and searching them for it, on import and on exit, is a sixth of a short command.
     gc.disable()
+    # Otherwise numpy's idle threads spin on every core for a while, after its import and after each product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if sys.platform == "win32":
         # Windows looks for a program in the current folder first, where a clone could have put a `git.exe`.
         os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -144,7 +145,7 @@ class Vectors:
         docs, lengths = rows.reshape(-1, 2).T
         sizes = lengths // width
         self._loaded, self._matrix = "", np.zeros((0, 0), np.float32)
-        matrix, at = np.empty((int(sizes.sum()), width), np.float32), 0
+        matrix, at = _mapped(int(sizes.sum()), width), 0
         cursor = index.db.execute(f"SELECT data {stored}", model)
         while some := cursor.fetchmany(_BATCH):
             piece = _units(b"".join(data for (data,) in some), width)
@@ -174,6 +175,12 @@ class Vectors:
 
     def cosines(self, text: str) -> Cosines:
         return Cosines(self._docs, self._starts, self._matrix @ self.embedder.embed([text])[0])
+
+
+def _mapped(rows: int, width: int) -> NDArray[np.float32]:
+    """A matrix whose memory goes back to the system. malloc would keep a freed one for each of a server's threads."""
+    pages = mmap.mmap(-1, max(rows * width * 4, 1), access=mmap.ACCESS_COPY)
+    return np.ndarray((rows, width), np.float32, pages)
 
 
 def _units(data: bytes, width: int) -> NDArray[np.float32]:

@@ -52,6 +52,10 @@ def _best(text: str, terms: Collection[str], most: int) -> str:
     parts = sections(text, most)
     if len(parts) == 1 or not terms:
         return parts[0]
-    found = [held(part, terms) for part in parts]
+    found = []
+    for part in parts:
+        found.append(held(part, terms))
+        if found[-1].issuperset(terms):
+            return part
     spread = {term: sum(term in each for each in found) for term in terms}
     return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in found[n]))]

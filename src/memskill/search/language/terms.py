@@ -137,12 +137,11 @@ def _starts(terms: Iterable[str]) -> tuple[str, ...]:
 
 def held(text: str, terms: Collection[str]) -> set[str]:
     """Those of the terms under which a text is indexed. Only the words that could give one are read."""
-    starts, kept = _starts(terms), []
-    for piece in text.split():
-        lower = piece.lower()
-        # Accents and contractions are taken out of a word, so its letters tell nothing.
-        if not piece.isascii() or "'" in piece or any(map(lower.__contains__, starts)):
-            kept.append(piece)
+    pieces, lower = text.split(), text.lower()
+    # Accents and contractions are taken out of a word, so its letters tell nothing.
+    kept = [] if text.isascii() else [piece for piece in pieces if not piece.isascii()]
+    for mark in filter(lower.__contains__, (*_starts(terms), "'")):
+        kept += [piece for piece in pieces if mark in piece.lower()]
     return set(terms).intersection(entry_terms(" ".join(kept)))
 
 
