@@ -8,7 +8,7 @@ import click
 
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, say, text_of
-from memskill.cli.recording import files_of, quote_option, report
+from memskill.cli.recording import file_option, files_of, quote_option, report
 from memskill.vault.workspace import Workspace
 
 
@@ -74,13 +74,7 @@ def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object
 @click.argument("action", type=click.Choice(["start", "status", "tick", "finish", "drop"]), default="status")
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--title", default="", metavar="TEXT", help="Names the plan. By default, its first line.")
-@click.option(
-    "--file",
-    multiple=True,
-    metavar="PATH",
-    shell_complete=completing.files,
-    help="With finish: a file that was built. Repeatable.",
-)
+@file_option(help="With finish: a file that was built. Repeatable.")
 @quote_option
 def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[str, ...], quote: str) -> None:
     """Track a checklist on this branch, and record what it built.

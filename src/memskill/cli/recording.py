@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -32,6 +33,7 @@ _validity_options = several(
 quote_option = click.option(
     "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
 )
+file_option = partial(click.option, "--file", multiple=True, metavar="PATH", shell_complete=completing.files)
 
 
 def report(run: Run, vault: Workspace, saved: Saved) -> None:
@@ -72,13 +74,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
 @click.option("--project", default="", metavar="NAME", help="Whose journal takes a decision. By default, the nearest.")
 @click.option("--rejected", multiple=True, metavar="TEXT", help="An alternative that lost, and why. Repeatable.")
-@click.option(
-    "--file",
-    multiple=True,
-    metavar="PATH",
-    shell_complete=completing.files,
-    help="A file that it is about. Repeatable.",
-)
+@file_option(help="A file that it is about. Repeatable.")
 @click.option("--summary", default="", metavar="TEXT", help="One line on when it applies.")
 @click.option("--context", default="", metavar="TEXT", help="Words that help to find it and are never returned.")
 @click.option("--source", default="", metavar="TEXT", help="Where it comes from. Default: conversation.")
@@ -123,13 +119,7 @@ def remember(
 @click.option("--summary", metavar="TEXT", help="One line on when it applies.")
 @click.option("--tag", multiple=True, metavar="TAG", help="Add a tag. Repeatable.")
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
-@click.option(
-    "--file",
-    multiple=True,
-    metavar="PATH",
-    shell_complete=completing.files,
-    help="Replace its files. Repeatable; an empty one clears them.",
-)
+@file_option(help="Replace its files. Repeatable; an empty one clears them.")
 @_validity_options
 @quote_option
 def edit(
