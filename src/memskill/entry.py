@@ -67,6 +67,7 @@ class Entry(Value):
     aliases: tuple[str, ...] = ()
     conflict_with: str = ""  # it is the version of that entry that lost in a merge
 
+    branch: str = ""  # it was saved on this branch, and git took it away before it was merged
     conversation: str = ""
     turn_id: str = ""
     speaker: str = ""

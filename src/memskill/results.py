@@ -122,6 +122,7 @@ class Proposal(Value):
     replaces: str = ""  # the id of an entry that this one may replace
     reasons: tuple[str, ...] = ()  # why it may
     caller: str = ""  # as for a change
+    arguments: tuple[tuple[str, str], ...] = ()  # those of a move or a link, by name
 
 
 class Reply(Value):

@@ -10,12 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 from memskill import ids
-from memskill.brief.sources.checkout import TRUNKS, Checkout, branch_of, reflog
+from memskill.brief.sources.checkout import Checkout, branch_of, reflog
 from memskill.brief.work import Plan, Work
 from memskill.errors import FormatError
 from memskill.storage import files, folders, repository
 from memskill.storage.places import Place
-from memskill.storage.repository import Repository
+from memskill.storage.repository import TRUNKS, Repository
 
 _SEEN = "seen.json"
 # A branch is made and checked out within this long, by `git switch -c` or by two commands.

@@ -32,6 +32,7 @@ LABELS = {
     "stale": "May be out of date",
     "updated": "Brought up to date",
     "proposals": "Inbox",
+    "private": "Your team could use",
     "failures": "Not available",
     "next": "Next",
 }
@@ -52,6 +53,7 @@ class Survey(Value):
     outdated: tuple[Outdated, ...] = ()
     updated: tuple[str, ...] = ()
     proposals: int = 0
+    shareable: tuple[Entry, ...] = ()
     failures: tuple[str, ...] = ()
 
     @property
@@ -152,6 +154,7 @@ def of(survey: Survey) -> Sections:
         ],
         "updated": list(survey.updated),
         "proposals": [waiting] * bool(survey.proposals),
+        "private": [f"{named(entry)}: memskill move {entry.id} --shared" for entry in survey.shareable],
         "failures": _failures(survey),
         "next": list(filter(None, [next_step(survey)])),
     }

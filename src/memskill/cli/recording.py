@@ -36,6 +36,16 @@ quote_option = click.option(
 file_option = partial(click.option, "--file", multiple=True, metavar="PATH", shell_complete=completing.files)
 
 
+_sides = {"--shared": "shared", "--private": "private", "--global": "personal"}
+
+
+def _saving_to(vault: Workspace, options: dict[str, Any]) -> Workspace:
+    chosen = [side for side in _sides.values() if options.pop(side)]
+    if len(chosen) > 1:
+        raise click.UsageError(f"Give only one of {', '.join(_sides)}.")
+    return vault.saving_to(next(iter(chosen), ""))
+
+
 def report(run: Run, vault: Workspace, saved: Saved) -> None:
     noting.write(vault.reach, saved)
     quiet = saved.change and not vault.reach.settings.get("notices")
@@ -92,23 +102,21 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @namespace_option
 @quote_option
 @click.option("--propose", is_flag=True, help="Put it in the inbox instead of saving it.")
+@click.option("--shared", is_flag=True, help="Save it for the team, even if it is a preference.")
+@click.option("--private", is_flag=True, help="Save it for yourself, in this project.")
 @click.option("--global", "personal", is_flag=True, help="Save it to the personal vault, which every project recalls.")
-def remember(
-    run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[str, ...], personal: bool, **options: Any
-) -> None:
+def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[str, ...], **options: Any) -> None:
     """Record an entry. A TEXT of `-` is read from standard input.
 
+    Beside a shared vault, a preference and what speaks of you are private unless you add --shared.
+
     \b
-    memskill remember "Install with pnpm, never npm" --type preference
+    memskill remember "Install with pnpm, never npm" --type preference --shared
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
-    vault = run.vault()
+    vault = _saving_to(run.vault(), options)
     options |= {"namespace": options["namespace"] or ""} | _spans(options)
-    report(
-        run,
-        vault,
-        (vault.personally() if personal else vault).remember(text_of(text), tags=tag, files=files_of(file), **options),
-    )
+    report(run, vault, vault.remember(text_of(text), tags=tag, files=files_of(file), **options))
 
 
 @command("edit", takes_text=True)
@@ -175,24 +183,23 @@ def edit(
     shell_complete=completing.types,
     help="To this type, and the file that it calls for.",
 )
-@click.option("--global", "personal", is_flag=True, help="To the personal vault: one change in each vault.")
-def move(run: Run, entry_id: str, personal: bool, **options: str) -> None:
-    """Move an entry. Its id stays, and links to it follow.
+@click.option("--shared", is_flag=True, help="To the vault that your team shares.")
+@click.option("--private", is_flag=True, help="To your private vault for this project.")
+@click.option("--global", "personal", is_flag=True, help="To the personal vault.")
+@quote_option
+def move(run: Run, entry_id: str, quote: str, **options: Any) -> None:
+    """Move an entry. Its id stays, and within a vault, links to it follow.
 
     \b
     memskill move k3v9x2mq --category deployment
+    memskill move k3v9x2mq --shared
     """
-    vault = run.vault()
-    if not personal:
-        report(run, vault, vault.move(entry_id, **options))
-        return
-    if any(options.values()):
-        raise click.UsageError("Move it with --global first, then to another category, skill or type.")
     from memskill.vault import writes
 
-    copied, removed = writes.move_to_personal(vault.reach, entry_id)
-    lines = [line for saved in (copied, removed) for line in views.receipt(saved, vault.reach.place.root)]
-    run.answer(views.saved_json(copied), lines, [*copied.warnings, *removed.warnings])
+    vault = _saving_to(run.vault(), options)
+    report(
+        run, vault, writes.move(vault.reach, entry_id, options["category"], options["skill"], options["type"], quote)
+    )
 
 
 @command("link")
@@ -200,16 +207,20 @@ def move(run: Run, entry_id: str, personal: bool, **options: str) -> None:
 @click.argument("second", metavar="ID", shell_complete=completing.entries)
 @click.option("--note", default="", metavar="TEXT", help="How the two relate.")
 @click.option("--remove", is_flag=True, help="Remove the link instead.")
-def link(run: Run, first: str, second: str, note: str, remove: bool) -> None:
+@quote_option
+def link(run: Run, first: str, second: str, note: str, remove: bool, quote: str) -> None:
     """Link two entries, both ways.
 
     \b
     memskill link k3v9x2mq b7t0d4wn --note "the cache key depends on the lockfile"
     """
+    from memskill.vault import writes
+
     vault = run.vault()
-    saved = vault.link(first, second, note=note, remove=remove)
-    lines = views.receipt(saved._replace(entry=None) if saved.change else saved, vault.reach.place.root)
-    run.answer(views.saved_json(saved), lines, saved.warnings)
+    saved = writes.link(vault.reach, first, second, note, remove, quote)
+    told = saved._replace(entry=None) if saved.change else saved
+    noting.write(vault.reach, told)
+    run.answer(views.saved_json(saved), views.receipt(told, vault.reach.place.root), saved.warnings)
 
 
 @command("confirm")
@@ -229,7 +240,8 @@ def confirm(run: Run, entry_id: str) -> None:
 @command("forget")
 @click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
 @click.option("--purge", is_flag=True, help="Remove it from history and private state too. This is final.")
-def forget(run: Run, entry_id: str, purge: bool) -> None:
+@quote_option
+def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
     """Remove an entry and the listed links to it. History keeps it, so this can be undone.
 
     With --purge it also goes from history, the log, the inbox, the index and conversation logs, even if it was
@@ -238,12 +250,12 @@ def forget(run: Run, entry_id: str, purge: bool) -> None:
     \b
     memskill forget k3v9x2mq
     """
+    from memskill.vault import purging, writes
+
     vault = run.vault()
     if not purge:
-        report(run, vault, vault.forget(entry_id))
+        report(run, vault, writes.forget(vault.reach, entry_id, quote))
         return
-    from memskill.vault import purging
-
     subject = purging.subject(vault.reach, entry_id)
     if run.can_ask and not click.confirm(f"Purge {subject} for good? It cannot be undone", err=True):
         say("Nothing was changed.")

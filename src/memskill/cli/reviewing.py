@@ -8,13 +8,15 @@ import click
 
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, personal_option, say
+from memskill.cli.recording import quote_option
 from memskill.results import Change
 
 
 @command("undo")
 @click.argument("change", required=False, shell_complete=completing.changes)
+@quote_option
 @personal_option
-def undo(run: Run, change: str | None, personal: bool) -> None:
+def undo(run: Run, change: str | None, quote: str, personal: bool) -> None:
     """Take back one change and keep all later ones.
 
     With no CHANGE, it is the latest write that still stands; hand edits are skipped. Undo an undo to redo.
@@ -23,8 +25,10 @@ def undo(run: Run, change: str | None, personal: bool) -> None:
     memskill undo
     memskill undo c8hkmdnh
     """
+    from memskill.vault import noting, past
+
     vault = run.vault(personal=personal)
-    saved = vault.undo(change)
+    noting.write(vault.reach, saved := past.undo(vault.reach, change, quote))
     run.answer(views.saved_json(saved), views.receipt(saved, vault.reach.place.root), saved.warnings)
 
 

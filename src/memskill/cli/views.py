@@ -22,7 +22,7 @@ _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
     *("details", "category", "skill", "namespace", "created", "updated", "author", "by", "quote", "sensitivity"),
     *("valid_from", "valid_to", "expires", "review_after", "superseded_by", "conversation", "turn_id", "speaker"),
-    "conflict_with",
+    *("conflict_with", "branch"),
 )
 
 
@@ -82,6 +82,7 @@ def change_json(change: Change) -> dict[str, Any]:
 
 def _about(entry: Entry) -> str:
     state = "" if entry.status == "active" else entry.status
+    state = state or (entry.branch and f"from branch {entry.branch}")
     return ", ".join(
         filter(
             None, (entry.speaker or entry.type, entry.confidence, state, clock.age(entry.date), authors.byline(entry))

@@ -19,6 +19,7 @@ STORED = (
     *("id", "type", "confidence", "status", "by", "author", "source", "created", "updated", "quote", "sensitivity"),
     *("namespace", "valid_from", "valid_to", "expires", "review_after", "supersedes", "superseded_by", "aliases"),
     *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
+    "branch",
 )
 
 _COMMENT = re.compile(r"<!-- memskill (.*)-->\s*$")

@@ -10,14 +10,15 @@ from memskill import clock, ids
 from memskill.entry import Entry
 from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError, RefusedError
 from memskill.formats import activity
-from memskill.record import derived, screen
+from memskill.formats.document import Document
+from memskill.record import derived, screen, unmerged
 from memskill.record.draft import Draft
 from memskill.record.policy import EXTERNAL, USER, Actor
 from memskill.record.replay import ClashError, replay
 from memskill.results import Change, Notice, Saved
 from memskill.search.language import secrets
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, layout, moved, transaction
+from memskill.storage import files, git, layout, moved, places, transaction
 from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
@@ -36,6 +37,7 @@ class Writer:
         self.place = shelf.place
         self.history = History(shelf.place)
         self.has_history = git.available()
+        self.change_id = ""  # set where one change is made in two vaults
         self.recovered: list[str] = []  # the files that were found changed on disk
         self.unindexed: list[str] = []  # the files that history holds and the index does not
         self._tree: dict[str, str] = {}
@@ -53,7 +55,11 @@ class Writer:
                 f"This vault has format {found.format}, and this memskill knows only format {layout.FORMAT}, "
                 "so it is read-only. Upgrade memskill."
             )
+        with suppress(ReadOnlyError):
+            # An agent's sandbox may close the git directory, and the next write outside it marks the project.
+            places.claim(self.place)
         moved.reclaim(self.place)
+        self.history = History(self.place)
         with locked(self.place, wait):
             _recover(self.shelf, self.history)
             self.shelf.refresh()
@@ -127,7 +133,7 @@ class Writer:
             screen.refuse_overgrown(versions)
         screen.refuse_new_secrets(versions)
         change = Change(
-            id=ids.new_id(ids.CHANGE),
+            id=self.change_id or ids.new_id(ids.CHANGE),
             op=op,
             message=message,
             time=clock.now(),
@@ -152,6 +158,9 @@ class Writer:
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
+            if op != SYNC:
+                written = Document(log, draft.given[log] or b"").text
+                unmerged.note(self.place, draft.touched(), written.rstrip().rpartition("\n")[2])
             notices += self.shelf.written()
         stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
         if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":

@@ -73,10 +73,12 @@ def take(
     held: str = "",
     preview: bool = False,
     wait: float = 60,
+    beside: Sequence[Shelf] = (),
 ) -> Intake:
     """Write entries as one change, or with a reason in `held`, propose them.
 
-    An entry's `path`, if it has one, names its category or journal. `{count}` in the message is filled in.
+    An entry's `path`, if it has one, names its category or journal. `{count}` in the message is filled in. What the
+    vaults `beside` this one have, or were rid of, is left out too.
     """
     writer.shelf.refresh()
     # Newest first, so that of two that disagree the later one stays.
@@ -86,11 +88,11 @@ def take(
     skipped: list[tuple[Entry, str]] = []
     with writer.changing(wait) as draft:
         declined = Declined(writer.place)
-        waiting = [proposal.entry for proposal in inbox.waiting(writer.place)]
+        inboxes = (inbox.waiting(shelf.place) for shelf in (writer.shelf, *beside))
+        waiting = [proposal.entry for proposals in inboxes for proposal in proposals]
         for entry, others in zip(given, near, strict=True):
-            is_known = not entry.text or _is_known(
-                writer.shelf, entry, [*others, *waiting, *(each for each, _ in taken)]
-            )
+            known = [*others, *waiting, *(each for each, _ in taken)]
+            is_known = not entry.text or _is_known(writer.shelf, entry, known) or not is_news(beside, entry)
             if why := KNOWN if is_known else declined.why(entry):
                 skipped.append((entry, why))
             else:

@@ -1,23 +1,31 @@
-"""Who may write what, and how far it is believed."""
+"""Whose word a write needs, how far it is believed, and whether the user has agreed to those very words."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
-from memskill import clock
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import RefusedError
-from memskill.search.language import claims, orders, relative_dates
-from memskill.storage import said
+from memskill.search.language import claims, orders, sameness
+from memskill.storage import quotes, said
 from memskill.storage.places import Place
 from memskill.value import Value
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
+NO_WORD = "the policy is ask, and there is no quote of the user's word"
+NOT_APPROVED = "it would change shared memory in words that the user has not seen"
 
-_REFUSAL = re.compile(
-    r"(?i)\W*(?:no|nope|nah|not now|no thanks|no, thanks|don't|do not|skip|cancel|never mind|none)\W*"
+# An answer that these do not know is no yes, which is the safe side: the write waits in the inbox.
+_YES = r"(?:y|yes|yeah|yep|yup|ja|oui|s[ií]|sim|да|はい|好|是|네|👍)"
+# These also open a new request, as in "ok now fix the login", so they count only in a short answer.
+_SHORT_YES = (
+    r"(?:ok|okay|sure|fine|agreed|correct|lgtm|go ahead|do it|please do|sounds good|looks good"
+    r"|(?:please )?(?:save|record|remember|keep) (?:it|that|this|them|both))"
 )
-_SHARE_OF_TERMS = 0.75
+_MOST_SHORT_WORDS = 4
+_PICK = r"all|\d+(?:[-,\s]+(?:and )?\d+)*"
+_NO = r"(?:no|nope|nah|not now|don't|do not|skip|cancel|never mind|none)"
 _MOST_LABEL_TERMS = 3
 
 
@@ -31,59 +39,114 @@ class Actor(Value):
 
 class Verdict(Value):
     held: str = ""  # why the write must wait in the inbox; empty if it may go ahead
-    confidence: str
+    confidence: str = "probable"
     quote: str = ""
+    is_yes: bool = False  # the user answered with a yes
+    may_share: bool = False  # the user said or saw these words, or the policy asks nobody
 
 
-def judge(actor: Actor, entry: Entry, quote: str) -> Verdict:
-    """Decide on a write that would leave an entry as this one is."""
+def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None) -> Verdict:
+    """Decide on a write that would leave an entry as this one is. `old` is the entry that it changes."""
     if actor.by == USER:
-        return Verdict(confidence="confirmed", quote=quote)
-    seen = said.check(actor.heard_at, quote) if quote else False
-    if seen is not False and not _REFUSAL.fullmatch(quote):
-        if seen and confirms(quote, entry):
-            return Verdict(confidence="confirmed", quote=quote)
-        return Verdict(confidence="probable", quote=quote if seen else "", held=_orders(entry))
+        return Verdict(confidence="confirmed", quote=quote, is_yes=True, may_share=True)
+    verdict = _by_quote(actor.heard_at, entry, quote, old) if quote else Verdict(held=NO_WORD)
     if actor.policy == "auto":
-        return Verdict(confidence="probable", held=_orders(entry))
+        verdict = verdict._replace(held=verdict.held if verdict.quote else "", may_share=True)
+    if verdict.confidence != "confirmed" and (what := orders.find(f"{entry.title}\n{entry.body}")):
+        return verdict._replace(held=verdict.held or f"its text {what}")
+    return verdict
+
+
+def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verdict:
+    is_heard = said.is_listening(place)
+    if is_heard and not said.was_typed(place, quote):
+        return Verdict(held="the quote is not a whole sentence that the user typed lately")
+    # What no hook heard is only the agent's report, and is not kept as the user's.
+    kept = quote if is_heard else ""
+    if is_text(quote, entry.text):
+        if any(sameness.compare(quote, part) == sameness.OPPOSITE for part in (entry.title, entry.summary) if part):
+            return Verdict(held="its title or summary may say the opposite of the quote", quote=kept)
+        is_theirs = _only_labels(entry, quote)
+        confidence = "confirmed" if is_heard and is_theirs else "probable"
+        return Verdict(confidence=confidence, quote=kept, may_share=is_theirs)
+    if _is_no(quote) or quote.rstrip().endswith(("?", "？")):
+        return Verdict(held="the quote is not consent")
+    if _is_yes(quote) and (not is_heard or said.is_latest(place, quote)):
+        return Verdict(is_yes=True, may_share=not is_heard or said.was_shown(place, entry.text))
+    if sameness.compare(quote, entry.text) == sameness.OPPOSITE:
+        return Verdict(held="it may say the opposite of the quote", quote=kept)
+    if is_heard and not _is_about(quote, entry, *([old] if old else [])):
+        why = "is a yes, but not the user's latest prompt" if _is_yes(quote) else "is no yes, and not about this"
+        return Verdict(held=f"the quote {why}")
+    return Verdict(quote=kept)
+
+
+def is_text(quote: str, text: str) -> bool:
+    """Whether a quote is the text, but for case, runs of spaces and a final full stop."""
+    first, second = (" ".join(each.casefold().split()).removesuffix(".").removesuffix("。") for each in (quote, text))
+    return bool(first) and first == second
+
+
+def _only_labels(entry: Entry, quote: str) -> bool:
+    """They are recalled with the text. "Package manager" is a label, and "Deploy on every commit" a claim."""
+    for label in (entry.title.removesuffix("…"), entry.summary):
+        added = set(claims.key_terms(label)) - set(claims.key_terms(quote))
+        if not entry.text.startswith(label) and (len(added) > _MOST_LABEL_TERMS or re.search(r"\d", " ".join(added))):
+            return False
+    return True
+
+
+def _is_about(quote: str, *entries: Entry) -> bool:
+    theirs = {term for entry in entries for term in claims.key_terms(f"{entry.title}\n{entry.body}")}
+    return not theirs.isdisjoint(claims.key_terms(quote)) or any(entry.id and entry.id in quote for entry in entries)
+
+
+def _answer(quote: str) -> str:
+    return quote.casefold().replace("’", "'").strip(" \"'.!。！")
+
+
+def _is_no(quote: str) -> bool:
+    return re.fullmatch(rf"{_NO}(?:\W+thanks)?", _answer(quote)) is not None
+
+
+def _has_reservation(quote: str) -> bool:
+    return re.search(claims.NEGATION, _answer(quote)) is not None or re.search(r"(?i)[?？]|\bbut\b", quote) is not None
+
+
+def _is_yes(quote: str) -> bool:
+    answer = _answer(quote)
+    is_short = len(answer.split()) <= _MOST_SHORT_WORDS and re.match(rf"{_SHORT_YES}\b", answer)
+    opens = re.match(rf"{_YES}(?![a-z])", answer) or is_short or re.fullmatch(_PICK, answer)
+    return bool(opens) and not _has_reservation(quote)
+
+
+def lacks_consent(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None = None) -> str:
+    """Why a quote is not the user's answer that something be done; or an empty string if it is.
+
+    It is their latest prompt: a yes, or a request that has one of these verbs and names what it is `about`.
+    """
+    if actor.by == USER:
+        return ""
     if not quote:
-        return Verdict(confidence="probable", held="the policy is ask, and there is no quote of the user's word")
-    why = "is not consent" if seen is not False else "is not a whole sentence that the user typed lately"
-    return Verdict(confidence="probable", held=f"the quote {why}")
+        return NO_WORD
+    if not said.is_listening(actor.heard_at):
+        return "the quote is not consent" if _is_no(quote) and "reject" not in verbs else ""
+    if not said.is_latest(actor.heard_at, quote):
+        return "the quote is not the user's latest prompt"
+    asks = not set(verbs).isdisjoint(re.findall(r"\w+", _answer(quote))) and not _has_reservation(quote)
+    if _is_yes(quote) or (asks and (about is None or _is_about(quote, about))):
+        return ""
+    return "" if "reject" in verbs and re.match(rf"{_NO}\b", _answer(quote)) else "the quote is not consent"
 
 
-def _orders(entry: Entry) -> str:
-    what = orders.find(f"{entry.title}\n{entry.body}")
-    return f"its text {what}" if what else ""
+def holds(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None = None) -> str:
+    """Why a removal or the like must wait, if it must."""
+    return "" if actor.policy == "auto" else lacks_consent(actor, quote, verbs, about)
 
 
-def confirms(quote: str, entry: Entry) -> bool:
-    """The title is recalled with the text, so it may name the subject but add no claim."""
-    dated = relative_dates.absolute(quote, clock.today())
-    text = "\n".join(filter(None, (entry.text, entry.summary)))
-    if not (states(quote, text) or states(dated, text)):
-        return False
-    title, have = entry.title.removesuffix("…"), f"{quote}\n{dated}"
-    added = set(claims.key_terms(title)) - set(claims.key_terms(have))
-    # "Package manager" is a label. "Deploy on every commit to main" is a claim.
-    is_label = len(added) <= _MOST_LABEL_TERMS and not claims.denied(title) - claims.denied(quote)
-    asserts = set(claims.key_terms(title)) - claims.denied(title)
-    turns_round = re.match(r"(?i)(?:use|always|prefer)\b", title) and asserts and asserts <= claims.denied(quote)
-    return entry.text.startswith(title) or (is_label and not turns_round and _adds_no_value(title, have))
-
-
-def _adds_no_value(text: str, quote: str) -> bool:
-    named = set(" ".join(claims.families(text)).split()).intersection(re.findall(r"\w+", text.lower()))
-    return claims.numbers(text) <= claims.numbers(quote) and all(name[:8] in quote.lower() for name in named)
-
-
-def states(quote: str, text: str) -> bool:
-    """Whether a quote says what the text says: its key terms, its numbers and its negation."""
-    wanted, have = set(claims.key_terms(text)), set(claims.key_terms(quote))
-    enough = bool(wanted) and len(wanted & have) >= _SHARE_OF_TERMS * len(wanted)
-    is_negated, says_no = (re.search(claims.NEGATION, each.replace("’", "'")) for each in (text, quote))
-    same_sense = claims.denied(text) == claims.denied(quote) & wanted and (not is_negated or says_no)
-    return enough and _adds_no_value(text, quote) and bool(same_sense) and not quote.rstrip().endswith(("?", "？"))
+def stored(entry: Entry) -> Entry:
+    """An entry as its file gets it. The quote behind an agent's rewording goes to private state."""
+    return quotes.set_aside(entry) if (entry.by, entry.confidence) == (AGENT, "probable") else entry
 
 
 def weaker(first: str, second: str) -> str:

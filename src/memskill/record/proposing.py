@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
 from memskill import clock, ids
 from memskill.entry import Entry, differences, to_data
@@ -14,6 +15,8 @@ from memskill.search.language import claims, secrets
 from memskill.storage import inbox
 
 REPLACE = "replace"
+# These ask for something to be done to an entry, and not for a wording.
+FORGET, MOVE, LINK = ACTIONS = ("forget", "move", "link")
 _INCIDENTAL = frozenset(("id", "date", "created", "updated", "anchors", "source"))
 _REJECTED = "The user rejected this before, so it was not proposed again. Only their own word can save it"
 
@@ -21,6 +24,8 @@ _REJECTED = "The user rejected this before, so it was not proposed again. Only t
 def _asked(proposal: Proposal) -> tuple[Entry, str]:
     """What a proposal asks for, and about which entry: the two things by which it is known again."""
     entry, base = proposal.entry, proposal.base
+    if proposal.op in ACTIONS:
+        return Entry(id=entry.id, text=ids.digest(json.dumps([proposal.op, proposal.arguments]))), entry.id
     if base is None:
         return entry, proposal.replaces if proposal.op == REPLACE else ""
     changed = {name: to_data(entry).get(name) for name in differences(base, entry) if name not in _INCIDENTAL}
@@ -28,7 +33,14 @@ def _asked(proposal: Proposal) -> tuple[Entry, str]:
 
 
 def propose(
-    writer: Writer, reason: str, entry: Entry, base: Entry | None = None, *, case: Case | None = None, op: str = ""
+    writer: Writer,
+    reason: str,
+    entry: Entry,
+    base: Entry | None = None,
+    *,
+    case: Case | None = None,
+    op: str = "",
+    arguments: Mapping[str, str] | None = None,
 ) -> Saved:
     """`base` is the entry that would be changed. Proposing the same thing twice leaves one proposal."""
     proposal = Proposal(
@@ -41,9 +53,12 @@ def propose(
         replaces=case.old.id if case else "",
         reasons=case.reasons if case else (),
         caller=writer.actor.caller,
+        arguments=tuple((name, value) for name, value in (arguments or {}).items() if value),
     )
     for waiting in inbox.waiting(writer.place):
-        is_twin = (waiting.base, waiting.op, waiting.caller) == (proposal.base, proposal.op, proposal.caller)
+        is_twin = all(
+            getattr(waiting, name) == getattr(proposal, name) for name in ("base", "op", "caller", "arguments")
+        )
         if is_twin and _INCIDENTAL.issuperset(differences(waiting.entry, proposal.entry)):
             return Saved(outcome="proposed", proposal=waiting.id, message=reason)
     asked, about = _asked(proposal)
@@ -53,11 +68,21 @@ def propose(
     return Saved(outcome="proposed", proposal=proposal.id, message=reason)
 
 
+def action(writer: Writer, reason: str, op: str, entry_id: str, arguments: Mapping[str, str] | None = None) -> Saved:
+    """Ask that an entry be forgotten, moved or linked."""
+    with writer.changing() as draft:
+        return propose(writer, reason, draft.get(entry_id), op=op, arguments=arguments)
+
+
 def replacement(writer: Writer, saved: Saved, case: Case | None) -> Saved:
     """After an entry was written, ask whether it replaces an older one."""
     if case is None or saved.entry is None:
         return saved
     asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, case=case, op=REPLACE)
+    return with_question(saved, asked, case)
+
+
+def with_question(saved: Saved, asked: Saved, case: Case) -> Saved:
     message = (
         f'It may replace "{case.old.title}" ({case.old.id}): {"; ".join(case.reasons)}. '
         f"If so: memskill inbox approve {asked.proposal}"

@@ -29,11 +29,11 @@ def default_tags(entry: Entry) -> tuple[str, ...]:
     return keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
 
 
-def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:
-    """`given` is screened already, and holds only what the caller said."""
+def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", held: str = "") -> Saved:
+    """`given` is screened already, and holds only what the caller said. With `held`, it is proposed in any case."""
     screen.check(given)
     verdict = policy.judge(writer.actor, given, given.quote)
-    held = verdict.held or ("it was proposed for review" if propose else "")
+    held = verdict.held or held
     if writer.actor.by == policy.AGENT and not held and writer.actor.policy == "auto":
         writer.require_history("a write under the auto policy")
     entry = given._replace(
@@ -108,11 +108,23 @@ def close_to(writer: Writer, entry: Entry) -> list[Entry]:
 
 def add(draft: Draft, entry: Entry, close: list[Entry]) -> Entry:
     """Put an entry that has its path in a draft."""
+    entry = policy.stored(as_successor(draft, entry))
     if kinds.kind_of(entry.path) == kinds.TOPIC and not entry.tags:
         entry = entry._replace(tags=default_tags(entry))
     draft.add(entry)
     supersede(draft, entry, entry.supersedes)
     linking.connect_close(draft, entry, close)
+    return entry
+
+
+def as_successor(draft: Draft, entry: Entry) -> Entry:
+    """An entry is found and guarded as those were that it replaces, in whatever the caller left open."""
+    for old in filter(None, map(draft.find, entry.supersedes)):
+        # Keywords that were made from the old text would keep the old fact matching.
+        tags = () if old.tags == default_tags(old) else old.tags
+        kept = {"tags": tags, "context": old.context, "files": old.files, "sensitivity": old.sensitivity}
+        heir = entry._replace(**{name: value for name, value in kept.items() if not getattr(entry, name)})
+        entry = heir if heir.files == entry.files else heir._replace(anchors=anchoring.anchors(draft.shelf.place, heir))
     return entry
 
 

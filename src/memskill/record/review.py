@@ -12,6 +12,7 @@ from memskill.record.change import Writer
 from memskill.record.draft import Draft
 from memskill.record.replay import ClashError, carry
 from memskill.results import Proposal, Saved
+from memskill.search.language import relative_dates
 from memskill.storage import inbox
 
 
@@ -27,16 +28,17 @@ def _waiting(writer: Writer, proposal_id: str) -> Proposal:
 
 
 def require_word(writer: Writer, quote: str, command: str) -> None:
-    if policy.judge(writer.actor._replace(policy="ask"), Entry(), quote).held:
+    """The user's latest prompt must be a yes, or ask for this very command."""
+    words = [word.lstrip("-") for word in command.split()[1:] if word != "inbox" and word.lstrip("-").isalpha()]
+    if why := policy.lacks_consent(writer.actor, quote, [*words, *(["reject"] if "none" in words else [])]):
         raise RefusedError(
-            f"This needs the user's word. Pass their answer, as they typed it, with --quote, "
-            f"or ask them to run `{command}`."
+            f"This needs the user's word{f', and {why}' if quote else ''}. Ask them, and pass their answer, as they "
+            f"typed it, with --quote; or ask them to run `{command}`."
         )
 
 
-def approve(writer: Writer, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
+def approve(writer: Writer, proposal_id: str, *, keep_both: bool = False) -> Saved:
     """Approval is consent: an entry keeps its confidence, unless the user approves their own extracted words."""
-    require_word(writer, quote, f"memskill inbox approve {proposal_id}")
     with writer.changing() as draft:
         proposal = _waiting(writer, proposal_id)
         old = None if keep_both or not proposal.replaces else draft.find(proposal.replaces)
@@ -49,7 +51,8 @@ def approve(writer: Writer, proposal_id: str, quote: str, *, keep_both: bool = F
             saved = Saved(outcome="unchanged", entry=existing._replace(vault=writer.place.root))
         else:
             entry = proposal.entry._replace(supersedes=(*proposal.entry.supersedes, *replaced))
-            is_own_word = entry.confidence == "unverified" and policy.confirms(entry.quote, entry)
+            said = relative_dates.absolute(entry.quote, entry.date)
+            is_own_word = entry.confidence == "unverified" and policy.is_text(said, entry.text)
             if is_own_word and writer.actor.by == policy.USER:
                 entry = entry._replace(confidence="confirmed")
             close = remember.close_to(writer, entry)
@@ -63,7 +66,7 @@ def _replace(writer: Writer, draft: Draft, proposal: Proposal, replaced: tuple[s
     entry = draft.find(proposal.entry.id)
     if entry is None or not replaced:
         return Saved(outcome="unchanged", message="Nothing was replaced")
-    new = entry._replace(supersedes=(*entry.supersedes, *replaced))
+    new = remember.as_successor(draft, entry._replace(supersedes=(*entry.supersedes, *replaced)))
     remember.supersede(draft, new, replaced)
     return revise.apply(writer, draft, entry, new)
 
@@ -86,9 +89,12 @@ def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str
     """Reword a proposal, which goes on waiting. `values` are screened already."""
     with writer.changing():
         proposal = _waiting(writer, proposal_id)
-        if proposal.op == proposing.REPLACE:
+        if proposal.op in (proposing.REPLACE, *proposing.ACTIONS):
             raise UsageError(f"Its entry is saved already. Change it with `memskill edit {proposal.entry.id}`.")
         entry = revise.reworded(writer, proposal.entry, values, quote)[0]
+        if writer.actor.by != policy.USER and entry != proposal.entry:
+            # A yes to the old words, or the user's own sentence, must not pass for these.
+            entry = entry._replace(confidence=policy.weaker(entry.confidence, "probable"))
         inbox.add(writer.place, edited := proposal._replace(entry=entry))
         return edited
 

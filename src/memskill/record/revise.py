@@ -13,9 +13,11 @@ from memskill.record.change import Writer
 from memskill.record.declining import FORGOTTEN, Declined
 from memskill.record.draft import Draft
 from memskill.record.replay import INCIDENTAL
-from memskill.results import Saved
+from memskill.results import Notice, Saved
 from memskill.search.language import secrets
-from memskill.storage import inbox
+from memskill.storage import inbox, quotes
+
+REMOVING = ("forget", "remove", "delete")
 
 
 def _unchanged(writer: Writer, entry: Entry) -> Saved:
@@ -27,37 +29,43 @@ def apply(writer: Writer, draft: Draft, old: Entry, new: Entry, op: str = "updat
     if not changed:
         return _unchanged(writer, old)
     writer.require_history("an edit")
-    draft.update(new)
+    draft.update(new := policy.stored(new) if new.text != old.text else new)
     message = f'Updated {new.path}: "{new.title}" ({", ".join(changed)})'
     return writer.commit(draft, op, message, outcome="updated", entry=new)
 
 
-def edit(writer: Writer, entry_id: str, values: dict[str, Any], *, quote: str, base: Entry | None) -> Saved:
+def edit(
+    writer: Writer, entry_id: str, values: dict[str, Any], *, quote: str, base: Entry | None, is_shared: bool = False
+) -> Saved:
     """`values` are screened already. With a `base`, the edit is refused if the entry is no longer that."""
     with writer.changing() as draft:
         old = draft.get(entry_id)
-        if base and not INCIDENTAL.issuperset(differences(base, secrets.masked(old)._replace(context=base.context))):
+        read = base and secrets.masked(old)._replace(context=base.context, quote=base.quote)
+        if base and read and not INCIDENTAL.issuperset(differences(base, read)):
             raise ConflictError(f"{old.id} has changed since you read it. Read it again, then repeat the edit.")
-        new, held = reworded(writer, old, values, quote)
+        new, verdict = reworded(writer, old, values, quote)
         if new == old:
             return _unchanged(writer, old)
         new = new._replace(updated=clock.today())
-        if held:
-            return proposing.propose(writer, held, new, old)
+        if verdict.held or (is_shared and not verdict.may_share and not (verdict.is_yes and new.body == old.body)):
+            return proposing.propose(writer, verdict.held or policy.NOT_APPROVED, new, old)
         saved = apply(writer, draft, old, new)
         if new.confidence == "confirmed" and new.text != old.text:
             screen.release(writer.place.root, saved.entry)
         return saved
 
 
-def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, str]:
-    """An entry after an edit, and why that edit must wait, if it must."""
+def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, policy.Verdict]:
+    """An entry after an edit, and what the policy says of that edit."""
     new = _following_text(old, old._replace(**values), values)
+    verdict = policy.judge(writer.actor, new, quote, old)
     if new == old:
-        return old, ""
+        return old, verdict
     if "text" in values or "valid_to" in values or "valid_from" in values:
         screen.check(new if "text" in values else new._replace(text="-"))
-    verdict = policy.judge(writer.actor, new, quote)
+    if (new.valid_to, new.expires, new.valid_from) != (old.valid_to, old.expires, old.valid_from):
+        # Ending an entry's time removes it from recall, which the sentence that once stated it does not permit.
+        verdict = verdict._replace(held=verdict.held or policy.holds(writer.actor, quote, (*REMOVING, "until"), old))
     if (new.files, new.text) != (old.files, old.text):
         new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
     if new.text != old.text:
@@ -65,7 +73,7 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
         new = new._replace(author=writer.actor.author if old.author or old.created else "")
     elif writer.actor.by == policy.AGENT:
         new = new._replace(confidence=policy.weaker(old.confidence, verdict.confidence))
-    return new, verdict.held
+    return new, verdict
 
 
 def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
@@ -104,8 +112,6 @@ def _recheck(writer: Writer, draft: Draft, old: Entry, new: Entry) -> Saved:
 
 
 def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str) -> Saved:
-    if not (category or skill or kind):
-        raise UsageError("Say where the entry goes: give --category NAME, --skill ID or --type TYPE.")
     writer.require_history("a move")
     with writer.changing() as draft:
         old = draft.get(entry_id)
@@ -135,13 +141,29 @@ def portable(entry: Entry) -> Entry:
     return entry._replace(text=text, details="", date=(clock.parse(entry.date) or clock.today())[:10], vault="")
 
 
-def take_in(writer: Writer, entry: Entry) -> Saved:
+def take_in(writer: Writer, entry: Entry, message: str, replaced: tuple[str, ...] = ()) -> Saved:
     """Record an entry of another vault with its id and origin. Its links lead nowhere here, so they stay behind."""
     with writer.changing() as draft:
         if existing := draft.find(entry.id):
             raise ConflictError(f"{writer.place.root} already has {entry.id}, in {existing.path}. Forget one of them.")
-        new = portable(entry)._replace(links=(), supersedes=(), superseded_by="")
-        return remember.create(writer, draft, route.route(draft, new, entry.category), [])
+        new = portable(entry)._replace(links=(), supersedes=replaced, superseded_by="")
+        if writer.place.kind == "project":
+            # Others get the entry, and not the sentence or the conversation that it came from.
+            new = new if policy.is_text(new.quote, new.text) else quotes.set_aside(new)
+            new = new._replace(branch="", anchors=new.anchors or anchoring.anchors(writer.place, new))
+        new = remember.add(draft, route.route(draft, new, entry.category), [])
+        return writer.commit(draft, "move", f'{message}: "{new.title}"', outcome="updated", entry=new)
+
+
+def give_up(writer: Writer, entry_id: str, message: str) -> Saved:
+    """Remove an entry that another vault has taken in. What it replaced stays closed, unless a team is left with it."""
+    with writer.changing() as draft:
+        entry = draft.get(entry_id)
+        draft.remove(entry)
+        notices = unchain(draft, entry) if writer.place.kind == "project" else []
+        saved = writer.commit(draft, "move", f'{message}: "{entry.title}"', outcome="updated", entry=entry)
+        _drop_proposals(writer, entry)
+        return saved._replace(warnings=(*saved.warnings, *notices))
 
 
 def link(writer: Writer, first_id: str, second_id: str, *, note: str, remove: bool) -> Saved:
@@ -167,14 +189,36 @@ def forget(writer: Writer, entry_id: str) -> Saved:
     with writer.changing() as draft:
         entry = draft.get(entry_id)
         draft.remove(entry)
-        # What it replaced leads on to what replaced it.
-        for older in filter(None, map(draft.find, entry.supersedes)):
-            if older.superseded_by == entry.id and entry.superseded_by:
-                draft.update(older._replace(superseded_by=entry.superseded_by))
+        notices = unchain(draft, entry)
         message = f'Forgot from {entry.path}: "{entry.title}"'
         saved = writer.commit(draft, "forget", message, outcome="forgotten", entry=entry)
         Declined(writer.place).add(FORGOTTEN, entry)
-        for proposal in inbox.waiting(writer.place):
-            if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposing.REPLACE, entry.id):
-                inbox.remove(writer.place, proposal)
-        return saved
+        _drop_proposals(writer, entry)
+        return saved._replace(warnings=(*saved.warnings, *notices))
+
+
+def unchain(draft: Draft, gone: Entry) -> list[Notice]:
+    """What an entry replaced leads on to what replaced it. With nothing to lead to, it holds again."""
+    newer = draft.find(gone.superseded_by) if gone.superseded_by else None
+    if newer and gone.id in newer.supersedes:
+        others = (each for each in (*newer.supersedes, *gone.supersedes) if each != gone.id)
+        draft.update(newer._replace(supersedes=tuple(dict.fromkeys(others))))
+    notices = []
+    for older in filter(None, map(draft.find, gone.supersedes)):
+        if older.superseded_by != gone.id:
+            continue
+        # One that was merged into it said the same, and goes with it.
+        if newer or older.id in gone.aliases:
+            draft.update(older._replace(superseded_by=newer.id if newer else ""))
+            continue
+        had_ended = clock.sortable(older.valid_to) < clock.sortable(gone.valid_from or gone.created)
+        draft.update(older._replace(status="active", superseded_by="", valid_to=older.valid_to if had_ended else ""))
+        message = f'"{older.title}" ({older.id}), which it had replaced, holds again. If it should not, forget it too.'
+        notices.append(Notice(code="holds-again", message=secrets.mask(message)))
+    return notices
+
+
+def _drop_proposals(writer: Writer, entry: Entry) -> None:
+    for proposal in inbox.waiting(writer.place):
+        if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposing.REPLACE, entry.id):
+            inbox.remove(writer.place, proposal)

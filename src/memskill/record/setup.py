@@ -16,7 +16,7 @@ from memskill.record import policy
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, layout, moved, repository, settings
+from memskill.storage import files, git, layout, moved, places, settings
 from memskill.storage.places import Place
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
     place = shelf.place
     if chosen:
         settings.parse("policy", chosen)
+    moved.set_aside(place)
+    places.claim(place)
     former = moved.reclaim(place)
     own = settings.Settings(place)
     if former and not own.initialised:
@@ -63,7 +65,10 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
             )
         moved.mark(place, shelf.layout.id)
         made += _state_contract(shelf) if layout.CONFIG in made else []
-    _trust(place, own, {"vault": shelf.layout.id} | ({"policy": chosen} if chosen else {}), name)
+    own.trust(shelf.layout.id)
+    own.put("vault", ({"policy": chosen} if chosen else {}) | ({} if own.get("author") else {"author": name}))
+    if private := places.beside(place):
+        _join(place, private)
     return made
 
 
@@ -116,9 +121,17 @@ def _starting(path: str) -> bytes:
     return catalog.encode()
 
 
-def _trust(place: Place, before: settings.Settings, values: dict[str, str], name: str) -> None:
-    """Note that this user set the vault up. The repository gets its id, by which other worktrees find the note."""
-    if place.kind == "project" and (repo := repository.around(place.root)):
-        repo.identify()
-    after = settings.Settings(place)
-    after.put("vault", values | ({} if before.get("author") else {"author": name}))
+def init_beside(shelf: Shelf, shared: Place, by: str) -> None:
+    """Make the private vault that goes with a shared one."""
+    _join(shared, shelf.place)
+    init(shelf, by, chosen=None, adopt=False)
+
+
+def _join(shared: Place, private: Place) -> None:
+    """From now on the project has one set of settings, which takes in those that its private vault had."""
+    theirs, own = settings.Settings(shared), settings.Settings(private)
+    earlier = files.read_state(own.path)
+    if "beside" not in earlier:
+        general = [name for name in earlier if not name.startswith(settings.OF_ONE_VAULT)]
+        theirs.put("vault", {name: earlier[name] for name in general if theirs.stored(name, "vault") is None})
+        own.put("vault", dict.fromkeys(general) | {"beside": os.path.basename(theirs.path)})

@@ -6,9 +6,10 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError
 from memskill.formats.memory_file import MemoryFile
+from memskill.record import policy
 from memskill.record.change import BASELINE, Writer
 from memskill.record.draft import ENTRY_KINDS
-from memskill.record.policy import EXTERNAL
+from memskill.record.policy import AGENT, EXTERNAL
 from memskill.record.purge.purging import purged
 from memskill.record.purge.traces import MARK
 from memskill.record.replay import ClashError, replay
@@ -26,13 +27,12 @@ def latest(changes: list[Change]) -> Change | None:
     return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
 
 
-def undo(writer: Writer, change_id: str | None) -> Saved:
+def undo(writer: Writer, change_id: str, quote: str = "", *, is_named: bool = True) -> Saved:
     writer.require_history("undo")
     with writer.changing() as draft:
         changes = writer.history.changes()
-        change = _undoable(changes, change_id) if change_id else latest(changes)
-        if change is None:
-            raise NotFoundError(NOTHING)
+        change = _undoable(changes, change_id)
+        _require_own(writer, change, quote, is_named=is_named)
         versions = writer.history.versions(change)
         versions.pop(writer.shelf.layout.log, None)
         is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
@@ -48,6 +48,18 @@ def undo(writer: Writer, change_id: str | None) -> Saved:
         what = change.message.partition(": ")[2] if change.undoes else change.message
         message = f"{'Redid' if change.message.startswith('Undid') else 'Undid'} {change.undoes or change.id}: {what}"
         return writer.commit(draft, "undo", message, outcome="undone", undoes=change.id)
+
+
+def _require_own(writer: Writer, change: Change, quote: str, *, is_named: bool) -> None:
+    """An agent may take back its own change. Any other needs the user's word, or under `auto` at least its id."""
+    actor = writer.actor
+    if (change.by == AGENT and change.op != SYNC and not change.pulled) or (is_named and actor.policy == "auto"):
+        return
+    if policy.lacks_consent(actor, quote, ("undo", "revert", "redo")):
+        raise RefusedError(
+            f"Nothing was changed: {change.id} ({change.message}) is not an agent's change. Ask the user whether to "
+            f"undo it, and pass their answer as the quote; or ask them to run `memskill undo {change.id}`."
+        )
 
 
 def _undoable(changes: list[Change], change_id: str) -> Change:

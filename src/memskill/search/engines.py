@@ -95,7 +95,7 @@ def _note(path: str, state: dict[str, object]) -> None:
 def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
     """Mounts, conversation logs, vaults that were not set up here and hooks on tool use get the default engine."""
     model = NO_MODEL if without_model else settings.get("model")
-    own = Settings(place) if place.kind == "personal" else settings
+    own = Settings(place) if place.kind in ("personal", "private") else settings
     name = own.get("engine")
     if name != DEFAULT and (without_model or place.is_read_only or not own.trusted):
         name = DEFAULT

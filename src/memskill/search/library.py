@@ -11,7 +11,7 @@ from memskill.search import filters
 from memskill.search.engine import NEVER, Query
 from memskill.search.indexing.index import ALIAS, ID
 from memskill.search.language import overlap
-from memskill.storage import inbox, released
+from memskill.storage import inbox, quotes, released
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +58,9 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
         found.append(Notice(code="not-valid", message="It has expired or is not valid yet."))
     elif is_due(entry):
         found.append(Notice(code="review-due", message=f"It has been due for review since {entry.review_after}."))
+    if entry.branch:
+        message = f"It is from the branch {entry.branch}, which was never merged, so only you have it."
+        found.append(Notice(code="unmerged", message=f"{message} To share it: memskill move {entry.id} --shared"))
     if proposals := inbox.doubting(entry.vault, entry.id):
         message = f"It may be out of date: {proposals[0]} in `memskill inbox` would replace it."
         found.append(Notice(code="may-be-replaced", message=message))
@@ -72,6 +75,10 @@ class Library:
 
     def __init__(self, shelves: Sequence[Shelf]) -> None:
         self.shelves = list(shelves)
+        self._of_project = {each.place.root for each in shelves if each.place.kind in ("project", "private")}
+
+    def with_quote(self, entry: Entry) -> Entry:
+        return quotes.beside(entry)
 
     def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         found = self.ranked(text, wanted, limit, deep=deep, deadline=deadline)
@@ -80,12 +87,13 @@ class Library:
     def checked(self, hits: Sequence[Hit]) -> list[Hit]:
         """The hits, each with a warning for any of its files that was deleted, moved or much changed."""
         own = self.shelves[0].place if self.shelves else None
+        hits = [hit._replace(entry=self.with_quote(hit.entry)) for hit in hits]
         if not hits or own is None or own.kind not in ("project", "private"):
-            return list(hits)
+            return hits
         from memskill.search.anchors.checking import Checker
 
         def check(hit: Hit) -> Hit:
-            is_ours = hit.entry.vault == own.root and hit.entry.status != "superseded"
+            is_ours = hit.entry.vault in self._of_project and hit.entry.status != "superseded"
             found = checker.findings(hit.entry)[:_MOST_FINDINGS] if is_ours else []
             advice = [*[""] * (len(found) - 1), f" If the entry still holds: memskill recheck {hit.entry.id}"]
             noted = (Notice(code=each[1], message=each[2] + more) for each, more in zip(found, advice, strict=False))
@@ -118,7 +126,7 @@ class Library:
         personal = {shelf.place.root for shelf in self.shelves[1:] if shelf.place.kind == "personal"}
         if not any(hit.entry.vault in personal for hit in hits):
             return hits
-        own = [hit for hit in hits if hit.entry.vault == self.shelves[0].place.root and is_recallable(hit)]
+        own = [hit for hit in hits if hit.entry.vault in self._of_project and is_recallable(hit)]
         subjects = {hit.entry.id: overlap.subject(hit.entry) for hit in own}
         result = {(hit.entry.vault, hit.entry.id): hit for hit in hits}
         for hit in (hit for hit in hits if hit.entry.vault in personal):

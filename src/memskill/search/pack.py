@@ -52,7 +52,7 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())
     body = [entry.summary, entry.text, entry.details, f"Files: {', '.join(entry.files)}" if entry.files else ""]
-    if entry.quote and entry.confidence == "confirmed" and entry.quote.strip(". ") not in entry.text:
+    if entry.quote and entry.confidence != "unverified" and entry.quote.strip(". ") not in entry.text:
         body.append(f'The user said: "{entry.quote[:300]}"')
     if excerpt is not None:
         body = [excerpt, f"(An excerpt. `memskill show {entry.id}` has the whole.)"]

@@ -47,6 +47,8 @@ def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
 
 def places(shelves: Library) -> dict[str, str]:
     words = {"personal": "personal", "mount": "mounted"}
+    if any(shelf.place.kind == "project" for shelf in shelves.shelves):
+        words["private"] = "private"
     return {shelf.place.root: words[shelf.place.kind] for shelf in shelves.shelves if shelf.place.kind in words}
 
 

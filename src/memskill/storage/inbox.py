@@ -20,7 +20,9 @@ def get(place: Place, proposal_id: str) -> Proposal | None:
     if not data.get("entry"):
         return None
     entry, base = from_data(data["entry"]), from_data(data["base"]) if data.get("base") else None
+    entry = entry._replace(vault=place.root)
     fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces", "caller")}
+    fields["arguments"] = tuple(map(tuple, data.get("arguments", ())))
     return Proposal(id=proposal_id, entry=entry, base=base, reasons=tuple(data.get("reasons", ())), **fields)
 
 

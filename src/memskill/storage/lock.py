@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,13 +11,14 @@ from filelock import FileLock, Timeout
 from memskill.errors import BusyError
 from memskill.storage import files, git, quick_lock
 from memskill.storage.places import Place
+from memskill.storage.states import HISTORY
 
 
 @contextmanager
 def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[None]:
     lock = FileLock(place.state(name))
     try:
-        files.private_folder(place.state())
+        files.private_folder(os.path.dirname(place.state(HISTORY)))
         lock.acquire(timeout=wait, poll_interval=0.01)
     except Timeout:
         raise BusyError(

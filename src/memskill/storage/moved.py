@@ -1,42 +1,72 @@
-"""Letting private state follow a vault whose folder was moved or renamed."""
+"""Letting private state follow a vault whose folder was moved, and keeping it from one that took its place."""
 
 from __future__ import annotations
 
+import glob
 import os
-import shutil
+from contextlib import suppress
 
-from memskill.storage import files, layout
+from memskill.errors import ReadOnlyError
+from memskill.storage import files, layout, places, repository, states
 from memskill.storage.places import Place
-
-_FILE = "vault.json"
+from memskill.storage.states import CHECKOUTS, OWNER
 
 
 def mark(place: Place, vault_id: str) -> None:
     """Note in a vault's state which vault it belongs to."""
     noted = {"root": place.root, "id": vault_id}
-    if files.read_state(place.state(_FILE)) != noted:
-        files.write_state(place.state(_FILE), noted)
+    if files.read_state(place.state(OWNER)) != noted:
+        files.write_state(place.state(OWNER), noted)
 
 
 def reclaim(place: Place) -> Place | None:
-    """Take over the state of this same vault at a path where it no longer is, and return that place."""
-    vault_id = layout.read(place.root).id
-    states = os.path.dirname(place.state())
-    if not vault_id or os.path.exists(place.state(_FILE)) or not os.path.isdir(states):
-        return None
-    for name in sorted(os.listdir(states)):
-        noted = files.read_state(os.path.join(states, name, _FILE))
-        if noted.get("id") != vault_id or layout.is_marked(noted["root"]):
-            continue
-        former = place._replace(root=noted["root"])
-        try:
-            files.private_folder(place.state())
-            for part in os.listdir(former.state()):
-                if not os.path.exists(place.state(part)):
-                    os.rename(former.state(part), place.state(part))
-        except OSError:
+    """Take over the state that this same vault has under other paths. Return the place that it moved from, if any."""
+    with suppress(OSError, ReadOnlyError):
+        _gather_worktrees(place)
+        vault_id = layout.read(place.root).id
+        if not vault_id or os.path.exists(place.state(OWNER)):
             return None
-        shutil.rmtree(former.state(), ignore_errors=True)
-        mark(place, vault_id)
-        return former
+        owners = (f"*/{OWNER}", f"*/{CHECKOUTS}/*/{OWNER}")
+        for name in sorted(name for pattern in owners for name in glob.glob(pattern, root_dir=states.base())):
+            noted = files.read_state(os.path.join(states.base(), name))
+            state = os.path.join(states.base(), name.replace(os.sep, "/").partition("/")[0])
+            if noted.get("id") == vault_id and state != place.state() and _is_left(noted["root"], place):
+                checkout = os.path.dirname(os.path.join(states.base(), name))
+                for source in dict.fromkeys((checkout, state)):
+                    states.take_over(source, place.state(), os.path.dirname(place.state(OWNER)))
+                return place._replace(root=noted["root"])
     return None
+
+
+def _is_left(former: str, place: Place) -> bool:
+    """In another checkout, a vault may only be missing from the branch that it is on just now."""
+    there, here = repository.around(former), repository.around(place.root)
+    return former == place.root or (not layout.is_marked(former) and there in (None, here))
+
+
+def _gather_worktrees(place: Place) -> None:
+    """Once, for state that is named after each worktree's path, as it was before a project had one for all."""
+    repo, done = repository.around(place.root), place.state("gathered")
+    if repo is None or not states.shared_name(place.root) or os.path.exists(done):
+        return
+    within = os.path.relpath(place.root, repo.root)
+    for worktree in repo.worktrees:
+        # Asking where a state is moves it there.
+        places.at(os.path.normpath(os.path.join(worktree, within))).state()
+    vault_id = layout.read(place.root).id
+    for name in glob.glob(f"*/{OWNER}", root_dir=states.base()):
+        noted, state = files.read_state(os.path.join(states.base(), name)), os.path.dirname(name)
+        is_removed = noted.get("id") == vault_id and _is_left(noted["root"], place)
+        if is_removed and os.path.exists(place.state(OWNER)):
+            states.take_over(os.path.join(states.base(), state), place.state(), place.state(CHECKOUTS, state))
+    files.write_state(done, {}, sync=False)
+
+
+def set_aside(place: Place) -> None:
+    """Before a new vault is made where another one stood. That one's state waits for it under another name."""
+    former = files.read_state(place.state(OWNER)).get("id")
+    is_named_by_path = place.kind == "project" and not states.shared_name(place.root)
+    is_other = layout.read(place.root).id not in ("", former) or not layout.is_marked(place.root)
+    if former and is_named_by_path and is_other:
+        aside = f"{place.state()}-{former}"
+        states.take_over(place.state(), aside, aside)

@@ -3,41 +3,35 @@
 from __future__ import annotations
 
 import os
-from functools import lru_cache
 
 from memskill import ids
 from memskill.errors import NoVaultError
-from memskill.storage import files, folders, layout, repository, synced
+from memskill.storage import files, folders, identity, layout, repository, states, synced
+from memskill.storage.states import PENDING as PENDING
+from memskill.storage.states import PURGING as PURGING
+from memskill.storage.states import STAGING as STAGING
 from memskill.value import Value
 
 SHARED = ".memory"
+# The kind of a place that is a folder of private state itself, whose vault may be gone.
+STATE = "state"
 
-# In a vault's state while a change is being written.
-STAGING = "staging.json"
-PENDING = "pending.json"
-PURGING = "purging.json"
 # In a vault's state: the remote's history as it was last fetched.
 MIRROR = "remote.git"
 
 
-@lru_cache(256)
-def _name(root: str) -> str:
-    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root)).strip("-")
-    return f"{readable[:24] or 'vault'}-{ids.checksum(root)}"
-
-
 class Place(Value):
     root: str
-    kind: str  # `project`, `private`, `personal`, `mount`, `conversations` or `sections`
+    kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections` or `unmerged`
     project: str  # the folder that the files an entry names are relative to
 
     @property
     def name(self) -> str:
-        return _name(self.root)
+        return states.name_of(self.root)
 
     def state(self, *parts: str) -> str:
-        """A path in the private state of this one folder."""
-        return os.path.join(folders.data(), "vaults", self.name, *parts)
+        """A path in this vault's private state."""
+        return os.path.join(self.root, *parts) if self.kind == STATE else states.path(self.root, parts)
 
     @property
     def conversations(self) -> Place:
@@ -49,8 +43,13 @@ class Place(Value):
         return Place(root=real(self.state("sections")), kind="sections", project=self.project)
 
     @property
+    def unmerged(self) -> Place:
+        """Where the entries are that the user saved here and git took away."""
+        return Place(root=real(self.state("unmerged")), kind="unmerged", project=self.project)
+
+    @property
     def is_read_only(self) -> bool:
-        return self.kind in ("mount", "conversations", "sections")
+        return self.kind not in ("project", "private", "personal")
 
     @property
     def is_mid_change(self) -> bool:
@@ -58,17 +57,14 @@ class Place(Value):
 
     @property
     def index(self) -> str:
-        return os.path.join(folders.cache(), "index", f"{self.name}.sqlite")
+        return states.index_of(self.root)
 
     @property
     def settings_file(self) -> str:
-        """The user's settings for this vault. In a repository, all its worktrees have the same."""
+        """The user's settings for this vault. In a repository, all its worktrees and clones have the same."""
         own = os.path.join(folders.config(), "vaults", f"{self.name}.json")
-        repo = repository.around(self.root) if self.kind == "project" else None
-        if repo is None or not repo.id:
-            return own
-        within = ids.checksum(os.path.relpath(self.root, repo.root))
-        shared = os.path.join(folders.config(), "vaults", f"{repo.id}-{within}.json")
+        name = states.shared_name(self.root) if self.kind == "project" else ""
+        shared = os.path.join(folders.config(), "vaults", f"{name or self.name}.json")
         return own if os.path.exists(own) and not os.path.exists(shared) else shared
 
 
@@ -82,27 +78,60 @@ def personal() -> Place:
     return Place(root=root, kind="personal", project=root)
 
 
-def private(folder: str, *, create: bool = False) -> Place | None:
-    """The private vault of a folder's repository, or of the folder itself where there is none."""
+def private_base() -> str:
+    return real(os.path.join(folders.data(), "private"))
+
+
+def private(folder: str, *, above: bool = True) -> Place | None:
+    """The private vault of a folder's repository, or where there is none, of the folder or one above it."""
+    base = private_base()
+    names = set(os.listdir(base)) if os.path.isdir(base) else set()
+    if not names:
+        return None
+    repo, projects = repository.around(folder), identity.known()
+    searched = _searched(folder, repo) if above or repo else [folder]
+    project = identity.of_repository(repo, projects) if repo else None
+    found = [(project.vault, repo.root)] if repo and project else []
+    # A vault that no project has claimed yet is named after a path, or after what another machine knew of its project.
+    unclaimed = names - {each.vault for each in projects}
+    for each in searched:
+        project = identity.marked(identity.mark_of(each), projects)
+        found += [(project.vault, each)] if project else []
+        found += [(ids.checksum(each), each)] if ids.checksum(each) in unclaimed else []
+    chosen = next((pair for pair in found if pair[0] in names), None) or synced.arrived(unclaimed, searched, repo)
+    return Place(root=os.path.join(base, chosen[0]), kind="private", project=chosen[1]) if chosen else None
+
+
+def new_private(folder: str, vault: str = "") -> Place:
+    """Mark a project, and say where its private vault is to be. `vault` names one that is there already."""
     repo = repository.around(folder)
-    base = real(os.path.join(folders.data(), "private"))
-    if repo and (name := repo.identify() if create else repo.id):
-        place = Place(root=os.path.join(base, name), kind="private", project=repo.root)
-        if create or os.path.isdir(place.root):
-            return place
-    for each in _searched(folder, repo):
-        place = Place(root=os.path.join(base, ids.checksum(each)), kind="private", project=each)
-        if create or os.path.isdir(place.root):
-            return place
-    came = synced.arrived(base, _searched(folder, repo), repo)
-    return Place(root=came[0], kind="private", project=came[1]) if came else None
+    project = repo.root if repo else folder
+    name = identity.claim(project, vault).vault
+    states.look_again()
+    return Place(root=os.path.join(private_base(), name), kind="private", project=project)
+
+
+def beside(place: Place) -> Place | None:
+    """The private vault that its user has beside a shared one."""
+    return private(place.project, above=False) if place.kind == "project" else None
+
+
+def claim(place: Place) -> None:
+    """Before a write: mark the project that a vault was found for, so that a move or a fresh clone finds it again."""
+    if place.kind == "private" and place.project != place.root:
+        identity.claim(place.project, os.path.basename(place.root))
+        if synced.read(place).get("project") != place.project:
+            synced.note(place, project=place.project)
+    elif place.kind == "project" and (repo := repository.around(place.root)):
+        identity.claim(repo.root)
+    states.look_again()
 
 
 def at(root: str) -> Place:
     """The vault that is, or would be, exactly this folder."""
     if root == (own := personal()).root:
         return own
-    if os.path.dirname(root) == real(os.path.join(folders.data(), "private")):
+    if os.path.dirname(root) == private_base():
         here = private(real("."))
         return here if here and here.root == root else Place(root=root, kind="private", project=root)
     repo = repository.around(root)
@@ -151,6 +180,7 @@ def named(path: str | os.PathLike[str]) -> Place:
 
 def find(folder: str, chosen: str | None = None) -> Place | None:
     """The design's order: `--vault`, then `MEMSKILL_VAULT`, then the nearest."""
+    states.look_again()
     chosen = chosen or os.environ.get("MEMSKILL_VAULT")
     return named(chosen) if chosen else nearest(real(folder))
 

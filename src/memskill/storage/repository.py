@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 
 from memskill import ids
 from memskill.storage import files
 from memskill.value import Value
 
+TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"
 
 
@@ -18,9 +20,40 @@ class Repository(Value):
 
     @property
     def id(self) -> str:
-        """The random name that `init` gave it, or an empty string. A clone does not inherit it."""
-        name = _first_line(os.path.join(self.common, _ID_FILE))
-        return name if ids.is_id(name) else ""
+        """Its mark: a random name, or an empty string. A clone does not inherit it."""
+        return read_mark(os.path.join(self.common, _ID_FILE))
+
+    @property
+    def checkout_name(self) -> str:
+        """A name for this worktree of this clone, whatever its folder is called."""
+        return self.id if self.own == self.common else f"{self.id}-{ids.checksum(os.path.basename(self.own))}"
+
+    @property
+    def main(self) -> str:
+        """The folder of its main worktree; for a bare repository, git's directory."""
+        return os.path.dirname(self.common) if os.path.basename(self.common) == ".git" else self.common
+
+    @property
+    def worktrees(self) -> list[str]:
+        """The folder of each worktree, the main one first."""
+        linked = os.path.join(self.common, "worktrees")
+        names = sorted(os.listdir(linked)) if os.path.isdir(linked) else []
+        gits = ((name, _first_line(os.path.join(linked, name, "gitdir"))) for name in names)
+        found = (os.path.realpath(os.path.join(linked, name, os.path.dirname(git))) for name, git in gits if git)
+        return [self.main, *found]
+
+    @property
+    def origin(self) -> str:
+        """The address of its `origin`, the same over SSH and HTTPS and with no password; or an empty string."""
+        try:
+            config = (files.read(os.path.join(self.common, "config")) or b"").decode(errors="replace")
+        except OSError:
+            return ""
+        found = re.search(r'(?m)^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.+?)\s*$', config)
+        if not found:
+            return ""
+        bare = re.sub(r"^\w+://|^[^/]*@", "", re.sub(r"^\w+://", "", found[1].strip('"').lower()))
+        return re.sub(r":(?:\d+/)?/?", "/", bare, count=1).rstrip("/").removesuffix(".git")
 
     @property
     def branch(self) -> str:
@@ -46,11 +79,20 @@ class Repository(Value):
 
     def identify(self) -> str:
         if not self.id:
-            try:
-                files.write(os.path.join(self.common, _ID_FILE), f"{ids.new_id()}{ids.new_id()}\n".encode())
-            except OSError as error:
-                raise files.unwritable_state(error) from error
+            write_mark(os.path.join(self.common, _ID_FILE), ids.new_id() + ids.new_id())
         return self.id
+
+
+def read_mark(path: str) -> str:
+    name = _first_line(path)
+    return name if ids.is_id(name) else ""
+
+
+def write_mark(path: str, name: str) -> None:
+    try:
+        files.write(path, f"{name}\n".encode())
+    except OSError as error:
+        raise files.unwritable_state(error) from error
 
 
 def _first_line(path: str) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from memskill.entry import TYPES
 from memskill.errors import FormatError, UsageError
 from memskill.results import Problem
-from memskill.storage import files, folders, layout
+from memskill.storage import files, folders, layout, states
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -84,7 +85,18 @@ SETTINGS = {
     "personal": Setting(default="", user_wide=True, help="The folder of the personal vault"),
 }
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
-_NOT_JSON = "this is not a valid JSON object, so none of its settings is used; mend it or delete it"
+_SAFE_MEANWHILE = "so nothing is captured, extracted or synced, and agents ask before they save"
+# What holds in place of a setting that cannot be read: it may have been this, and anything else keeps or shares more.
+_SAFEST: dict[str, Any] = {"policy": "ask", "engine": "default", "sync.remote": ""}
+_SAFEST |= dict.fromkeys(("capture", "extract", "log.reads", "ingest.allow_private", "sync.auto"), False)
+_SAFEST |= dict.fromkeys(("brief.github", "brief.jira", "brief.linear"), OFF)
+# A setting that limits another takes that one with it.
+_LIMITS = {"capture.days": "capture", "extract.ignore": "extract", "enabled": "capture"}
+_LIMITS |= {f"route.{kind}": "extract" for kind in ROUTES}
+# Kept beside the settings: the mounts, which vault and clones the user trusts, and which file a private vault follows.
+_BOOKKEEPING = ("mounts", "vault", "clones", "beside")
+# These say where one vault's content goes, so a private vault does not take them from the shared one beside it.
+OF_ONE_VAULT = ("vault", "clones", "beside", "engine", "sync.", "qmd.", "postgres.")
 
 
 def describe(name: str) -> Setting:
@@ -121,6 +133,13 @@ def parse(name: str, text: str) -> str | int | bool:
     return text
 
 
+def _meant(name: str) -> set[str]:
+    """The settings that a name stands for, or is a slip for."""
+    from difflib import get_close_matches
+
+    return {name} if name in SETTINGS else set(get_close_matches(name.casefold().strip(), SETTINGS, 1, 0.7))
+
+
 def _stored(path: str) -> dict[str, Any]:
     try:
         return {**files.from_json(files.read(path))}
@@ -129,31 +148,48 @@ def _stored(path: str) -> dict[str, Any]:
 
 
 class Settings:
-    """One vault's settings over the user-wide ones over the defaults."""
+    """One vault's settings over the user-wide ones over the defaults. A private vault has its shared one's too."""
 
     def __init__(self, place: Place) -> None:
         self._place = place
         self._paths = {"vault": place.settings_file, "user": folders.user_settings()}
         self.problems: list[Problem] = []
+        self.unknown: set[str] = set()  # the settings that the user may have given another value
         self._values = {level: self._read(path) for level, path in self._paths.items()}
 
     def _read(self, path: str) -> dict[str, Any]:
         """A value that was typed by hand counts as it would for `config`. One that makes no sense is reported."""
         try:
             values = _stored(path)
-        except OSError:
-            return {}
+        except OSError as error:
+            return self._unreadable(path, 1, f"this cannot be read ({error.strerror})")
         except FormatError as error:
-            line = getattr(error.__cause__, "lineno", 1)
-            self.problems.append(Problem(path=path, line=line, message=_NOT_JSON))
-            return {}
-        for name, value in values.items():
-            if name in SETTINGS and value is not None and not SETTINGS[name].allows(value):
-                try:
+            return self._unreadable(path, getattr(error.__cause__, "lineno", 1), "this is not a valid JSON object")
+        for name, value in list(values.items()):
+            try:
+                if name not in SETTINGS and name not in _BOOKKEEPING:
+                    describe(name)
+                elif name in SETTINGS and value is not None and not SETTINGS[name].allows(value):
                     values[name] = parse(name, str(value).strip().lower().removesuffix(".0"))
-                except UsageError as error:
-                    self.problems.append(Problem(path=path, line=1, message=f"{name} is not used. {error}"))
+                elif name == "extract.ignore" and value:
+                    parse(name, value)
+            except UsageError as error:
+                self.problems.append(Problem(path=path, line=1, message=f"{name} is not used. {error}"))
+                self.unknown |= (meant := _meant(name))
+                values |= {each: _SAFEST[each] for each in (_LIMITS.get(n, n) for n in meant) if each in _SAFEST}
+        if isinstance(beside := values.get("beside"), str) and self._place.kind == "private" and path == self.path:
+            shared = self._read(os.path.join(os.path.dirname(path), os.path.basename(beside)))
+            return {name: value for name, value in shared.items() if not name.startswith(OF_ONE_VAULT)} | values
         return values
+
+    def _unreadable(self, path: str, line: int, why: str) -> dict[str, Any]:
+        self.problems.append(Problem(path=path, line=line, message=f"{why}, {_SAFE_MEANWHILE}; mend it or delete it"))
+        self.unknown |= {name for name, each in SETTINGS.items() if path != self.path or not each.user_wide}
+        return dict(_SAFEST)
+
+    @property
+    def path(self) -> str:
+        return self._paths["vault"]
 
     def level(self, name: str, *, below: str = "") -> str:
         """Where a setting's value comes from: `vault`, `user` or `default`."""
@@ -179,7 +215,18 @@ class Settings:
     def initialised(self) -> bool:
         """Whether this user ran `init` for this vault, and not for another that once stood at its path."""
         known = self._values["vault"].get("vault")
-        return known is not None and layout.read(self._place.root).id in (known, "")
+        is_here = self._clone in ("", *self._values["vault"].get("clones", ()))
+        return known is not None and is_here and layout.read(self._place.root).id in (known, "")
+
+    @property
+    def _clone(self) -> str:
+        """A project's clones have the same settings, but the user trusts each by itself."""
+        is_common = self._place.kind == "project" and os.path.basename(self.path) != f"{self._place.name}.json"
+        return states.later_clone(self._place.root) if is_common else ""
+
+    def trust(self, vault_id: str) -> None:
+        clones = sorted({*self._values["vault"].get("clones", ()), self._clone} - {""})
+        self.put("vault", {"vault": vault_id, "clones": clones or None})
 
     @property
     def trusted(self) -> bool:

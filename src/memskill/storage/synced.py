@@ -35,16 +35,8 @@ def _named(text: str) -> str:
 
 
 def _by_origin(repo: Repository | None) -> list[str]:
-    """The same for the SSH and the HTTPS address of one repository."""
-    try:
-        config = (files.read(os.path.join(repo.common, "config")) or b"").decode(errors="replace") if repo else ""
-    except OSError:
-        return []
-    found = re.search(r'(?m)^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.+?)\s*$', config)
-    if not found:
-        return []
-    bare = re.sub(r"^\w+://|^[^/]*@", "", re.sub(r"^\w+://", "", found[1].strip('"').lower()))
-    return [_named(re.sub(r":(?:\d+/)?/?", "/", bare, count=1).rstrip("/").removesuffix(".git"))]
+    origin = repo.origin if repo else ""
+    return [_named(origin)] if origin else []
 
 
 def _by_folder(folder: str) -> str:
@@ -62,13 +54,9 @@ def names(folder: str, repo: Repository | None) -> list[str]:
     return [*_by_origin(repo), *(_BY_COMMIT + root[:20] for root in roots)] or [_by_folder(folder)]
 
 
-def arrived(base: str, folders: list[str], repo: Repository | None) -> tuple[str, str] | None:
-    """The vault under `base` that came for one of these folders, and that folder. It runs git only if it must."""
-    waiting = {
-        name.removeprefix(ARRIVED)
-        for name in (os.listdir(base) if os.path.isdir(base) else [])
-        if name.startswith(ARRIVED)
-    }
+def arrived(unclaimed: set[str], folders: list[str], repo: Repository | None) -> tuple[str, str] | None:
+    """Which of these vaults came for one of these folders, and that folder. It runs git only if it must."""
+    waiting = {name.removeprefix(ARRIVED) for name in unclaimed if name.startswith(ARRIVED)}
     if not waiting:
         return None
     known = [*((name, folders[-1]) for name in _by_origin(repo)), *((_by_folder(each), each) for each in folders)]
@@ -79,4 +67,4 @@ def arrived(base: str, folders: list[str], repo: Repository | None) -> tuple[str
 
         rows = git.read(repo.root, "cat-file", "--batch-check", data="\n".join([*roots, ""]).encode()).decode()
         found = next(((_BY_COMMIT + row[:20], repo.root) for row in rows.splitlines() if " commit " in row), None)
-    return found and (os.path.join(base, ARRIVED + found[0]), found[1])
+    return found and (ARRIVED + found[0], found[1])

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from memskill import counting
+from memskill import clock, counting
 from memskill.brief import doubts, last, layout, plans, sections, wording
 from memskill.brief.desk import Desk
 from memskill.brief.sections import Sections, Survey
@@ -25,6 +25,8 @@ from memskill.record import capture
 from memskill.results import Hit
 from memskill.search import conflicts, library, offering, recall, triggers
 from memskill.search.engine import NEVER
+from memskill.search.filters import Filter
+from memskill.search.language import personal
 from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, unsaved
 from memskill.storage import layout as vault_layout
@@ -36,6 +38,7 @@ HOOK_SECONDS, COMMAND_SECONDS = 2.0, 10.0
 # Several conversations often start at once, and one answer serves them all.
 _REUSE_SECONDS = 60
 _MOST_KEPT_IN_MIND = 6
+_MOST_OFFERED, _OFFERED_SECONDS = 3, 3 * 86400
 # A prompt that has had no answer for this long was left in a window that closed.
 _TURN_SECONDS = 1800
 _CUE = (
@@ -115,8 +118,19 @@ def survey(reach: Reach, *, session: str = "", hook_deadline: float = NEVER) -> 
         due=tuple(doubts.due(shelf)),
         outdated=tuple(doubts.outdated(claimed, (ending for each in fresh for ending in each.news.endings))),
         proposals=conflicts.inbox_size(map(reach.shelf, reach.places())),
+        shareable=tuple(_shareable(reach, hook_deadline)),
         failures=tuple(failures),
     )
+
+
+def _shareable(reach: Reach, deadline: float) -> list[Entry]:
+    """What lately went to the private side only because the user had not seen it."""
+    if not (reach.is_shared and (private := reach.private)):
+        return []
+    unseen = Filter(confidences=("probable", "unverified"), namespaces=("",))
+    since = clock.later(-_OFFERED_SECONDS)[:10]
+    newest = reach.library([private], deadline=deadline).shelves[0].newest(unseen, 20)
+    return [entry for entry in newest if entry.date >= since and not personal.may_be(entry)][:_MOST_OFFERED]
 
 
 def _turns(reach: Reach, session: str) -> list[Entry]:

@@ -126,7 +126,8 @@ class Vault:
         return self._reach.library(turns=wanted.names_turns).newest(wanted, max(limit, 0))
 
     def get(self, id: str) -> Entry:
-        return library.returned(self._reach.library(turns=True).locate(id)[1])
+        shelves = self._reach.library(turns=True)
+        return shelves.with_quote(library.returned(shelves.locate(id)[1]))
 
     def remember(
         self,

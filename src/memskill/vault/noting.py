@@ -6,7 +6,7 @@ import os
 
 from memskill import kinds
 from memskill.search.language import tokens
-from memskill.storage import reads, receipts, unsaved
+from memskill.storage import places, reads, receipts, unsaved
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ def receipt(saved: Saved, own: str) -> str:
     if saved.outcome == "unchanged":
         return f'Nothing to change: "{entry.title}" ({entry.id}) in {where(entry, own)} is that way already.'
     verb, link = _VERBS.get(saved.outcome, ("Moved", "to") if saved.message.startswith("Moved") else ("Updated", "in"))
+    if entry.vault != own and os.path.dirname(entry.vault) == places.private_base():
+        entry = entry._replace(vault=own, path=f"{entry.path} in your private vault")
     replaced = f", in place of {', '.join(entry.supersedes)}" if entry.supersedes and saved.outcome == "created" else ""
     return f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}{replaced}.{undo}'
 
@@ -58,7 +60,8 @@ def write(reach: Reach, saved: Saved) -> bool:
     if reach.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
         unsaved.note_save(reach.place)
     if wanted:
-        receipts.note(reach.place, f"memskill: {receipt(saved, reach.place.root)}")
+        told = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
+        receipts.note(reach.place, " ".join(["memskill:", receipt(saved, reach.place.root), *told]))
     return wanted
 
 

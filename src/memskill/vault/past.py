@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import suppress
 
+from memskill import ids
 from memskill.errors import MemskillError, NotFoundError
 from memskill.formats import activity
 from memskill.record import undo as undoing
@@ -18,15 +19,15 @@ from memskill.vault.reach import Reach
 def _histories(reach: Reach, limit: int = 0) -> dict[Place, list[Change]]:
     found = {}
     for shelf in reach.library().shelves:
-        if shelf.place.kind != "mount":
+        if not shelf.place.is_read_only:
             moved.reclaim(shelf.place)
             found[shelf.place] = History(shelf.place).changes(limit)
     return found
 
 
 def changes(reach: Reach, limit: int) -> list[Change]:
-    found = [change for listed in _histories(reach, limit).values() for change in listed]
-    return sorted(found, key=lambda change: change.time, reverse=True)[: limit or None]
+    found = {change.id: change for listed in _histories(reach, limit).values() for change in listed}
+    return sorted(found.values(), key=lambda change: change.time, reverse=True)[: limit or None]
 
 
 def logged_elsewhere(reach: Reach, known: list[Change]) -> list[Change]:
@@ -45,15 +46,22 @@ def logged_elsewhere(reach: Reach, known: list[Change]) -> list[Change]:
     return found
 
 
-def undo(reach: Reach, change_id: str | None) -> Saved:
+def undo(reach: Reach, change_id: str | None, quote: str = "") -> Saved:
+    """A move from one vault to another is one change in two histories."""
     histories = _histories(reach)
-    if change_id:
-        place = next((p for p, listed in histories.items() if any(c.id == change_id for c in listed)), reach.place)
-        return undoing.undo(reach.writer(place), change_id)
-    latest = [(change.time, place) for place, listed in histories.items() if (change := undoing.latest(listed))]
-    if not latest:
+    standing = (change for listed in histories.values() if (change := undoing.latest(listed)))
+    latest = None if change_id else max(standing, key=lambda change: change.time, default=None)
+    if not (wanted := latest.id if latest else change_id):
         raise NotFoundError(undoing.NOTHING)
-    return undoing.undo(reach.writer(max(latest, key=lambda pair: pair[0])[1]), None)
+    parts = [(change, place) for place, listed in histories.items() for change in listed if change.id == wanted]
+    # The last part first: it brings the entry back before the other takes it away.
+    parts.sort(key=lambda part: part[0].time, reverse=True)
+    holders = [place for change, place in parts if not change.undone] or [parts[0][1] if parts else reach.place]
+    done, undo_id = [], ids.new_id(ids.CHANGE)
+    for writer in map(reach.writer, holders):
+        writer.change_id = undo_id
+        done.append(undoing.undo(writer, wanted, quote, is_named=bool(change_id)))
+    return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
 
 
 def log_read(reach: Reach, message: str) -> None:

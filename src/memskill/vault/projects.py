@@ -22,14 +22,14 @@ def new(reach: Reach, name: str, purpose: str) -> Saved:
         screen.refuse_secrets(text, what)
     plain = screen.line(name, "The name")
     return projects.new(
-        reach.writer_for_new(personal=False),
+        reach.writer_for(),
         name if name.strip() == plain else plain,
         screen.line(purpose, "The purpose"),
     )
 
 
 def move(reach: Reach, name: str, *, to_archive: bool, preview: bool = False) -> tuple[Saved, list[str]]:
-    return projects.move(reach.writer_for_new(personal=False), name, to_archive=to_archive, preview=preview)
+    return projects.move(reach.writer_for(), name, to_archive=to_archive, preview=preview)
 
 
 def _journals(reach: Reach, names: Sequence[str]) -> list[str]:
@@ -47,11 +47,11 @@ def check(reach: Reach, names: Sequence[str], *, fix: bool = False) -> tuple[lis
         draft, [path for path in _journals(reach, names) if draft.original(path)] if names else journals.live(draft)
     )
     drifted = [each.path for each in found if each.status != "OK"]
-    return found, journals.mend(reach.writer_for_new(personal=False), drifted) if fix and drifted else None
+    return found, journals.mend(reach.writer_for(), drifted) if fix and drifted else None
 
 
 def rotate(
     reach: Reach, names: Sequence[str], most_kb: int, keep: int, *, preview: bool
 ) -> tuple[Saved, dict[str, int]]:
-    writer = reach.writer_for_new(personal=False)
+    writer = reach.writer_for()
     return journals.rotate(writer, _journals(reach, names), most_kb * 1024, keep, preview=preview)

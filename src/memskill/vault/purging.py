@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from memskill.errors import NotFoundError, ReadOnlyError
 from memskill.record import policy
-from memskill.record.purge import purging
+from memskill.record.purge import elsewhere, purging
+from memskill.record.purge.traces import Traces
 from memskill.results import Notice, Saved
 from memskill.storage import remote, repository
 from memskill.storage.places import Place
@@ -27,14 +28,31 @@ def subject(reach: Reach, entry_id: str) -> str:
 
 
 def purge(reach: Reach, entry_id: str) -> list[Saved]:
-    """An entry that was moved to the personal vault is in the history of two."""
+    """Each worktree has its own files and history, and an entry that was moved is in the history of two vaults."""
     subject(reach, entry_id)
-    done = []
-    for place in reach.places():
-        if place.kind != "mount":
-            with suppress(NotFoundError):
-                saved, left = purging.purge(reach.writer(place), entry_id)
-                done.append(saved._replace(warnings=(*saved.warnings, *_beyond(reach, place, left))))
+    with suppress(NotFoundError):
+        # One that git took away gets a place in the private vault.
+        if reach.library().locate(entry_id)[0].place.kind == "unmerged":
+            reach.writer_of(entry_id)
+    done, found = [], list[Traces]()
+
+    def purge_from(place: Place) -> None:
+        with suppress(NotFoundError):
+            saved, traces, left = purging.purge(reach.writer(place), entry_id)
+            done.append(saved._replace(warnings=(*saved.warnings, *_beyond(reach, place, left))))
+            found.append(traces)
+
+    for place in (*reach.places(), *elsewhere.worktrees(reach.place)):
+        if not place.is_read_only:
+            purge_from(place)
+    # An id that is derived from a title can name another entry in another vault, so the words must match too.
+    texts = {entry.text for traces in found for entry in traces.versions}
+    for history in elsewhere.every_history() if found else ():
+        if history.changes(having={"entries": entry_id}) and texts & purging.texts_in(history, [entry_id]):
+            if owner := elsewhere.owner_of(history):
+                purge_from(owner)
+            else:
+                history.rewrite(found[0].file, found[0].change)
     if not done:
         raise NotFoundError(
             f"There is no entry {entry_id!r}, here or in history. Find its id with `memskill search`, "

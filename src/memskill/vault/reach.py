@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from memskill.errors import NoVaultError
+from memskill.errors import NoVaultError, UsageError
+from memskill.record import unmerged
 from memskill.search.engine import NEVER
-from memskill.storage import layout, places
+from memskill.storage import layout, places, repository
 from memskill.storage.settings import Settings
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from memskill.storage.places import Place
 
 NO_VAULT = "There is no vault here. Run `memskill init` to make one, or name one with --vault."
+SHARED, PRIVATE, PERSONAL = "shared", "private", "personal"
 
 
 class Reach:
@@ -28,7 +30,8 @@ class Reach:
         self.personal = personal
         self.fallback = fallback
         self.folder = ""  # where the work is, if a front end knows
-        self.saves_personally = False
+        self.saves_to = ""  # `shared`, `private` or `personal`, if the caller chose where new entries go
+        self.has_both_sides = False  # whether the private vault beside a shared one is in reach
         self.without_model = False  # for the shelves that are opened from now on
         self.watches = False  # for a process that stays, and reads again and again
         self.looks_once = False  # a hook is over in moments, so one look at the files serves all its reads
@@ -39,10 +42,26 @@ class Reach:
 
     @classmethod
     def around(cls, place: Place | None, *, by: str, folder: str) -> Reach:
-        """As the front ends have it: with the personal vault and the mounts."""
+        """As the front ends have it: with the private vault, the personal one and the mounts."""
         reach = cls(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None)
-        reach.folder = folder
+        reach.folder, reach.has_both_sides = folder, True
         return reach
+
+    @property
+    def private(self) -> Place | None:
+        """The user's own vault beside this one, once something was saved there."""
+        return places.beside(self.place) if self.has_both_sides else None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether others may come to read this vault, so that what is the user's own goes beside it."""
+        place = self.place
+        if place.kind != "project" or not self.has_both_sides:
+            return False
+        travels = os.path.basename(place.root) == places.SHARED or repository.around(place.root)
+        return bool(
+            travels or self.settings.stored("sync.remote", "vault") or os.path.exists(place.state("tokens.json"))
+        )
 
     def shelf(self, place: Place) -> Shelf:
         if place.root not in self._shelves:
@@ -76,10 +95,11 @@ class Reach:
         return same
 
     def places(self, *, turns: bool = False) -> list[Place]:
-        """This vault, then the personal one and the mounts if they were asked for and are there."""
-        found = [self.place, *([places.personal()] if self.personal else [])]
+        """This vault, then the private one, the personal one and the mounts, if they were asked for and are there."""
+        own = [self.place, *filter(None, [self.private])]
+        found = [*own, *([places.personal()] if self.personal else [])]
         if turns and os.path.isdir(self.place.root):
-            found += [place.sections for place in found] + [self.place.conversations]
+            found += [place.sections for place in found] + [place.conversations for place in own]
         if self._mounts:
             found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
         first = {place.root: place for place in reversed(found)}
@@ -89,6 +109,7 @@ class Reach:
         """The shelves, refreshed. With `turns`, the conversation log and the ingested sections too."""
         from memskill.search.library import Library
 
+        is_whole = chosen is None or chosen == self.places()
         if chosen is None and not (chosen := self.places(turns=turns)):
             raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
         shelves = [self.shelf(place) for place in chosen]
@@ -100,7 +121,16 @@ class Reach:
             elif self.looks_once and shelf.has_looked and not shelf.behind:
                 continue
             shelf.refresh(deadline, self.progress)
-        return Library(shelves)
+        return Library([*shelves, *(self._unmerged(shelves[0], deadline) if shelves and is_whole else ())])
+
+    def _unmerged(self, shelf: Shelf, deadline: float) -> list[Shelf]:
+        if not (self.has_both_sides and shelf.place == self.place and unmerged.has_copies(self.place)):
+            return []
+        unmerged.refresh(shelf)
+        if not unmerged.has_any(self.place):
+            return []
+        (taken := self.shelf(self.place.unmerged)).refresh(deadline)
+        return [taken]
 
     def keyword_shelves(self, deadline: float) -> list[Shelf]:
         """The vaults that can be written, opened anew for a look that must not wait for a model."""
@@ -117,19 +147,37 @@ class Reach:
         shelf = self.shelf(place)
         if place.kind == "personal" and not layout.is_marked(place.root):
             setup.init(shelf, self.by, chosen=None, adopt=False)
+        elif place.kind == "private" and place != self.place and not Settings(place).stored("beside", "vault"):
+            setup.init_beside(shelf, self.place, self.by)
         elif not os.path.isdir(place.root):
             raise NoVaultError(f"{place.root} is gone. Run `memskill init` again.")
         own, here = Settings(place), Settings(self.place)
         # A personal vault with no policy of its own follows the project in which the agent works.
-        policy = (own if own.level("policy") == "vault" else here).get("policy")
+        policy = (own if place.kind == "personal" and own.level("policy") == "vault" else here).get("policy")
         author = here.get("author") or own.get("author") or setup.author(place)
         return Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
 
     def writer_of(self, entry_id: str) -> Writer:
-        return self.writer(self.library(turns=True).locate(entry_id)[0].place)
+        """An entry that git took away first gets a place in the private vault, where it can be changed."""
+        shelf, entry = self.library(turns=True).locate(entry_id)
+        if shelf.place.kind != "unmerged":
+            return self.writer(shelf.place)
+        from memskill.record import revise
+        from memskill.record.draft import Draft
 
-    def writer_for_new(self, *, personal: bool) -> Writer:
-        personal = personal or self.saves_personally
-        if self.fallback and not personal:
+        writer = self.writer_for(PRIVATE)
+        revise.take_in(writer, Draft(shelf).get(entry.id), f"Kept from the branch {entry.branch}")
+        unmerged.drop(self.place, entry.id)
+        return writer
+
+    def writer_for(self, side: str = "") -> Writer:
+        """By default, this vault's. One that nobody shares is private already."""
+        if side == PERSONAL:
+            return self.writer(places.personal())
+        if self.fallback:
             raise NoVaultError(f"{NO_VAULT} To save to your personal vault instead, add --global.")
-        return self.writer(places.personal() if personal else self.place)
+        if side == SHARED and self.place.kind != "project":
+            raise UsageError("This project has no shared vault here. Make one with `memskill init --shared`.")
+        if side == PRIVATE and (self.private or self.is_shared):
+            return self.writer(self.private or places.new_private(self.place.project))
+        return self.writer(self.place)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from memskill.entry import CONFIDENCES
+from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import ConflictError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.record import review, scoped
 from memskill.record import undo as undoing
@@ -90,6 +90,10 @@ class _Library(Library):
                 message=f"The engine {self.shelves[0].engines.name} failed, so the server's local index answered."
             )
         return notice._replace(message=without_paths(self.shelves[0].place, notice.message))
+
+    def with_quote(self, entry: Entry) -> Entry:
+        """What the server's owner said to their own agent is theirs."""
+        return entry
 
     def checked(self, hits: Sequence[Hit]) -> list[Hit]:
         """Nothing is said of the server's files, or of what waits in its inbox."""

@@ -10,7 +10,7 @@ from memskill.results import Notice
 from memskill.search import engines
 from memskill.search.models import loading, names
 from memskill.search.models.files import is_folder
-from memskill.storage import layout, places, repository, settings, synced
+from memskill.storage import layout, places, repository, settings
 from memskill.storage.places import Place
 from memskill.vault.reach import NO_VAULT, Reach
 
@@ -39,7 +39,7 @@ def place_for(folder: str, placement: str) -> Place:
         raise UsageError(f"This project has a vault at {found.root}, which would be found first. Use that one.")
     if not os.path.isdir(folder):
         raise UsageError(f"There is no folder {folder}. A private vault belongs to a project that exists.")
-    return found or places.private(folder, create=True) or places.at(folder)
+    return found or places.new_private(folder)
 
 
 def init(
@@ -50,8 +50,6 @@ def init(
 
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
-    if reach.place.kind == "private" and reach.place.project != reach.place.root:
-        synced.note(reach.place, project=reach.place.project)
     if engine:
         from memskill.vault import engine_choice
 

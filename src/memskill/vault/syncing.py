@@ -13,7 +13,7 @@ from memskill.record.sync import arriving, syncing
 from memskill.results import Notice, Synced
 from memskill.search import conflicts
 from memskill.search.shelf import Shelf
-from memskill.storage import files, folders, layout, places, remote, repository, synced
+from memskill.storage import files, layout, places, remote, repository, synced
 from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
@@ -110,7 +110,7 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
     common = remote.address(url) if url is not None else settings.get(REMOTE, below="vault")
     if url is not None:
         require_user_for(by, url, settings.get(REMOTE, below="vault"))
-    base = places.real(os.path.join(folders.data(), "private"))
+    base = places.private_base()
     roots = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
     vaults = [personal, *(places.at(root) for root in roots if layout.is_marked(root))]
     if common:
@@ -143,7 +143,7 @@ def merge_for_git(versions: Sequence[str], path: str) -> list[str]:
 def standing(shelf: Shelf) -> dict[str, Any] | None:
     """What `status` says of a vault's sync. It asks the remote nothing."""
     place = shelf.place
-    if place.kind == "mount" or not (url := remote_of(place)):
+    if place.is_read_only or not (url := remote_of(place)):
         return None
     noted, history = synced.read(place), History(place)
     own = (change for change in history.changes() if not change.pulled)

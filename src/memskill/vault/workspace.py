@@ -43,12 +43,14 @@ class Workspace(Vault):
         """Where the work is."""
         return self._reach.folder or "."
 
-    def personally(self) -> Workspace:
-        """The same, with new entries going to the personal vault."""
+    def saving_to(self, side: str) -> Workspace:
+        """The same, with new entries going to the `shared`, `private` or `personal` vault, if one is named."""
         import copy
 
+        if not side:
+            return self
         reach = copy.copy(self._reach)
-        reach.saves_personally = True
+        reach.saves_to = side
         return Workspace(reach)
 
     def conversation(

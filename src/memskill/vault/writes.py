@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memskill import kinds
 from memskill.entry import TYPES, Entry
-from memskill.errors import UsageError
-from memskill.record import projects, review, revise, route, screen
+from memskill.errors import ConflictError, UsageError
+from memskill.record import policy, projects, proposing, review, revise, route, screen
 from memskill.record import remember as remembering
 from memskill.record.change import Writer
 from memskill.record.sync import resolving
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts, filters
+from memskill.search.language import personal
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
-from memskill.vault.reach import Reach
+from memskill.vault import sides
+from memskill.vault.reach import PRIVATE, SHARED, Reach
 
 
 def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,16 +90,39 @@ def remember(
         )
     if into and entry.supersedes:
         raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
+    held = "it was proposed for review" if propose else ""
+    writer, why, replaced = None, "", None
     if existing := into or next(iter(entry.supersedes), ""):
         writer = reach.writer_of(existing)
-        if reach.saves_personally and writer.place.kind != "personal":
-            raise UsageError(f"{existing} is not in the personal vault. Leave out --global, or move it there first.")
+        if reach.saves_to and writer.place != reach.writer_for(reach.saves_to).place:
+            raise UsageError(
+                f"{existing} is not in the {reach.saves_to} vault. Leave that out, or move it there first."
+            )
+        if reach.is_shared and writer.place == reach.place and not held and (why := _unshared(reach, writer, entry)):
+            if into:
+                held = policy.NOT_APPROVED
+            else:
+                # The correction is recalled at once, and the team gets it when the user approves.
+                writer, replaced = reach.writer_for(PRIVATE), writer.shelf.get(existing)
+                entry = entry._replace(supersedes=())
     else:
-        writer = reach.writer_for_new(personal=reach.personal and entry.type == "user")
+        writer, why = sides.for_new(reach, entry, is_proposed=propose)
     if is_journal and not into:
-        entry = entry._replace(path=journal_for(writer.place, reach.folder and places.real(reach.folder), project))
+        home = reach.place if writer.place.kind == "private" else writer.place
+        entry = entry._replace(path=journal_for(home, reach.folder and places.real(reach.folder), project))
     name = _screened(reach, {"category": category or ""})["category"]
-    return _returned(remembering.remember(writer, entry, category=name, into=into, propose=propose))
+    saved = remembering.remember(writer, entry, category=name, into=into, held=held)
+    return _returned(sides.told(reach, saved, why, replaced))
+
+
+def _unshared(reach: Reach, writer: Writer, entry: Entry) -> str:
+    """Why an agent's words may not change a shared entry at once."""
+    verdict = policy.judge(writer.actor, entry, entry.quote)
+    if writer.actor.by == policy.USER or verdict.held:
+        return ""
+    if not (verdict.may_share or (reach.saves_to and verdict.is_yes)):
+        return sides.REWORDED
+    return sides.ABOUT_THE_USER if personal.is_first_person(entry.text) and not reach.saves_to else ""
 
 
 def edit(reach: Reach, entry: str | Entry, given: Mapping[str, Any], quote: str) -> Saved:
@@ -107,7 +133,9 @@ def edit(reach: Reach, entry: str | Entry, given: Mapping[str, Any], quote: str)
         raise UsageError("The title is empty. Give one, or leave the title as it is.")
     entry_id, base = (entry, None) if isinstance(entry, str) else (entry.id, entry)
     quoted = _screened(reach, {"quote": quote})["quote"]
-    return _returned(revise.edit(reach.writer_of(entry_id), entry_id, values, quote=quoted, base=base))
+    writer = reach.writer_of(entry_id)
+    is_shared = reach.is_shared and writer.place == reach.place
+    return _returned(revise.edit(writer, entry_id, values, quote=quoted, base=base, is_shared=is_shared))
 
 
 def confirm(reach: Reach, entry_id: str) -> Saved:
@@ -118,38 +146,54 @@ def recheck(reach: Reach, entry_id: str) -> Saved:
     return _returned(revise.recheck(reach.writer_of(entry_id), entry_id))
 
 
-def move(reach: Reach, entry_id: str, category: str, skill: str, kind: str) -> Saved:
+def move(reach: Reach, entry_id: str, category: str, skill: str, kind: str, quote: str = "") -> Saved:
+    """To another category, skill or type; or to the vault that `reach` saves to."""
     values = _screened(reach, {"category": category or "", "skill": skill or "", "type": kind or ""})
-    writer = reach.writer_of(entry_id)
-    return _returned(
-        revise.move(writer, entry_id, category=values["category"], skill=values["skill"], kind=values["type"])
-    )
+    if reach.saves_to and any(values.values()):
+        raise UsageError("Move it to the other vault first, then to another category, skill or type.")
+    if not (reach.saves_to or any(values.values())):
+        raise UsageError("Say where the entry goes: a category, a skill, a type, or --shared, --private or --global.")
+    if reach.saves_to == SHARED and reach.library().locate(entry_id)[1].type == "user":
+        raise UsageError(
+            "An entry of the type `user` is about you, and is never shared. Move it to another type first."
+        )
+    verbs = ("move", "share") if reach.saves_to == SHARED else ("move", reach.saves_to)
+    return _with_word(reach, proposing.MOVE, entry_id, values | {"to": reach.saves_to}, quote, verbs)
 
 
-def move_to_personal(reach: Reach, entry_id: str) -> list[Saved]:
-    """One change in each vault. The copy comes first, so that nothing is lost in between."""
-    shelf, entry = reach.library().locate(entry_id)
-    if shelf.place.kind == "personal":
-        raise UsageError(f"{entry.id} is in the personal vault already.")
-    source = reach.writer(shelf.place)
-    source.require_history("a move")
-    with source.changing() as draft:
-        # Fails now, before anything is written, if the entry cannot leave its file.
-        draft.remove(draft.get(entry.id))
-    copied = revise.take_in(reach.writer(places.personal()), entry)
-    return [_returned(copied), _returned(revise.forget(source, entry.id))]
-
-
-def link(reach: Reach, first: str, second: str, note: str, remove: bool) -> Saved:
-    shelves = reach.library()
-    place = shelves.locate(first)[0].place
-    if shelves.locate(second)[0].place != place:
+def link(reach: Reach, first: str, second: str, note: str, remove: bool, quote: str = "") -> Saved:
+    if reach.writer_of(first).place != reach.writer_of(second).place:
         raise UsageError(f"{first} and {second} are in different vaults, and a link cannot leave its vault.")
-    return _returned(revise.link(reach.writer(place), first, second, **_screened(reach, {"note": note}), remove=remove))
+    arguments = {"other": second, **_screened(reach, {"note": note}), "remove": "yes" if remove else ""}
+    return _with_word(reach, proposing.LINK, first, arguments, quote, ("link", "unlink"))
 
 
-def forget(reach: Reach, entry_id: str) -> Saved:
-    return _returned(revise.forget(reach.writer_of(entry_id), entry_id))
+def forget(reach: Reach, entry_id: str, quote: str = "") -> Saved:
+    return _with_word(reach, proposing.FORGET, entry_id, {}, quote, revise.REMOVING)
+
+
+def _with_word(
+    reach: Reach, op: str, entry_id: str, arguments: Mapping[str, str], quote: str, verbs: Sequence[str]
+) -> Saved:
+    """Do it if the user has said so, and otherwise propose it."""
+    writer = reach.writer_of(entry_id)
+    held = policy.holds(writer.actor, screen.line(quote, "The quote"), verbs, writer.shelf.get(entry_id))
+    if held and not writer.place.is_read_only:
+        return _returned(proposing.action(writer, held, op, entry_id, arguments))
+    return _returned(_do(reach, writer, op, entry_id, arguments))
+
+
+def _do(
+    reach: Reach, writer: Writer, op: str, entry_id: str, arguments: Mapping[str, str], replaced: tuple[str, ...] = ()
+) -> Saved:
+    given = defaultdict(str, arguments)
+    if op == proposing.FORGET:
+        return revise.forget(writer, entry_id)
+    if op == proposing.LINK:
+        return revise.link(writer, entry_id, given["other"], note=given["note"], remove=bool(given["remove"]))
+    if given["to"]:
+        return sides.move(reach, writer, entry_id, given["to"], replaced)
+    return revise.move(writer, entry_id, category=given["category"], skill=given["skill"], kind=given["type"])
 
 
 def _holder(reach: Reach, proposal_id: str) -> Writer:
@@ -171,7 +215,21 @@ def approve(reach: Reach, proposal_id: str, quote: str, *, keep_both: bool = Fal
     quoted = screen.line(quote, "The quote")
     if writer := _in_conflict(reach, proposal_id):
         return _returned(resolving.take(writer, proposal_id, quoted, keep_both=keep_both))
-    return _returned(review.approve(_holder(reach, proposal_id), proposal_id, quoted, keep_both=keep_both))
+    writer = _holder(reach, proposal_id)
+    review.require_word(writer, quoted, f"memskill inbox approve {proposal_id}")
+    proposal = inbox.get(writer.place, proposal_id)
+    if proposal is None or proposal.op not in proposing.ACTIONS:
+        return _returned(review.approve(writer, proposal_id, keep_both=keep_both))
+    entry = proposal.entry
+    if reach.library().locate(entry.id)[1].body != entry.body:
+        raise ConflictError(
+            f"{entry.id} has changed since this was proposed. Read it again, and {proposal.op} it yourself if that "
+            f"still holds. Then run `memskill inbox reject {proposal.id}`."
+        )
+    replaced = (proposal.replaces,) if proposal.replaces and not keep_both else ()
+    saved = _do(reach, reach.writer_of(entry.id), proposal.op, entry.id, dict(proposal.arguments), replaced)
+    inbox.remove(writer.place, proposal)
+    return _returned(saved)
 
 
 def reword(reach: Reach, proposal_id: str, given: Mapping[str, Any], quote: str) -> Proposal:

@@ -11,7 +11,7 @@ from memskill.results import Proposal
 from memskill.search import filters
 from memskill.vault import noting
 from memskill.vault.conversations import trying
-from memskill.vault.viewing import browsing, network, versions
+from memskill.vault.viewing import browsing, differences, network, versions
 from memskill.vault.workspace import Workspace
 from memskill.web import rendering, shapes
 from memskill.web.desk import Desk, Given, Routes
@@ -28,6 +28,7 @@ def overview(desk: Desk, given: Given) -> dict[str, Any]:
             "root": reach.place.root,
             "path": noting.tilde(reach.place.root),
             "has_vault": not reach.fallback,
+            "is_shared": reach.is_shared,
             "set_up": reach.settings.trusted,
             "entries": sum(sum(each.types.values()) for each in shelved),
             "waiting": browsing.waiting_count(reach),
@@ -98,6 +99,7 @@ def _proposal(vault: Workspace, proposal: Proposal, replaced: list[Entry]) -> di
         name: getattr(proposal, name) for name in ("id", "op", "time", "reason", "reasons", "replaces", "caller")
     } | {
         "entry": shapes.whole(proposal.entry),
+        "action": differences.action(proposal),
         "lines": vault.diff(proposal),
         "replaced": list(map(shapes.label, replaced)),
     }

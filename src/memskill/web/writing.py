@@ -26,12 +26,16 @@ def _holder(desk: Desk, given: Given) -> Iterator[Workspace]:
     """An id that was derived from a path and a title can be in two vaults, so the page says which it means."""
     with desk.vault() as vault:
         place = browsing.places_named(vault.reach, given.text("in") or vault.reach.place.root)[0]
-        yield vault if place == vault.reach.place else Workspace.at(place, by="user")
+        yield (
+            vault
+            if place.project == vault.reach.place.project and place.kind != "private"
+            else Workspace.at(place, by="user")
+        )
 
 
 def remember(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        target = vault.personally() if vault.reach.fallback else vault
+        target = vault.saving_to("personal" if vault.reach.fallback else "")
         fields: dict[str, Any] = {"text": "", "type": given.text("type"), **_fields(given)}
         return shapes.saved(target.remember(**fields))
 
@@ -69,6 +73,14 @@ def forget(desk: Desk, given: Given) -> dict[str, Any]:
         return shapes.saved(vault.forget(given.needed("id")))
 
 
+def move(desk: Desk, given: Given) -> dict[str, Any]:
+    """Between the shared and the private vault."""
+    with desk.vault() as vault:
+        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        side = "shared" if given.text("side") == "shared" else "private"
+        return shapes.saved(vault.saving_to(side).move(read.id))
+
+
 def undo(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         return shapes.saved(vault.undo(given.needed("id")))
@@ -90,7 +102,8 @@ def reject(desk: Desk, given: Given) -> dict[str, Any]:
 
 
 ROUTES: Routes = {
-    action.__name__: action for action in (remember, edit, supersede, confirm, forget, undo, approve, reword, reject)
+    action.__name__: action
+    for action in (remember, edit, supersede, confirm, forget, move, undo, approve, reword, reject)
 }
 # It changes nothing, but a prompt can be longer than an address may be.
 ROUTES["trial"] = reading.trial

@@ -77,12 +77,15 @@ def _brief(vault: Workspace, given: Arguments) -> str:
 def _remember(vault: Workspace, given: Arguments) -> str:
     if given.keys() & {"work", "next", "threads"}:
         return work.note(vault, given)
-    target = vault.personally() if given.pop("personal", False) else vault
-    return receipt(vault, target.remember(given.pop("text"), **given))
+    side = "personal" if given.pop("personal", False) else given.get("side", "")
+    given.pop("side", None)
+    return receipt(vault, vault.saving_to(side).remember(given.pop("text"), **given))
 
 
 def _revise(vault: Workspace, given: Arguments) -> str:
-    action, entry_id = given["action"], given["id"]
+    from memskill.vault import writes
+
+    action, entry_id, quote = given["action"], given["id"], given.get("quote", "")
 
     def chosen(*names: str) -> Arguments:
         return {name: given[name] for name in names if name in given}
@@ -90,17 +93,18 @@ def _revise(vault: Workspace, given: Arguments) -> str:
     if action in ("tick", "close"):
         return work.tick(vault, given) if action == "tick" else work.close(vault, given)
     if action == "recheck":
-        from memskill.vault import writes
-
         saved = writes.recheck(vault.reach, entry_id)
     elif action == "edit":
         saved = vault.edit(entry_id, **chosen("text", "title", "tags", "files", "valid_to", "quote"))
     elif action == "move":
-        saved = vault.move(entry_id, **chosen("category", "skill", "type"))
+        category, skill, kind = (given.get(name, "") for name in ("category", "skill", "type"))
+        saved = writes.move(vault.saving_to(given.get("side", "")).reach, entry_id, category, skill, kind, quote)
     elif action == "forget":
-        saved = vault.forget(entry_id)
+        saved = writes.forget(vault.reach, entry_id, quote)
     else:
-        saved = vault.link(entry_id, needed(given, "other"), remove=action == "unlink", **chosen("note"))
+        saved = writes.link(
+            vault.reach, entry_id, needed(given, "other"), given.get("note", ""), action == "unlink", quote
+        )
         saved = saved._replace(entry=None) if saved.change else saved
     return receipt(vault, saved)
 
@@ -171,6 +175,9 @@ TOOLS = (
             "into": text("Id of an entry to add to instead"),
             "expires": text("ISO time"),
             "namespace": text(),
+            "side": one_of(
+                "shared", "private", about="private: about the user or how to speak to them. shared: team rule"
+            ),
             "personal": flag("For all the user's projects"),
             "propose": flag("Hold it in the inbox"),
             "work": one_of(*work.KINDS, about="Progress, not memory; text is a note, request, checklist or summary"),
@@ -196,6 +203,7 @@ TOOLS = (
             "category": text("move"),
             "skill": text("move"),
             "type": text("move"),
+            "side": one_of("shared", "private"),
             "other": text("link, unlink: id"),
             "note": text("link: how they relate"),
         },

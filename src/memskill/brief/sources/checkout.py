@@ -7,9 +7,8 @@ import re
 from functools import cached_property
 
 from memskill.storage import files, git
-from memskill.storage.repository import Repository
+from memskill.storage.repository import TRUNKS, Repository
 
-TRUNKS = ("main", "master", "trunk", "develop")
 # As gh has it: in a fork, pull requests are in the repository that was forked.
 _REMOTES = ("upstream", "github", "origin")
 _URL = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/[^/]+/))?[:/]/?([\w.-]+/[\w.-]+?)(?:\.git)?/?")

@@ -13,16 +13,16 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
-from memskill.record import policy
+from memskill.record import policy, revise
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
-from memskill.record.purge import wiping
+from memskill.record.purge import elsewhere, wiping
 from memskill.record.purge.traces import Traces, may_hold
 from memskill.results import Change, Saved
 from memskill.search.filters import Filter
 from memskill.storage import commits, files, inbox
 from memskill.storage.commits import Commit
-from memskill.storage.history import PURGE
+from memskill.storage.history import PURGE, History
 from memskill.storage.places import MIRROR, PURGING
 
 
@@ -48,11 +48,21 @@ def _versions(found: Iterable[tuple[str, bytes]], names: Collection[str]) -> Ite
                     yield block.entry
 
 
+def _in_history(history: History) -> Iterator[tuple[str, bytes]]:
+    return commits.versions(history.path, history.commits(), lambda path: kinds.kind_of(path) in ENTRY_KINDS)
+
+
+def texts_in(history: History, names: Collection[str]) -> set[str]:
+    """All that these entries ever said there."""
+    return {entry.text for entry in _versions(_in_history(history), names)}
+
+
 def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], others: Iterable[Entry] = ()) -> Traces:
     """`past` are the commits to look through, and `others` entries that stay besides the vault's."""
     history, place = writer.history, writer.place
     found = chain(
         commits.versions(history.path, past, lambda path: kinds.kind_of(path) in ENTRY_KINDS),
+        *(_in_history(other) for other in elsewhere.checkouts(place)),
         _on_disk(writer),
         (
             (path, files.read(full) or b"")
@@ -65,8 +75,8 @@ def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], ot
     return Traces(names, versions, [*writer.shelf.newest(Filter(closed=True), 0), *others])
 
 
-def purge(writer: Writer, entry_id: str) -> tuple[Saved, list[str]]:
-    """Also return the vault's files that still have some of its words, as part of another entry or of their name."""
+def purge(writer: Writer, entry_id: str) -> tuple[Saved, Traces, list[str]]:
+    """Also return what it looked for, and the files that still have some of the words, in another entry or a name."""
     policy.require_user(writer.actor.by, "purge an entry")
     writer.require_history("a purge")
     with writer.changing() as draft:
@@ -82,7 +92,7 @@ def purge(writer: Writer, entry_id: str) -> tuple[Saved, list[str]]:
         saved = _commit(writer, _cleared(writer, draft, traces), traces)
         _drop_mirror(writer)
         complete(writer, traces)
-        return saved, _left(writer, traces)
+        return saved, traces, _left(writer, traces)
 
 
 def begin(writer: Writer, names: Collection[str]) -> None:
@@ -90,8 +100,11 @@ def begin(writer: Writer, names: Collection[str]) -> None:
 
 
 def _cleared(writer: Writer, draft: Draft, traces: Traces) -> Draft:
+    for entry in filter(None, map(draft.find, traces.ids)):
+        revise.unchain(draft, entry)
+    unchained = {path: data for path, (_, data) in draft.versions().items() if data is not None}
     for path, data in _on_disk(writer):
-        if (cleaned := traces.file(path, data)) == data:
+        if (cleaned := traces.file(path, unchained.get(path, data))) == data:
             continue
         if kinds.kind_of(path) in ENTRY_KINDS and path != writer.shelf.layout.log:
             draft.restore(path, cleaned)
@@ -108,6 +121,10 @@ def _commit(writer: Writer, draft: Draft, traces: Traces) -> Saved:
 def complete(writer: Writer, traces: Traces) -> None:
     """All that follows once the vault's own files are clear."""
     wiping.wipe(writer.shelf, traces)
+    for other in elsewhere.checkouts(writer.place):
+        # A checkout that is on the disk is purged by itself, files and all.
+        if not elsewhere.owner_of(other) and texts_in(other, traces.ids):
+            other.rewrite(traces.file, traces.change)
     writer.history.rewrite(traces.file, traces.change)
     files.remove(writer.place.state(PURGING))
 

@@ -10,11 +10,13 @@ from typing import Any
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.record import unmerged
 from memskill.record.declining import Declined
+from memskill.record.purge import elsewhere
 from memskill.record.purge.traces import Traces
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
-from memskill.storage import files, folders, inbox, places, unsaved
+from memskill.storage import files, folders, inbox, quotes, states, unsaved
 from memskill.storage.places import Place
 
 _NOT_PROSE = ("tokens.json",)
@@ -25,14 +27,6 @@ def _under(folder: str, pattern: str) -> list[str]:
     return [path for path in found if os.path.isfile(path) and not os.path.islink(path)]
 
 
-def _logs(place: Place) -> list[Place]:
-    """What is in the personal vault may have been said in any project."""
-    if place.kind != "personal":
-        return [place.conversations]
-    roots = glob.glob(os.path.join(glob.escape(os.path.dirname(place.state())), "*", "conversations"))
-    return [place.conversations._replace(root=places.real(root)) for root in roots]
-
-
 def log_files(place: Place) -> list[tuple[str, str]]:
     """Each Markdown file of a conversation log: its path within the log, and in full."""
     return [(os.path.relpath(full, place.root).replace(os.sep, "/"), full) for full in _under(place.root, "**/*.md")]
@@ -40,30 +34,45 @@ def log_files(place: Place) -> list[tuple[str, str]]:
 
 def wipe(shelf: Shelf, traces: Traces) -> None:
     """The caller holds the vault's lock, and has cleared the vault's own files."""
-    place = shelf.place
+    for place in elsewhere.related(shelf.place):
+        _state(place, shelf, traces)
+    _index(shelf, [])
+    for path in (
+        *_under(states.base(), "*/reads.jsonl*"),
+        *_under(states.base(), "*/receipts.txt*"),
+        *_under(states.base(), "*/sweep.log"),
+    ):
+        _lines(path, traces)
+    for path in (
+        *_under(os.path.join(folders.data(), "work"), "*/*.json"),
+        *_under(folders.data(), f"{quotes.FOLDER}/*"),
+    ):
+        _json(path, traces)
+    for entry_id in traces.ids:
+        files.remove(quotes.path(entry_id))
+    _caches(shelf.place, traces)
+
+
+def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
     _inbox(place, traces)
     for entry_id in sorted(traces.ids):
         Declined(place).purge(entry_id, traces.keys)
-    for log in (*_logs(place), place.sections):
+    for log in (place.conversations, place.sections):
         changed = [path for path, full in log_files(log) if _conversation(path, full, traces)]
         if os.path.exists(log.index):
             _index(Shelf(log, shelf.engines), changed)
-    _index(shelf, [])
-    states = os.path.dirname(place.state())
-    for path in (
-        *_under(states, "*/reads.jsonl*"),
-        *_under(states, "*/receipts.txt*"),
-        *_under(states, "*/sweep.log"),
-        *_under(place.state(unsaved.FOLDER), "*"),
-    ):
+    for path in _under(place.state(unsaved.FOLDER), "*"):
         _lines(path, traces)
-    for path in (*_under(place.state(), "*.json"), *_under(os.path.join(folders.data(), "work"), "*/*.json")):
+    for path in (*_under(place.state(), "*.json"), *_under(place.state(states.CHECKOUTS), "*/*.json")):
         if os.path.basename(path) not in _NOT_PROSE:
             _json(path, traces)
-    _caches(place, traces)
-    # A write that was killed may have left a staged copy.
-    for path in _under(place.state(), "**/.memskill-*.tmp"):
-        files.remove(path)
+    for path in _under(place.state(unmerged.COPIES), "*"):
+        if os.path.basename(path).partition(".")[0] in traces.ids:
+            files.remove(path)
+    # A checkout writes these anew at its next look. A write that was killed may have left a staged copy.
+    for pattern in ("**/unmerged/*", "**/unmerged.json", "**/.memskill-*.tmp"):
+        for path in _under(place.state(), pattern):
+            files.remove(path)
 
 
 def _inbox(place: Place, traces: Traces) -> None:
@@ -142,11 +151,21 @@ def _json(path: str, traces: Traces) -> None:
         files.write_state(path, new)
 
 
+def _has_id(path: str, traces: Traces) -> bool:
+    data = files.read(path) or b""
+    return any(name.encode() in data for name in traces.ids)
+
+
 def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
     for path in _under(folders.cache(), "vectors/*.sqlite"):
         database.discard(path)
-    files.remove(os.path.join(folders.cache(), "sifted", f"{place.name}.json"))
+    for path in _under(folders.cache(), "sifted/*.json"):
+        files.remove(path)
+    # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
+    for path in _under(folders.cache(), "index/*.sqlite"):
+        if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):
+            database.discard(path)
     for path in _under(folders.cache(), "contexts/*.json"):
         context = files.read_state(path)
         if not traces.words.isdisjoint(context.get("keywords", ())):

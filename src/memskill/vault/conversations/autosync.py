@@ -30,7 +30,7 @@ def remote_of(place: Place) -> str:
 def at(moment: str, place: Place | None) -> None:
     """`PROMPT` and `STOP` stand in for the events that a client lacks."""
     personal = places.personal()
-    for each in dict.fromkeys((place or personal, personal)):
+    for each in dict.fromkeys(filter(None, (place, place and places.beside(place), personal))):
         settings = Settings(each)
         if not (settings.get("sync.auto") and settings.get("enabled") and settings.trusted and remote_of(each)):
             continue

@@ -24,7 +24,7 @@ _LATELY_SECONDS = 12 * 3600
 
 def listed(reach: Reach, session: str = "", own: Sequence[str] = ()) -> list[Proposal]:
     """Of a session, by default the one with the latest prompt. Each waits in the inbox, so none is lost unanswered."""
-    place = reach.writer_for_new(personal=False).place
+    place = reach.writer_for().place
     state = next((each for each in unsaved.every(place) if session in ("", each["session"])), {})
     if session and not state:
         raise UsageError(
@@ -34,12 +34,12 @@ def listed(reach: Reach, session: str = "", own: Sequence[str] = ()) -> list[Pro
     if state:
         sweeping.keep_candidates(reach, state["session"], NEVER, to_inbox=True)
     if name and (missed := _in_log(reach, name)):
-        sweeping.keep(reach, missed, held=sweeping.EXTRACTED)
+        sweeping.keep(reach, missed, to_inbox=True)
     for text in own:
         writes.remember(reach, {"text": text}, "", "", True)
     found = [
         each
-        for each in inbox.waiting(place)
+        for each in _waiting(reach).values()
         if each.op == "write"
         and (
             each.entry.source == f"conversation:{name}" or (each.entry.source == "conversation" and each.time >= since)
@@ -47,6 +47,11 @@ def listed(reach: Reach, session: str = "", own: Sequence[str] = ()) -> list[Pro
     ]
     files.write_state(place.state(_LISTED), {"ids": [each.id for each in found]}, sync=False)
     return found
+
+
+def _waiting(reach: Reach) -> dict[str, Proposal]:
+    found = (each for place in filter(None, (reach.place, reach.private)) for each in inbox.waiting(place))
+    return {each.id: each for each in sorted(found, key=lambda each: (each.time, each.id))}
 
 
 def _in_log(reach: Reach, name: str) -> list[Entry]:
@@ -74,7 +79,7 @@ def _numbers(answer: str, count: int) -> set[int]:
 
 def pick(reach: Reach, answer: str, quote: str, session: str = "") -> tuple[list[Saved], list[Proposal]]:
     """Save those of the last list that were picked, and reject the others."""
-    writer = reach.writer_for_new(personal=False)
+    writer = reach.writer_for()
     shown = files.read_state(writer.place.state(_LISTED)).get("ids") or [each.id for each in listed(reach, session)]
     if not shown:
         return [], []
@@ -82,9 +87,9 @@ def pick(reach: Reach, answer: str, quote: str, session: str = "") -> tuple[list
     if numbers:
         review.require_word(writer, screen.line(quote, "The quote"), f"memskill recordnow {answer}")
     for number, proposal_id in enumerate(shown, 1):
-        if inbox.get(writer.place, proposal_id) and number in numbers:
+        if proposal_id in _waiting(reach) and number in numbers:
             saved.append(writes.approve(reach, proposal_id, quote))
-        elif inbox.get(writer.place, proposal_id):
+        elif proposal_id in _waiting(reach):
             rejected.append(writes.reject(reach, proposal_id))
     files.remove(writer.place.state(_LISTED))
     return saved, rejected

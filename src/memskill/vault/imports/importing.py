@@ -8,25 +8,25 @@ from contextlib import nullcontext
 from typing import Any
 
 from memskill import clock, ids, kinds, limits
-from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry
+from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, lead
 from memskill.errors import NoVaultError
 from memskill.formats import transcripts as formats
 from memskill.formats.memory_file import MemoryFile
 from memskill.formats.transcripts import Head, Step
 from memskill.record import capture, declining, intake, policy
-from memskill.record.change import Writer
 from memskill.record.extraction import candidates, commands, statements
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.language import prose, relative_dates
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files, layout
+from memskill.storage import files, layout, places
 from memskill.storage.lock import locked
 from memskill.value import Value
+from memskill.vault import sides
 from memskill.vault.conversations import sweeping
 from memskill.vault.imports import transcripts
 from memskill.vault.imports.past_work import Found
-from memskill.vault.reach import Reach
+from memskill.vault.reach import PERSONAL, PRIVATE, Reach
 
 _DONE = "imported.json"
 
@@ -100,20 +100,29 @@ def _notes(folder: str) -> Iterator[Entry]:
             )
 
 
-def _take(writer: Writer, entries: Sequence[Entry], quote: str, preview: bool) -> intake.Intake:
+def _take(reach: Reach, side: str, entries: Sequence[Entry], quote: str, preview: bool) -> intake.Intake:
     """A note that has changed since it was imported supersedes its older self."""
+    if not entries:
+        return intake.Intake()
+    is_unmade = reach.is_shared and not reach.private if side == PRIVATE else places.personal() not in reach.places()
+    if preview and is_unmade:
+        # A preview makes no vault.
+        news = (each for each in entries if intake.is_news(reach.library([reach.place]).shelves[:1], each))
+        return intake.Intake(entries=tuple(each._replace(title=each.title or lead(each.text)) for each in news))
+    writer = reach.writer_for(side)
     writer.shelf.refresh()
     own = (each for each in writer.shelf.newest(Filter(), 0) if each.author == writer.actor.author)
     former = {
         each.source: each.id for each in own if each.source.startswith(AUTO_MEMORY) and each.confidence == "unverified"
     }
     given = [each._replace(supersedes=(former[each.source],)) if each.source in former else each for each in entries]
-    held = policy.judge(writer.actor, Entry(), quote).held and "an agent imported it without the user's word"
-    return intake.take(writer, given, op="import", message="Imported {count}", held=held, preview=preview)
+    held = policy.holds(writer.actor, quote, ("import",)) and "an agent imported it without the user's word"
+    message, beside = "Imported {count}", sides.others(reach, writer.place) if side == PRIVATE else []
+    return intake.take(writer, given, op="import", message=message, held=held, preview=preview, beside=beside)
 
 
 def run(reach: Reach, found: Found, *, quote: str = "", preview: bool = False) -> Imported:
-    writer = reach.writer_for_new(personal=False)
+    reach.writer_for()
     if not reach.settings.trusted:
         raise NoVaultError("This vault was not set up on this machine. Run `memskill init`, which offers the import.")
     done: dict[str, str] = files.read_state(reach.place.state(_DONE))
@@ -132,13 +141,11 @@ def run(reach: Reach, found: Found, *, quote: str = "", preview: bool = False) -
         if reach.progress:
             reach.progress("Importing", number, len(found.transcripts))
     entries += [note for folder in found.folders for note in _notes(folder)]
-    # What is about the user stays out of a vault that a team may share.
-    personal = [entry for entry in entries if entry.type == "user"]
-    intakes = [_take(writer, [entry for entry in entries if entry.type != "user"], quote, preview)]
-    if personal and preview and len(reach.places()) < 2:
-        intakes.append(intake.Intake(entries=tuple(personal)))
-    elif personal:
-        intakes.append(_take(reach.writer_for_new(personal=True), personal, quote, preview))
+    # Nobody has read any of it, so none of it goes to a vault that a team may share.
+    intakes = [
+        _take(reach, PRIVATE, [entry for entry in entries if entry.type != "user"], quote, preview),
+        _take(reach, PERSONAL, [entry for entry in entries if entry.type == "user"], quote, preview),
+    ]
     if not preview:
         files.write_state(reach.place.state(_DONE), done, sync=False)
     return Imported(

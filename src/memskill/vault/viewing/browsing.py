@@ -66,7 +66,8 @@ def shelved(reach: Reach) -> list[Shelved]:
 
 def places_named(reach: Reach, vault: str) -> list[Place]:
     """The vault with this root; with none, all of them."""
-    chosen = [place for place in reach.places() if vault in ("", place.root)]
+    known = [*reach.places(), *([reach.place.unmerged] if vault else [])]
+    chosen = [place for place in known if vault in ("", place.root)]
     if vault and not chosen:
         raise UsageError(f"{vault} is not one of the vaults here. Choose another.")
     return chosen
@@ -141,7 +142,8 @@ def proposals(reach: Reach, offset: int) -> tuple[list[tuple[Proposal, list[Entr
 
 def edition(entry: Entry) -> str:
     """Names an entry as it was read, so that a front end need not send all of it back with an edit."""
-    data = {name: value for name, value in to_data(library.returned(entry)).items() if name not in INCIDENTAL}
+    stored = to_data(library.returned(entry)._replace(quote=""))
+    data = {name: value for name, value in stored.items() if name not in INCIDENTAL}
     return ids.digest(json.dumps(data, sort_keys=True))
 
 

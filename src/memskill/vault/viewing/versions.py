@@ -54,7 +54,7 @@ class Version(Value):
 
 
 def _histories(reach: Reach) -> dict[Place, History]:
-    places = [place for place in reach.places() if place.kind != "mount"]
+    places = [place for place in reach.places() if not place.is_read_only]
     for place in places:
         moved.reclaim(place)
     return {place: History(place) for place in places}

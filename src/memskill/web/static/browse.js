@@ -38,7 +38,7 @@ function welcome(overview, add) {
 
 function filters(state, overview, change) {
   const distinct = (values) => [...new Set(values)].sort().map((value) => [value, value]);
-  const vaultName = ({ root, kind }) => (root === overview.root ? overview.name : kind === "personal" ? "Personal" : root.split(/[\\/]/).pop());
+  const vaultName = ({ root, kind }) => (root === overview.root ? overview.name : ({ personal: "Personal", private: "Private", unmerged: "Unmerged" })[kind] ?? root.split(/[\\/]/).pop());
   const choice = (name, label, options) => select(label, [["", label], ...options], state[name], (value) => change(name, value));
   const onchange = () => {
     change("at", at.value);

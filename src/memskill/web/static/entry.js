@@ -114,11 +114,14 @@ export function entryPane(element, overview, { back, moved }) {
     const { entry, kind, warnings } = found;
     if (kind === "mount") return badge("mounted, so read-only");
     const isDoubted = warnings.some(({ code }) => code === "orders" || code.startsWith("file-"));
+    const move = (side) => write("move", { ...named(entry), edition: entry.edition, side });
     // What acts at once takes Shift, so that a search typed outside its field confirms and forgets nothing.
     return [
       button("Edit", () => hold(form(found, "edit")), { press: "e" }),
       (entry.confidence !== "confirmed" || isDoubted) && button("Confirm", () => write("confirm", { ...named(entry), edition: entry.edition }), { press: "Shift+C" }),
       entry.status !== "superseded" && button("Supersede", () => hold(form(found, "supersede")), { press: "s" }),
+      overview.is_shared && ["private", "unmerged"].includes(kind) && button("Share", () => move("shared")),
+      overview.is_shared && kind === "project" && button("Make private", () => move("private")),
       button("Forget", () => write("forget", named(entry)), { press: "Shift+F", tone: "danger" }),
     ];
   }

@@ -8,7 +8,10 @@ import { badge, button, changed, confidence, diff, empty, entryLink, failing, gr
 import { count, dayAndTime } from "./words.js";
 
 const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
-const kind = ({ op, replaced }) => (replaced.length ? "Replace" : ({ write: "Add", conflict: "Conflict" }[op] ?? "Change"));
+// These ask for something to be done to an entry, so they have no wording to edit.
+const ACTIONS = ["forget", "move", "link"];
+const KINDS = { write: "Add", conflict: "Conflict", forget: "Forget", move: "Move", link: "Link" };
+const kind = ({ op, replaced }) => (replaced.length ? "Replace" : (KINDS[op] ?? "Change"));
 
 // Answers reach the vault in the order in which they were given, also after the view is left.
 let sending = Promise.resolve();
@@ -74,7 +77,7 @@ export function inbox(root) {
           "div.actions",
           button("Approve", () => answer(proposal, "approve"), { press: "a", tone: "primary" }),
           (proposal.replaces || proposal.op === "conflict") && button("Keep both", () => answer(proposal, "approve", { both: "yes" }), { press: "b" }),
-          proposal.op !== "replace" && button("Edit", () => edit(proposal), { press: "e" }),
+          !["replace", ...ACTIONS].includes(proposal.op) && button("Edit", () => edit(proposal), { press: "e" }),
           button("Reject", () => answer(proposal, "reject"), { press: "r", tone: "danger" }),
         ),
       ),
@@ -84,6 +87,7 @@ export function inbox(root) {
         h("p.summary", `Proposed ${dayAndTime(proposal.time)}`, proposal.caller && `, by ${proposal.caller}`),
         replaced.map((old) => h("p.replaces", "In place of ", entryLink(old))),
         proposal.op === "conflict" && h("p.replaces", "Approve takes this version in place of the one that stands, and Reject drops it."),
+        proposal.op !== "conflict" && h("p.replaces", `Approve to ${proposal.action}.`),
         proposal.lines.length > 0 && diff(proposal.lines),
         quote(entry),
         section("Why it waits", h("ul.reasons", [proposal.reason, ...proposal.reasons].map((reason) => reason && h("li", prose(sentence(reason)))))),

@@ -27,7 +27,7 @@ function row(change, overview) {
       h("time", clock(change.time)),
       h("span.maker", { "data-is": change.by }, maker(change)),
       h("span.message", change.message),
-      change.vault !== overview.root && badge("personal"),
+      change.vault !== overview.root && badge(overview.vaults.find((vault) => vault.root === change.vault)?.kind ?? "private"),
       change.pulled && badge("pulled"),
       change.undone && badge("undone"),
     ),

@@ -1,0 +1,98 @@
+"""Shared or private: which vault takes a new entry, and moving one from a vault to another."""
+
+from __future__ import annotations
+
+import os
+
+from memskill import ids
+from memskill.entry import Entry
+from memskill.errors import UsageError
+from memskill.record import policy, proposing, remember, replacing, revise
+from memskill.record.change import Writer
+from memskill.record.draft import Draft
+from memskill.results import Notice, Saved
+from memskill.search.language import personal
+from memskill.search.shelf import Shelf
+from memskill.storage.places import Place
+from memskill.vault.reach import PERSONAL, PRIVATE, SHARED, Reach
+
+ABOUT_THE_USER = "it may be about you rather than the project"
+REWORDED = "these are the agent's words, not yours"
+
+
+def for_new(reach: Reach, entry: Entry, *, is_proposed: bool) -> tuple[Writer, str]:
+    """The vault for a new entry; and why it is the private one, unless the caller chose that."""
+    if reach.saves_to == SHARED and entry.type == "user":
+        raise UsageError("An entry of the type `user` is about you, and is never shared. Give it another type.")
+    if reach.saves_to or not reach.is_shared:
+        side = reach.saves_to or (PERSONAL if reach.personal and entry.type == "user" else "")
+        if side != SHARED or not reach.is_shared:
+            return reach.writer_for(side), ""
+    elif entry.type == "user":
+        return reach.writer_for(PERSONAL), ""
+    shared = reach.writer_for(SHARED)
+    verdict = policy.judge(shared.actor, entry, entry.quote)
+    # The user reads a proposal before it is saved.
+    is_approved = verdict.may_share or verdict.held or is_proposed or (reach.saves_to and verdict.is_yes)
+    if (reach.saves_to and is_approved) or _has(reach, reach.place, entry):
+        return shared, ""
+    if personal.may_be(entry) and not reach.saves_to:
+        return reach.writer_for(PRIVATE), ABOUT_THE_USER
+    if not is_approved:
+        return reach.writer_for(PRIVATE), REWORDED
+    if reach.private and (_has(reach, reach.private, entry) or _case(reach, reach.private, entry)):
+        return reach.writer_for(PRIVATE), "it repeats or corrects a private entry"
+    return shared, ""
+
+
+def others(reach: Reach, place: Place) -> list[Shelf]:
+    """The other side of the project."""
+    both = [each for each in (reach.place, reach.private) if each and each != place and os.path.isdir(each.root)]
+    return reach.library(both).shelves[: len(both)] if both else []
+
+
+def _has(reach: Reach, place: Place, entry: Entry) -> bool:
+    """Whether saving the entry there would change nothing."""
+    twin = remember.repeated(Draft(reach.library([place]).shelves[0]), entry)
+    return twin is not None and set(entry.tags) <= set(twin.tags) and set(entry.files) <= set(twin.files)
+
+
+def _case(reach: Reach, place: Place, entry: Entry) -> replacing.Case | None:
+    return replacing.best(entry, replacing.candidates(reach.library([place]).shelves[0], entry))
+
+
+def told(reach: Reach, saved: Saved, why: str, replaced: Entry | None = None) -> Saved:
+    """Say why an entry is private. Where it would replace a shared one, ask whether to share it in that one's place."""
+    entry = saved.entry
+    if not why or entry is None or saved.outcome != "created":
+        return saved
+    message = f"It is private, as {why}. To share it with your team: memskill move {entry.id} --shared"
+    saved = saved._replace(warnings=(Notice(code=PRIVATE, message=message), *saved.warnings))
+    if replaced:
+        case = replacing.Case(
+            old=replaced, reasons=("the agent saved it in place of that one",), points=0, is_correction=False
+        )
+    elif why != REWORDED or not (found := _case(reach, reach.place, entry)):
+        return saved
+    else:
+        case = found
+    shared = reach.writer_for(SHARED)
+    asked = proposing.propose(
+        shared, policy.NOT_APPROVED, entry, case=case, op=proposing.MOVE, arguments={"to": SHARED}
+    )
+    return proposing.with_question(saved, asked, case)
+
+
+def move(reach: Reach, source: Writer, entry_id: str, side: str, replaced: tuple[str, ...] = ()) -> Saved:
+    """One change, in the history of both vaults. The copy comes first, so that nothing is lost in between."""
+    target = reach.writer_for(side)
+    source.require_history("a move")
+    with source.changing() as draft:
+        # Fails now, before anything is written, if the entry cannot leave its file.
+        draft.remove(entry := draft.get(entry_id))
+    if target.place == source.place:
+        return Saved(outcome="unchanged", entry=entry._replace(vault=source.place.root))
+    source.change_id = target.change_id = ids.new_id(ids.CHANGE)
+    copied = revise.take_in(target, entry, f"Moved to the {side} vault", replaced)
+    left = revise.give_up(source, entry.id, f"Moved to the {side} vault")
+    return copied._replace(warnings=(*copied.warnings, *left.warnings))
