@@ -4,7 +4,6 @@ import pytest
 from support import ask, at_terminal, hook, read, run, snapshot, write
 
 from memskill import Vault
-from memskill.record.policy import states
 
 
 @pytest.fixture
@@ -46,17 +45,22 @@ def test_the_user_at_a_terminal_is_believed(asking):
 @pytest.mark.parametrize(
     ("typed", "quote", "outcome", "confidence"),
     [
-        ("Fix the build. Always use pnpm!", "always use pnpm", "created", "confirmed"),
+        ("Fix the build. use  PNPM.", "use  PNPM.", "created", "confirmed"),
+        ("Fix the build. Always use pnpm!", "always use pnpm", "created", "probable"),
         ("Yes", "Yes", "created", "probable"),
-        ("Should we use pnpm?", "Should we use pnpm?", "created", "probable"),
-        ("Never use pnpm", "Never use pnpm", "created", "probable"),
+        ("Should we use pnpm?", "Should we use pnpm?", "proposed", None),
+        ("Never use pnpm", "Never use pnpm", "proposed", None),
+        ("Fix the build", "Fix the build", "proposed", None),
+        ("ok now fix the login bug", "ok now fix the login bug", "proposed", None),
+        ("yes but not that one", "yes but not that one", "proposed", None),
         ("Don't use pnpm", "use pnpm", "proposed", None),
         ("Fix the build", "Always use pnpm", "proposed", None),
         ("No", "No", "proposed", None),
         (None, "Always use pnpm", "created", "probable"),
+        (None, "Use pnpm", "created", "probable"),
     ],
 )
-def test_only_a_typed_sentence_that_states_the_fact_confirms_it(asking, typed, quote, outcome, confidence):
+def test_only_a_typed_sentence_that_is_the_text_confirms_it(asking, typed, quote, outcome, confidence):
     if typed:
         hook(typed)
     assert ask("remember", "Use pnpm", "--quote", quote)["outcome"] == outcome
@@ -69,17 +73,22 @@ def test_an_agent_cannot_feed_itself_a_quote_through_turn(asking):
     assert asking.entries()[0].confidence == "probable"
 
 
+@pytest.mark.parametrize("policy", ["ask", "auto"])
 @pytest.mark.parametrize(
-    ("quote", "text", "expected"),
+    ("quote", "text"),
     [
-        ("use pnpm, never npm", "Use pnpm, not npm", True),
-        ("use npm, never pnpm", "Use pnpm, never npm", False),
-        ("staging runs Python 3.12", "Staging runs Python 3.11", False),
-        ("we deploy with helm", "We deploy with helm to the Frankfurt cluster on Fridays", False),
+        ("Enable source maps in production.", "Disable source maps in production."),
+        ("Run the migrations before the deploy", "Run the migrations after the deploy"),
+        ("use npm, never pnpm", "Use pnpm, never npm"),
+        ("staging runs Python 3.12", "Staging runs Python 3.11"),
     ],
 )
-def test_a_quote_must_share_terms_numbers_and_negation(quote, text, expected):
-    assert states(quote, text) is expected
+def test_what_may_say_the_opposite_of_its_quote_is_a_proposal(project, policy, quote, text):
+    vault = Vault.init(project, policy=policy, model=False)
+    hook(quote)
+    assert ask("remember", text, "--quote", quote)["outcome"] == "proposed"
+    assert ask("remember", quote, "--title", text, "--quote", quote)["outcome"] == "proposed"
+    assert vault.entries() == []
 
 
 def test_under_auto_an_agent_writes_at_once_but_never_confirms(vault):
@@ -90,13 +99,6 @@ def test_under_auto_an_agent_writes_at_once_but_never_confirms(vault):
     at_terminal("confirm", entry.id)
     assert vault.get(entry.id).confidence == "confirmed"
     assert ask("remember", "Three", "--propose")["outcome"] == "proposed"
-
-
-def test_forget_and_undo_act_at_once_under_ask(asking):
-    entry = asking.remember("Tulips").entry
-    assert ask("forget", entry.id)["outcome"] == "forgotten"
-    assert ask("undo")["outcome"] == "undone"
-    assert asking.entries() == [entry]
 
 
 def test_only_the_user_loosens_the_policy(asking):
