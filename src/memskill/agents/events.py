@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from memskill.agents.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
 from memskill.value import Value
@@ -14,6 +13,8 @@ if TYPE_CHECKING:
 
 # What Gemini writes to its transcript after each summary.
 _SUMMARISED = b'"text":"Got it. Thanks for the additional context!"'
+# The sources of the prompts that Claude Code sends by itself. With `sdk`, a person may be typing in another program.
+_UNPROMPTED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
 class Event(Value):
@@ -23,7 +24,8 @@ class Event(Value):
     session: str
     cwd: str
     context: str = ""  # tells apart the contexts of one session: a subagent's, or what follows an unannounced summary
-    prompt: str = ""
+    is_subagent: bool = False  # whether the event is a subagent's, whose prompt is another agent's words
+    prompt: str = ""  # empty where the client says that it sent the prompt by itself
     is_new_context: bool = False  # the agent has lost what it was told before
     skills: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -53,17 +55,33 @@ def _host(named: Client, payload: dict[str, Any]) -> Client:
     return named
 
 
-def _typed(prompt: str) -> str:
-    """Gemini puts the start hook's own text in front of the first prompt."""
-    if not prompt.startswith("<hook_context>"):
-        return prompt
-    return re.sub(r"(?s)\A(?:<hook_context>.*?</hook_context>\s*)+", "", prompt)
+def _is_review(host: Client, values: dict[str, Any]) -> bool:
+    """Hermes reviews a conversation in the background under that conversation's own id."""
+    if host.name != "hermes":
+        return False
+    from memskill.search.language import prompts
+
+    parent = _text(values, "parent_session_id")
+    is_own_parent = bool(parent) and parent == values.get("session_id")
+    return is_own_parent or prompts.is_review(_text(values, "prompt", "user_message"))
+
+
+def _is_subagent(host: Client, values: dict[str, Any]) -> bool:
+    """`parent_id` is from our plugin for OpenCode, and `platform` from Hermes."""
+    is_child = _text(values, "agent_id", "agentId", "parent_id") or values.get("platform") == "subagent"
+    return bool(is_child) or _is_review(host, values)
+
+
+def _prompt(host: Client, values: dict[str, Any]) -> str:
+    if values.get("source") in _UNPROMPTED or values.get("platform") == "cron" or _is_review(host, values):
+        return ""
+    return _text(values, "prompt", "user_message")
 
 
 def _context(host: Client, values: dict[str, Any]) -> str:
     """A subagent has its parent's session id, and Gemini has no event that says that it did compress."""
     if host.name != "gemini":
-        return _text(values, "agent_id")
+        return "review" if _is_review(host, values) else _text(values, "agent_id", "agentId")
     import mmap
 
     try:
@@ -105,7 +123,8 @@ def read(named: Client, given: str, payload: dict[str, Any]) -> Event | None:
         session=_text(values, "conversation_id", "session_id", "sessionId"),
         cwd=cwd,
         context=_context(host, values),
-        prompt=_typed(_text(values, "prompt", "user_message")) if kind == PROMPT else "",
+        is_subagent=_is_subagent(host, values),
+        prompt=_prompt(host, values) if kind == PROMPT else "",
         is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
         also_nested=host.name == "copilot" and bool(stated),
     )

@@ -18,7 +18,8 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
         return {}
     client, home = event.client, place or places.personal()
     fired.note(home, client.name)
-    _sync(event, place)
+    if not event.is_subagent:
+        _sync(event, place)
     reply = Reply()
     try:
         if event.kind not in (TOOL, FAILURE) or not _is_idle(event, home):
@@ -28,9 +29,10 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
-    if is_start and (fault := faults.take()):
+    # What waits to be told to the user is left for their own conversation.
+    if is_start and not event.is_subagent and (fault := faults.take()):
         lines.append(f"memskill: a hook failed: {fault}")
-    if client.tells_user and event.kind != END:
+    if client.tells_user and event.kind != END and not event.is_subagent:
         lines += receipts.take(home)
     line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:800].decode(errors="ignore")
     if client.tells_user:
@@ -79,7 +81,11 @@ def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
     if event.kind == COMPACT:
         talk.forget_context(start_is_due=True)
     elif event.kind == PROMPT:
-        return talk.prompt(event.prompt, typed=True, may_start=START not in hears)
+        return talk.prompt(event.prompt, hooked=True, is_subagent=event.is_subagent, may_start=START not in hears)
+    elif event.kind in (ANSWER, STOP, END) and event.is_subagent:
+        # Its answer is not to the user. Only in a session of its own has it a turn to end, and candidates to keep.
+        if event.context in ("", event.session):
+            talk.answered("")
     elif event.kind in (ANSWER, STOP, END):
         talk.answered(event.answer)
         if event.kind != ANSWER:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from memskill.brief import wording
 from memskill.entry import Entry, lead
+from memskill.search.language import prompts
 from memskill.value import Value
 
 _LABELS = "next(?: steps?| up)?|to ?do|still to do|remaining|left to do|open (?:questions?|threads?)"
@@ -25,15 +26,20 @@ class Last(Value):
 
 
 def of(turns: Sequence[Entry]) -> Last:
+    # A log may hold what was pasted, and what a client sent that was not known for the client's then.
+    read = [(turn, prompts.read(turn.text) if turn.speaker == "user" else None) for turn in turns]
+    turns = [turn for turn, prompt in read if prompt is None or prompt.kept]
     if not turns:
         return Last()
-    prompts = [turn.text for turn in turns if turn.speaker == "user"]
-    telling = [text for text in prompts if len(text.split()) >= _LEAST_WORDS or not text.isascii()] or prompts
+    asked = [prompt.typed for _, prompt in read if prompt and prompt.kept]
+    typed = [text for text in asked if text]
+    telling = [text for text in typed if len(text.split()) >= _LEAST_WORDS or not text.isascii()] or typed
     found = Last(time=wording.seconds(turns[-1].created), asked=telling[-1] if telling else "")
     if turns[-1].speaker == "user":
         # `memskill turn`, and some clients, never pass an answer on.
-        has_answers = not turns[-1].conversation.startswith("turn-") and (len(turns) == 1 or len(prompts) < len(turns))
-        return found._replace(threads=(f"no answer yet to {wording.quoted(turns[-1].text)}",) * has_answers)
+        has_answers = not turns[-1].conversation.startswith("turn-") and (len(turns) == 1 or len(asked) < len(turns))
+        is_open = has_answers and asked[-1]
+        return found._replace(threads=(f"no answer yet to {wording.quoted(asked[-1])}",) if is_open else ())
     threads, step = _left_open(turns[-1].text)
     return found._replace(answered=lead(turns[-1].text, 200), threads=tuple(map(wording.quoted, threads)), next=step)
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Record = dict[str, Any]
 
 USER, AGENT, TOOL = "user", "agent", "tool"
+_CLIENT = "client"  # a prompt that no person sent, which only ends the turn before it
 _CLAUDE_OWN = ("isMeta", "isSidechain", "isCompactSummary", "repeatsCompactSummary", "isApiErrorMessage")
 _GEMINI_OWN = ("<state_snapshot>", "Got it. Thanks for the additional context!", "This is the Gemini CLI.")
 
@@ -75,7 +76,7 @@ def head(found: Iterable[Record]) -> Head | None:
     for record in found:
         kind = record.get("type")
         if kind == "session_meta" and (meta := _part(record, "payload")):
-            is_own = not isinstance(meta.get("source"), dict)
+            is_own = not isinstance(meta.get("source"), dict) and meta.get("thread_source") != "subagent"
             return Head(client="codex", session=str(meta.get("id")), cwd=str(meta.get("cwd"))) if is_own else None
         if kind == "session.start":
             cwd = _part(record, "data", "context").get("cwd")
@@ -96,10 +97,29 @@ def _call(given: Record, name: str, result: Step) -> Step:
     return result._replace(text=_text(given.get("command")), edits=(str(path),) if path and is_edit else ())
 
 
+def _is_unprompted(record: Record) -> bool:
+    """Whether Claude Code marked a prompt as a notification, a wake-up or another agent's message."""
+    origin = _part(record, "origin").get("kind", "human")
+    return origin != "human" or record.get("promptSource") == "system" or record.get("turnOrigin") == "peer"
+
+
+def _typed_meanwhile(record: Record) -> str:
+    """What is sent while Claude Code works is attached to that turn."""
+    queued = _part(record, "attachment")
+    is_prompt = queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt"
+    return _text(queued.get("prompt")) if is_prompt and not (queued.get("isMeta") or _is_unprompted(queued)) else ""
+
+
 def _claude(found: Iterable[Record]) -> Iterator[Step]:
     calls: dict[str, Record] = {}
     for record in found:
-        if record.get("type") not in ("user", "assistant") or any(map(record.get, _CLAUDE_OWN)):
+        if record.get("type") == "user" and _is_unprompted(record) and not record.get("isSidechain"):
+            yield Step(by=_CLIENT)
+            continue
+        if any(map(record.get, _CLAUDE_OWN)):
+            continue
+        if record.get("type") not in ("user", "assistant"):
+            yield Step(by=USER, text=_typed_meanwhile(record), time=_time(record))
             continue
         content, time = _part(record, "message").get("content"), _time(record)
         for block in _items(content):
@@ -152,12 +172,14 @@ def _gemini(found: Iterable[Record]) -> Iterator[Step]:
 def _copilot(found: Iterable[Record]) -> Iterator[Step]:
     for record in found:
         data = _part(record, "data")
-        if record.get("type") in ("user.message", "assistant.message") and not data.get("parentToolCallId"):
-            yield Step(
-                by=USER if record["type"] == "user.message" else AGENT,
-                text=_text(data.get("content")),
-                time=_time(record),
-            )
+        if record.get("agentId") or data.get("parentToolCallId"):
+            continue
+        if record.get("type") == "assistant.message":
+            yield Step(by=AGENT, text=_text(data.get("content")), time=_time(record))
+        elif record.get("type") == "user.message":
+            # A skill's text, autopilot and other agents each name themselves as the source.
+            is_typed = data.get("source") in (None, "", "user") and not data.get("isAutopilotContinuation")
+            yield Step(by=USER if is_typed else _CLIENT, text=_text(data.get("content")), time=_time(record))
 
 
 _READERS: dict[str, Callable[[Iterable[Record]], Iterator[Step]]] = {
@@ -175,6 +197,9 @@ def steps(client: str, found: Iterable[Record]) -> list[Step]:
     for step in _READERS[client](found):
         if step.by == TOOL:
             kept.append(step)
+        elif step.by == _CLIENT:
+            kept += filter(None, [answer])
+            answer = None
         elif step.text.strip() and step.by == AGENT:
             answer = step
         elif step.text.strip():

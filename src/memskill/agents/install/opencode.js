@@ -3,7 +3,7 @@ import { spawn } from "node:child_process"
 
 const COMMAND = ["memskill"]
 const TIMEOUT_MS = 10_000
-const ANSWER_TIMEOUT_MS = 2_000
+const ASKING_TIMEOUT_MS = 2_000
 
 // Resolves to text for the model, often none. It never rejects: memory must not be in the way.
 function hook(event, payload) {
@@ -40,17 +40,12 @@ function idAfter(parts) {
   return `${last.slice(0, 16)}zzzzzz${Math.random().toString(36).slice(2, 10).padEnd(8, "0")}`
 }
 
-// The event names only the session, so the answer is asked for. Without one, the turn still has to end.
-async function lastAnswer(client, id) {
+// The data of a request to OpenCode, or nothing if it fails or is late: the turn still has to go on.
+async function ask(request) {
   let timer
   try {
-    const late = new Promise((_, reject) => (timer = setTimeout(reject, ANSWER_TIMEOUT_MS)))
-    const { data } = await Promise.race([client.session.messages({ path: { id }, query: { limit: 1 } }), late])
-    // After a prompt that got no answer, an earlier one is not this turn's. Nor is a compaction's summary an answer.
-    const { info, parts } = data.at(-1)
-    if (info.role !== "assistant" || info.summary) return undefined
-    const said = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
-    return said.map((part) => part.text).join("\n") || undefined
+    const late = new Promise((_, reject) => (timer = setTimeout(reject, ASKING_TIMEOUT_MS)))
+    return (await Promise.race([request(), late])).data
   } catch {
     return undefined
   } finally {
@@ -58,13 +53,43 @@ async function lastAnswer(client, id) {
   }
 }
 
+const textOf = (parts) =>
+  parts
+    .filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
+    .map((part) => part.text)
+    .join("\n")
+
+// The event names only the session, so the answer is asked for.
+async function lastAnswer(client, id) {
+  const last = (await ask(() => client.session.messages({ path: { id }, query: { limit: 1 } })))?.at(-1)
+  // After a prompt that got no answer, an earlier one is not this turn's. Nor is a compaction's summary an answer.
+  return (last?.info.role === "assistant" && !last.info.summary && textOf(last.parts)) || undefined
+}
+
+// By session: its parent, which only a subagent's has, and the command that was typed for its next message.
+const parents = new Map()
+const commands = new Map()
+
+async function parentOf(client, id) {
+  if (!parents.has(id)) {
+    const session = await ask(() => client.session.get({ path: { id } }))
+    if (session) parents.set(id, session.parentID)
+  }
+  return parents.get(id)
+}
+
 export const Memskill = async ({ client, directory }) => ({
+  // The message will hold the command's template, which the user did not type.
+  "command.execute.before": quietly(async (input) => {
+    commands.set(input.sessionID, `/${input.command} ${input.arguments ?? ""}`)
+  }),
+
   // Text goes into the stored message or tool result, where it stays for the rest of the conversation.
   "chat.message": quietly(async (input, { message, parts }) => {
-    const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-    if (!typed.length) return
-    const prompt = typed.map((part) => part.text).join("\n")
-    const text = await hook("chat.message", { session_id: input.sessionID, cwd: directory, prompt })
+    const prompt = commands.get(input.sessionID) ?? textOf(parts)
+    commands.delete(input.sessionID)
+    const parent_id = await parentOf(client, input.sessionID)
+    const text = await hook("chat.message", { session_id: input.sessionID, parent_id, cwd: directory, prompt })
     if (!text) return
     parts.push({ id: idAfter(parts), sessionID: input.sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }),
@@ -84,9 +109,12 @@ export const Memskill = async ({ client, directory }) => ({
   }),
 
   event: quietly(async ({ event }) => {
+    const session = event.type.startsWith("session.") && event.properties.info
+    if (session) parents.set(session.id, session.parentID)
     if (!["session.compacted", "session.idle", "session.deleted"].includes(event.type)) return
     const id = event.properties.sessionID ?? event.properties.info?.id
     const answer = event.type === "session.idle" ? await lastAnswer(client, id) : undefined
-    await hook(event.type, { session_id: id, cwd: directory, last_assistant_message: answer })
+    const parent_id = await parentOf(client, id)
+    await hook(event.type, { session_id: id, parent_id, cwd: directory, last_assistant_message: answer })
   }),
 })

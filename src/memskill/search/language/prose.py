@@ -1,4 +1,4 @@
-"""What somebody said in their own words: a message less what is private, pasted or injected, as sentences."""
+"""A message as plain text: less what is private, cut to size, and as sentences."""
 
 from __future__ import annotations
 
@@ -6,12 +6,6 @@ import re
 
 from memskill import limits
 
-# Our own frame, and those in which clients put text that the user did not type.
-_INJECTED = (
-    r"(?s)<(memskill-memory|hook_context|system[-_]reminder|session_context|task-notification|ide_\w+"
-    r"|local-command-\w+|command-(?:name|message|args)|bash-(?:input|stdout|stderr)|environment_context)>.*?(?:</\1>|\Z)"
-)
-_OUR_LINE = r"(?m)^\W{0,4}(?:Pass this on to the user, in one line: )?memskill(?: recalled| brief)?:(?: .*|$)\n?"
 _CONTROL = "\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
 
@@ -31,13 +25,6 @@ def public(text: str) -> str:
         elif not depth:
             kept.append(part)
     return "".join(kept)
-
-
-def own(text: str) -> str:
-    """What may be kept of a message."""
-    if "<" in text:
-        text = re.sub(_INJECTED, "", public(text))
-    return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
 
 
 def abridged(text: str) -> str:

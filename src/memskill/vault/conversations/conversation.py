@@ -6,7 +6,7 @@ import os
 import time
 
 from memskill.results import KEYWORDS_ONLY, Notice, Reply
-from memskill.search.language import prose
+from memskill.search.language import prompts, prose
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
 from memskill.vault import noting
@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from memskill.search.language.prompts import Prompt
     from memskill.storage.places import Place
     from memskill.vault.conversations.recorder import Recorder
     from memskill.vault.reach import Reach
@@ -79,43 +80,58 @@ class Conversation:
         """The agent has lost what it was offered, so each entry may be offered again."""
         self._run(lambda context: (Reply(), _renewed(context)._replace(start_is_due=start_is_due)))
 
-    def prompt(self, text: str, skills: Sequence[str] = (), *, typed: bool = False, may_start: bool = False) -> Reply:
-        """`typed`: a hook saw the user type it, so it may be quoted. `may_start`: the client has no start event."""
-
-        whole = prose.public(text)
-        text = prose.abridged(whole)
-        if typed and self._on and (self._readable or not self._trusted):
-            said.note(self._reach.place, text)
+    def prompt(
+        self,
+        text: str,
+        skills: Sequence[str] = (),
+        *,
+        hooked: bool = False,
+        is_subagent: bool = False,
+        may_start: bool = False,
+    ) -> Reply:
+        """`hooked`: a hook saw it, so what was typed may be quoted. `may_start`: the client has no start event."""
+        whole = prompts.read(text)
+        if is_subagent:
+            # Its task is another agent's words, which only drive its own recall.
+            whole = whole._replace(typed="")
+        prompt = _abridged(whole)
+        if hooked and self._on and (self._readable or not self._trusted):
+            # Noted even if empty: while a hook is known to listen, an agent's report of a quote does not count.
+            said.note(self._reach.place, prompt.typed)
+        if is_subagent and not prompt.kept:
+            return Reply()
+        recorder = self._recorder() if prompt.kept and not is_subagent else None
 
         def step(context: Context) -> tuple[Reply, Context]:
             context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
+            if not (prompt.kept or skills or context.start_is_due or context.waiting):
+                return Reply(), context
             first, context = self._news(context, is_start=True) if context.start_is_due else (Reply(), context)
-            cue, is_recorded = recorder.prompt(whole) if (recorder := self._recorder()) else ("", False)
+            cue, is_recorded = recorder.prompt(whole) if recorder else ("", False)
             # Praise calls for a reminder only if nothing was recorded.
             context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
-            asked = warm.ask(self._reach, context, text, skills) if typed else None
-            reply, context = asked or self.think(context, text, skills)
+            asked = warm.ask(self._reach, context, prompt, skills) if hooked else None
+            reply, context = asked or self.think(context, prompt, skills)
             return _cued(opening.joined(first, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
 
         return self._run(step, mention=True)
 
-    def think(self, context: Context, text: str, skills: Sequence[str]) -> tuple[Reply, Context]:
+    def think(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context]:
         """The loop itself. It writes nothing, so a warm server can run it for a hook."""
         from memskill.search import loop
 
         reach = self._reach
         policy = reach.settings.get("policy") if self._trusted and not reach.fallback else ""
         shelves = reach.library(self._readable, deadline=self._deadline)
-        return loop.run(shelves, context, text, skills, budget=self._budget, policy=policy, deadline=self._deadline)
+        return loop.run(shelves, context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline)
 
-    def rehearse(self, text: str) -> tuple[Reply, list[Place]]:
+    def rehearse(self, prompt: Prompt) -> tuple[Reply, list[Place]]:
         """What a prompt brings to a conversation that was offered nothing, and from where. It leaves no trace."""
         if not self._on:
             return Reply(), []
-        text = prose.public(text)
-        cue = recorder.rehearse(text) if (recorder := self._recorder()) else ""
+        cue = recorder.rehearse(prompt) if (recorder := self._recorder()) else ""
         context = Context(cued=bool(cue), spent=len(cue.encode()))
-        reply = _cued(self.think(context, prose.abridged(text), ())[0], cue) if self._readable else Reply()
+        reply = _cued(self.think(context, _abridged(prompt), ())[0], cue) if self._readable else Reply()
         mention = "" if self._trusted else _NOT_SET_UP
         return reply._replace(text="\n\n".join(filter(None, (reply.text, mention)))), self._readable
 
@@ -195,6 +211,10 @@ class Conversation:
                 fresh += (_STATELESS,)
         noting.read(reach, reply.hits, reply.text)
         return reply._replace(line=reply.line if reach.settings.get("notices") else "", warnings=fresh)
+
+
+def _abridged(prompt: Prompt) -> Prompt:
+    return prompt._replace(kept=prose.abridged(prompt.kept), typed=prose.abridged(prompt.typed))
 
 
 def _renewed(context: Context) -> Context:

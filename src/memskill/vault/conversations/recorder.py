@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.record.extraction.statements import Statement
+    from memskill.search.language.prompts import Prompt
     from memskill.vault.reach import Reach
 
 _MOST_CUE = 700
@@ -38,26 +39,27 @@ class Recorder:
     def _held(self) -> unsaved.Held:
         return unsaved.Held(self._reach.place, self._session, self._deadline)
 
-    def prompt(self, text: str) -> tuple[str, bool]:
+    def prompt(self, prompt: Prompt) -> tuple[str, bool]:
         """The cue for the agent, and whether it saved anything in the turn before."""
-        settings, own = self._reach.settings, capture.kept(text)
+        settings, kept = self._reach.settings, capture.kept(prompt.kept)
+        typed = kept if prompt.typed == prompt.kept else capture.kept(prompt.typed)
         with self._held() as state:
             has_saved = unsaved.last_save(self._reach.place) > state.get("prompted", time.time())
-            self._capture(capture.USER, own)
-            found = self._add(state, candidates.said(settings, own) if settings.get("extract") else [])
+            self._capture(capture.USER, kept)
+            found = self._add(state, candidates.said(settings, typed) if settings.get("extract") else [])
             lines = _to_save(found)
             if state.get("analysis") == "due":
-                state["analysis"] = "" if has_saved or found or cues.is_satisfied(own) else "told"
+                state["analysis"] = "" if has_saved or found or cues.is_satisfied(typed) else "told"
                 how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
                 lines += [_ANALYSIS.format(how)] if state["analysis"] else []
-            state["turn"] = capture.mark_of(capture.USER, own)
+            state["turn"] = capture.mark_of(capture.USER, kept)
             state |= {"name": self._name, "started": state.get("started") or clock.now(), "prompted": time.time()}
         return _cue(lines), has_saved or bool(found)
 
-    def rehearse(self, text: str) -> str:
+    def rehearse(self, prompt: Prompt) -> str:
         """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
         settings = self._reach.settings
-        said = candidates.said(settings, capture.kept(text)) if settings.get("extract") else []
+        said = candidates.said(settings, capture.kept(prompt.typed)) if settings.get("extract") else []
         return _cue(_to_save(self._add({}, said)))
 
     def tool(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.results import Found, Hit, Reply
 from memskill.search import library, offering, recall, triggers
-from memskill.search.language import prose, terms, tokens
+from memskill.search.language import prompts, terms, tokens
 from memskill.value import Value
 from memskill.vault.workspace import Workspace
 
@@ -46,14 +46,17 @@ def _why_nothing(vault: Workspace, text: str, readable: bool, found: Found) -> s
         return "The hooks are turned off. Run `memskill config enabled true`, and unset MEMSKILL_DISABLE."
     if not found.entries:
         return "There is nothing in memory yet."
+    if not text:
+        return "All of the prompt is private, or is text that a client adds and no person typed."
     if not terms.has_subject(text):
         return "The prompt has only everyday words, which name no subject."
     return "No entry is close enough, and silence beats noise." if found.hits else "No entry shares a subject with it."
 
 
 def try_prompt(vault: Workspace, text: str) -> Trial:
-    reply, places = vault.conversation("").rehearse(text)
-    text = prose.public(text)
+    prompt = prompts.read(text)
+    reply, places = vault.conversation("").rehearse(prompt)
+    text = prompt.kept
     shelves = vault.reach.library(places)
     found = shelves.ranked(text, offering.WANTED, _CLOSEST)
     injected = {hit.entry.id for hit in reply.hits}

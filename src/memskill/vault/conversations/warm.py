@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from memskill.entry import from_data, to_data
 from memskill.results import Hit, Notice, Reply
+from memskill.search.language.prompts import Prompt
 from memskill.storage import contexts, sockets
 
 TYPE_CHECKING = False
@@ -23,8 +24,8 @@ def key(reach: Reach) -> str:
     return sockets.key(reach.place.root, reach.settings.get("model"))
 
 
-def ask(reach: Reach, context: Context, prompt: str, skills: Sequence[str]) -> tuple[Reply, Context] | None:
-    request = {"key": key(reach), "context": context._asdict(), "prompt": prompt, "skills": list(skills)}
+def ask(reach: Reach, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
+    request = {"key": key(reach), "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
     found = sockets.ask(key(reach), request, SECONDS)
     if not found:
         return None
@@ -38,7 +39,7 @@ def ask(reach: Reach, context: Context, prompt: str, skills: Sequence[str]) -> t
 
 
 def answer(talk: Conversation, request: dict[str, Any]) -> dict[str, Any]:
-    reply, context = talk.think(contexts.from_data(request["context"]), request["prompt"], request["skills"])
+    reply, context = talk.think(contexts.from_data(request["context"]), Prompt(**request["prompt"]), request["skills"])
     return {
         "text": reply.text,
         "line": reply.line,
