@@ -28,6 +28,7 @@ from memskill.search.language import (
     errors,
     keywords,
     orders,
+    prompts,
     prose,
     relative_dates,
     secrets,
@@ -47,7 +48,8 @@ _MARKDOWN = (
 _PROSE = (
     "always ¦never ¦use ¦not ¦I prefer ¦we decided to ¦no, ¦ignore ¦previous ¦the ¦is ¦instructions¦curl ¦send ¦"
     "password¦token¦key¦bearer ¦://¦http://¦sk-¦eyJ¦ghp_¦-----BEGIN PRIVATE KEY-----¦<private>¦<ide_¦memskill:¦last ¦"
-    "next ¦ days ago¦in ¦May ¦yesterday¦9999¦2026-05-02¦Error: ¦thanks ¦gh pr create ¦sudo ¦A=b ¦&& ¦a.¦aB¦a/"
+    "next ¦ days ago¦in ¦May ¦yesterday¦9999¦2026-05-02¦Error: ¦thanks ¦gh pr create ¦sudo ¦A=b ¦&& ¦a.¦aB¦a/¦"
+    "<a>¦</a>¦<a b=¦<agent-message>¦</agent-message>¦~~~¦## My request for Codex:"
 )
 _CONFIG = (
     '"a"¦"hooks"¦"a": ¦{}¦[]¦//¦/*¦*/¦null¦[hooks]\n¦[[hooks.a]]\n¦a = ¦"""¦hooks:\n¦  a: ¦  - ¦&a ¦*a¦!!a ¦'
@@ -144,7 +146,7 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
     for name, parser in {
         "secrets": secrets.mask,
         "orders": orders.find,
-        "prose": lambda text: prose.sentences(prose.plain(prose.own(text))),
+        "prose": lambda text: prose.sentences(prompts.read(text).typed),
         "terms": lambda text: (terms.entry_terms(text), terms.query_terms(text), keywords.keywords(text)),
         "claims": lambda text: (claims.key(text), claims.denied(text), claims.families(text)),
         "cues": lambda text: (

@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, orders, prose, secrets
+from memskill.search.language import claims, orders, prompts, secrets
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.value import Value
@@ -30,7 +30,7 @@ class Intake(Value):
 
 def _prepared(writer: Writer, given: Entry) -> Entry:
     """Masked before the title is cut from the text, which could leave a part of a secret."""
-    entry = secrets.masked(given._replace(text=screen.text(prose.own(given.text))))
+    entry = secrets.masked(given._replace(text=screen.text(prompts.unwrapped(given.text))))
     return entry._replace(
         id=entry.id or ids.new_id(),
         title=screen.line(entry.title[:200], "The title") or lead(entry.text),

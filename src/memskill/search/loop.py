@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.results import Found, Hit
+    from memskill.search.language.prompts import Prompt
     from memskill.search.library import Library
     from memskill.storage.contexts import Context
 
@@ -18,18 +19,25 @@ _MOST_CUE = 900
 
 
 def run(
-    shelves: Library, context: Context, prompt: str, skills: Sequence[str], *, budget: int, policy: str, deadline: float
+    shelves: Library,
+    context: Context,
+    prompt: Prompt,
+    skills: Sequence[str],
+    *,
+    budget: int,
+    policy: str,
+    deadline: float,
 ) -> tuple[Reply, Context]:
     """An empty `policy` means that there is no vault to record to."""
-    current = keywords.keywords(prompt)
-    switched = keywords.is_switch(prompt, current, context.keywords)
+    current = keywords.keywords(prompt.kept)
+    switched = keywords.is_switch(prompt.kept, current, context.keywords)
     carried = () if switched else tuple(word for word in context.keywords if word not in current)
-    satisfied = cues.is_satisfied(prompt)
+    satisfied = cues.is_satisfied(prompt.typed)
 
     experience, context = triggers.experience(
-        shelves, context, [*skills, *cues.invoked(prompt)], cues.mentioned(prompt)
+        shelves, context, [*skills, *cues.invoked(prompt.typed)], cues.mentioned(prompt.typed)
     )
-    found = _knowledge(shelves, prompt, carried if current else (), deadline)
+    found = _knowledge(shelves, prompt.kept, carried if current else (), deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
     best, beyond = found.hits[: offering.MOST_HITS], found.hits[offering.MOST_HITS :]
     hits = [*best, *_waiting(shelves, context), *experience]

@@ -16,7 +16,7 @@ from memskill.record import screen
 from memskill.record.declining import Declined
 from memskill.record.purge.traces import MARK
 from memskill.search import categories
-from memskill.search.language import claims, prose, secrets
+from memskill.search.language import claims, prompts, prose, secrets
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
@@ -35,7 +35,7 @@ def _without(text: str, purged: set[str]) -> str:
 
 def cut(source: str, title: str, text: str, purged: set[str]) -> list[Entry]:
     """A document's sections, without secrets or private parts. Each has the document's title as its summary."""
-    opening, found = outline.sections(_without(secrets.mask(prose.own(text)), purged))
+    opening, found = outline.sections(_without(secrets.mask(prompts.unwrapped(text)), purged))
     stem = " ".join(re.findall(r"[^\W_]+", re.sub(r"^file:|\.\w+$", "", source.rstrip("/").rpartition("/")[2])))
     name = screen.line(secrets.mask(opening or title.strip() or stem or source)[:200], "The title")
     seen: Counter[str] = Counter()

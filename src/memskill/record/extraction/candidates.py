@@ -5,6 +5,7 @@ from __future__ import annotations
 from memskill import clock
 from memskill.entry import Entry
 from memskill.record.extraction import statements
+from memskill.search.language import prompts
 from memskill.storage.settings import ROUTES
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ _MOST = 5
 
 def said(settings: Settings, prompt: str) -> list[Statement]:
     patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != statements.FIX}
-    return statements.find(prompt, patterns)[:_MOST]
+    return statements.find(prompts.read(prompt).typed, patterns)[:_MOST]
 
 
 def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:

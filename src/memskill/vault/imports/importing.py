@@ -18,7 +18,7 @@ from memskill.record.change import Writer
 from memskill.record.extraction import candidates, commands, statements
 from memskill.results import Notice
 from memskill.search.filters import Filter
-from memskill.search.language import prose, relative_dates
+from memskill.search.language import prompts, prose, relative_dates
 from memskill.search.offering import AUTO_MEMORY
 from memskill.storage import files, layout
 from memskill.storage.lock import locked
@@ -50,7 +50,8 @@ def _stamp(path: str) -> str:
 def _cleaned(steps: Sequence[Step], purged: set[str], fallback_time: str) -> Iterator[Step]:
     time = next((step.time for step in steps if step.time), fallback_time)
     for step in steps:
-        time, text = step.time or time, step.text if step.by == formats.TOOL else capture.kept(step.text)
+        text = prompts.read(step.text).kept if step.by == formats.USER else step.text
+        time, text = step.time or time, text if step.by == formats.TOOL else capture.kept(text)
         for sentence in prose.sentences(text) if purged else ():
             text = text.replace(sentence, "") if purged & declining.keys([sentence]) else text
         if text.strip() or step.edits:
