@@ -66,7 +66,7 @@ def test_memory_follows_a_renamed_folder_and_its_old_path_inherits_nothing(tmp_p
     old.rename(new)
     start(old)
     assert (texts(cwd=old), waiting(cwd=old), ask("search", "xylophone", cwd=old)["hits"]) == ([], [], [])
-    ask_as_user("init", cwd=new, *INIT)
+    ask_as_user("init", *INIT, cwd=new)
     assert (texts(cwd=new), waiting(cwd=new)) == ([INVOICES], ["A guess about gadgets"])
     assert ask("search", "xylophone", cwd=new)["hits"]
 

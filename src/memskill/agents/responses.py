@@ -63,9 +63,11 @@ def _is_idle(event: Event, place: places.Place) -> bool:
         return False
     if not event.files:
         return True
+    from memskill.record import unmerged
     from memskill.search.anchors import lookup
 
-    return lookup.finds_none(place, event.files)
+    beside = [places.beside(place), place.unmerged if unmerged.has_copies(place) and unmerged.has_any(place) else None]
+    return all(lookup.finds_none(each, event.files) for each in (place, *beside) if each)
 
 
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
@@ -87,7 +89,7 @@ def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
         if event.context in ("", event.session):
             talk.answered("")
     elif event.kind in (ANSWER, STOP, END):
-        talk.answered(event.answer)
+        talk.answered(event.answer, is_over=event.kind != ANSWER)
         if event.kind != ANSWER:
             talk.checkpoint()
         if event.kind == END:

@@ -41,7 +41,7 @@ def _pairs(text: str) -> set[str]:
 
 
 def _read(place: Place) -> dict[str, Any]:
-    """`turns` has, for each checkout, the latest prompt while it is being answered, and the answer before it."""
+    """`turns` has, for each checkout, the latest prompt while it is being answered, and the answers around it."""
     data, since = files.read_state(place.state(_FILE)), clock.later(-_LATELY)
     return {
         "prompts": [prompt for prompt in data.get("prompts", []) if prompt[0] >= since],
@@ -72,23 +72,27 @@ def note(place: Place, typed: str, session: str = "") -> None:
         if kept:
             before = data["turns"].get(place.project, {})
             # Two hook files may report one prompt.
-            follows = before.get("session") == session and before.get("prompt") in ([], kept)
-            shown = before["shown"] if follows else []
-            data["turns"][place.project] = {"time": clock.now(), "session": session, "prompt": kept, "shown": shown}
+            earlier_answer = "shown" if before.get("prompt") == kept else "answer"
+            shown = before[earlier_answer] if before.get("session") == session else []
+            turn = {"time": clock.now(), "session": session, "prompt": kept, "shown": shown, "answer": []}
+            data["turns"][place.project] = turn
 
     _change(place, add)
 
 
-def answered(place: Place, answer: str, session: str) -> None:
-    """The agent's turn is over, and with it the force of a yes."""
+def answered(place: Place, answer: str, session: str, *, is_over: bool) -> None:
+    """Once the agent's turn is over, so is the force of a yes."""
 
-    def close(data: dict[str, Any]) -> None:
-        before = data["turns"].get(place.project, {"session": session, "prompt": [], "shown": []})
-        if before["session"] == session or not before["prompt"]:
-            shown = sorted(_pairs(answer[-_MOST_SHOWN:])) if answer else []
-            data["turns"][place.project] = {"time": clock.now(), "session": session, "prompt": [], "shown": shown}
+    def add(data: dict[str, Any]) -> None:
+        turn = data["turns"].get(place.project)
+        if turn is None or (turn["session"] != session and not turn["prompt"]):
+            turn = data["turns"][place.project] = {"session": session, "prompt": [], "shown": [], "answer": []}
+        if turn["session"] == session:
+            turn["time"] = clock.now()
+            turn["answer"] = sorted(_pairs(answer[-_MOST_SHOWN:])) if answer else turn["answer"]
+            turn |= {"prompt": [], "shown": []} if is_over else {}
 
-    _change(place, close)
+    _change(place, add)
 
 
 def is_listening(place: Place) -> bool:

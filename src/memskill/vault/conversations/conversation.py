@@ -97,7 +97,7 @@ class Conversation:
         prompt = _abridged(whole)
         if hooked and self._on and (self._readable or not self._trusted):
             # Noted even if empty: while a hook is known to listen, an agent's report of a quote does not count.
-            said.note(self._reach.place, prompt.typed)
+            said.note(self._reach.place, prompt.typed, self._session)
         if is_subagent and not prompt.kept:
             return Reply()
         recorder = self._recorder() if prompt.kept and not is_subagent else None
@@ -160,9 +160,11 @@ class Conversation:
         self._reach.without_model = True
         return _cued(reply, recorder.tool(command, output, error, edits)) if (recorder := self._recorder()) else reply
 
-    def answered(self, answer: str) -> None:
+    def answered(self, answer: str, *, is_over: bool = True) -> None:
         """Capture the final answer, and keep the candidates that the agent left."""
         self._reach.without_model = True
+        if self._on and (self._readable or not self._trusted):
+            said.answered(self._reach.place, answer, self._session, is_over=is_over)
         if recorder := self._recorder():
             recorder.stop(answer)
 
