@@ -5,6 +5,7 @@ from __future__ import annotations
 from memskill import clock
 from memskill.entry import Entry
 from memskill.record.extraction import statements
+from memskill.search.language import secrets
 from memskill.storage.settings import ROUTES
 
 TYPE_CHECKING = False
@@ -19,7 +20,12 @@ _MOST = 5
 
 def said(settings: Settings, prompt: str) -> list[Statement]:
     patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != statements.FIX}
-    return statements.find(prompt, patterns)[:_MOST]
+    return [each for each in statements.find(prompt, patterns) if not _held_a_secret(each)][:_MOST]
+
+
+def _held_a_secret(statement: Statement) -> bool:
+    """The agent has the sentence as it was typed, and would be asked to save that."""
+    return secrets.MASK in secrets.mask(statement.text)
 
 
 def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
@@ -38,5 +44,5 @@ def entries(settings: Settings, found: Iterable[Statement], conversation: str, t
             source=f"conversation:{conversation}",
         )
         for each in found
-        if (route := settings.get(f"route.{each.kind}")) != "none"
+        if (route := settings.get(f"route.{each.kind}")) != "none" and not _held_a_secret(each)
     ]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
+from memskill.search.language import passwords
 from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from memskill.entry import Entry
 
@@ -45,6 +46,8 @@ _KNOWN = (
 _COLOUR = r"(?:\x1b|\^\[|\\(?:e|x1[bB]|033|u001[bB]))(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
 # So do the escapes of a string and of a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-Fa-f]))"
+# How a vault's files spell these characters in a field. Read as it stands, `right%3B` would look like a password.
+_ESCAPES = {"%25": "%", "%3B": ";", "%3E": ">", "%0A": "\n", "%2C": ",", "\\n": "\n", '\\"': '"', "\\\\": "\\"}
 _IN_URL = r"://(?P<user>[^\s/:@]{0,100}):(?P<value>[^\s/]{1,200})@(?P<host>[\w\[][\w.-]*)"
 _IN_HEADER = r"(?i)\b(?:bearer|authorization\W{1,4}(?:basic|token))\s+(?P<value>[\w.~+/=-]{16,})"
 _NAMES = ("pass", "pwd", "secret", "token", "credential")
@@ -81,10 +84,7 @@ def _assigned(text: str) -> Iterator[Secret]:
         if re.match(_STAND_IN, value) or (name == "token" and re.fullmatch(_NAME_OF_A_THING, value)):
             continue
         is_password = "pass" in name or "pwd" in name
-        mixed = re.search(r"[A-Za-z]", value) and re.search(r"[\d!#$%&@^]", value)
-        # "The password is sha256-hashed" describes one.
-        is_word = re.fullmatch(r"(?i)(?:[a-z0-9]+-)+[a-z]+ed|(?:argon|base|sha|md|pbkdf|utf)-?\d+[a-z]*", value)
-        if _is_random(value) or (is_password and mixed and not is_word):
+        if _is_random(value) or (is_password and passwords.is_mixed(value)):
             start = match.start("value")
             yield Secret(start=start, end=start + len(value), kind="password" if is_password else "key")
 
@@ -104,22 +104,40 @@ def _all(text: str) -> Iterator[Secret]:
         for match in re.finditer(_IN_HEADER, text):
             if _is_random(match["value"]):
                 yield Secret(start=match.start("value"), end=match.end("value"), kind="token")
+    escapes = [escape for escape in _ESCAPES if escape in text]
+    yield from _decoded(text, "|".join(map(re.escape, escapes)), _named) if escapes else _named(text)
+
+
+def _named(text: str) -> Iterator[Secret]:
+    """Those that only the words around them give away."""
+    lower = text.lower()
     if any(word in lower for word in _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
         yield from _assigned(text)
+    for start, end in passwords.find(text):
+        yield Secret(start=start, end=end, kind="password")
+
+
+def _decoded(text: str, code: str, finder: Callable[[str], Iterator[Secret]]) -> Iterator[Secret]:
+    """What is found once each escape is its character and each other code is gone, at its place in the text."""
+    found = list(finder(re.sub(code, lambda match: _ESCAPES.get(match[0], ""), text)))
+    if not found:
+        return
+    from bisect import bisect_left, bisect_right
+
+    starts, ends, removed = [], [], [0]
+    for match in re.finditer(code, text):
+        removed.append(removed[-1] + len(match[0]) - len(_ESCAPES.get(match[0], "")))
+        starts.append(match.start() - removed[-2])
+        ends.append(match.end() - removed[-1])
+    for secret in found:
+        before, within = removed[bisect_right(ends, secret.start)], removed[bisect_left(starts, secret.end)]
+        yield secret._replace(start=secret.start + before, end=secret.end + within)
 
 
 def _among_colours(text: str) -> Iterator[Secret]:
     """A code may stand between two words, or inside one, as when `grep` marks a match."""
-    from bisect import bisect_left, bisect_right
-
     yield from _all(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))
-    places, removed = [], [0]
-    for code in re.finditer(_COLOUR, text):
-        places.append(code.start() - removed[-1])
-        removed.append(removed[-1] + len(code[0]))
-    for secret in _all(re.sub(_COLOUR, "", text)):
-        start, end = removed[bisect_right(places, secret.start)], removed[bisect_left(places, secret.end)]
-        yield secret._replace(start=secret.start + start, end=secret.end + end)
+    yield from _decoded(text, _COLOUR, _all)
 
 
 def find(text: str) -> list[Secret]:
