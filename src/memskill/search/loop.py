@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.results import Reply
 from memskill.search import offering, pack, recall, triggers
-from memskill.search.language import cues, keywords
+from memskill.search.language import cues, keywords, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def run(
     shelves: Library, context: Context, prompt: str, skills: Sequence[str], *, budget: int, policy: str, deadline: float
 ) -> tuple[Reply, Context]:
     """An empty `policy` means that there is no vault to record to."""
-    current = keywords.keywords(prompt)
+    # Keywords are kept, and are offered to the agent as tags.
+    current = keywords.keywords(secrets.mask(prompt).replace(secrets.MASK, " "))
     switched = keywords.is_switch(prompt, current, context.keywords)
     carried = () if switched else tuple(word for word in context.keywords if word not in current)
     satisfied = cues.is_satisfied(prompt)
