@@ -11,7 +11,7 @@ from memskill.errors import UsageError
 from memskill.formats.catalog import EXPERIENCE_INDEX, STARTERS, Catalog, Category
 from memskill.record.draft import Draft
 from memskill.search import categories
-from memskill.search.language.keywords import keywords
+from memskill.search.language import negations
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2
@@ -67,7 +67,7 @@ def _rows(draft: Draft) -> list[Category]:
 
 
 def _named(draft: Draft, name: str, entry: Entry) -> Category:
-    fresh = categories.new(name, entry.tags or keywords(f"{entry.title}\n{entry.text}"))
+    fresh = categories.new(name, entry.tags or negations.tags(f"{entry.title}\n{entry.text}"))
     for row in _rows(draft):
         if name.casefold() in (row.id.casefold(), row.name.casefold(), row.file.casefold()) or row.file == fresh.file:
             return row
@@ -85,13 +85,13 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
             votes[f"{other.category}.md"] = votes.get(f"{other.category}.md", 0) + _NEIGHBOUR_VOTE
     if votes:
         return _named(draft, max(votes, key=votes.__getitem__).removesuffix(".md"), entry)
-    subject = entry.tags[:1] or keywords(entry.title) or keywords(entry.text) or ("general",)
+    subject = entry.tags[:1] or negations.tags(entry.title) or negations.tags(entry.text) or ("general",)
     return _named(draft, categories.suggest(subject).id, entry)
 
 
 def _note_path(draft: Draft, title: str) -> str:
     folder = draft.shelf.layout.notes
     taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
-    stem = categories.slug(title, "note")
+    stem = categories.file_name(title, "note")
     names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
     return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")

@@ -7,6 +7,7 @@ import re
 from memskill import limits
 from memskill.errors import RefusedError
 from memskill.formats.catalog import KNOWLEDGE_INDEX, Catalog, Category
+from memskill.search.language import negations
 from memskill.search.language.stems import stems
 from memskill.search.language.terms import words
 from memskill.search.language.words import STOP
@@ -34,7 +35,8 @@ def listed(root: str) -> list[Category]:
 
 
 def _keywords(category: Category) -> list[str]:
-    listed = [*category.keywords, category.id, *_ALSO.get(category.id, "").split()]
+    subjects = (keyword for keyword in category.keywords if not negations.is_one(keyword))
+    listed = [*subjects, category.id, *_ALSO.get(category.id, "").split()]
     return [*listed, *(part for keyword in listed if "/" in keyword for part in keyword.split("/"))]
 
 
@@ -55,23 +57,41 @@ def fits(categories: Sequence[Category], text: str) -> dict[str, int]:
     return {file: count for file, count in counts.items() if count}
 
 
-def slug(text: str, fallback: str) -> str:
-    """A file name that is the same, and legal, on every system."""
+def parts(text: str) -> list[str]:
+    """The words of a text as a file's name spells them."""
     spelled = " ".join(words(text.casefold())).replace("++", "pp").replace("#", "sharp")
-    name = "-".join(re.findall(r"[^\W_]+", spelled)).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
+    return re.findall(r"[^\W_]+", spelled)
+
+
+def slug(text: str, fallback: str) -> str:
+    """A file name that is the same, and legal, on every system. Files are found again by it, so it must not change."""
+    name = "-".join(parts(text)).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
     return f"{name}-{fallback}" if re.fullmatch(_RESERVED, name) else name or fallback
+
+
+def file_name(text: str, fallback: str) -> str:
+    """The name for a new file that people will read. It keeps the text's negation, even where it is cut short."""
+    text = negations.spelled(text)
+    name, whole = slug(text, fallback), parts(text)
+    if len("-".join(whole).encode()) <= _LONGEST_SLUG:
+        return name
+    # The last word may be half of one.
+    kept = whole[: name.count("-")]
+    lost = negations.cut_off(kept, whole[len(kept) :])
+    return "-".join([*kept, slug(" ".join(lost), fallback)]) if lost else name
 
 
 def new(name: str, keywords: Sequence[str]) -> Category:
     # A link whose file starts with `skill-` means the experience folder.
-    category = re.sub("^skill-", "skills-", slug(name, "notes"))
+    category = re.sub("^skill-", "skills-", file_name(name, "notes"))
     shown = name if name != name.casefold() else name.replace("-", " ").title()
     return Category(id=category, name=shown, keywords=tuple(keywords), file=f"{category}.md")
 
 
 def suggest(keywords: Sequence[str]) -> Category:
     """A category for a subject that has none."""
-    return new(" ".join(keywords[:2]), keywords)
+    subjects = [n for n, keyword in enumerate(keywords) if not negations.is_one(keyword)][:2]
+    return new(" ".join(keywords[: max(subjects, default=0) + 1]), keywords)
 
 
 def suggestion(root: str, keywords: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
