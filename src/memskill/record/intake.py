@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memskill import clock, counting, ids
-from memskill.entry import Entry, lead
+from memskill.entry import Entry
 from memskill.record import anchoring, proposing, remember, replacing, route, screen
 from memskill.record.change import Writer
 from memskill.record.declining import Declined
@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, orders, prose, secrets
+from memskill.search.language import claims, negations, orders, prose, secrets
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.value import Value
@@ -33,7 +33,7 @@ def _prepared(writer: Writer, given: Entry) -> Entry:
     entry = secrets.masked(given._replace(text=screen.text(prose.own(given.text))))
     return entry._replace(
         id=entry.id or ids.new_id(),
-        title=screen.line(entry.title[:200], "The title") or lead(entry.text),
+        title=screen.line(entry.title[:200], "The title") or negations.title(entry.text),
         date=entry.date or clock.today(),
         created=entry.created or remember.now(),
         source=entry.source or "conversation",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memskill import clock, ids, kinds
-from memskill.entry import Entry, lead
+from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import topic
 from memskill.record import anchoring, linking, policy, proposing, replacing, route, screen
@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, overlap
+from memskill.search.language import claims, negations, overlap
 from memskill.search.language.keywords import keywords
 
 _MOST_KEYWORDS = 6
@@ -26,7 +26,12 @@ def now() -> str:
 
 def default_tags(entry: Entry) -> tuple[str, ...]:
     """mem-skill expects keywords on every entry."""
-    return keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
+    return negations.tags(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
+
+
+def has_default_tags(entry: Entry) -> bool:
+    """Older entries have them without their negations."""
+    return entry.tags in (default_tags(entry), keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS))
 
 
 def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:
@@ -38,7 +43,7 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
         writer.require_history("a write under the auto policy")
     entry = given._replace(
         id=ids.new_id(),
-        title=given.title or lead(given.text),
+        title=given.title or negations.title(given.text),
         type=given.type or ("experience" if given.skill else "lesson"),
         source=given.source or "conversation",
         date=clock.today(),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from memskill import clock, kinds
-from memskill.entry import Entry, differences, lead
+from memskill.entry import Entry, differences
 from memskill.errors import ConflictError, UsageError
 from memskill.record import anchoring, linking, policy, proposing, remember, route, screen
 from memskill.record.change import Writer
@@ -14,7 +14,7 @@ from memskill.record.declining import FORGOTTEN, Declined
 from memskill.record.draft import Draft
 from memskill.record.replay import INCIDENTAL
 from memskill.results import Saved
-from memskill.search.language import secrets
+from memskill.search.language import negations, secrets
 from memskill.storage import inbox
 
 
@@ -70,9 +70,9 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
 
 def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
     """A title and keywords that were made from the text are made again, so that the old wording stops matching."""
-    if new.text != old.text and "title" not in given and old.title == lead(old.text) and old.created:
-        new = new._replace(title=lead(new.text))
-    if "tags" not in given and old.tags and old.tags == remember.default_tags(old):
+    if new.text != old.text and "title" not in given and negations.has_made_title(old) and old.created:
+        new = new._replace(title=negations.title(new.text))
+    if "tags" not in given and old.tags and remember.has_default_tags(old):
         new = new._replace(tags=remember.default_tags(new))
     return new
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from memskill.entry import TYPES, lead
+from memskill.entry import TYPES
+from memskill.search.language import negations
 from memskill.vault import writes
 from memskill.vault.viewing import browsing
 from memskill.vault.workspace import Workspace
@@ -47,7 +48,7 @@ def supersede(desk: Desk, given: Given) -> dict[str, Any]:
         old = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
         kept = {name: getattr(old, name) for name in ("category", "skill", "namespace", "sensitivity")}
         # A title that was made from the old text would state the old fact.
-        kept["title"] = "" if old.title == lead(old.text) else old.title
+        kept["title"] = "" if negations.has_made_title(old) else old.title
         fields: dict[str, Any] = {
             "text": "",
             "type": old.type if old.type in TYPES else "note",
