@@ -102,12 +102,16 @@ class DefaultEngine:
 
     def _find_reranker(self) -> list[Notice]:
         """The first deep search downloads the cross-encoder, unless the vault does without models."""
-        if self._rerank is None and not self._no_rerank:
+        if self._rerank is None:
             from memskill.search.models import loading, names
 
             name = names.reranker(self._reranker)
             try:
                 files = loading.ready(name)
+                # A download that failed is not tried again, but another process may have made it since.
+                if files is None and self._no_rerank:
+                    return self._no_rerank
+                self._no_rerank = []
                 if files is None and not self._usable:
                     raise ModelError(f"{name} is not downloaded. Set a model up with `memskill init` first.")
                 self._rerank = loading.reranker(files or loading.fetch(name, progress=sys.stderr.isatty())).score

@@ -102,9 +102,23 @@ class _Reach(Reach):
         nowhere = os.path.join(os.devnull, os.path.basename(place.project))
         super().__init__(place._replace(project=nowhere), by=AGENT, personal=False, mounts=False)
         self.token = NOBODY
-        self.own = ScopedShelf(self.place, engines.make(place, self.settings, without_model=False))
+        self._served = place
+        self.own, self._chosen = self._new_shelf(), self._engine_settings()
         # No hook listens there, so a quote may permit a write and never confirms one.
         self._unheard = Place(root=nowhere, kind="project", project=nowhere)
+
+    def _new_shelf(self) -> ScopedShelf:
+        return ScopedShelf(self.place, engines.make(self._served, self.settings, without_model=False))
+
+    def read_settings(self) -> None:
+        """The model or the engine may be changed while the server runs."""
+        self.settings = _Settings(self.place)
+        if self._chosen != (chosen := self._engine_settings()):
+            self.own.close()
+            self.own, self._chosen = self._new_shelf(), chosen
+
+    def _engine_settings(self) -> list[str]:
+        return [self.settings.get(name) for name in ("model", "reranker", "engine")]
 
     def shelf(self, place: Place) -> ScopedShelf:
         if place != self.place:
@@ -143,7 +157,8 @@ class Remote(Workspace):
     @contextmanager
     def used_by(self, token: Token) -> Iterator[Remote]:
         reach = self._reach
-        reach.token, reach.settings = token, _Settings(reach.place)
+        reach.read_settings()
+        reach.token = token
         try:
             with reach.own.within(Scope(namespaces=token.scope)):
                 yield self

@@ -15,6 +15,26 @@ if TYPE_CHECKING:
 _WAIT_SECONDS = 30
 
 
+class _Connection(sqlite3.Connection):
+    file: tuple[str, tuple[int, int] | None] | None = None  # its path, and which file was there when it was opened
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def is_replaced(db: sqlite3.Connection) -> bool:
+    """Whether another process deleted the file or made it anew. SQLite would go on with the one that it has open."""
+    if not isinstance(db, _Connection) or db.file is None or db.in_transaction:
+        return False
+    path, opened = db.file
+    return _identity(path) != opened
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     return not is_busy(error) and not isinstance(error, sqlite3.ProgrammingError)
 
@@ -103,7 +123,13 @@ def write_if_free(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[obje
 
 
 def _open(path: str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    before = _identity(path)
+    db = sqlite3.connect(
+        path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+    )
+    if path != ":memory:":
+        db.file = path, before or _identity(path)
+    return db
 
 
 def _prepare(db: sqlite3.Connection, schema: str, version: int) -> sqlite3.Connection:

@@ -94,6 +94,8 @@ class Vectors:
         generation = index.generation
         if generation == self._complete:
             return 0
+        # Other processes fill the backlog too, and a new vector does not change the generation.
+        self._loaded = ""
         backlog = self._backlog(index)
         end = time.monotonic() + (float("inf") if seconds is None else seconds)
         done = 0
@@ -106,7 +108,6 @@ class Vectors:
             if not database.write_if_free(index.db, sql, rows, end):
                 break
             done += len(rows)
-            self._loaded = ""
             if progress:
                 progress("Embedding", done, len(backlog))
             if time.monotonic() > end:
