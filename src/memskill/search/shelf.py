@@ -68,6 +68,8 @@ class Shelf:
         self._mending(lambda: self._refresh(deadline, progress))
 
     def _refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
+        if self._index and database.is_replaced(self._index.db):
+            self.close()
         if self._watch and self._watch.is_silent():
             return
         self.layout = layout.read(self.place.root)
