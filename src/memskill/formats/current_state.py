@@ -25,18 +25,28 @@ class Drift(Value):
     reason: str
 
 
+def _seen(line: str) -> str:
+    return line if line.startswith("  ") else markup.plain(line).lstrip()
+
+
 def _marker(lines: list[str]) -> tuple[int, re.Match[str] | None]:
-    return next(((n, m) for n, line in enumerate(lines) if (m := _MARKER.match(line))), (0, None))
+    return next(((n, m) for n, line in enumerate(lines) if (m := _MARKER.match(_seen(line)))), (0, None))
 
 
 def _bullets(lines: list[str], marker: int) -> tuple[int, int]:
-    ends = (n for n in range(marker, len(lines)) if markup.is_rule(lines[n]) or lines[n].startswith("## "))
+    ends = (
+        n for n in range(marker, len(lines)) if markup.is_rule(lines[n]) or markup.after("##", lines[n]) is not None
+    )
     start, end = markup.trimmed(lines, marker + 1, next(ends, len(lines)))
     return (marker + 1, marker + 1) if start == end else (start, end)
 
 
 def _citation(entry: Entry) -> str:
     return f"→ {entry.date} *{entry.title}*"
+
+
+def _ends_with(line: str, citations: Sequence[str]) -> bool:
+    return markup.plain(line).rstrip().endswith(tuple(map(markup.plain, citations)))
 
 
 def _pointers(entries: Sequence[Entry]) -> dict[str, str]:
@@ -62,7 +72,7 @@ def follow(document: Document, before: list[Entry], after: list[Entry], *, is_em
         return
     start, end = _bullets(lines, at)
     gone = tuple(old.keys() - new.keys())
-    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
+    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not _ends_with(line, gone)]
     added = [line for citation, line in new.items() if citation not in old]
     document.splice(start, end, [*added, *kept] or [journal.NOTHING_SETTLED])
     count = f"; decisions: {max(0, int(marker[2]) + gained)}" if marker[2] else ""
@@ -70,7 +80,7 @@ def follow(document: Document, before: list[Entry], after: list[Entry], *, is_em
 
 
 def cites(lines: Sequence[str], entry: Entry) -> bool:
-    return any(line.rstrip().endswith(_citation(entry)) for line in lines)
+    return any(_ends_with(line, [_citation(entry)]) for line in lines)
 
 
 def counted(lines: list[str]) -> int | None:
@@ -101,7 +111,7 @@ def settle(
     start, end = _bullets(lines, at)
     holding = _pointers(entries)
     gone = tuple({_citation(entry) for entry in former} - holding.keys())
-    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
+    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not _ends_with(line, gone)]
     kept = [*(line for cited, line in _pointers(listed).items() if not any(cited in each for each in kept)), *kept]
     # Our own lines follow the order of the entries, in the places that such lines have.
     present, generated = set(kept), set(holding.values())
@@ -136,8 +146,8 @@ def regenerate(document: Document, entries: list[Entry], first_entry: int | None
     at, marker = _marker(lines)
     if marker:
         document.splice(at, at + 1, [fresh])
-    elif _HEADING in lines[:first_entry]:
-        at = lines.index(_HEADING) + 2
+    elif headings := [n for n, line in enumerate(lines[:first_entry]) if markup.is_heading(line, _HEADING)]:
+        at = headings[0] + 2
         document.splice(at - 1, at - 1, ["", fresh])
     else:
         head = range(frontmatter.span(lines), len(lines) if first_entry is None else first_entry)
@@ -157,7 +167,7 @@ def regenerate(document: Document, entries: list[Entry], first_entry: int | None
     start, end = _bullets(lines, at)
     holding = _pointers(entries)
     gone = tuple({_citation(entry) for entry in entries if entry.status == "superseded"} - holding.keys())
-    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not line.rstrip().endswith(gone)]
+    kept = [line for line in lines[start:end] if line != journal.NOTHING_SETTLED and not _ends_with(line, gone)]
     cited = " ".join(" ".join(kept).split())
     added = [line for citation, line in holding.items() if citation not in cited]
     document.splice(start, end, [*added, *kept] or [journal.NOTHING_SETTLED])

@@ -6,7 +6,7 @@ import re
 
 from memskill import clock
 from memskill.entry import CONFIDENCES, LIST_FIELDS, STATUSES, Entry
-from memskill.formats import days
+from memskill.formats import days, markup
 from memskill.ids import is_id
 
 TYPE_CHECKING = False
@@ -21,8 +21,10 @@ STORED = (
     *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
 )
 
-_COMMENT = re.compile(r"<!-- memskill (.*)-->\s*$")
 _FIRST_ID = re.compile(r"<!-- memskill id: ([a-z0-9]{8});(?!.* id:).*-->$")
+_TIMES = ("created", "valid_from", "valid_to", "expires")
+_DAYS = ("updated", "review_after")
+_READ_AS_SEEN = frozenset(("id", "type", "confidence", "status", *_TIMES, *_DAYS))
 _ESCAPES = {"%": "%25", ";": "%3B", ">": "%3E", "\n": "%0A", ",": "%2C"}
 _UNESCAPES = {code: char for char, code in _ESCAPES.items()}
 
@@ -35,15 +37,20 @@ def _unescape(text: str) -> str:
     return re.sub("%(?:25|3B|3E|0A|2C)", lambda m: _UNESCAPES[m[0]], text) if "%" in text else text
 
 
+def _comment(line: str) -> str | None:
+    """What stands in the comment that this line is."""
+    inside = (markup.own_comment(line) or "").rstrip().rstrip(markup.BLANKS)
+    return inside[:-3] if inside.endswith("-->") else None
+
+
 def find(lines: list[str]) -> int | None:
     """The index of a block's comment line."""
-    return next((n for n, line in enumerate(lines) if _COMMENT.match(line)), None)
+    return next((n for n, line in enumerate(lines) if "memskill" in line and _comment(line) is not None), None)
 
 
 def _pairs(line: str) -> dict[str, str]:
-    match = _COMMENT.match(line)
-    parts = (part.partition(":") for part in match[1].split(";")) if match else ()
-    return {key.strip(): value.strip() for key, _, value in parts if key.strip()}
+    parts = (part.partition(":") for part in (_comment(line) or "").split(";"))
+    return {name: value.strip().lstrip(markup.BLANKS) for key, _, value in parts if (name := markup.plain(key).strip())}
 
 
 def read(lines: list[str]) -> dict[str, Any]:
@@ -105,6 +112,8 @@ def _check(name: str, value: Any) -> str | tuple[str, ...]:
         return tuple(item for item in (value if isinstance(value, list) else [value]) if item and isinstance(item, str))
     if not isinstance(value, str):
         return ""
+    if name in _READ_AS_SEEN:
+        value = markup.plain(value).strip()
     if name in ("confidence", "status"):
         word = value.strip("`*_ ").lower()
         return word if word in (CONFIDENCES if name == "confidence" else STATUSES) else ""
@@ -112,9 +121,9 @@ def _check(name: str, value: Any) -> str | tuple[str, ...]:
         return value.lower() if is_id(value) else ""
     if name == "id":
         return value if is_id(value) else ""
-    if name in ("created", "valid_from", "valid_to", "expires"):
+    if name in _TIMES:
         return clock.parse(value) or clock.parse(days.read(value)) or ""
-    return days.read(value) if name in ("updated", "review_after") else value
+    return days.read(value) if name in _DAYS else value
 
 
 def split_tags(text: str) -> tuple[str, ...]:

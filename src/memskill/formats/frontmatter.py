@@ -10,6 +10,7 @@ import re
 from functools import lru_cache
 
 from memskill import limits
+from memskill.formats import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,18 +26,55 @@ _ANY_CASE = frozenset(("title", "name", "description", "type", "tags", "status",
 _NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
 
+def _fence(line: str) -> str:
+    return line.rstrip() if line.isascii() or line.startswith("  ") else markup.plain(line).strip()
+
+
+def _spaced(line: str) -> str:
+    """A line with ordinary spaces around its key or its dash, which is all that YAML takes. The value stays."""
+    if (item := markup.after("-", line)) is not None:
+        return f"- {item}"
+    name, colon, value = line.partition(":")
+    if colon and not value[:1].strip(markup.BLANKS) and line[0] not in "\"'#":
+        return f"{markup.plain(name)}: {value.lstrip(markup.BLANKS)}".rstrip()
+    return line
+
+
+def _plain(lines: list[str]) -> list[str]:
+    """The lines of frontmatter as their writer saw them."""
+    found = []
+    top = ""  # the value of the last outermost key
+    for line in lines:
+        text = line.lstrip(markup.BLANKS)
+        if (line.isascii() and "\t" not in line) or (top.startswith(("|", ">")) and line.startswith("  ")):
+            found.append(line)
+        else:
+            lead = line[: len(line) - len(text)]
+            depth = lead.count(" ") if "  " in lead else len(markup.plain(lead.replace("\t", "  ")))
+            # Only a key with no value of its own has keys under it.
+            is_stray = "  " not in lead and top[:1] not in ("", "#", "|", ">") and _KEY.match(_spaced(text))
+            found.append(" " * (depth if markup.is_indented(line) and not is_stray else 0) + _spaced(text))
+        if (key := _KEY.match(found[-1])) and not key[1]:
+            top = found[-1][key.end() :]
+        elif len(found) == 1:
+            top = found[-1]
+    return found
+
+
 def opens(lines: list[str]) -> bool:
     """Whether the lines start like frontmatter, closed or not."""
+    if not lines or _fence(lines[0]) != "---":
+        return False
     first = next((line for line in lines[1:] if line.strip() and not line.startswith("#")), "")
-    return bool(lines) and lines[0].rstrip() == "---" and (_KEY.match(first) is not None or first.rstrip() == "---")
+    return _KEY.match(_plain([first])[0]) is not None or _fence(first) == "---"
 
 
 def span(lines: list[str]) -> int:
     """How many lines the frontmatter takes, fences included."""
-    if not lines or lines[0].rstrip() != "---":
+    if not lines or _fence(lines[0]) != "---":
         return 0
-    end = next((n + 1 for n, line in enumerate(lines) if n and line.rstrip() in ("---", "...")), 0)
-    return end if opens(lines) or any(_KEY.match(line) for line in lines[:end]) else 0
+    end = next((n + 1 for n, line in enumerate(lines) if n and _fence(line) in ("---", "...")), 0)
+    return end if opens(lines) or any(_KEY.match(line) for line in _plain(lines[:end])) else 0
 
 
 def _chunks(lines: list[str], start: int, end: int) -> dict[str, tuple[int, int]]:
@@ -58,6 +96,7 @@ def read(lines: list[str]) -> tuple[dict[str, Any], list[int]]:
     """The values by key, and the lines that are not valid YAML. Those are read as they are written."""
     broken: list[int] = []
     end = span(lines) - 1
+    lines = _plain(lines[: end + 1])
     first = next((n for n in range(1, end) if lines[n].strip() and not lines[n].startswith("#")), None)
     if first is not None and not _KEY.match(lines[first]):
         broken.append(first)
@@ -126,6 +165,14 @@ def scalar(text: str) -> str:
 
 def write(head: list[str], name: str, value: str | Sequence[str], *, under: str = "") -> list[str]:
     """Frontmatter lines with one key set, or removed if the value is empty. `under` names its parent key."""
+    seen = _plain(head)
+    written: dict[str, list[str]] = {}
+    for line, raw in zip(seen, head, strict=True):
+        written.setdefault(line, []).append(raw)
+    return [written[line].pop(0) if written.get(line) else line for line in _with_key(seen, name, value, under)]
+
+
+def _with_key(head: list[str], name: str, value: str | Sequence[str], under: str) -> list[str]:
     lines = list(head) or ["---", "---"]
     start, end, indent = 1, len(lines) - 1, ""
     if under:

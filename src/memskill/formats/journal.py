@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 NO_ENTRIES = "*(no entries yet)*"
 NOTHING_SETTLED = "- *(nothing settled yet)*"
 
-_SEPARATOR = re.compile(r"\A\s*(?:[—–:-](?:\s+|$))?")
-_FIELD = re.compile(r"([-*] \*\*([\w ]{1,30})(?::\*\*|\*\*:))[ \t]*(.*)")
+_BLANK = rf"[\s{markup.BLANKS}]"
+_SEPARATOR = re.compile(rf"\A{_BLANK}*(?:[—–:-](?:{_BLANK}+|$))?")
+_FIELD = re.compile(
+    rf"(?!  )({_BLANK}*+[-*]{_BLANK}++\*\*([\w{markup.BLANKS}]{{1,30}})"
+    rf"(?::{_BLANK}*+\*\*|\*\*{_BLANK}*+:)){_BLANK}*(.*)"
+)
 # The label of each field that a journal shows, in order.
 _LABEL_OF = {
     "type": "type",
@@ -32,16 +36,20 @@ _LABEL_OF = {
 
 def _heading(line: str) -> tuple[str, str]:
     """Its day as it is written, and its title."""
-    day = days.opening(line[3:])
-    return day, _SEPARATOR.sub("", line[3 + len(day) :]).strip()
+    heading = markup.after("##", line) or ""
+    day = days.opening(markup.plain(heading))
+    end = len(day)
+    while missing := len(day) - len(markup.plain(heading[:end])):
+        end += missing
+    return day, _SEPARATOR.sub("", heading[end:]).strip()
 
 
 def spans(document: Document) -> list[tuple[int, int]]:
     lines = document.lines
     inside = markup.hidden(lines, lambda n: document.report(n, "this code fence is never closed"))
-    starts = [n for n, line in enumerate(lines) if line.startswith("## ") and n not in inside and _heading(line)[0]]
+    starts = [n for n, line in enumerate(lines) if "##" in line and n not in inside and _heading(line)[0]]
     for n in starts:
-        if doubt := days.doubt(lines[n][3:]):
+        if doubt := days.doubt(_heading(lines[n])[0]):
             document.report(n, doubt)
     return markup.sections(lines, starts, inside)
 
@@ -72,7 +80,7 @@ def place(document: Document, newest: int | None) -> int:
 
 def with_link_to_months(lines: list[str]) -> tuple[int, list[str]]:
     """Where a journal gets its line about the month files, and that line; none if it has one."""
-    at = next((n for n, line in enumerate(lines) if line.startswith("## ")), len(lines))
+    at = next((n for n, line in enumerate(lines) if markup.after("##", line) is not None), len(lines))
     return at, [] if any("journal/" in line for line in lines[:at]) else ["Older entries: [journal/](journal/)", ""]
 
 
@@ -82,8 +90,8 @@ def _outline(lines: list[str]) -> tuple[dict[str, int], int]:
     end, comment = 1, fields.find(lines)
     for n, line in enumerate(lines[1:], 1):
         if field := _FIELD.match(line):
-            found.setdefault(field[2].lower(), n)
-        elif not line.strip() and not found:
+            found.setdefault(markup.plain(field[2]).strip().lower(), n)
+        elif not markup.plain(line).strip() and not found:
             continue
         elif n != comment:
             break
@@ -140,7 +148,8 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
 
 
 def _breaks_out(line: str) -> bool:
-    return line.startswith(("# ", "## ", "<!--")) or markup.is_rule(line) or _FIELD.match(line) is not None
+    is_marked = line.startswith("<!--") or any(markup.after(mark, line) is not None for mark in ("#", "##", "<!--"))
+    return is_marked or markup.is_rule(line) or _FIELD.match(line) is not None
 
 
 def _set(lines: list[str], field: str, entry: Entry) -> None:

@@ -11,7 +11,51 @@ if TYPE_CHECKING:
 _FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)$")
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})\s*$")
 _MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
-_OWN_COMMENT = "<!-- memskill "
+
+# Option+Space, a word processor or a web page leaves these, and nobody can tell them from a space or from nothing.
+_SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+_UNSEEN = "\xad\u180e\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_ODD = _SPACES + _UNSEEN
+BLANKS = " \t" + _ODD
+_PLAIN = str.maketrans("\t" + _SPACES, " " * (len(_SPACES) + 1), _UNSEEN)
+
+
+def plain(text: str) -> str:
+    """As it looks: with ordinary spaces, and without what has no width. It is for comparing, never for writing."""
+    return text if text.isascii() and "\t" not in text else text.translate(_PLAIN)
+
+
+def after(mark: str, line: str) -> str | None:
+    """What follows the mark with which a line opens, such as `##`. Two ordinary spaces make a line part of a text."""
+    if mark not in line or line.startswith("  "):
+        return None
+    before, _, rest = line.partition(mark)
+    return rest.lstrip(BLANKS) if rest and rest[0] in BLANKS and not before.strip(BLANKS) else None
+
+
+def is_heading(line: str, heading: str) -> bool:
+    """Whether a line looks like this heading of the second level."""
+    return plain(after("##", line) or "").split() == heading.split()[1:]
+
+
+def is_indented(line: str) -> bool:
+    """Whether it may be code or a nested list. One stray space is no indent."""
+    lead = line[: len(line) - len(line.lstrip(BLANKS))]
+    return "\t" in lead or len(plain(lead)) > 1
+
+
+def bullet(line: str) -> str | None:
+    """What an outermost bullet says."""
+    if line.startswith(("- ", "* ", "+ ")):
+        return line[2:]
+    mark = line.lstrip(BLANKS)[:1]
+    return after(mark, line) if mark in ("-", "*", "+") and not is_indented(line) else None
+
+
+def own_comment(line: str) -> str | None:
+    """What follows `<!-- memskill`."""
+    comment = after("<!--", line)
+    return after("memskill", comment) if comment else None
 
 
 def hidden(lines: list[str], unclosed: Callable[[int], None] | None = None) -> dict[int, str]:
@@ -22,6 +66,7 @@ def hidden(lines: list[str], unclosed: Callable[[int], None] | None = None) -> d
     found: dict[int, str] = {}
     endless: set[str] = set()
     resume = 0
+    lines = [line if line.isascii() or is_indented(line) else line.lstrip(_ODD) for line in lines]
     for start, line in [(n, line) for n, line in enumerate(lines) if line.startswith(("```", "~~~", "<!--"))]:
         if start < resume:
             continue
@@ -48,13 +93,13 @@ def _closing(lines: list[str], start: int, mark: str) -> int | None:
     """The line that closes a block: None if something shows that it was left open, `len(lines)` if none does."""
     for n in range(start + (mark != "<!--"), len(lines)):
         line = lines[n]
-        if n > start and line.startswith(_OWN_COMMENT + "id:") and lines[n - 1].startswith("## "):
+        if n > start and (own_comment(line) or "").startswith("id:") and after("##", lines[n - 1]) is not None:
             return None
         if mark == "<!--":
             if "-->" in line:
                 return n
         elif mark in line[: len(mark) + 3] and line.lstrip(" ").startswith(mark):
-            if not line.strip().strip(mark[0]):
+            if not line.strip().strip(BLANKS + mark[0]):
                 return n
             if line.startswith(mark) and line[len(mark)].isalpha():
                 return None
@@ -62,7 +107,7 @@ def _closing(lines: list[str], start: int, mark: str) -> int | None:
 
 
 def is_rule(line: str) -> bool:
-    return _RULE.match(line) is not None
+    return _RULE.match(line if line.isascii() else line.strip(_ODD)) is not None
 
 
 def sections(lines: list[str], starts: list[int], inside: dict[int, str]) -> list[tuple[int, int]]:
@@ -78,7 +123,7 @@ def sections(lines: list[str], starts: list[int], inside: dict[int, str]) -> lis
 
 def _is_filler(line: str, inside: str | None) -> bool:
     if inside:
-        return inside == "comment" and not line.startswith(_OWN_COMMENT)
+        return inside == "comment" and own_comment(line) is None
     return not line.strip() or is_rule(line) or _MARKER.match(line) is not None
 
 
@@ -122,8 +167,8 @@ def leaks(lines: list[str]) -> bool:
     opened: list[int] = []
     inside = hidden([line.lstrip(" ") for line in lines], opened.append)
     hidden(lines, opened.append)
-    comment = any(line.lstrip().startswith("<!--") and n not in inside for n, line in enumerate(lines))
-    return bool(opened) or comment or any(_MARKER.match(line) or line.startswith(_OWN_COMMENT) for line in lines)
+    comment = any(line.lstrip().lstrip(BLANKS).startswith("<!--") and n not in inside for n, line in enumerate(lines))
+    return bool(opened) or comment or any(_MARKER.match(line) or own_comment(line) for line in lines)
 
 
 def quote(lines: list[str]) -> list[str]:

@@ -23,11 +23,15 @@ def line_for(entry: Entry) -> str:
     return f"- [{title}]({name})" + (f" — {hook}" if hook and hook != entry.title else "")
 
 
+def _is_row(line: str) -> bool:
+    return line.startswith("|") or markup.bullet(line) is not None
+
+
 def _rows(document: Document, entry: Entry) -> list[int]:
     name = entry.path.rpartition("/")[2]
     marks = (f"]({name})", f"](./{name})", f"]({name.replace(' ', '%20')})", f"`{name}`")
     lines = document.lines
-    return [n for n, line in enumerate(lines) if line.startswith(("- ", "* ", "|")) and any(m in line for m in marks)]
+    return [n for n, line in enumerate(lines) if any(m in line for m in marks) and _is_row(line)]
 
 
 def lists(document: Document, entry: Entry) -> bool:
@@ -75,6 +79,10 @@ def own_text(lines: list[str]) -> str:
         for n, line in enumerate(lines)
         if inside.get(n) != "comment"
         and not line.startswith("|")
-        and not re.match(r"[-*] (?:\[|`[^`./]*[./][^`]*`)", line)
+        and not re.match(r"\[|`[^`./]*[./][^`]*`", markup.bullet(line) or "")
     ]
-    return "\n".join(said).strip() if any(line.strip() and not line.startswith("#") for line in said) else ""
+    return (
+        "\n".join(said).strip()
+        if any(line.strip() and not line.lstrip(markup.BLANKS).startswith("#") for line in said)
+        else ""
+    )

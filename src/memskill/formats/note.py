@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from memskill.formats.document import Document
 
 _CONNECTIONS = "## Connections"
-_CONNECTION = re.compile(r"- " + links.WIKILINK.pattern + r"(?:\s+[—–-]\s++((?:.*\S)?))?\s*$")
+_CONNECTION = re.compile(links.WIKILINK.pattern + r"(?:\s+[—–-]\s++((?:.*\S)?))?\s*$")
 # Auto-memory knows four types. The entry's own is kept beside the nearest of them.
 _NATIVE_TYPE = {"preference": "feedback", "feedback": "feedback", "user": "user", "reference": "reference"}
 # Keys of other tools that mean one of our fields. When a note has one, it wins, and it is the one that is edited.
@@ -38,9 +38,9 @@ def spans(document: Document) -> list[tuple[int, int]]:
     if frontmatter.opens(lines) and not frontmatter.span(lines):
         document.report(0, "the frontmatter is never closed; add a line of --- after it")
     head, broken = frontmatter.read(lines)
-    written = _text(head.get("created") or head.get("date"))
+    written = markup.plain(_text(head.get("created") or head.get("date")))
     if doubt := days.doubt(written):
-        document.report(next((n for n, line in enumerate(lines) if written in line), 0), doubt)
+        document.report(next((n for n, line in enumerate(lines) if written in markup.plain(line)), 0), doubt)
     for n in broken:
         document.report(n, "this is not valid YAML, so it was read as plain text; put the value in quotes")
     return [(0, len(lines))]
@@ -65,7 +65,7 @@ def _outline(lines: list[str], head: dict[str, Any]) -> tuple[int | None, int, i
     """The line of the H1 that is the title, the span of the text, and where the closing list of links starts."""
     start, end = markup.trimmed(lines, frontmatter.span(lines), len(lines))
     heading = None
-    if start < end and lines[start].startswith("# ") and not _text(head.get("title")):
+    if start < end and markup.after("#", lines[start]) is not None and not _text(head.get("title")):
         heading, start = start, start + 1
     connections = _connections(lines, start, end)
     first, last = markup.trimmed(lines, start, connections)
@@ -74,13 +74,13 @@ def _outline(lines: list[str], head: dict[str, Any]) -> tuple[int | None, int, i
 
 def _connections(lines: list[str], start: int, end: int) -> int:
     at = end
-    while at > start and (not lines[at - 1].strip() or _CONNECTION.match(lines[at - 1])):
+    while at > start and (not lines[at - 1].strip() or _link(lines[at - 1])):
         at -= 1
-    return at - 1 if start < at < end and lines[at - 1].rstrip() == _CONNECTIONS else end
+    return at - 1 if start < at < end and markup.is_heading(lines[at - 1], _CONNECTIONS) else end
 
 
 def _link(line: str) -> Link | None:
-    match = _CONNECTION.match(line)
+    match = _CONNECTION.match(markup.after("-", line) or "")
     return Link(target=match[1], note=match[2] or "") if match else None
 
 
@@ -101,7 +101,11 @@ def identify(lines: list[str], path: str) -> tuple[str, str]:
 
 def _title(lines: list[str], head: dict[str, Any], path: str) -> str:
     heading = _outline(lines, head)[0]
-    title = _text(head.get("title")) or ("" if heading is None else lines[heading][2:]) or _text(head.get("name"))
+    title = (
+        _text(head.get("title"))
+        or ("" if heading is None else markup.after("#", lines[heading]))
+        or _text(head.get("name"))
+    )
     return " ".join(title.split()) or path.rpartition("/")[2][:-3]
 
 
@@ -124,7 +128,7 @@ def read(lines: list[str], path: str) -> Entry:
         **fields.entry_fields(defaults, stored, shown, overrides),
         title=_title(lines, head, path),
         text=text,
-        date=days.read(_text(head.get("created") or head.get("date"))),
+        date=days.read(markup.plain(_text(head.get("created") or head.get("date")))),
         details="\n".join(f"{key}: {_text(v)}" for key, v in head.items() if key not in used and _text(v)),
         tags=_tags(head.get("tags")),
         links=tuple(link for line in lines[connections:] if (link := _link(line))),
@@ -163,7 +167,7 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
     if heading is not None:
         if "title" in changed:
             lines[heading] = f"# {new.title}"
-    elif "title" in changed or ("title" not in head and new.text.startswith("# ")):
+    elif "title" in changed or ("title" not in head and markup.after("#", new.text) is not None):
         keys["title"] = new.title
     if "summary" in changed or ("text" in changed and head.get("description") and not new.summary):
         keys["description"] = new.summary or lead(new.text, _DESCRIPTION_LENGTH)

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from memskill.formats.document import Document
 
-_LABEL = re.compile(r"\*\*([^*\n]{1,40}?)\s*(?:[:：]\*\*|\*\*[:：])[ \t]*")
-_BULLET = re.compile(r"[-*+] ")
+_BLANK = f"[{markup.BLANKS}]*+"
+_LABEL = re.compile(rf"(?!  ){_BLANK}\*\*([^*\n]{{1,40}}?)\s*(?:[:：]{_BLANK}\*\*|\*\*{_BLANK}[:：]){_BLANK}")
 _SPACER = "<!-- -->"
 _FIELD_OF = {
     label: field
@@ -51,11 +51,38 @@ _LABEL_OF = {
 def spans(document: Document) -> list[tuple[int, int]]:
     lines = document.lines
     inside = markup.hidden(lines, lambda n: document.report(n, "this code fence is never closed"))
-    starts = [n for n, line in enumerate(lines) if line.startswith("## ") and n not in inside]
+    starts = [n for n, line in enumerate(lines) if "##" in line and n not in inside and _opens_entry(lines, n)]
     for n, line in enumerate(lines):
-        if line[:6].lower() == "**date" and n not in inside and (doubt := days.doubt(_split(line)[1])):
+        if "**" in line and n not in inside and _is_date(line) and (doubt := days.doubt(markup.plain(_split(line)[1]))):
             document.report(n, doubt)
     return [(start, end) for start, end in markup.sections(lines, starts, inside) if end > start + 1]
+
+
+def _opens_entry(lines: list[str], n: int) -> bool:
+    """An indented heading may be a comment in code, unless what follows it is how an entry starts."""
+    if markup.after("##", lines[n]) is None:
+        return False
+    if not markup.is_indented(lines[n]):
+        return True
+    following = next(filter(str.strip, lines[n + 1 : n + 3]), "")
+    return markup.own_comment(following) is not None or _is_date(following)
+
+
+def _is_date(line: str) -> bool:
+    return markup.plain(line[:12]).lstrip().lower().startswith("**date") and not line.startswith("  ")
+
+
+def _field_of(label: re.Match[str]) -> str:
+    return _FIELD_OF.get(markup.plain(label[1]).strip().lower(), "details")
+
+
+def _title(line: str) -> str:
+    return (markup.after("##", line) or "").strip()
+
+
+def _item(line: str) -> str | None:
+    """A bullet under a field that is a list, however far it is from the margin."""
+    return None if line.startswith("  ") else markup.bullet(line.lstrip(markup.BLANKS))
 
 
 def _outline(lines: list[str]) -> dict[str, list[int]]:
@@ -64,14 +91,16 @@ def _outline(lines: list[str]) -> dict[str, list[int]]:
     owned: dict[str, list[int]] = {}
     owner = "loose"
     for n, line in enumerate(lines[1:], 1):
-        if inside.get(n) == "comment":
+        if inside.get(n) == "comment" or (line.startswith("\t") and n not in inside and markup.own_comment(line)):
             continue
         label = None if n in inside else _LABEL.match(line)
+        if label and line[0] != "*" and _field_of(label) in ("details", *owned):
+            label = None  # Bold words in an indented text.
         if label:
-            owner = _FIELD_OF.get(label[1].lower(), "details")
+            owner = _field_of(label)
             if owner in owned or _is_foreign(owner, line[label.end() :]):
                 owner = "details"
-        elif owner not in ("text", "details") and not (owner in ("files", "links") and _BULLET.match(line)):
+        elif owner not in ("text", "details") and not (owner in ("files", "links") and _item(line) is not None):
             owner = "loose"
         owned.setdefault(owner, []).append(n)
     for numbers in owned.values():
@@ -92,19 +121,17 @@ def _split(line: str) -> tuple[str, str]:
 
 def _marked(lines: list[str], mark: str) -> list[str]:
     """With this mark on each outermost bullet, since `*`, `+` and `-` mean the same."""
-    inside = markup.hidden(lines) if any(line[0] != mark for line in lines if _BULLET.match(line)) else None
-    if inside is None:
+    marked = [line if (said := markup.bullet(line)) is None else f"{mark} {said}" for line in lines]
+    if marked == lines:
         return lines
-    return [
-        mark + line[1:] if n not in inside and _BULLET.match(line) and not markup.is_rule(line) else line
-        for n, line in enumerate(lines)
-    ]
+    inside = markup.hidden(lines)
+    return [line if n in inside or markup.is_rule(line) else marked[n] for n, line in enumerate(lines)]
 
 
 def from_bullets(lines: list[str]) -> str:
     """The text of a body. A single bullet is only the format's wrapping."""
     lines = lines[slice(*markup.trimmed(lines, 0, len(lines)))]
-    if lines and _BULLET.match(lines[0]) and all(line.startswith("  ") or not line for line in lines[1:]):
+    if lines and lines[0][:2] in ("- ", "* ", "+ ") and all(line.startswith("  ") or not line for line in lines[1:]):
         lines = [line[2:] for line in lines[lines[0][2:] == _SPACER :]]
     return "\n".join(lines)
 
@@ -128,7 +155,7 @@ def _opens_bullet(line: str) -> bool:
 
 def identify(lines: list[str], path: str) -> tuple[str, str]:
     """The title, and the id if it is written down."""
-    return lines[0][3:].strip(), fields.written_id(lines)
+    return _title(lines[0]), fields.written_id(lines)
 
 
 def read(lines: list[str], path: str) -> Entry:
@@ -143,11 +170,11 @@ def read(lines: list[str], path: str) -> Entry:
         defaults["skill"] = path.partition("/")[2].removesuffix(".md").removeprefix("skill-")
     visible: dict[str, Any] = dict(value)
     if "files" in owned:
-        visible["files"] = [value["files"], *(line[2:].strip() for line in under["files"])]
+        visible["files"] = [value["files"], *((_item(line) or "").strip() for line in under["files"])]
     return Entry(
         **fields.entry_fields(defaults, fields.read(lines), visible),
-        title=lines[0][3:].strip(),
-        date=days.read(value.get("date", "")),
+        title=_title(lines[0]),
+        date=days.read(markup.plain(value.get("date", ""))),
         text=from_bullets(_marked([value["text"], *under["text"]] if "text" in owned else loose, "-")),
         details="\n".join([*details, *(loose if "text" in owned else [])]).strip(),
         links=links.read_list(", ".join([value.get("links", ""), *under.get("links", [])])),
@@ -194,22 +221,28 @@ def _set(lines: list[str], field: str, entry: Entry) -> None:
         label, value = _split(lines[numbers[0]])
     else:
         label, value = f"**{'Solution' if field == 'text' and entry.skill else _LABEL_OF[field]}:**", ""
+    is_bare = bool(numbers) and not value
     under: list[str] = []
     if field == "text":
         numbers = numbers or owned.get("loose", [])
-        mark = next((lines[n][0] for n in numbers if _BULLET.match(lines[n])), "-")
-        value, under = "", _marked(as_bullets(entry.text), mark)
+        had = [lines[n] for n in numbers]
+        mark = next((line.lstrip(markup.BLANKS)[0] for line in had if markup.bullet(line) is not None), "-")
+        # A bullet that still says the same keeps its own mark and spaces.
+        written = dict(zip(_marked(had, mark), had, strict=True))
+        value, under = "", [written.get(line, line) for line in _marked(as_bullets(entry.text), mark)]
     elif field == "files":
         value, under = "", [f"- {name}" for name in entry.files]
     elif field == "links":
-        value = links.revise_list(", ".join(filter(None, [value, *(lines[n][2:] for n in numbers[1:])])), entry.links)
+        value = links.revise_list(
+            ", ".join(filter(None, [value, *(_item(lines[n]) for n in numbers[1:])])), entry.links
+        )
     else:
         value = ", ".join(entry.tags) if field == "tags" else getattr(entry, field)
     at = numbers[0] if numbers else _slot(lines, owned, field)
     for n in reversed(numbers):
         del lines[n]
     if value or under or field in ("summary", "links", "tags"):
-        lines[at:at] = [f"{label.rstrip()} {value}".rstrip(), *under]
+        lines[at:at] = [f"{label.rstrip()} {value}".rstrip() if value or not is_bare else label, *under]
 
 
 def _slot(lines: list[str], owned: dict[str, list[int]], field: str) -> int:
