@@ -29,7 +29,9 @@ def may_hold(path: str, data: bytes, names: Iterable[str]) -> bool:
         return True
     if kinds.kind_of(path) == kinds.NOTE:
         return b"\nmemskill:\n  id: " not in data
-    return re.search(rb"(?m)^(?:\xef\xbb\xbf)?## (?!Current state\r?$).*$(?!\n<!-- memskill id: )", data) is not None
+    # Bytes beyond ASCII around the marks may be a byte order mark, or a space of another kind.
+    heading = rb"(?m)^[ \t\x80-\xff]*+##[ \t\x80-\xff](?!Current state\r?$).*+(?!\n<!-- memskill id: )"
+    return re.search(heading, data) is not None
 
 
 def _words(entries: Iterable[Entry]) -> set[str]:
