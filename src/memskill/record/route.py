@@ -10,8 +10,9 @@ from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
 from memskill.formats.catalog import EXPERIENCE_INDEX, STARTERS, Catalog, Category
 from memskill.record.draft import Draft
-from memskill.search import categories
+from memskill.search import categories, scoped_names
 from memskill.search.language import negations
+from memskill.search.scope import ScopedShelf
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2
@@ -39,9 +40,14 @@ def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry]
         draft.categories[path] = chosen
         return entry._replace(path=path)
     if kind == kinds.NOTE:
-        return entry._replace(path=_note_path(draft, entry.title))
+        return entry._replace(path=_note_path(draft, entry))
     is_chosen = entry.path.endswith("/JOURNAL.md") and draft.original(entry.path) is not None
     return entry if is_chosen else entry._replace(path="JOURNAL.md")
+
+
+def _scoped(draft: Draft) -> ScopedShelf | None:
+    """The shelf, if whoever writes sees only a part of it."""
+    return draft.shelf if isinstance(draft.shelf, ScopedShelf) and draft.shelf.scope.namespaces else None
 
 
 def _names(draft: Draft, folder: str) -> dict[str, str]:
@@ -77,6 +83,9 @@ def _named(draft: Draft, name: str, entry: Entry) -> Category:
 
 def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
     rows = _rows(draft)
+    if shelf := _scoped(draft):
+        rows = scoped_names.open_categories(shelf, rows)
+        close = [other for other in close if any(row.file == f"{other.category}.md" for row in rows)]
     votes = categories.fits(rows, f"{entry.summary}\n{entry.text[:4000]}")
     for file, count in categories.fits(rows, " ".join([entry.title, *entry.tags])).items():
         votes[file] = votes.get(file, 0) + _TITLE_VOTE * count
@@ -89,9 +98,12 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
     return _named(draft, categories.suggest(subject).id, entry)
 
 
-def _note_path(draft: Draft, title: str) -> str:
+def _note_path(draft: Draft, entry: Entry) -> str:
     folder = draft.shelf.layout.notes
     taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
-    stem = categories.file_name(title, "note")
+    stem = categories.file_name(entry.title, "note")
+    if entry.namespace and _scoped(draft):
+        # A number would say that another scope has a note of this title.
+        stem = f"{stem}-{entry.id}"
     names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
     return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")

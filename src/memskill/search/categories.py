@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _RESERVED = r"con|prn|aux|nul|com\d|lpt\d|memory|journal|log|claude|agents|gemini|readme"
-_LONGEST_SLUG = 60
+LONGEST_SLUG = 60
 # Everyday subjects that belong in a starter category, though mem-skill's keywords leave them out.
 _ALSO = {
     "frontend-dev": "browser DOM JSX Tailwind Angular Vite webpack",
@@ -65,7 +65,7 @@ def parts(text: str) -> list[str]:
 
 def slug(text: str, fallback: str) -> str:
     """A file name that is the same, and legal, on every system. Files are found again by it, so it must not change."""
-    name = "-".join(parts(text)).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
+    name = "-".join(parts(text)).encode()[:LONGEST_SLUG].decode(errors="ignore").strip("-")
     return f"{name}-{fallback}" if re.fullmatch(_RESERVED, name) else name or fallback
 
 
@@ -73,7 +73,7 @@ def file_name(text: str, fallback: str) -> str:
     """The name for a new file that people will read. It keeps the text's negation, even where it is cut short."""
     text = negations.spelled(text)
     name, whole = slug(text, fallback), parts(text)
-    if len("-".join(whole).encode()) <= _LONGEST_SLUG:
+    if len("-".join(whole).encode()) <= LONGEST_SLUG:
         return name
     # The last word may be half of one.
     kept = whole[: name.count("-")]

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from memskill.entry import CONFIDENCES
-from memskill.errors import ConflictError, NotFoundError, NoVaultError, RefusedError, UsageError
+from memskill.entry import CONFIDENCES, Entry
+from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.record import review, scoped
 from memskill.record import undo as undoing
 from memskill.record.change import Writer
 from memskill.record.policy import AGENT, Actor
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
-from memskill.search import engines, filters, offering, triggers
+from memskill.search import engines, filters, offering, scoped_names, triggers
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.language import orders
@@ -161,9 +161,20 @@ class Remote(Workspace):
         reach.token = token
         try:
             with reach.own.within(Scope(namespaces=token.scope)):
-                yield self
+                try:
+                    yield self
+                except MemskillError as error:
+                    error.args = (self.told(str(error)), *error.args[1:])
+                    raise
         finally:
             reach.token = NOBODY
+
+    def told(self, message: str, asked: str = "") -> str:
+        """A message without the file names that other scopes chose. `asked` holds those that the caller gave."""
+        return scoped_names.message(self._reach.own, message, asked)
+
+    def get(self, id: str) -> Entry:
+        return scoped_names.entry(self._reach.own, super().get(id))
 
     def catch_up(self) -> list[Notice]:
         """Load the model and embed a little of the backlog. Say what searches have to do without."""
