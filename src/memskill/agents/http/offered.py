@@ -87,7 +87,8 @@ def _narrowed(local: Tool, rule: Rule, *, write: bool) -> Tool:
     own = _CALLS.get(local.name)
 
     def call(vault: Any, given: Arguments) -> Any:
-        return own(vault, given, local) if own else local.call(vault, given)
+        answer = own(vault, given, local) if own else local.call(vault, given)
+        return answer if local.read_only else vault.told(answer, given.get("category", ""))
 
     return replace(
         local,
