@@ -8,13 +8,13 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from memskill.entry import CONFIDENCES, Entry
-from memskill.errors import ConflictError, NotFoundError, NoVaultError, RefusedError, UsageError
+from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.record import review, scoped
 from memskill.record import undo as undoing
 from memskill.record.change import Writer
 from memskill.record.policy import AGENT, Actor
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
-from memskill.search import engines, filters, offering, triggers
+from memskill.search import engines, filters, offering, scoped_names, triggers
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.language import orders
@@ -106,9 +106,23 @@ class _Reach(Reach):
         nowhere = os.path.join(os.devnull, os.path.basename(place.project))
         super().__init__(place._replace(project=nowhere), by=AGENT, personal=False, mounts=False)
         self.token = NOBODY
-        self.own = ScopedShelf(self.place, engines.make(place, self.settings, without_model=False))
+        self._served = place
+        self.own, self._chosen = self._new_shelf(), self._engine_settings()
         # No hook listens there, so a quote may permit a write and never confirms one.
         self._unheard = Place(root=nowhere, kind="project", project=nowhere)
+
+    def _new_shelf(self) -> ScopedShelf:
+        return ScopedShelf(self.place, engines.make(self._served, self.settings, without_model=False))
+
+    def read_settings(self) -> None:
+        """The model or the engine may be changed while the server runs."""
+        self.settings = _Settings(self.place)
+        if self._chosen != (chosen := self._engine_settings()):
+            self.own.close()
+            self.own, self._chosen = self._new_shelf(), chosen
+
+    def _engine_settings(self) -> list[str]:
+        return [self.settings.get(name) for name in ("model", "reranker", "engine")]
 
     def shelf(self, place: Place) -> ScopedShelf:
         if place != self.place:
@@ -147,12 +161,24 @@ class Remote(Workspace):
     @contextmanager
     def used_by(self, token: Token) -> Iterator[Remote]:
         reach = self._reach
-        reach.token, reach.settings = token, _Settings(reach.place)
+        reach.read_settings()
+        reach.token = token
         try:
             with reach.own.within(Scope(namespaces=token.scope)):
-                yield self
+                try:
+                    yield self
+                except MemskillError as error:
+                    error.args = (self.told(str(error)), *error.args[1:])
+                    raise
         finally:
             reach.token = NOBODY
+
+    def told(self, message: str, asked: str = "") -> str:
+        """A message without the file names that other scopes chose. `asked` holds those that the caller gave."""
+        return scoped_names.message(self._reach.own, message, asked)
+
+    def get(self, id: str) -> Entry:
+        return scoped_names.entry(self._reach.own, super().get(id))
 
     def catch_up(self) -> list[Notice]:
         """Load the model and embed a little of the backlog. Say what searches have to do without."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill import clock
 from memskill.entry import Entry
 from memskill.record.extraction import statements
-from memskill.search.language import prompts
+from memskill.search.language import prompts, secrets
 from memskill.storage.settings import ROUTES
 
 TYPE_CHECKING = False
@@ -20,7 +20,13 @@ _MOST = 5
 
 def said(settings: Settings, prompt: str) -> list[Statement]:
     patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != statements.FIX}
-    return statements.find(prompts.read(prompt).typed, patterns)[:_MOST]
+    found = statements.find(prompts.read(prompt).typed, patterns)
+    return [each for each in found if not _held_a_secret(each)][:_MOST]
+
+
+def _held_a_secret(statement: Statement) -> bool:
+    """The agent has the sentence as it was typed, and would be asked to save that."""
+    return secrets.MASK in secrets.mask(statement.text)
 
 
 def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
@@ -39,5 +45,5 @@ def entries(settings: Settings, found: Iterable[Statement], conversation: str, t
             source=f"conversation:{conversation}",
         )
         for each in found
-        if (route := settings.get(f"route.{each.kind}")) != "none"
+        if (route := settings.get(f"route.{each.kind}")) != "none" and not _held_a_secret(each)
     ]
