@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.agents.events import Event
 
+_LINE_BYTES = 800
+
 
 def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, object]:
     place = places.find(event.cwd, chosen)
@@ -30,9 +32,14 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
     if is_start and (fault := faults.take()):
         lines.append(f"memskill: a hook failed: {fault}")
+    line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:_LINE_BYTES].decode(errors="ignore")
     if client.tells_user and event.kind != END:
-        lines += receipts.take(home)
-    line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:800].decode(errors="ignore")
+        room = _LINE_BYTES - len(line.encode())
+        waiting = receipts.take(home, room)
+        if not waiting and event.kind not in (TOOL, FAILURE):
+            # A command with --global leaves its line in the personal vault.
+            waiting = receipts.take(places.personal(), room)
+        line = "\n".join(filter(None, (line, *waiting)))
     if client.tells_user:
         return events.output(event, reply.text, "\n".join(filter(None, (line, heading + brief))))
     relay = [line and f"Pass this on to the user, in one line: {line}", brief and "Show the user the brief first."]

@@ -6,7 +6,6 @@ import re
 
 from memskill import clock
 from memskill.entry import CONFIDENCES, Entry
-from memskill.errors import RefusedError
 from memskill.search.language import claims, orders, relative_dates
 from memskill.storage import said
 from memskill.storage.places import Place
@@ -88,8 +87,3 @@ def states(quote: str, text: str) -> bool:
 
 def weaker(first: str, second: str) -> str:
     return max(first, second, key=CONFIDENCES.index)
-
-
-def require_user(by: str, what: str) -> None:
-    if by != USER:
-        raise RefusedError(f"Only the user can {what}. Ask them to run this command in their own terminal.")

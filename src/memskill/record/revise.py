@@ -78,7 +78,6 @@ def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
 
 
 def confirm(writer: Writer, entry_id: str) -> Saved:
-    policy.require_user(writer.actor.by, "confirm an entry")
     with writer.changing() as draft:
         old = draft.get(entry_id)
         screen.release(writer.place.root, old)

@@ -41,8 +41,6 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
     own = settings.Settings(place)
     if former and not own.initialised:
         own.put("vault", files.read_state(former.settings_file))
-    if chosen == "auto" and own.get("policy") != "auto" and own.initialised:
-        policy.require_user(by, "loosen the policy after the first init")
     _make_folder(place)
     name = own.get("author") or author(place)
     writer = Writer(shelf, policy.Actor(by=by, author=name, policy="ask", heard_at=place))

@@ -58,8 +58,19 @@ def write(reach: Reach, saved: Saved) -> bool:
     if reach.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
         unsaved.note_save(reach.place)
     if wanted:
-        receipts.note(reach.place, f"memskill: {receipt(saved, reach.place.root)}")
+        receipts.note(reach.place, f"memskill: {receipt(saved, reach.place.root)}", urgent=_takes_away(saved))
     return wanted
+
+
+def _takes_away(saved: Saved) -> bool:
+    """Whether it may have removed or rewritten something, as all but a new entry and a proposal may."""
+    return saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
+
+
+def tell(reach: Reach, line: str) -> None:
+    """Leave word of what an agent removed or set outside the write path."""
+    if reach.by == "agent" and reach.settings.get("notices"):
+        receipts.note(reach.place, f"memskill: {line}", urgent=True)
 
 
 def read(reach: Reach, hits: Sequence[Hit], text: str = "") -> None:

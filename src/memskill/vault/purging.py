@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 
 from memskill.errors import NotFoundError, ReadOnlyError
-from memskill.record import policy
 from memskill.record.purge import purging
 from memskill.results import Notice, Saved
 from memskill.storage import remote, repository
@@ -15,8 +14,7 @@ from memskill.vault.reach import Reach
 
 
 def subject(reach: Reach, entry_id: str) -> str:
-    """What to call the entry when asking. An agent is refused before anybody is asked."""
-    policy.require_user(reach.by, "purge an entry")
+    """What to call the entry when asking."""
     try:
         shelf, entry = reach.library(turns=True).locate(entry_id)
     except NotFoundError:

@@ -18,6 +18,7 @@ from memskill.search import conflicts, filters
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
+from memskill.vault import noting
 from memskill.vault.reach import Reach
 
 
@@ -187,5 +188,8 @@ def reword(reach: Reach, proposal_id: str, given: Mapping[str, Any], quote: str)
 
 def reject(reach: Reach, proposal_id: str) -> Proposal:
     if writer := _in_conflict(reach, proposal_id):
-        return resolving.drop(writer, proposal_id)
-    return review.reject(_holder(reach, proposal_id), proposal_id)
+        rejected = resolving.drop(writer, proposal_id)
+    else:
+        rejected = review.reject(_holder(reach, proposal_id), proposal_id)
+    noting.tell(reach, f'Rejected "{rejected.entry.title}" ({rejected.entry.id}), which waited in the inbox.')
+    return rejected

@@ -64,6 +64,8 @@ def _start(place: Place) -> None:
     flags = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     subprocess.Popen(
         [sys.executable, "-P", "-m", "memskill", "sync", *chosen],
+        # What a hook starts is an agent, whatever the client was started with.
+        env={name: value for name, value in os.environ.items() if name != "MEMSKILL_ACTOR"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -111,6 +111,12 @@ def named(paths: Sequence[str]) -> Found:
     return Found(transcripts=tuple(found), folders=tuple(folders))
 
 
+def is_of(place: Place, found: Found) -> bool:
+    """Whether all of it is known to be this project's, which a folder of auto-memory never says of itself."""
+    checkouts = _checkouts(place)
+    return not found.folders and all(_is_ours(head, checkouts) for _, head in found.transcripts)
+
+
 def _is_auto_memory(folder: str) -> bool:
     has_notes = bool(glob.glob(os.path.join(glob.escape(folder), "*.md")))
     return has_notes and (os.path.basename(folder) == "memory" or os.path.isfile(os.path.join(folder, "MEMORY.md")))
