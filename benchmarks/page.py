@@ -43,7 +43,7 @@ def _fill(folder: Path) -> None:
 @contextmanager
 def _page(folder: Path) -> Iterator[httpx2.Client]:
     command = [sys.executable, "-m", "memskill", "ui", "--vault", str(folder), "--port", "0", "--no-open", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, env=timing.as_user(), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             address, _, token = json.loads(server.stdout.readline())["url"].partition("?token=")
             headers = {"Authorization": f"Bearer {token}"}

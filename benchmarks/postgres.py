@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks import data, notes
+from benchmarks import data, notes, timing
 from memskill import Entry, Pack, Vault
 from memskill.search.models import loading, names
 from memskill.search.models.embedder import Embedder
@@ -34,7 +34,7 @@ def _database(*settings: str) -> Iterator[postgres_server.Server]:
 
 def _configured(vault: Vault, name: str, value: str) -> Vault:
     command = [sys.executable, "-m", "memskill", "config", name, value, "--vault", vault.path]
-    subprocess.run(command, capture_output=True, check=True)
+    timing.run(command, env=timing.as_user())
     vault.close()
     return vault
 

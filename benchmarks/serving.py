@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks import data, notes
+from benchmarks import data, notes, timing
 from memskill import Vault
 
 _ENTRIES, _CALLS, _WRITE_EVERY = 1000, 600, 5
@@ -40,7 +40,7 @@ def _client(url: str, secret: str, name: str, calls: int) -> list[tuple[str, flo
 def _load(folder: Path, clients: int) -> tuple[float, list[tuple[str, float]]]:
     def secret(number: int) -> str:
         create = ["token", "create", f"user{number}", "--write", "--scope", f"u:user{number}"]
-        return subprocess.run([*_PROGRAM, *create], cwd=folder, capture_output=True, check=True).stdout.decode().strip()
+        return timing.run([*_PROGRAM, *create, "--vault", folder], env=timing.as_user()).output.strip()
 
     secrets = list(map(secret, range(clients)))
     command = [*_PROGRAM, "serve", "--json", "--port", "0", "--rate", "1000000"]

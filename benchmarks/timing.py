@@ -28,6 +28,11 @@ def _children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def as_user() -> dict[str, str]:
+    """The environment for a command that only the user may run."""
+    return os.environ | {"MEMSKILL_ACTOR": "user"}
+
+
 def run(command: Sequence[object], stdin: str = "", env: Mapping[str, str] | None = None) -> Took:
     words = list(map(str, command))
     before, start = _children(), time.perf_counter()

@@ -27,9 +27,10 @@ def copy_example(project: Path) -> None:
         target.write_text(moved, encoding="utf-8")
 
 
-def memskill(project: Path, *arguments: str, stdin: str = "") -> str:
+def memskill(project: Path, *arguments: str, stdin: str = "", by: str = "agent") -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSKILL_")}
     environment["MEMSKILL_HOME"] = str(project.parent / "state")
+    environment["MEMSKILL_ACTOR"] = by
     command = [sys.executable, "-m", "memskill", *arguments]
     done = subprocess.run(
         command, cwd=project, env=environment, input=stdin, capture_output=True, encoding="utf-8", check=False
@@ -61,7 +62,7 @@ def said(who: str, text: str) -> None:
 
 
 def story(project: Path) -> None:
-    memskill(project, "init", "--no-model", "--client", "none")
+    memskill(project, "init", "--no-model", "--client", "none", by="user")
     print("A shop's memory holds five entries. The commands and hooks are real; a script plays the agent.")
 
     print("\n1. Monday. You explain something once, and your agent saves it in your words.\n")

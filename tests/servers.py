@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import httpx2
 import uvicorn
-from support import PROGRAM
+from support import AS_USER, PROGRAM
 
 from memskill.agents.http import app, listening
 from memskill.storage import places
@@ -87,7 +87,7 @@ def in_thread(folder, *, rate=100_000, body=1_000_000, read_only=False, sync=0):
 @contextmanager
 def as_process(*arguments, cwd=None, env=None):
     command = [*PROGRAM, "serve", "--json", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(command, cwd=cwd, env=os.environ | (env or {}), stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, cwd=cwd, env=os.environ | AS_USER | (env or {}), stdout=subprocess.PIPE) as process:
         try:
             yield json.loads(process.stdout.readline())["url"]
         finally:

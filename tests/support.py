@@ -40,6 +40,18 @@ def ask(*arguments, **options):
     return json.loads(run("--json", *arguments, **options).stdout)
 
 
+AS_USER = {"MEMSKILL_ACTOR": "user"}
+
+
+def as_user(*arguments, env=None, **options):
+    """Run a command as the user's own script does."""
+    return run(*arguments, env=AS_USER | (env or {}), **options)
+
+
+def ask_as_user(*arguments, **options):
+    return json.loads(as_user("--json", *arguments, **options).stdout)
+
+
 def at_terminal(*arguments, typed="", env=None, status=0):
     """Run a command as a person does, and return what it prints."""
     pty = pytest.importorskip("pty", reason="this system has no pseudo-terminals")

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import pytest
-from support import HEAVY, PROGRAM, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
+from support import HEAVY, PROGRAM, as_user, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
 
 from memskill import Vault
 from memskill.search.language.cues import is_satisfied
@@ -22,7 +22,7 @@ def landing(vault):
 
 
 def test_what_one_conversation_records_comes_back_in_the_next(project):
-    run("init", "--no-model")
+    as_user("init", "--no-model")
     assert hook("Help me write a simple landing page about NVDA stock", session="first") == ""
     cue = hook("It is OK", session="first")
     assert "ask once" in cue
@@ -150,7 +150,7 @@ def test_output_stays_under_the_clients_limit(vault):
 
 def test_settings_silence_the_line_or_everything(landing):
     assert hook(AMD, env={"MEMSKILL_DISABLE": "1"}) == ""
-    run("config", "notices", "off")
+    as_user("config", "notices", "off")
     assert list(hook_output({"prompt": AMD})) == ["hookSpecificOutput"]
     run("config", "enabled", "false")
     assert hook(AMD, session="other") == ""

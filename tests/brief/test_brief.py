@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support import git, hook_output, snapshot, write
+from support import as_user, git, hook_output, snapshot, write
 
 from memskill import Vault
 from memskill.brief import last, layout, sections
@@ -109,7 +109,7 @@ def test_it_covers_the_configured_repositories(own, repo, cli):
     git(repo.parent, "init", "-q", "-b", "main", "api")
     theirs = cli.commit("Add a route", by="Ana", folder=repo.parent / "api")
     write("../api/new.py", "")
-    cli("config", "brief.repos", "../api, ../gone")
+    as_user("config", "brief.repos", "../api, ../gone")
     found = cli.sections()
     assert found["commits"] == [f'api {theirs[:7]} "Add a route" by Ana']
     assert found["uncommitted"] == ["api 1 file on main (new.py)"]
@@ -134,7 +134,7 @@ def test_it_comes_once_a_context_and_a_setting_or_a_clone_keeps_it_away(own, cli
     cli("checkpoint", "--next", "Ship")
     assert ["Ship" in cli.start() for _ in range(2)] == [True, False]
     assert "Ship" in cli.hook(source="compact")["systemMessage"]
-    cli("config", "notices", "off")
+    as_user("config", "notices", "off")
     assert list(cli.hook(session="quiet")) == ["hookSpecificOutput"]
     cli("config", "brief.start", "off")
     assert cli.hook(session="off") == {}

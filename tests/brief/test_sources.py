@@ -7,7 +7,7 @@ import threading
 import time
 
 import pytest
-from support import at_terminal, git, write
+from support import as_user, at_terminal, git, write
 
 from memskill.brief.sources.checkout import Checkout
 from memskill.brief.sources.github import GitHub
@@ -263,6 +263,6 @@ def test_init_offers_each_usable_source_until_it_is_set_and_turns_none_on_unaske
     assert re.findall(r"memskill config brief\.(\w+) on", cli(*init)) == ["github", "linear"]
     assert cli("config", "brief.github") == "off\n"
     assert "memskill config brief.github on" in at_terminal(*init)
-    cli("config", "brief.github", "on")
+    as_user("config", "brief.github", "on")
     cli("config", "brief.linear", "off")
     assert "brief" not in cli(*init)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, ask, at_terminal, read, run, write
+from support import ROOT, as_user, ask, at_terminal, read, run, write
 
 ENTRY_KEYS = {"id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date"}
 
@@ -45,7 +45,7 @@ def test_empty_no_match_and_broken_are_three_answers(project):
         (["init", "--private", "--shared"], 2, "usage"),
         (["config", "colour", "red"], 2, "usage"),
         (["config", "recall.budget", "lots"], 2, "usage"),
-        (["mount", "nowhere"], 2, "usage"),
+        (["mount", "nowhere", "--remove"], 2, "usage"),
         (["show", "../outside"], 1, "not-found"),
         (["undo", "c0000000"], 1, "not-found"),
         (["inbox", "reject", "../x"], 1, "not-found"),
@@ -81,7 +81,7 @@ def test_reads_are_logged_privately_unless_asked_otherwise(vault):
     run("recall", "tulips")
     assert 'Recalled "Tulips want cold winters"' in run("log").stdout
     assert read(vault.path / "log.md") == before
-    run("config", "log.reads", "true")
+    as_user("config", "log.reads", "true")
     run("recall", "tulips")
     assert read(vault.path / "log.md").endswith("] read | Loaded knowledge: garden.md\n")
     run("undo")

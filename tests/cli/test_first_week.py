@@ -9,7 +9,7 @@ import threading
 
 import click
 import pytest
-from support import PROGRAM, ask, at_terminal, hook, hook_output, run, write
+from support import PROGRAM, as_user, ask, at_terminal, hook, hook_output, run, write
 
 from memskill import Turn, Vault
 from memskill.cli import app, common
@@ -100,7 +100,7 @@ def test_small_talk_does_not_bury_the_entry_that_answers(hybrid):
 
 def test_a_mounts_faults_are_in_status_and_not_under_every_search(vault, tmp_path, capsys):
     write(tmp_path / "notes/bad.md", '---\ntags: [a, "b\n---\nZebras graze\n')
-    in_process(capsys, "mount", str(tmp_path / "notes"))
+    as_user("mount", tmp_path / "notes")
     assert "bad.md:" not in in_process(capsys, "search", "zebras")
     assert "notes/bad.md:2" in in_process(capsys, "status")
 

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import ask, at_terminal, git, hook, read, run, snapshot, titles, write
+from support import as_user, ask, ask_as_user, at_terminal, git, hook, read, run, snapshot, titles, write
 
 from memskill import Vault
 
@@ -35,7 +35,7 @@ def test_init_seeds_the_starters_and_is_safe_to_repeat(project):
 def test_init_keeps_another_tools_config_and_indexes(example):
     write(example.path / ".mem-skill.config.json", '{\n    "engine": "qmd",\n    "scope": "project"\n}')
     before = snapshot(example.path)
-    run("init", "--no-model")
+    as_user("init", "--no-model")
     after = snapshot(example.path)
     assert after.pop(".mem-skill.config.json").startswith(
         before.pop(".mem-skill.config.json")[:-2] + b',\n    "memskill"'
@@ -150,7 +150,7 @@ def test_a_cloned_vault_is_searchable_but_only_mentioned_until_init(repo, tmp_pa
     assert len(ask("search", "tulips", cwd=clone)["hits"]) == 1
     mention = hook(QUESTION, cwd=clone)
     assert ("memskill init" in mention, TULIPS in mention, hook(QUESTION, cwd=clone)) == (True, False, "")
-    assert ask("init", "--no-model", cwd=clone)["policy"] == "ask"
+    assert ask_as_user("init", "--no-model", cwd=clone)["policy"] == "ask"
     assert TULIPS in hook(QUESTION, cwd=clone)
     assert git(clone, "status", "--porcelain") == ""
 
@@ -188,7 +188,7 @@ def test_a_projects_entry_wins_a_conflict_with_a_personal_one(vault):
 
 def test_the_personal_vault_may_be_any_folder_and_entries_can_move_there(vault, tmp_path):
     write(tmp_path / "Obsidian/Agent/Ferns.md", "Ferns like shade\n")
-    run("init", tmp_path / "Obsidian/Agent", "--global", "--adopt", "--no-model")
+    as_user("init", tmp_path / "Obsidian/Agent", "--global", "--adopt", "--no-model")
     entry = vault.remember(TULIPS, type="fact").entry
     run("move", entry.id, "--global")
     assert vault.entries() == []
@@ -199,7 +199,7 @@ def test_the_personal_vault_may_be_any_folder_and_entries_can_move_there(vault, 
 def test_a_mount_is_recalled_and_never_written(vault, tmp_path):
     write(tmp_path / "notes/deep/tulips.md", f"# Tulips\n\n{TULIPS}\n")
     before = snapshot(tmp_path / "notes")
-    run("mount", tmp_path / "notes")
+    as_user("mount", tmp_path / "notes")
     assert "mounted)" in hook(QUESTION)
     assert ask("forget", ask("list")["entries"][0]["id"], status=1)["error"]["code"] == "read-only"
     assert (vault.entries(), snapshot(tmp_path / "notes")) == ([], before)

@@ -2,7 +2,7 @@
 
 import json
 
-from support import git, read, snapshot, write
+from support import as_user, git, read, snapshot, write
 
 OLD = "## Pin the lockfile\r\n**Date:** 2026-02-19\r\n**Best Practice:**\r\n- Pin it\r\n**Keywords:** ci\r\n"
 NEW = "## Cache\r\n**Date:** 2026-04-08\r\n**Source:** url:x\r\n**Best Practice:**\r\n- Key it\r\n**Related:**\r\n"
@@ -41,7 +41,7 @@ def test_a_self_recording_vault_keeps_its_contract_journals_and_history(project,
         git(project, f"--git-dir={history}", f"--work-tree={project}", *command)
     before, past = snapshot(project, without=()), snapshot(history)
     assert cli("upgrade", "--vault", project)["workspace"]["files"] == []
-    cli("init", "--no-model", "--client", "none")
+    as_user("init", "--no-model", "--client", "none")
     cli("upgrade")
     assert before.items() <= snapshot(project, without=()).items()
     assert snapshot(history) == past

@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from support import ROOT, ask, run, write
+from support import ROOT, as_user, ask, run, write
 
 from memskill import Vault
 from memskill.engines.contract import Contract
@@ -61,7 +61,7 @@ class TestTheManualsEngine(Contract):
 def faulty(installed, vault):
     vault.remember("Install with pnpm", title="Installer")
     vault.remember("Deploy from the release branch", title="Deploys", namespace="u:other")
-    run("config", "engine", "faulty")
+    as_user("config", "engine", "faulty")
     return Vault.open(vault.path)
 
 
@@ -96,5 +96,5 @@ def test_an_engine_that_was_slow_to_fail_rests_until_reindex(faulty, monkeypatch
 
 def test_an_engine_that_is_unknown_is_refused_and_one_that_cannot_load_falls_back(installed, vault):
     assert "The engines are: default, broken, faulty" in run("config", "engine", "chroma", status=2).stderr
-    run("config", "engine", "broken")
+    as_user("config", "engine", "broken")
     assert "No module named 'absent_module'" in ask("search", "pnpm")["warnings"][-1]["message"]

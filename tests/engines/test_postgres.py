@@ -9,7 +9,7 @@ from contextlib import closing
 import postgres_server
 import pytest
 from servers import Caller, as_process, eventually
-from support import ask, at_terminal, git, read, run, titles, unavailable, write
+from support import as_user, ask, ask_as_user, at_terminal, git, read, run, titles, unavailable, write
 
 from memskill import Vault
 from memskill.engines.contract import Contract
@@ -288,7 +288,7 @@ def test_the_url_is_the_users_and_is_never_shown(project, database, monkeypatch)
 
 def test_a_choice_for_all_vaults_sends_nothing_of_the_personal_one(project, database):
     cats = save(opened(project), CATS)
-    run("config", "engine", "postgres", "--user")
+    as_user("config", "engine", "postgres", "--user")
     both = Vault.open(project, personal=True)
     both.remember(TEA[0], type="user")
     assert (finds(both, TEA), finds(both, CATS), database.entries) == (True, True, {cats})
@@ -337,7 +337,7 @@ def test_two_replicas_on_one_database(team, database, home, monkeypatch):
         homes[name] = {"MEMSKILL_HOME": str(home / name)}
         monkeypatch.setenv("MEMSKILL_HOME", str(home / name))
         syncing.sync(opened(team.folder / name)._reach, str(team.folder / "origin.git"))
-    secret = ask("token", "create", "ci", "--write", "--tokens", tokens, cwd=team.folder / "replica")["secret"]
+    secret = ask_as_user("token", "create", "ci", "--write", "--tokens", tokens, cwd=team.folder / "replica")["secret"]
 
     def serving(name, *options):
         return as_process("--sync", "0.3", "--tokens", tokens, *options, cwd=team.folder / name, env=homes[name])

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ask, at_terminal, hook, read, run, snapshot, titles, unavailable, write
+from support import as_user, ask, at_terminal, hook, read, run, snapshot, titles, unavailable, write
 
 from memskill import Vault
 from memskill.engines.contract import Contract
@@ -68,11 +68,11 @@ def test_init_installs_asks_and_registers_and_writes_reach_qmd(qmd, tools, proje
 def test_another_projects_collection_is_left_alone(qmd, project, tmp_path):
     write(tmp_path / "other" / "note.md", "# Theirs\n")
     qmd("collection", "add", tmp_path / "other", "--name", "project-knowledge")
-    assert "--qmd-knowledge=NAME" in run(*INIT, status=1).stderr
+    assert "--qmd-knowledge=NAME" in as_user(*INIT, status=1).stderr
     assert snapshot(project) == {}
     vault = Vault.init(project, model=False)
     vault.remember("Install with pnpm")
-    run("config", "engine", "qmd")
+    as_user("config", "engine", "qmd")
     assert "belongs to" in run("reindex").stderr
     assert str(tmp_path / "other") in qmd("collection", "show", "project-knowledge")
 
@@ -83,7 +83,7 @@ def test_without_qmd_init_changes_nothing_and_search_falls_back(tools, project):
     assert "Nothing was changed" in at_terminal(*INIT, typed="n\n", status=1)
     assert snapshot(project) == {}
     Vault.init(project, model=False).remember("Install with pnpm")
-    run("config", "engine", "qmd")
+    as_user("config", "engine", "qmd")
     found = ask("search", "pnpm")
     assert [hit["title"] for hit in found["hits"]] == ["Install with pnpm"]
     assert "QMD is not on the PATH" in found["warnings"][-1]["message"]
@@ -91,7 +91,7 @@ def test_without_qmd_init_changes_nothing_and_search_falls_back(tools, project):
 
 def test_a_stuck_qmd_is_ended_and_the_hook_still_recalls(tools, vault, tmp_path):
     vault.remember("Rotate the gateway certificates with certbot")
-    run("config", "engine", "qmd")
+    as_user("config", "engine", "qmd")
     script(tools / "qmd", f'sleep 600 & echo $! > "{tmp_path}/child"; wait')
     assert "certbot" in hook("how do I rotate the gateway certificates?")
     child = Path("/proc", read(tmp_path / "child").strip(), "stat")
@@ -110,7 +110,7 @@ def test_a_reranked_hit_leads_to_the_entry_at_its_line(tools, vault, home):
     script(tools / "qmd", f"{folder}\ncase $1 in query) echo '{answer}';; collection) {shown};; esac")
     for name in ("embeddinggemma.gguf", "reranker.gguf"):
         write(home / ".cache/qmd/models" / name, "")
-    run("config", "engine", "qmd")
+    as_user("config", "engine", "qmd")
     assert titles(Vault.open(vault.path).recall("TLS is expiring").hits) == ["Rotate the gateway certificates"]
 
 
@@ -124,7 +124,7 @@ def test_a_cloned_config_chooses_no_engine(tools, project, tmp_path):
 @pytest.mark.parametrize("option", ["--qmd-knowledge=--pull", "--qmd-mask=../**", "--qmd-experience=project-knowledge"])
 def test_names_and_masks_are_checked(tools, project, option):
     script(tools / "qmd", "exit 1")
-    run(*INIT, option, status=2)
+    as_user(*INIT, option, status=2)
 
 
 def test_status_suggests_semantic_search_once_past_fifty_entries(vault):

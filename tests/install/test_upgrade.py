@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import read, snapshot, write
+from support import ask_as_user, read, snapshot, write
 
 from memskill.agents.install import skills
 
@@ -71,7 +71,7 @@ def test_an_edited_skill_is_kept_until_forced(memskill, install_release):
     memskill("install", "claude")
     memskill("doctor", "--fix", status=1)
     assert read(UMBRELLA) == edited
-    done = memskill("upgrade", "--force", "--json")
+    done = ask_as_user("upgrade", "--force")
     assert held() == snapshot(SHIPPED)
     assert backed_up(done)["mem-skill/SKILL.md"] == edited.encode()
 
@@ -81,7 +81,7 @@ def test_newer_skills_are_kept_until_forced(memskill, install_release):
     newer = held()
     assert "is newer than this memskill" in memskill("upgrade")
     assert held().items() >= newer.items()
-    assert backed_up(memskill("upgrade", "--force", "--json")) == newer
+    assert backed_up(ask_as_user("upgrade", "--force")) == newer
     assert held() == snapshot(SHIPPED)
 
 

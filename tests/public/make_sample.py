@@ -19,7 +19,9 @@ BASE = Path("/tmp/memskill-sample")
 
 def memskill(*words, stdin=""):
     command = [sys.executable, "-m", "memskill", *words]
-    subprocess.run(command, input=stdin, encoding="utf-8", capture_output=True, check=True)
+    # Settings are the user's. All else is done as an agent does it.
+    environment = os.environ | ({"MEMSKILL_ACTOR": "user"} if words[0] == "config" else {})
+    subprocess.run(command, input=stdin, env=environment, encoding="utf-8", capture_output=True, check=True)
 
 
 def hook(event, **payload):

@@ -3,7 +3,7 @@
 import datetime
 
 import pytest
-from support import ask, at_terminal, run
+from support import as_user, ask, at_terminal, run
 
 from memskill.record.extraction import commands, statements
 
@@ -106,7 +106,7 @@ def test_under_ask_one_that_it_leaves_is_proposed_and_once_rejected_stays_away(a
     assert proposal["entry"]["text"] == f"We decided on {yesterday} to use Postgres for the queue."
     assert (proposal["entry"]["path"], asking.entries()) == ("JOURNAL.md", [])
     assert "1 proposal" in another.send("SessionStart")
-    run("inbox", "reject", proposal["id"])
+    as_user("inbox", "reject", proposal["id"])
     assert another.say("We decided yesterday to use Postgres for the queue.") == ""
     another.answer()
     assert waiting() == []
@@ -150,7 +150,7 @@ def test_patterns_and_routes_are_settings(vault, talk):
         "extract.ignore": "tabs",
         "route.environment": "reference",
     }.items():
-        run("config", name, value)
+        as_user("config", name, value)
     talk.say("Merke: der Server steht im Keller.\nI prefer tabs over spaces.")
     talk.answer()
     assert [(entry.type, entry.text) for entry in vault.entries()] == [

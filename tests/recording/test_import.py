@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from support import ask, at_terminal, git, run, snapshot, write
+from support import as_user, ask, at_terminal, git, run, snapshot, write
 
 STATEMENTS = {
     "claude": "I prefer tabs over spaces.",
@@ -67,7 +67,7 @@ def test_only_this_projects_conversations_are_taken(repo, vault, home):
     claude(home, f"{repo}-2", "d", "from a namesake")
     run("import")
     assert texts(vault, type="turn") == ["from a subfolder", "from a worktree"]
-    run("import", claude_folder(home, f"{repo}-2"))
+    as_user("import", claude_folder(home, f"{repo}-2"))
     assert "from a namesake" in texts(vault, type="turn")
     assert "memskill ingest" in run("import", "README.md", status=1).stderr
 
@@ -107,7 +107,7 @@ def test_auto_memory_goes_to_every_client_but_claude_code(vault, auto_memory, ta
     assert talk.say("do tulips want cold winters?") == ""
     payload = {"session_id": "c", "hook_event_name": "UserPromptSubmit", "prompt": "do tulips want cold winters?"}
     assert "Tulips want cold" in run("hook", "codex", stdin=json.dumps(payload)).stdout
-    run("mount", auto_memory)
+    as_user("mount", auto_memory)
     assert talk.say("are cold winters good for tulips?") == ""
 
 

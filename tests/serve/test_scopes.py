@@ -5,7 +5,7 @@ import re
 
 import pytest
 from servers import in_thread
-from support import ask, hook, read, run, snapshot, write
+from support import as_user, ask, hook, read, snapshot, write
 
 from memskill import Turn, Vault
 
@@ -123,7 +123,7 @@ def test_links_in_other_scopes_follow_a_new_title_unless_that_would_tell_it(vaul
 
 
 def test_callers_see_and_undo_only_their_own_changes(vault, served):
-    run("config", "author", "alice")
+    as_user("config", "author", "alice")
     alice, bob = served.caller("alice", "", "u:alice"), served.caller("bob", "")
     first = alice("remember", text="Tag each release")
     others = [change_in(bob("remember", text="Pin the base image")), vault.remember("Lint before pushing").change]
@@ -167,7 +167,7 @@ def test_callers_answer_only_their_own_proposals_and_confirm_nothing(project):
 
 def test_nothing_beside_the_vault_is_served_or_written(vault, served, tmp_path, home):
     write(tmp_path / "notes/trip.md", f"# Trip\n\nFly to {HIDDEN}.\n")
-    run("mount", tmp_path / "notes")
+    as_user("mount", tmp_path / "notes")
     Vault.open(vault.path, personal=True).remember(f"I live in {HIDDEN}", type="user")
     vault.add_turns("talk", [Turn(id="t1", speaker="user", text=f"Book {HIDDEN} for May")])
     beside = [hit["id"] for hit in ask("search", HIDDEN)["hits"]]

@@ -13,7 +13,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from servers import Caller, as_process, eventually, in_thread
-from support import ask, git, run, snapshot, write
+from support import as_user, ask_as_user, git, run, snapshot, write
 
 from memskill import Vault
 from memskill.agents.http import offered
@@ -83,7 +83,7 @@ def test_tokens_from_the_command_line_hold_at_once_on_a_running_server(vault, ho
         anyone = Caller(url)
         assert anyone.health().json() == {"status": "ok", "warnings": []}
         entry = anyone.save("Rotate the signing certificate in March")
-        made = ask("token", "create", "ci", "--scope", "a:ci")
+        made = ask_as_user("token", "create", "ci", "--scope", "a:ci")
         assert made["token"] | {"id": "", "created": ""} == {
             "id": "",
             "user": "ci",
@@ -95,7 +95,7 @@ def test_tokens_from_the_command_line_hold_at_once_on_a_running_server(vault, ho
         refused = anyone.post()
         assert (refused.status_code, refused.headers["www-authenticate"][:6]) == (401, "Bearer")
         assert "signing certificate" in Caller(url, made["secret"])("read", id=entry)
-        assert "revoked" in run("token", "revoke", made["token"]["id"]).stdout
+        assert "revoked" in as_user("token", "revoke", made["token"]["id"]).stdout
         assert [each.post().status_code for each in (Caller(url, made["secret"]), anyone)] == [401, 401]
         assert anyone.health().status_code == 200
     assert not any(made["secret"][9:].encode() in data for data in snapshot(home).values())
@@ -110,12 +110,12 @@ def test_tokens_from_the_command_line_hold_at_once_on_a_running_server(vault, ho
 def test_it_refuses_to_start_where_it_would_be_unsafe(vault, tmp_path):
     # An address that is set aside for documentation, so that nothing would listen even if the guard failed.
     beyond = ("serve", "--host", "192.0.2.1")
-    assert "there is no token" in run(*beyond, status=1).stderr
-    token = ask("token", "create", "ci")["token"]
-    assert "Cannot listen on 192.0.2.1" in run(*beyond, status=1).stderr
-    run("token", "revoke", token["id"])
-    assert "there is no token" in run(*beyond, status=1).stderr
-    assert "There is no file" in run("serve", "--tokens", tmp_path / "typo.json", status=2).stderr
+    assert "there is no token" in as_user(*beyond, status=1).stderr
+    token = ask_as_user("token", "create", "ci")["token"]
+    assert "Cannot listen on 192.0.2.1" in as_user(*beyond, status=1).stderr
+    as_user("token", "revoke", token["id"])
+    assert "there is no token" in as_user(*beyond, status=1).stderr
+    assert "There is no file" in as_user("serve", "--tokens", tmp_path / "typo.json", status=2).stderr
     personal = Vault.open(vault.path, personal=True).remember("I like tabs", type="user").entry.vault
     assert "never served" in run("serve", "--vault", personal, status=2).stderr
     shutil.copytree(vault.path, tmp_path / "clone")
@@ -133,7 +133,7 @@ def test_without_tokens_it_answers_no_web_page_and_no_proxy(vault):
 @pytest.mark.parametrize(("replica", "why"), [(False, "token is read-only"), (True, "server is read-only")])
 def test_a_reader_is_offered_no_write_and_can_make_none(vault, replica, why):
     entry = vault.remember("Deploy the gateway with helm upgrade").entry.id
-    run("config", "log.reads", "true")
+    as_user("config", "log.reads", "true")
     before = snapshot(vault.path, without=())
     with in_thread(vault.path, read_only=replica) as served:
         call = served.caller("ci", write=replica)
@@ -180,9 +180,9 @@ def test_a_fault_tells_the_caller_nothing_of_the_servers_folders(vault, home, ca
 
 
 def test_it_serves_on_while_its_remote_is_away_and_sends_what_is_left_when_it_stops(vault, tmp_path):
-    assert "no remote" in run("serve", "--sync", "5", status=2).stderr
+    assert "no remote" in as_user("serve", "--sync", "5", status=2).stderr
     git(tmp_path, "init", "-q", "--bare", "remote.git")
-    run("sync", tmp_path / "remote.git")
+    as_user("sync", tmp_path / "remote.git")
     (tmp_path / "remote.git").rename(tmp_path / "away")
     with in_thread(vault.path, sync=3600) as served:
         call = served.caller("ci", "")

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support import PROGRAM, ask, git, hook_output, run, titles, write
+from support import PROGRAM, as_user, ask, ask_as_user, git, hook_output, run, titles, write
 
 from memskill import Vault
 from memskill.storage import places, remote, synced
@@ -19,14 +19,14 @@ def test_one_command_brings_a_new_laptop_every_vault(repo, remote, tmp_path, hom
     git(tmp_path, "init", "-q", other)
     git(other, "commit", "-q", "--allow-empty", "-m", "Other")
     write(tmp_path / "notes/garden/roses.md", "Prune in March\n")
-    run("init", "--global", tmp_path / "notes", "--adopt", "--no-model", "--client", "none")
+    as_user("init", "--global", tmp_path / "notes", "--adopt", "--no-model", "--client", "none")
     for folder, text in ((repo, "Deploy with helm"), (other, "Build with make")):
         run("init", "--private", "--no-model", "--client", "none", cwd=folder)
         Vault.open(folder).remember(text)
-    assert len(ask("sync", "--all", remote, cwd=home)["vaults"]) == 3
+    assert len(ask_as_user("sync", "--all", remote, cwd=home)["vaults"]) == 3
 
     monkeypatch.setenv("MEMSKILL_HOME", str(tmp_path / "new"))
-    assert [each["pulled"] > 0 for each in ask("sync", "--all", remote, cwd=home)["vaults"]] == [True] * 3
+    assert [each["pulled"] > 0 for each in ask_as_user("sync", "--all", remote, cwd=home)["vaults"]] == [True] * 3
     for source in (repo, other):
         git(tmp_path, "clone", "-q", source, f"{source.name}-clone")
     git(tmp_path / "project-clone", "remote", "set-url", "origin", "https://example.com/team/app")

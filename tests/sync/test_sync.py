@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from machines import settle
-from support import ask, at_terminal, git, holding, read, run, titles, write
+from support import as_user, ask, at_terminal, git, holding, read, run, titles, write
 
 from memskill import MemskillError, Turn
 from memskill.storage.remote import Remote
@@ -260,4 +260,4 @@ def test_bad_input_says_what_to_do(desk, repo):
     assert "memskill sync URL" in run("sync", cwd=desk.enter().root, status=2).stderr
     assert "URL or the folder" in run("sync", "--", "--upload-pack=x", cwd=desk.root, status=2).stderr
     run("init", "--shared", "--no-model", "--client", "none")
-    assert "install merge-driver" in run("sync", desk.remote, status=2).stderr
+    assert "install merge-driver" in as_user("sync", desk.remote, status=2).stderr

@@ -7,7 +7,7 @@ import subprocess
 
 import httpx2
 import pytest
-from support import PROGRAM, unavailable
+from support import AS_USER, PROGRAM, unavailable
 
 # As it was before any test moved the home, since one browser serves them all.
 ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
@@ -20,7 +20,9 @@ OFFLINE = [
 class Server:
     def __init__(self, *options):
         command = [*PROGRAM, "ui", "--json", *(options or ("--port", "0", "--no-open"))]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", env=os.environ | AS_USER
+        )
         self.url = json.loads(self.process.stdout.readline())["url"]
         self.origin, _, self.token = self.url.partition("/?token=")
         self.http = httpx2.Client(base_url=self.origin, timeout=60, trust_env=False)

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from memskill import __version__
-from memskill.cli.common import say, shared_options, show
+from memskill.cli.common import Command, say, shared_options, show
 from memskill.errors import MemskillError, UsageError
 
 # Each command's name, and its module, which is imported only when that command runs.
@@ -35,8 +35,9 @@ _MODULES = {name: module for each in _TASKS.values() for name, module in each.it
 
 
 def _load(name: str) -> click.Command:
+    """Only our own class of command asks the table of what an agent may do, so no other is found."""
     members = vars(import_module(f"memskill.cli.{_MODULES[name]}")).values()
-    return next(each for each in members if isinstance(each, click.Command) and each.name == name)
+    return next(each for each in members if isinstance(each, Command) and each.name == name)
 
 
 def tasks() -> dict[str, list[click.Command]]:

@@ -2,10 +2,34 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Callable
+
 import click
 
 from memskill.cli.common import Run, command, personal_option, say
+from memskill.errors import MemskillError
 from memskill.vault.workspace import Workspace
+
+_OPEN = "import sys, webbrowser; sys.exit(not webbrowser.open(input()))"
+
+
+def _opens_unseen(url: str) -> bool:
+    """In a process with none of our streams, since browsers and `xdg-open` print the address that they are given."""
+    import subprocess
+
+    # With no TERM, a browser that needs a terminal is not tried.
+    environment = {name: value for name, value in os.environ.items() if name != "TERM"}
+    done = subprocess.run(
+        [sys.executable, "-I", "-c", _OPEN],
+        input=url.encode(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        check=False,
+    )
+    return done.returncode == 0
 
 
 @command("ui")
@@ -23,11 +47,25 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
     from memskill.web import server
     from memskill.web.desk import Desk
 
-    def ready(url: str) -> None:
-        run.answer({"url": url}, [url])
+    failed = threading.Event()
+
+    def open_unseen(url: str, stop: Callable[[], None]) -> None:
+        if not _opens_unseen(url):
+            failed.set()
+            stop()
+
+    def ready(url: str, stop: Callable[[], None]) -> None:
+        # Some browsers return only when they are closed, hence the threads.
+        if run.by == "agent":
+            address = url.partition("?")[0]
+            run.answer({"url": address}, [f"Opening {address} in the user's browser, which alone gets its token."])
+            threading.Thread(target=open_unseen, args=(url, stop), daemon=True).start()
+        else:
+            run.answer({"url": url}, [url])
+            if not no_open:
+                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         say("The page runs until you press Ctrl-C.")
-        if not no_open:
-            # Some browsers return only when they are closed.
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     server.serve(Desk(lambda: Workspace.find(".", by="user", chosen=run.chosen, personal=personal)), port, ready)
+    if failed.is_set():
+        raise MemskillError("No browser could be opened here. Ask the user to run `memskill ui` in their terminal.")

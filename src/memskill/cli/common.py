@@ -12,12 +12,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from memskill import spelling
 from memskill.cli import completing
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.search import filters
+from memskill.vault import enforcing, permissions
 from memskill.vault.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,6 +42,12 @@ def _is_terminal(stream: Any) -> bool:
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
         return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
     return True
+
+
+def _actor() -> str:
+    """The variable is how a script acts as the user. Only the manual names it, so that no agent is led to it."""
+    is_user = os.environ.get("MEMSKILL_ACTOR") == "user" or any(map(_is_terminal, (sys.stdin, sys.stdout, sys.stderr)))
+    return "user" if is_user else "agent"
 
 
 class Bar:
@@ -68,7 +76,7 @@ class Run:
     def __init__(self, chosen: str | None, as_json: bool) -> None:
         self.chosen = chosen
         self.as_json = as_json
-        self.by = "user" if any(map(_is_terminal, (sys.stdin, sys.stdout, sys.stderr))) else "agent"
+        self.by = _actor()
         self.can_ask = _is_terminal(sys.stdin) and not as_json
 
     def vault(self, *, personal: bool = False) -> Workspace:
@@ -127,6 +135,33 @@ class Command(click.Command):
         # `-h` is not a real option, or click would find it inside a text such as "-rf does the trick".
         end = args.index("--") if "--" in args else len(args)
         return super().parse_args(ctx, ["--help" if word == "-h" else word for word in args[:end]] + args[end:])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Every command passes here, and an agent's goes on only if the table allows it."""
+        run = Run(ctx.params.get("vault") or ctx.find_root().params.get("vault"), as_json=False)
+        if run.by == "agent":
+            given = _given(ctx)
+            open_vault = functools.partial(run.vault, personal="--global" in given)
+            enforcing.request(permissions.COMMANDS, str(self.name), given, open_vault)
+        return super().invoke(ctx)
+
+
+def word_for(parameter: click.Parameter) -> str:
+    """As the table spells it."""
+    return max(parameter.opts, key=len) if isinstance(parameter, click.Option) else str(parameter.name).upper()
+
+
+def _given(ctx: click.Context) -> dict[str, Any]:
+    """The action, and each option and argument that is not at its default."""
+    given: dict[str, Any] = {}
+    for parameter in ctx.command.params:
+        name = str(parameter.name)
+        value = ctx.params.get(name)
+        if name == "action":
+            given[str(value)] = True
+        elif ctx.get_parameter_source(name) != ParameterSource.DEFAULT and value not in ((), None, parameter.default):
+            given[word_for(parameter)] = value
+    return given
 
 
 def command(name: str, *, takes_text: bool = False) -> Callable[[Callable[..., None]], click.Command]:
@@ -192,6 +227,8 @@ filter_options = several(
     click.option("--at", metavar="TIME", help="What held at this day or time, in UTC, instead of now."),
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+# For a command that only needs the word to be there, which is checked before it runs.
+word_option = click.option("--quote", metavar="TEXT", help="For agents: the user's answer, as they typed it.")
 personal_option = click.option("--global", "personal", is_flag=True, help="Use the personal vault alone.")
 
 

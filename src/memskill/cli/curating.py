@@ -9,10 +9,10 @@ import click
 
 from memskill.agents.install import targets
 from memskill.cli import completing, views
-from memskill.cli.common import Run, command, dry_run_option, personal_option, say
+from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.cli.installing import here
 from memskill.results import Notice
-from memskill.vault import curating
+from memskill.vault import curating, noting
 
 if TYPE_CHECKING:
     from memskill.curate.walk import Walk
@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     help="Only this step. Repeatable.",
 )
 @click.option("--namespace", metavar="NAME", help="Only the entries in exactly this namespace.")
+@word_option
 @dry_run_option
 @personal_option
 def consolidate(
-    run: Run, apply: bool, only: tuple[str, ...], namespace: str | None, dry_run: bool, personal: bool
+    run: Run, apply: bool, only: tuple[str, ...], namespace: str | None, dry_run: bool, personal: bool, **_: str
 ) -> None:
     """Merge near repeats, summarise clusters, and retire what has decayed. It previews by default.
 
@@ -45,6 +46,8 @@ def consolidate(
     reach = run.vault(personal=personal).reach
     with run.waiting("Comparing entries…"):
         plan, saved, notices = curating.consolidate(reach, only, apply=apply and not dry_run, namespace=namespace)
+    if saved:
+        noting.write(reach, saved)
     lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
     lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
     run.answer(reports.plan_json(plan, saved), lines, notices)
@@ -132,7 +135,10 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     from memskill.agents.install import skills
     from memskill.vault import reports
 
-    found = curating.upgrade(run.vault().reach, dry_run=dry_run)
+    reach = run.vault().reach
+    found = curating.upgrade(reach, dry_run=dry_run)
+    if found and found.saved:
+        noting.write(reach, found.saved)
     done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
     data = {"workspace": found and reports.migration_json(found), "skills": done.rows, "backup": done.backup}
     run.answer(

@@ -43,7 +43,7 @@ def ingest(
     memskill ingest docs/
     memskill ingest https://example.com/runbook --pick 1,3
     """
-    from memskill.vault import ingesting
+    from memskill.vault import ingesting, noting
 
     if remove and (pick or entries):
         raise click.UsageError("--remove goes with neither --pick nor --entries.")
@@ -69,4 +69,6 @@ def ingest(
     elif job.candidates:
         how = f"memskill ingest {shlex.quote(source)}{' --global' * personal} --pick 1,3-5"
         lines += [*job.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
+    if job.written and job.written.saved:
+        noting.write(reach, job.written.saved)
     run.answer(job.as_json(), [*lines, *job.result_lines()], job.warnings)

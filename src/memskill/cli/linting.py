@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memskill.cli import views
-from memskill.cli.common import Run, command, dry_run_option, personal_option, say
-from memskill.vault import curating
+from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
+from memskill.vault import curating, noting
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
@@ -77,6 +77,7 @@ def _advice(report: Report, limit: int | None) -> Iterator[str]:
     "--check", "only", multiple=True, metavar="NAME", help="Only this check, ignored findings too. Repeatable."
 )
 @click.option("--limit", type=click.IntRange(min=0), metavar="N", help="The most findings of a check; 0 for all.")
+@word_option
 @dry_run_option
 @personal_option
 def lint(
@@ -89,6 +90,7 @@ def lint(
     limit: int | None,
     dry_run: bool,
     personal: bool,
+    **_: str,
 ) -> None:
     """Find broken links, repeats, contradictions, secrets and what has gone stale.
 
@@ -113,6 +115,8 @@ def lint(
         report = curating.lint(reach, only, fix=findings if fix else None, dry_run=dry_run)
     if interactive and (picks := _go_through(reach, report, limit, dry_run=dry_run)):
         report = curating.lint(reach, only, fix=picks, dry_run=dry_run)
+    if report.saved:
+        noting.write(reach, report.saved)
     lines = [
         *(() if interactive or findings else reports.lint_lines(report, limit, _lines)),
         *(reports.fixed_lines(report, dry_run=dry_run) if fix or interactive else ()),

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from memskill.cli import views
-from memskill.cli.common import Run, command, dry_run_option, personal_option, say
+from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.results import Saved
 from memskill.vault import noting
 from memskill.vault.reach import Reach
@@ -24,7 +24,9 @@ def _check(run: Run, reach: Reach, names: tuple[str, ...], fix: bool) -> None:
 
     found, saved = projects.check(reach, names, fix=fix)
     lines = [f"{each.status:8} {each.path}  {views.dim(each.reason)}".rstrip() for each in found]
-    lines += [noting.receipt(saved, reach.place.root)] if saved else []
+    if saved:
+        noting.write(reach, saved)
+        lines.append(noting.receipt(saved, reach.place.root))
     data = {"journals": [each._asdict() for each in found], "change": saved and saved.change}
     run.answer(data, lines or ["This vault has no journal yet."])
     if saved is None and any(each.status != "OK" for each in found):
@@ -53,6 +55,7 @@ def _check(run: Run, reach: Reach, names: tuple[str, ...], fix: bool) -> None:
     metavar="N",
     help="rotate: the entries that always stay.",
 )
+@word_option
 @dry_run_option
 @personal_option
 def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, personal: bool, **options: Any) -> None:

@@ -154,7 +154,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     memskill config
     memskill config recall.budget 800 --user
     """
-    from memskill.vault import setting_up
+    from memskill.vault import noting, setting_up
 
     if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
         unset, words = unset or words[0] == "unset", words[1:]
@@ -162,7 +162,11 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
         raise click.UsageError("Give a name and a value to set one, or a name and --unset to remove one.")
     reach = run.vault(personal=personal).reach
     if len(words) == 2 or unset:
+        before = [reach.settings.stored(words[0], level) for level in ("vault", "user")]
         setting_up.configure(reach, words[0], None if unset else words[1], user_wide=user_wide)
+        if before != [reach.settings.stored(words[0], level) for level in ("vault", "user")]:
+            what = f"removed the setting {words[0]}" if unset else f"set {words[0]} to {words[1]}"
+            noting.tell(reach, f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
         if words[0] == "model" and reach.settings.get("model") != settings.NO_MODEL:
             say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
@@ -187,7 +191,7 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     \b
     memskill mount ~/notes/til --user
     """
-    from memskill.vault import setting_up
+    from memskill.vault import noting, setting_up
 
     if remove and not directory:
         raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
@@ -195,6 +199,7 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     lines, notices = [views.tilde(root) for root in reach.settings.mounts], list[Notice]()
     if directory and remove:
         lines = [f"Unmounted {views.tilde(setting_up.mount(reach, directory, remove=True, user_wide=user_wide))}."]
+        noting.tell(reach, lines[0])
     elif directory:
         root = setting_up.mount(reach, directory, remove=False, user_wide=user_wide)
         count, notices = setting_up.catch_up(reach, [place for place in reach.places() if place.root == root])

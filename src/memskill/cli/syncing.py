@@ -9,7 +9,7 @@ import click
 
 from memskill import clock
 from memskill.cli import views
-from memskill.cli.common import Run, command, personal_option, say
+from memskill.cli.common import Command, Run, command, personal_option, say
 from memskill.errors import MemskillError
 from memskill.results import Notice, Synced
 
@@ -104,7 +104,7 @@ def attention(vault: dict[str, Any]) -> Iterator[str]:
         yield exposure(vault["kind"])
 
 
-@click.command("merge-driver", hidden=True)
+@click.command("merge-driver", cls=Command, hidden=True)
 @click.argument("versions", nargs=3)
 @click.argument("path")
 def merge_driver(versions: tuple[str, str, str], path: str) -> None:

@@ -15,7 +15,7 @@ from memskill.errors import ConflictError, NotFoundError, UsageError
 from memskill.record import screen
 from memskill.results import Notice
 from memskill.search.indexing.index import Index
-from memskill.vault import curating
+from memskill.vault import curating, noting
 from memskill.vault.reach import Reach
 from memskill.vault.reports import undo_hint
 
@@ -97,6 +97,8 @@ class Ingest:
             self._store.drop(each.source)
         self._store.listed.pop(self._target.source, None)
         self._store.save()
+        if not self.dry_run:
+            noting.tell(self._reach, f"Removed the sections of {self._target.source}.")
 
     def as_json(self) -> dict[str, Any]:
         written = self.written or offers.Written()

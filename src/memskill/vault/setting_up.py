@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.record import policy as policies
@@ -12,9 +13,8 @@ from memskill.search.models import loading, names
 from memskill.search.models.files import is_folder
 from memskill.storage import layout, places, repository, settings, synced
 from memskill.storage.places import Place
+from memskill.vault import enforcing
 from memskill.vault.reach import NO_VAULT, Reach
-
-_SENT_THERE = dict.fromkeys(("brief.github", "brief.jira", "brief.linear"), "a token") | {"postgres.url": "memory"}
 
 
 def existing(folder: str, *, exactly: bool) -> Place | None:
@@ -48,8 +48,15 @@ def init(
     """Return the files that were made, and what the user should know. `engine` has the settings that choose one."""
     from memskill.record import setup
 
+    kept: dict[str, Any] = {}
+    if reach.by != policies.USER:
+        kept = enforcing.init(reach, policy)
+        policy = kept.get("policy")
+        if engine and not enforcing.setting(reach, "engine", engine["engine"], "vault"):
+            engine = None
     made = setup.init(reach.shelf(reach.place), reach.by, chosen=policy, adopt=adopt, progress=reach.progress)
     reach.close()
+    reach.settings.put("vault", kept)
     if reach.place.kind == "private" and reach.place.project != reach.place.root:
         synced.note(reach.place, project=reach.place.project)
     if engine:
@@ -126,19 +133,8 @@ def configure(reach: Reach, name: str, text: str | None, *, user_wide: bool) -> 
         value = places.real(text)
     if name == "engine" and text is not None:
         engines.check_name(text)
-    if name in _SENT_THERE and value not in (None, "", "on", settings.OFF, reach.settings.stored(name, level)):
-        policies.require_user(reach.by, f"choose the address that {_SENT_THERE[name]} is sent to")
-    if name == "sync.remote" and text:
-        from memskill.vault import syncing
-
-        syncing.require_user_for(reach.by, text, reach.settings.get(name, below="vault" if level == "user" else ""))
-    if name == "ingest.allow_private" and (value or (text is None and reach.settings.get(name, below=level))):
-        policies.require_user(reach.by, "let agents fetch private addresses")
-    if name == "policy":
-        before = reach.settings.get(name, below="vault" if level == "user" else "")
-        if (value or reach.settings.get(name, below=level)) == "auto" and before != "auto":
-            policies.require_user(reach.by, "loosen the policy")
-    reach.settings.put(level, {name: value})
+    if reach.by == policies.USER or enforcing.setting(reach, name, value, level):
+        reach.settings.put(level, {name: value})
     reach.close()
 
 

@@ -49,7 +49,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
 }
-_NO_TOKEN = "This address lacks the current token. Open the one that `memskill ui` printed."
+_NO_TOKEN = "This address lacks the current token. Use the one that `memskill ui` opened or printed."
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -142,14 +142,19 @@ def _listen(port: int | None) -> socket.socket:
     return listener
 
 
-def serve(desk: Desk, port: int | None, ready: Callable[[str], None]) -> None:
-    """Run until interrupted. `ready` gets the page's address once it can be opened."""
+def serve(desk: Desk, port: int | None, ready: Callable[[str, Callable[[], None]], None]) -> None:
+    """Run until interrupted. `ready` gets the page's address once it can be opened, and a way to stop."""
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         app = application(desk, port, token)
         config = uvicorn.Config(
             app, log_level="error", access_log=False, lifespan="off", ws="none", server_header=False
         )
+        server = uvicorn.Server(config)
+
+        def stop() -> None:
+            server.should_exit = True
+
         threading.Thread(target=desk.warm_up, daemon=True).start()
-        ready(f"http://{HOST}:{port}/?token={token}")
-        uvicorn.Server(config).run([listener])
+        ready(f"http://{HOST}:{port}/?token={token}", stop)
+        server.run([listener])

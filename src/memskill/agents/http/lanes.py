@@ -69,4 +69,4 @@ class Lanes:
             raise RefusedError("This server is read-only. Send writes to the one that takes them.")
         if writes and not token.write:
             raise RefusedError(remote.READ_ONLY)
-        return str(await (self.writes if writes else self.reads).run(token, lambda vault: tool.call(vault, given)))
+        return str(await (self.writes if writes else self.reads).run(token, lambda vault: tool.run(vault, given)))

@@ -43,7 +43,7 @@ def _lint(vault: Workspace, given: Arguments) -> str:
     picks, dry_run = _picks(given), given.get("dry_run", False)
     report = curating.lint(vault.reach, fix=[] if picks == ["safe"] else picks or None, dry_run=dry_run)
     quoted = reports.fixed_lines(report, dry_run=dry_run) if picks else reports.lint_lines(report, None, _with_fixes)
-    how = ["To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX`."]
+    how = ["To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX` with their quote."]
     own = [reports.lint_summary(report), *how * (not picks and any(each.fixes for each in report.findings))]
     return with_notes(_answer(vault, quoted, own, report.saved), report.warnings)
 
@@ -75,7 +75,8 @@ def _consolidate(vault: Workspace, given: Arguments) -> str:
         raise UsageError(f"For consolidate, pick is all, or some of: {', '.join(STEPS)}.")
     apply = bool(picks) and not given.get("dry_run")
     plan, saved, notices = curating.consolidate(vault.reach, () if "all" in picks else picks, apply=apply)
-    how = [f"To do it, call again with pick: all, or some of {', '.join(STEPS)}."] * bool(plan.parts and not saved)
+    again = f"If the user agrees, call again with their answer as quote, and pick: all, or some of {', '.join(STEPS)}."
+    how = [again] if plan.parts and not saved else []
     return with_notes(
         _answer(vault, reports.plan_lines(plan), [reports.plan_summary(plan, saved), *how], saved), notices
     )

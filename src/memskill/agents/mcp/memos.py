@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memskill import clock
-from memskill.agents.mcp.tool import Schema, Tool, flag, number, one_of, text, texts, whole
+from memskill.agents.mcp.tool import QUOTE, Schema, Tool, flag, number, one_of, text, texts, whole
 from memskill.curate import plan
 from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
@@ -252,6 +252,7 @@ TOOLS = (
             "dryRun": flag(),
             **{name: flag() for name in ("summarize", "decay")},
             **{name: number() for name in ("decayHalfLifeDays", "minRetentionScore", "olderThanDays")},
+            "quote": QUOTE,
         },
         (),
         _consolidate,

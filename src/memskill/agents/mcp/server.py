@@ -38,7 +38,7 @@ def _call(keeper: Keeper, offered: Sequence[Tool], name: str, arguments: dict[st
         if tool is None:
             raise UsageError(f"There is no tool {name!r}. The tools are: {', '.join(each.name for each in offered)}.")
         with keeper.vault() as vault:
-            result = tool.call(vault, tool.checked(arguments))
+            result = tool.run(vault, tool.checked(arguments))
     except NoVaultError as error:
         return said(f"{error} Ask the user before you make one.", is_error=True)
     except MemskillError as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memskill.errors import UsageError
+from memskill.vault import enforcing, permissions
 from memskill.vault.workspace import Workspace
 
 Schema = dict[str, Any]
@@ -41,6 +42,13 @@ class Tool:
         for error in Draft202012Validator(self.schema).iter_errors(given):
             raise UsageError(f"{'.'.join(map(str, error.path)) or self.name}: {error.message[:200]}. {takes}")
         return given
+
+    def run(self, vault: Workspace, given: Arguments) -> str | dict[str, Any]:
+        """Every call passes here, with checked arguments, and goes on only if the table allows it."""
+        words = {name: value for name, value in given.items() if name != "action" and value not in ("", False)}
+        action = {given["action"]: True} if "action" in given else {}
+        enforcing.request(permissions.TOOLS, self.name, words | action, lambda: vault)
+        return self.call(vault, given)
 
 
 def _of(kind: str, about: str, **more: Any) -> Schema:
