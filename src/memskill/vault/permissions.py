@@ -226,7 +226,9 @@ SETTINGS = {
     # See also `SHORTEN`.
     "capture.days": Direction(may=lambda before, after: after < before, what="have conversations kept for longer"),
     "extract": _only_to(False, "turn extraction on"),
-    "extract.ignore": Direction(may=lambda before, _: not before, what="change what is never picked out"),
+    "extract.ignore": Direction(
+        may=lambda before, after: bool(after) and not before, what="change what is never picked out"
+    ),
     **{f"extract.{kind}": _only_to("", "have more picked out of conversations") for kind in ROUTES if kind != "fix"},
     **{f"route.{kind}": _only_to("none", "choose where what is picked out is kept") for kind in ROUTES},
     "log.reads": _only_to(False, "have recalls written to the vault's log"),
