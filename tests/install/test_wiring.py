@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 
 import pytest
-from support import git, read, snapshot, write
+from support import as_user, git, read, snapshot, write
 
 from memskill import Vault
 from memskill.agents.clients import CLIENTS
@@ -64,7 +64,7 @@ def test_a_teammates_clone_recalls_after_init_and_stays_clean(memskill, repo, tm
     git(tmp_path, "clone", "-q", repo, "clone")
     monkeypatch.chdir(tmp_path / "clone")
     monkeypatch.setenv("MEMSKILL_HOME", str(tmp_path / "teammate"))
-    assert "Already wired: Claude Code, Codex" in memskill("init", "--no-model")
+    assert "Already wired: Claude Code, Codex" in as_user("init", "--no-model").stdout
     (line,) = (line for line in hook_lines(".claude") if "UserPromptSubmit" in line)
     assert "with helmfile" in in_shell(line, "how do I deploy the staging cluster?")[1]
     assert git(".", "status", "--porcelain") == ""
