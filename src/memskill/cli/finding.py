@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from memskill.cli import completing, views
-from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, say, text_of
+from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, private_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
 from memskill.search import library
@@ -122,6 +122,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
 @click.option("--skill", default="", metavar="ID", help="Only this skill's experience.")
 @click.option("--confidence", multiple=True, type=click.Choice(CONFIDENCES), help="Only this confidence. Repeatable.")
 @personal_option
+@private_option
 def list_entries(
     run: Run, limit: int, category: str, skill: str, confidence: tuple[str, ...], personal: bool, **options: Any
 ) -> None:
@@ -134,7 +135,9 @@ def list_entries(
     wanted = wanted._replace(category=category, skill=skill, confidences=confidence, closed=not wanted.at)
     entries = vault.listed(wanted, limit and limit + 1)
     shown = entries[: limit or None]
-    run.answer({"entries": [views.entry_json(entry) for entry in shown]}, map(views.row, shown), _problems(vault))
+    private = vault.reach.private
+    rows = (views.row(entry, "private" if private and entry.vault == private.root else "") for entry in shown)
+    run.answer({"entries": [views.entry_json(entry) for entry in shown]}, rows, _problems(vault))
     if not run.as_json and len(entries) > len(shown):
         say("There are more. See them all with --limit 0.")
     elif not run.as_json and not entries:

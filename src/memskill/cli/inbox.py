@@ -9,7 +9,7 @@ import click
 
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, say
-from memskill.cli.recording import quote_option, report
+from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Proposal, Saved
 from memskill.vault import noting
@@ -69,11 +69,13 @@ def _answered(run: Run, vault: Workspace, saved: Sequence[Saved], rejected: Sequ
 @click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completing.proposals)
 @click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
 @click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
+@click.option("--shared", is_flag=True, help="approve: save the new entry for the team.")
+@click.option("--private", is_flag=True, help="approve: save the new entry for yourself.")
 @click.option("--text", metavar="TEXT", help="edit: the new text. At a terminal, by default, your editor opens.")
 @click.option("--title", metavar="TEXT", help="edit: the new title.")
 @quote_option
 def inbox(
-    run: Run, action: str, ids: tuple[str, ...], everything: bool, keep_both: bool, quote: str, **given: str | None
+    run: Run, action: str, ids: tuple[str, ...], everything: bool, keep_both: bool, quote: str, **given: Any
 ) -> None:
     """Review the writes that wait for your word. One that you reject is not proposed again.
 
@@ -87,7 +89,7 @@ def inbox(
     if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
         every = "" if action == "edit" else ", or --all"
         raise click.UsageError(f"Give the id of a proposal to {action}{every}. `memskill inbox` lists them.")
-    vault = run.vault()
+    vault = saving_to(run.vault(), given)
     chosen = [
         each
         for each in _chosen(vault, ids)

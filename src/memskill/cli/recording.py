@@ -36,13 +36,13 @@ quote_option = click.option(
 file_option = partial(click.option, "--file", multiple=True, metavar="PATH", shell_complete=completing.files)
 
 
-_sides = {"--shared": "shared", "--private": "private", "--global": "personal"}
+_SIDES = {"--shared": "shared", "--private": "private", "--global": "personal"}
 
 
-def _saving_to(vault: Workspace, options: dict[str, Any]) -> Workspace:
-    chosen = [side for side in _sides.values() if options.pop(side)]
+def saving_to(vault: Workspace, options: dict[str, Any]) -> Workspace:
+    chosen = [side for side in _SIDES.values() if options.pop(side, False)]
     if len(chosen) > 1:
-        raise click.UsageError(f"Give only one of {', '.join(_sides)}.")
+        raise click.UsageError(f"Give only one of {', '.join(_SIDES)}.")
     return vault.saving_to(next(iter(chosen), ""))
 
 
@@ -114,7 +114,7 @@ def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[
     memskill remember "Install with pnpm, never npm" --type preference --shared
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
-    vault = _saving_to(run.vault(), options)
+    vault = saving_to(run.vault(), options)
     options |= {"namespace": options["namespace"] or ""} | _spans(options)
     report(run, vault, vault.remember(text_of(text), tags=tag, files=files_of(file), **options))
 
@@ -196,7 +196,7 @@ def move(run: Run, entry_id: str, quote: str, **options: Any) -> None:
     """
     from memskill.vault import writes
 
-    vault = _saving_to(run.vault(), options)
+    vault = saving_to(run.vault(), options)
     report(
         run, vault, writes.move(vault.reach, entry_id, options["category"], options["skill"], options["type"], quote)
     )

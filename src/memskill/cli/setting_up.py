@@ -57,6 +57,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
 @click.option("--private", is_flag=True, help="Keep the vault outside the repository.")
 @click.option("--global", "personal", is_flag=True, help="Set up the personal vault, in DIR if it is given.")
 @click.option("--adopt", is_flag=True, help="Take every Markdown file in the folder as memory.")
+@click.option("--from", "former", metavar="NAME", help="Take up this private vault, which `init` has named.")
 @click.option("--model", metavar="NAME", help="The embedder: `multilingual`, a hub name or a folder.")
 @click.option("--no-model", is_flag=True, help="Download no model, and search by keywords alone.")
 @click.option(
@@ -73,6 +74,7 @@ def init(
     directory: str | None,
     policy: str | None,
     adopt: bool,
+    former: str | None,
     model: str | None,
     no_model: bool,
     clients: tuple[str, ...],
@@ -87,7 +89,7 @@ def init(
     memskill init --private
     memskill init ~/notes --adopt
     """
-    from memskill.vault import setting_up, status
+    from memskill.vault import orphans, setting_up, status
 
     engine = engine_options.take(placements)
     chosen = [name for name, given in placements.items() if given]
@@ -100,6 +102,10 @@ def init(
     if "none" in clients and set(clients) != {"none"}:
         raise click.UsageError("Give --client none alone, or name the clients.")
     targets.named([name for name in clients if name != "none"])
+    if former and (adopt or "personal" in chosen):
+        raise click.UsageError("--from is for a project's private vault. Leave out --adopt and --global.")
+    if former:
+        orphans.take(places.real(directory or "."), former)
     vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
     engine = engine_options.settings_for(run, vault.reach, engine)
     is_first = not vault.reach.settings.initialised
@@ -120,9 +126,16 @@ def init(
         *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
         *wired.steps,
         *briefing.offer_at_init(vault),
-        *([] if found["entries"] or learned else ['Try: memskill remember "Install with pnpm" --type preference']),
+        *(
+            []
+            if found["entries"] or learned
+            else [
+                f'Try: memskill remember "Install with pnpm" --type preference{" --shared" if vault.reach.is_shared else ""}'
+            ]
+        ),
     ]
     lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]
+    notices += orphans.notices(vault.reach.place) if is_first and run.by == "user" else []
     if found["problems"]:
         message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."
         notices.append(Notice(code="bad-file", message=message))
@@ -154,7 +167,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     memskill config
     memskill config recall.budget 800 --user
     """
-    from memskill.vault import setting_up
+    from memskill.vault import noting, setting_up
 
     if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
         unset, words = unset or words[0] == "unset", words[1:]
@@ -162,7 +175,11 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
         raise click.UsageError("Give a name and a value to set one, or a name and --unset to remove one.")
     reach = run.vault(personal=personal).reach
     if len(words) == 2 or unset:
+        before = [reach.settings.stored(words[0], level) for level in ("vault", "user")]
         setting_up.configure(reach, words[0], None if unset else words[1], user_wide=user_wide)
+        if before != [reach.settings.stored(words[0], level) for level in ("vault", "user")]:
+            what = f"removed the setting {words[0]}" if unset else f"set {words[0]} to {words[1]}"
+            noting.tell(reach, f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
         if words[0] == "model" and reach.settings.get("model") != settings.NO_MODEL:
             say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
@@ -187,7 +204,7 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     \b
     memskill mount ~/notes/til --user
     """
-    from memskill.vault import setting_up
+    from memskill.vault import noting, setting_up
 
     if remove and not directory:
         raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
@@ -195,6 +212,7 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     lines, notices = [views.tilde(root) for root in reach.settings.mounts], list[Notice]()
     if directory and remove:
         lines = [f"Unmounted {views.tilde(setting_up.mount(reach, directory, remove=True, user_wide=user_wide))}."]
+        noting.tell(reach, lines[0])
     elif directory:
         root = setting_up.mount(reach, directory, remove=False, user_wide=user_wide)
         count, notices = setting_up.catch_up(reach, [place for place in reach.places() if place.root == root])

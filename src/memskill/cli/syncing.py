@@ -9,7 +9,7 @@ import click
 
 from memskill import clock
 from memskill.cli import views
-from memskill.cli.common import Run, command, personal_option, say
+from memskill.cli.common import Command, Run, command, personal_option, private_option, say
 from memskill.errors import MemskillError
 from memskill.results import Notice, Synced
 
@@ -37,6 +37,7 @@ def _lines(done: Synced) -> Iterator[str]:
 @click.option("--name", default="", metavar="NAME", help="The vault's name on the remote, if not the usual one.")
 @click.option("--pull", "only_pull", is_flag=True, help="Take the remote's changes, and send none.")
 @click.option("--rewrite", is_flag=True, help="Then replace the remote's history by one without what was purged.")
+@private_option
 def sync(
     run: Run, remote: str | None, everything: bool, personal: bool, name: str, only_pull: bool, rewrite: bool
 ) -> None:
@@ -104,7 +105,7 @@ def attention(vault: dict[str, Any]) -> Iterator[str]:
         yield exposure(vault["kind"])
 
 
-@click.command("merge-driver", hidden=True)
+@click.command("merge-driver", cls=Command, hidden=True)
 @click.argument("versions", nargs=3)
 @click.argument("path")
 def merge_driver(versions: tuple[str, str, str], path: str) -> None:

@@ -80,18 +80,19 @@ def change_json(change: Change) -> dict[str, Any]:
     return change._asdict() | {name: getattr(change, name) or None for name in ("id", "author", "undoes", "caller")}
 
 
-def _about(entry: Entry) -> str:
+def _about(entry: Entry, side: str = "") -> str:
     state = "" if entry.status == "active" else entry.status
     state = state or (entry.branch and f"from branch {entry.branch}")
     return ", ".join(
         filter(
-            None, (entry.speaker or entry.type, entry.confidence, state, clock.age(entry.date), authors.byline(entry))
+            None,
+            (entry.speaker or entry.type, entry.confidence, side, state, clock.age(entry.date), authors.byline(entry)),
         )
     )
 
 
-def row(entry: Entry) -> str:
-    return f"{dim(entry.id)}  {clipped(entry.title, 45)}  {dim(f'({_about(entry)})')}"
+def row(entry: Entry, side: str = "") -> str:
+    return f"{dim(entry.id)}  {clipped(entry.title, 45)}  {dim(f'({_about(entry, side)})')}"
 
 
 def hit_lines(hit: Hit, own: str, *, explain: bool) -> Iterator[str]:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 
 from memskill.entry import CONFIDENCES, Entry
-from memskill.errors import RefusedError
 from memskill.search.language import claims, orders, sameness
 from memskill.storage import quotes, said
 from memskill.storage.places import Place
@@ -120,7 +119,9 @@ def _is_yes(quote: str) -> bool:
     return bool(opens) and not _has_reservation(quote)
 
 
-def lacks_consent(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None = None) -> str:
+def lacks_consent(
+    actor: Actor, quote: str, verbs: Collection[str], about: Entry | None = None, *, takes_no: bool = False
+) -> str:
     """Why a quote is not the user's answer that something be done; or an empty string if it is.
 
     It is their latest prompt: a yes, or a request that has one of these verbs and names what it is `about`.
@@ -130,13 +131,13 @@ def lacks_consent(actor: Actor, quote: str, verbs: Collection[str], about: Entry
     if not quote:
         return NO_WORD
     if not said.is_listening(actor.heard_at):
-        return "the quote is not consent" if _is_no(quote) and "reject" not in verbs else ""
+        return "the quote is not consent" if _is_no(quote) and not takes_no else ""
     if not said.is_latest(actor.heard_at, quote):
         return "the quote is not the user's latest prompt"
     asks = not set(verbs).isdisjoint(re.findall(r"\w+", _answer(quote))) and not _has_reservation(quote)
     if _is_yes(quote) or (asks and (about is None or _is_about(quote, about))):
         return ""
-    return "" if "reject" in verbs and re.match(rf"{_NO}\b", _answer(quote)) else "the quote is not consent"
+    return "" if takes_no and re.match(rf"{_NO}\b", _answer(quote)) else "the quote is not consent"
 
 
 def holds(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None = None) -> str:
@@ -151,8 +152,3 @@ def stored(entry: Entry) -> Entry:
 
 def weaker(first: str, second: str) -> str:
     return max(first, second, key=CONFIDENCES.index)
-
-
-def require_user(by: str, what: str) -> None:
-    if by != USER:
-        raise RefusedError(f"Only the user can {what}. Ask them to run this command in their own terminal.")

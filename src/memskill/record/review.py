@@ -15,6 +15,9 @@ from memskill.results import Proposal, Saved
 from memskill.search.language import relative_dates
 from memskill.storage import inbox
 
+# Commands whose name says what they are about, and not what they do.
+_GROUPS = ("inbox", "project")
+
 
 def not_waiting(proposal_id: str) -> NotFoundError:
     return NotFoundError(f"No proposal {proposal_id!r} is waiting. See those that are with `memskill inbox`.")
@@ -27,10 +30,10 @@ def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     return proposal
 
 
-def require_word(writer: Writer, quote: str, command: str) -> None:
-    """The user's latest prompt must be a yes, or ask for this very command."""
-    words = [word.lstrip("-") for word in command.split()[1:] if word != "inbox" and word.lstrip("-").isalpha()]
-    if why := policy.lacks_consent(writer.actor, quote, [*words, *(["reject"] if "none" in words else [])]):
+def require_word(writer: Writer, quote: str, command: str, *, takes_no: bool = False) -> None:
+    """The user's latest prompt must be a yes or ask for this very command. To turn something down, a no serves too."""
+    verbs = [word for word in command.split()[1:] if word.isalpha() and word.islower() and word not in _GROUPS]
+    if why := policy.lacks_consent(writer.actor, quote, verbs, takes_no=takes_no):
         raise RefusedError(
             f"This needs the user's word{f', and {why}' if quote else ''}. Ask them, and pass their answer, as they "
             f"typed it, with --quote; or ask them to run `{command}`."

@@ -41,7 +41,10 @@ def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry]
         return entry._replace(path=path)
     if kind == kinds.NOTE:
         return entry._replace(path=_note_path(draft, entry))
-    is_chosen = entry.path.endswith("/JOURNAL.md") and draft.original(entry.path) is not None
+    is_chosen = entry.path.endswith("/JOURNAL.md") and (
+        # A private vault gets a journal for a project of the shared one beside it.
+        draft.shelf.place.kind == "private" or draft.original(entry.path) is not None
+    )
     return entry if is_chosen else entry._replace(path="JOURNAL.md")
 
 

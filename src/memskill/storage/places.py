@@ -102,6 +102,12 @@ def private(folder: str, *, above: bool = True) -> Place | None:
     return Place(root=os.path.join(base, chosen[0]), kind="private", project=chosen[1]) if chosen else None
 
 
+def every_private() -> list[Place]:
+    base = private_base()
+    roots = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
+    return [at(root) for root in roots if layout.is_marked(root)]
+
+
 def new_private(folder: str, vault: str = "") -> Place:
     """Mark a project, and say where its private vault is to be. `vault` names one that is there already."""
     repo = repository.around(folder)

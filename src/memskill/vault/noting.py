@@ -61,8 +61,20 @@ def write(reach: Reach, saved: Saved) -> bool:
         unsaved.note_save(reach.place)
     if wanted:
         told = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
-        receipts.note(reach.place, " ".join(["memskill:", receipt(saved, reach.place.root), *told]))
+        line = " ".join(["memskill:", receipt(saved, reach.place.root), *told])
+        receipts.note(reach.place, line, urgent=_takes_away(saved))
     return wanted
+
+
+def _takes_away(saved: Saved) -> bool:
+    """Whether it may have removed or rewritten something, as all but a new entry and a proposal may."""
+    return saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
+
+
+def tell(reach: Reach, line: str) -> None:
+    """Leave word of what an agent removed or set outside the write path."""
+    if reach.by == "agent" and reach.settings.get("notices"):
+        receipts.note(reach.place, f"memskill: {line}", urgent=True)
 
 
 def read(reach: Reach, hits: Sequence[Hit], text: str = "") -> None:

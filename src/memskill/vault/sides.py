@@ -10,9 +10,10 @@ from memskill.errors import UsageError
 from memskill.record import policy, proposing, remember, replacing, revise
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
-from memskill.results import Notice, Saved
+from memskill.results import Notice, Proposal, Saved
 from memskill.search.language import personal
 from memskill.search.shelf import Shelf
+from memskill.storage import inbox
 from memskill.storage.places import Place
 from memskill.vault.reach import PERSONAL, PRIVATE, SHARED, Reach
 
@@ -81,6 +82,18 @@ def told(reach: Reach, saved: Saved, why: str, replaced: Entry | None = None) ->
         shared, policy.NOT_APPROVED, entry, case=case, op=proposing.MOVE, arguments={"to": SHARED}
     )
     return proposing.with_question(saved, asked, case)
+
+
+def redirect(reach: Reach, holder: Writer, proposal: Proposal) -> Writer:
+    """Have a proposal wait for the other side, so that its entry is never written to this one."""
+    target = reach.writer_for(reach.saves_to)
+    if target.place == holder.place:
+        return holder
+    if proposal.op != "write" or proposal.entry.supersedes:
+        raise UsageError(f"{proposal.id} changes an entry where it is. Approve it as it stands, then move that entry.")
+    inbox.add(target.place, proposal._replace(replaces="", reasons=()))
+    inbox.remove(holder.place, proposal)
+    return target
 
 
 def move(reach: Reach, source: Writer, entry_id: str, side: str, replaced: tuple[str, ...] = ()) -> Saved:

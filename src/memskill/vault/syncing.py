@@ -30,30 +30,19 @@ def exposure(kind: str) -> str:
     return f"The remote's history may still hold what was purged. To replace that history: {command}"
 
 
-def require_user_for(by: str, url: str, known: str) -> None:
-    """An agent may sync with the remote that the user chose, or with a folder on this machine."""
-    address = remote.address(url)
-    if address != known and (not os.path.isabs(address) or address.startswith("\\\\")):
-        policy.require_user(by, "choose the address that memory is synced with")
-
-
 def sync(reach: Reach, url: str | None = None, *, name: str = "", send: bool = True, rewrite: bool = False) -> Synced:
     """Exchange this vault's changes with a remote, which is remembered once that has worked."""
     place = reach.place
-    if rewrite:
-        policy.require_user(reach.by, "rewrite a remote's history")
     if place.kind == "project" and (repo := repository.around(place.root)):
         raise UsageError(
             f"This vault is in the repository {repo.root}, and travels with its commits. To have git merge it by "
-            "entry: memskill install merge-driver. To sync your personal vault: memskill sync --global"
+            "entry: memskill install merge-driver. To sync your own memory: memskill sync --all"
         )
     if place.kind == "project" and not reach.settings.trusted:
         raise NoVaultError(f"{place.root} was not set up on this machine. Run `memskill init` there, then sync.")
     chosen = url if url is not None else remote_of(place)
     if url is None and not chosen:
         raise UsageError("This vault has no remote yet. Name a git repository once: memskill sync URL")
-    if url is not None:
-        require_user_for(reach.by, url, remote_of(place))
     done = _exchange(reach, Remote(place, chosen, may_ask=reach.by == policy.USER), name, send=send, rewrite=rewrite)
     if url is not None and remote.address(url) != remote_of(place):
         reach.settings.put("vault", {REMOTE: remote.address(url)})
@@ -100,6 +89,11 @@ def _name(place: Place, tips: Mapping[str, str]) -> str:
     if folder.startswith(synced.ARRIVED) or not os.path.isdir(project):
         return _PRIVATE + folder.removeprefix(synced.ARRIVED)
     names = [_PRIVATE + each for each in synced.names(project, repository.around(project))]
+    if not repository.around(project) and names[0] in (
+        synced.read(each).get("name") for each in places.every_private()
+    ):
+        # Another folder had this path before.
+        return _PRIVATE + folder
     return next((each for each in names if each in tips), names[0])
 
 
@@ -108,11 +102,8 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
     personal = places.personal()
     settings = Settings(personal)
     common = remote.address(url) if url is not None else settings.get(REMOTE, below="vault")
-    if url is not None:
-        require_user_for(by, url, settings.get(REMOTE, below="vault"))
     base = places.private_base()
-    roots = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
-    vaults = [personal, *(places.at(root) for root in roots if layout.is_marked(root))]
+    vaults = [personal, *places.every_private()]
     if common:
         with locked(personal, name="sync-lock"):
             tips = Remote(personal, common, may_ask=by == policy.USER).tips()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memskill.errors import NoVaultError
 from memskill.search import library
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
@@ -42,6 +43,13 @@ class Workspace(Vault):
     def folder(self) -> str:
         """Where the work is."""
         return self._reach.folder or "."
+
+    def private_side(self) -> Workspace:
+        """The user's own vault for this project, alone."""
+        reach = self._reach
+        if reach.fallback or (reach.is_shared and not reach.private):
+            raise NoVaultError("You have no private entries in this project. `memskill remember --private` saves one.")
+        return Workspace(Reach(reach.private or reach.place, by=reach.by, personal=False, mounts=False))
 
     def saving_to(self, side: str) -> Workspace:
         """The same, with new entries going to the `shared`, `private` or `personal` vault, if one is named."""

@@ -20,8 +20,9 @@ from memskill.search.language import personal
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
-from memskill.vault import sides
-from memskill.vault.reach import PRIVATE, SHARED, Reach
+from memskill.storage.settings import Settings
+from memskill.vault import noting, sides
+from memskill.vault.reach import PERSONAL, PRIVATE, SHARED, Reach
 
 
 def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -177,7 +178,10 @@ def _with_word(
 ) -> Saved:
     """Do it if the user has said so, and otherwise propose it."""
     writer = reach.writer_of(entry_id)
-    held = policy.holds(writer.actor, screen.line(quote, "The quote"), verbs, writer.shelf.get(entry_id))
+    actor = writer.actor
+    if arguments.get("to") == PERSONAL and Settings(places.personal()).stored("policy", "vault") == "ask":
+        actor = actor._replace(policy="ask")
+    held = policy.holds(actor, screen.line(quote, "The quote"), verbs, writer.shelf.get(entry_id))
     if held and not writer.place.is_read_only:
         return _returned(proposing.action(writer, held, op, entry_id, arguments))
     return _returned(_do(reach, writer, op, entry_id, arguments))
@@ -212,12 +216,15 @@ def _in_conflict(reach: Reach, entry_id: str) -> Writer | None:
 
 
 def approve(reach: Reach, proposal_id: str, quote: str, *, keep_both: bool = False) -> Saved:
+    """A new entry goes to the vault that `reach` saves to, if it names one."""
     quoted = screen.line(quote, "The quote")
     if writer := _in_conflict(reach, proposal_id):
         return _returned(resolving.take(writer, proposal_id, quoted, keep_both=keep_both))
     writer = _holder(reach, proposal_id)
     review.require_word(writer, quoted, f"memskill inbox approve {proposal_id}")
     proposal = inbox.get(writer.place, proposal_id)
+    if proposal and reach.saves_to:
+        writer = sides.redirect(reach, writer, proposal)
     if proposal is None or proposal.op not in proposing.ACTIONS:
         return _returned(review.approve(writer, proposal_id, keep_both=keep_both))
     entry = proposal.entry
@@ -245,5 +252,8 @@ def reword(reach: Reach, proposal_id: str, given: Mapping[str, Any], quote: str)
 
 def reject(reach: Reach, proposal_id: str) -> Proposal:
     if writer := _in_conflict(reach, proposal_id):
-        return resolving.drop(writer, proposal_id)
-    return review.reject(_holder(reach, proposal_id), proposal_id)
+        rejected = resolving.drop(writer, proposal_id)
+    else:
+        rejected = review.reject(_holder(reach, proposal_id), proposal_id)
+    noting.tell(reach, f'Rejected "{rejected.entry.title}" ({rejected.entry.id}), which waited in the inbox.')
+    return rejected

@@ -13,7 +13,7 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
-from memskill.record import policy, revise
+from memskill.record import revise
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
 from memskill.record.purge import elsewhere, wiping
@@ -77,7 +77,6 @@ def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], ot
 
 def purge(writer: Writer, entry_id: str) -> tuple[Saved, Traces, list[str]]:
     """Also return what it looked for, and the files that still have some of the words, in another entry or a name."""
-    policy.require_user(writer.actor.by, "purge an entry")
     writer.require_history("a purge")
     with writer.changing() as draft:
         past = writer.history.commits()
