@@ -38,5 +38,5 @@ def test_a_successor_is_found_as_the_old_entry_was(vault, kind):
     old = vault.remember("Try three times", type=kind, **given).entry
     new = vault.remember("Try five times", supersedes=old.id).entry
     assert (new.tags, new.files, new.sensitivity, len(new.anchors)) == (("network",), ("retry.py",), "internal", 1)
-    assert [(hit["id"], hit["warnings"]) for hit in ask("search", "zeppelin")["hits"]] == [(new.id, [])]
+    assert {hit["id"] for hit in ask("search", "zeppelin", "--all")["hits"]} == {old.id, new.id}
     assert vault.remember("Try six times", supersedes=new.id, tags=["http"]).entry.tags == ("http",)

@@ -65,10 +65,10 @@ def test_memory_follows_a_renamed_folder_and_its_old_path_inherits_nothing(tmp_p
     hook("the xylophone is out of tune", cwd=old)
     old.rename(new)
     start(old)
-    assert (texts(cwd=old), waiting(cwd=old), ask("search", "xylophone", cwd=old)["hits"]) == ([], [], [])
+    assert (texts(cwd=old), waiting(cwd=old), ask_as_user("search", "xylophone", cwd=old)["hits"]) == ([], [], [])
     ask_as_user("init", *INIT, cwd=new)
     assert (texts(cwd=new), waiting(cwd=new)) == ([INVOICES], ["A guess about gadgets"])
-    assert ask("search", "xylophone", cwd=new)["hits"]
+    assert ask_as_user("search", "xylophone", cwd=new)["hits"]
 
 
 def test_a_folder_keeps_its_private_vault_when_it_becomes_a_repository(project):

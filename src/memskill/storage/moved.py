@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, layout, places, repository, states
+from memskill.storage import files, layout, repository, states
 from memskill.storage.places import Place
 from memskill.storage.states import CHECKOUTS, OWNER
 
@@ -22,7 +22,6 @@ def mark(place: Place, vault_id: str) -> None:
 def reclaim(place: Place) -> Place | None:
     """Take over the state that this same vault has under other paths. Return the place that it moved from, if any."""
     with suppress(OSError, ReadOnlyError):
-        _gather_worktrees(place)
         vault_id = layout.read(place.root).id
         if not vault_id or os.path.exists(place.state(OWNER)):
             return None
@@ -30,7 +29,7 @@ def reclaim(place: Place) -> Place | None:
         for name in sorted(name for pattern in owners for name in glob.glob(pattern, root_dir=states.base())):
             noted = files.read_state(os.path.join(states.base(), name))
             state = os.path.join(states.base(), name.replace(os.sep, "/").partition("/")[0])
-            if noted.get("id") == vault_id and state != place.state() and _is_left(noted["root"], place):
+            if noted.get("id") == vault_id and state != place.state() and _is_left(noted["root"], place, vault_id):
                 checkout = os.path.dirname(os.path.join(states.base(), name))
                 for source in dict.fromkeys((checkout, state)):
                     states.take_over(source, place.state(), os.path.dirname(place.state(OWNER)))
@@ -38,28 +37,10 @@ def reclaim(place: Place) -> Place | None:
     return None
 
 
-def _is_left(former: str, place: Place) -> bool:
+def _is_left(former: str, place: Place, vault_id: str) -> bool:
     """In another checkout, a vault may only be missing from the branch that it is on just now."""
     there, here = repository.around(former), repository.around(place.root)
-    return former == place.root or (not layout.is_marked(former) and there in (None, here))
-
-
-def _gather_worktrees(place: Place) -> None:
-    """Once, for state that is named after each worktree's path, as it was before a project had one for all."""
-    repo, done = repository.around(place.root), place.state("gathered")
-    if repo is None or not states.shared_name(place.root) or os.path.exists(done):
-        return
-    within = os.path.relpath(place.root, repo.root)
-    for worktree in repo.worktrees:
-        # Asking where a state is moves it there.
-        places.at(os.path.normpath(os.path.join(worktree, within))).state()
-    vault_id = layout.read(place.root).id
-    for name in glob.glob(f"*/{OWNER}", root_dir=states.base()):
-        noted, state = files.read_state(os.path.join(states.base(), name)), os.path.dirname(name)
-        is_removed = noted.get("id") == vault_id and _is_left(noted["root"], place)
-        if is_removed and os.path.exists(place.state(OWNER)):
-            states.take_over(os.path.join(states.base(), state), place.state(), place.state(CHECKOUTS, state))
-    files.write_state(done, {}, sync=False)
+    return former == place.root or (layout.read(former).id != vault_id and there in (None, here))
 
 
 def set_aside(place: Place) -> None:

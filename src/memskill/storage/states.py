@@ -83,13 +83,35 @@ def _folders(states: str, root: str) -> tuple[str, str]:
         return by_path, by_path
     project = os.path.join(states, name)
     found = project, os.path.join(project, CHECKOUTS, checkout)
-    # What was written before the repository had a mark is under the vault's path.
-    if _parts(by_path) and _may_belong(by_path, root):
+    if _parts(by_path) or not os.path.isdir(project):
         try:
-            take_over(by_path, *found)
+            _gather(root, *found)
         except (OSError, ReadOnlyError):
             return found if os.path.isdir(project) else (by_path, by_path)
     return found
+
+
+def _gather(root: str, project: str, checkout: str) -> None:
+    """State that was written before a repository had a mark, or by the first release, is named after a path."""
+    from memskill.storage import layout
+
+    repo, vault_id = repository.around(root), layout.read(root).id
+    if repo is None or not os.path.isdir(base()):
+        return
+    owners = {name: files.read_state(os.path.join(base(), name, OWNER)) for name in os.listdir(base())}
+    for worktree in filter(None, map(repository.around, dict.fromkeys([repo.root, *repo.worktrees]))):
+        name = name_of(os.path.normpath(os.path.join(worktree.root, os.path.relpath(root, repo.root))))
+        if worktree.common == repo.common and name in owners and owners.pop(name).get("id", "") in ("", vault_id):
+            take_over(os.path.join(base(), name), project, os.path.join(project, CHECKOUTS, worktree.checkout_name))
+    # Of worktrees that were removed, and of this one before it was renamed, which is the oldest.
+    left = [
+        os.path.join(base(), name)
+        for name, owner in owners.items()
+        if vault_id and owner.get("id") == vault_id and not os.path.exists(owner["root"])
+        if repository.around(owner["root"]) is None
+    ]
+    for state in sorted(left, key=lambda state: os.path.getmtime(os.path.join(state, OWNER))):
+        take_over(state, project, checkout)
 
 
 def _parts(folder: str) -> list[str]:
@@ -97,12 +119,6 @@ def _parts(folder: str) -> list[str]:
         return [name for name in os.listdir(folder) if name != _OF_PATH]
     except OSError:
         return []
-
-
-def _may_belong(state: str, root: str) -> bool:
-    from memskill.storage import layout
-
-    return files.read_state(os.path.join(state, OWNER)).get("id", "") in ("", layout.read(root).id)
 
 
 def take_over(source: str, project: str, checkout: str) -> None:
