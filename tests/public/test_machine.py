@@ -62,7 +62,7 @@ def test_the_worktrees_inboxes_and_conversations_come_together_and_each_keeps_it
         "A guess from the live worktree",
         "A guess from the removed worktree",
     }
-    assert len(ask("search", "xylophone")["hits"]) == 2
+    assert len(ask_as_user("search", "xylophone")["hits"]) == 2
     assert "Half done in live" in ask("resume", cwd=base / "live")["text"]
     assert snapshot(base / "app", without=()) == before
     ask_as_user("undo", cwd=base / "live")

@@ -16,6 +16,7 @@ from memskill.storage import places, repository, settings
 from memskill.storage.places import Place
 from memskill.vault.workspace import Workspace
 
+_TRY = 'Try: memskill remember "Install with pnpm" --type preference'
 _user_option = click.option("--user", "user_wide", is_flag=True, help="For all your vaults instead of this one.")
 
 
@@ -126,13 +127,7 @@ def init(
         *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
         *wired.steps,
         *briefing.offer_at_init(vault),
-        *(
-            []
-            if found["entries"] or learned
-            else [
-                f'Try: memskill remember "Install with pnpm" --type preference{" --shared" if vault.reach.is_shared else ""}'
-            ]
-        ),
+        *([] if found["entries"] or learned else [f"{_TRY} --shared" if vault.reach.is_shared else _TRY]),
     ]
     lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]
     notices += orphans.notices(vault.reach.place) if is_first and run.by == "user" else []

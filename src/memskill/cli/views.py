@@ -83,12 +83,8 @@ def change_json(change: Change) -> dict[str, Any]:
 def _about(entry: Entry, side: str = "") -> str:
     state = "" if entry.status == "active" else entry.status
     state = state or (entry.branch and f"from branch {entry.branch}")
-    return ", ".join(
-        filter(
-            None,
-            (entry.speaker or entry.type, entry.confidence, side, state, clock.age(entry.date), authors.byline(entry)),
-        )
-    )
+    kind, age = entry.speaker or entry.type, clock.age(entry.date)
+    return ", ".join(filter(None, (kind, entry.confidence, side, state, age, authors.byline(entry))))
 
 
 def row(entry: Entry, side: str = "") -> str:
