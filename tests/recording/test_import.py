@@ -81,10 +81,11 @@ def test_what_hooks_captured_or_the_user_forgot_is_not_taken_again(vault, home, 
     assert texts(vault) == ["We decided on 2026-03-02 to use Postgres."]
 
 
-def test_of_two_statements_that_disagree_the_later_one_is_learned(vault, home):
+def test_two_statements_that_may_disagree_are_both_learned(vault, home):
     claude(home, vault.path, "a", "We use npm for the frontend.", "We use pnpm for the frontend.")
     run("import")
-    assert texts(vault) == ["We use pnpm for the frontend."]
+    assert sorted(texts(vault)) == ["We use npm for the frontend.", "We use pnpm for the frontend."]
+    assert vault.recall("npm for the frontend").hits[0].entry.text == "We use pnpm for the frontend."
 
 
 @pytest.fixture

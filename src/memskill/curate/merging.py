@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from memskill import clock, kinds
-from memskill.curate.comparing.clauses import claims
 from memskill.entry import Entry, Link
 from memskill.errors import ConflictError
 from memskill.formats import topic
 from memskill.record import linking, policy, remember
 from memskill.record.draft import Draft
 from memskill.search import graph
+from memskill.search.language import sameness
+from memskill.search.language.clauses import sentences
 
 
 def held(draft: Draft, entry: Entry) -> Entry:
@@ -78,15 +79,12 @@ def _distinct(draft: Draft, entry: Entry, itself: set[str]) -> tuple[Link, ...]:
 
 def joined(kept: Entry, merged: Entry) -> str:
     """The text of `kept`, then the bullets or paragraphs of `merged` that add to it."""
-    said = [(each.held, each.denied, each.numbers, each.poles.keys()) for each in claims(kept.text)]
+    said = sentences(kept.text)
 
     def adds(part: str) -> bool:
-        read = claims(part)
-        known = all(
-            any(each.held <= terms and [each.denied, each.numbers, each.poles.keys()] == rest for terms, *rest in said)
-            for each in read
-        )
-        return part.strip() not in kept.text and not (read and known and "`" not in part)
+        if "```" in part or "~~~" in part or not (read := sentences(part)):
+            return part.strip() not in kept.text
+        return not all(any(sameness.is_same(each, known) for known in said) for each in read)
 
     is_topic = kinds.kind_of(kept.path) == kinds.TOPIC
     if is_topic:

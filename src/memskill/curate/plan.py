@@ -9,9 +9,10 @@ from functools import cache
 from math import log2
 
 from memskill import kinds
-from memskill.curate.comparing import clashes, pairs, repeats
+from memskill.curate.comparing import pairs, repeats
 from memskill.curate.survey import last_touched
 from memskill.search.engine import NEVER
+from memskill.search.language import overlap
 from memskill.storage import reads
 from memskill.value import Value
 
@@ -85,19 +86,20 @@ def _merges(survey: Survey, near: list[pairs.Pair], deadline: float) -> dict[int
     entries = survey.entries
     order = {doc: at for at, doc in enumerate(survey.current)}
     standing = cache(lambda doc: (repeats.standing(entries[doc]), order[doc]))
-    alike: dict[int, dict[int, pairs.Pair]] = {}
+    alike: dict[int, list[int]] = {}
     for pair in near:
         if repeats.is_worth_a_look(pair):
-            alike.setdefault(pair.newer, {})[pair.older] = alike.setdefault(pair.older, {})[pair.newer] = pair
+            alike.setdefault(pair.newer, []).append(pair.older)
+            alike.setdefault(pair.older, []).append(pair.newer)
     found: dict[int, int] = {}
     for kept in sorted(alike, key=standing):
         waiting, seen = ([] if kept in found else [kept]), {kept}
         while waiting and time.monotonic() < deadline:
-            for doc, pair in alike[(via := waiting.pop())].items():
+            for doc in alike[waiting.pop()]:
                 if doc in seen or doc in found or standing(doc) < standing(kept):
                     continue
                 seen.add(doc)
-                if repeats.can_merge(entries[kept], entries[doc], pair.meaning if via == kept else 0.0):
+                if repeats.can_merge(entries[kept], entries[doc]):
                     found[doc] = kept
                     waiting.append(doc)
     return found
@@ -118,14 +120,13 @@ def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: 
         ):
             close.setdefault(pair.newer, []).append(pair.older)
             close.setdefault(pair.older, []).append(pair.newer)
-    asserted = cache(lambda doc: clashes.Statements(entries[doc]))
     found = []
     for centre in sorted(close, key=lambda doc: -len(close[doc])):
         if centre not in free or time.monotonic() > deadline:
             continue
         members = [centre, *(doc for doc in close[centre] if doc in free)][:_MOST]
         if len(members) >= _FEWEST:
-            members = [a for a in members if not any(clashes.find(asserted(a), asserted(b)) for b in members if a != b)]
+            members = [a for a in members if not any(overlap.clash(entries[a], entries[b]) for b in members if a != b)]
         if len(members) >= _FEWEST:
             found.append(members)
             free -= set(members)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from memskill.entry import Entry
-from memskill.search.language import claims, prose, secrets
+from memskill.search.language import claims, prose, sameness, secrets
 from memskill.storage import files
 from memskill.storage.places import Place
 
@@ -54,8 +54,20 @@ class Declined:
         """How this entry, or one that says the same, was declined; or an empty string."""
         key = claims.key(entry.text)
         for row in reversed(self._rows):
-            if row["about"] == about and only in ("", row["why"]) and row.get("namespace", "") in ("", entry.namespace):
-                known = key in row["keys"] or (row["id"] == entry.id and not about)
-                if known or claims.close(row["text"], entry.text[:_READ]):
-                    return str(row["why"])
+            applies = row["about"] == about and only in ("", row["why"])
+            applies = applies and row.get("namespace", "") in ("", entry.namespace)
+            if applies and ((row["id"] == entry.id and not about) or _stands_for(row, entry.text[:_READ], key)):
+                return str(row["why"])
         return ""
+
+
+def _stands_for(row: dict[str, Any], text: str, key: str) -> bool:
+    """A key does not tell "A before B" from "B before A", so it decides only where the words were not kept."""
+    kept = row["text"]
+    if kept and sameness.is_same(kept, text):
+        return True
+    if key not in row["keys"]:
+        return False
+    if kept and key in keys([kept]):
+        return any(sameness.is_same(sentence, text) for sentence in prose.sentences(kept))
+    return not kept or sameness.compare(kept, text) != sameness.OPPOSITE

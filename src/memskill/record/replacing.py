@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 from memskill.entry import Entry
-from memskill.search import library
+from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
-from memskill.search.language import claims, overlap
+from memskill.search.language import claims, overlap, sameness
+from memskill.search.language.clauses import NEGATION
 from memskill.search.shelf import Shelf
 from memskill.value import Value
 
@@ -23,8 +25,12 @@ _UPDATE = (
 )
 _LEFT = r"(?i)\b(?:no longer|replac\w+|dropped|stopped|"
 _LEFT += r"(?:moved|migrated|switched|changed|upgraded)(?: \w+){0,3}? (?:from|off))\b"
-_LINK = r"(?i)\b(?:is|are|lives? in|(?:runs?|listens?) on|uses?|needs?|requires?|(?:moved|changed) to)\b|="
-_VALUE = r"\d|\w[./]\w|`|\s[A-Z]"
+_SIGNS = {
+    sameness.ADVICE: "it says the opposite",
+    sameness.NUMBER: "it gives another value",
+    sameness.WORD: "it gives another value",
+    sameness.ORDER: "it gives another order",
+}
 
 
 class Case(Value):
@@ -39,16 +45,21 @@ class _Claim:
         # What follows "because" is a reason, not what is claimed.
         self.text = re.split(r"(?i)\bbecause\b|(?<!\n)\n+Rejected:", entry.text)[0].replace("’", "'")
         self.says_change = bool(re.search(_UPDATE, self.text))
-        rests = re.split(f"{_LEFT}|{claims.NEGATION.removeprefix('(?i)')}", self.text)[1:]
+        rests = re.split(f"{_LEFT}|{NEGATION}", self.text)[1:]
         self.left = [terms for rest in rests if (terms := _terms(re.split(r"[,;]|\.\s|\b(?:to|with)\b", rest)[0]))]
-        self.terms = set(_terms(self.text))
+        self.in_order = _terms(self.text)
+        self.terms = set(self.in_order)
         self.affirmed = self.terms - {terms[0] for terms in self.left}
         choices = claims.key_terms(" ".join(claims.families(self.text)))
         self.subject = frozenset(term for term in self.terms - set(choices) if not term[0].isdigit())
-        head, *tail = re.split(_LINK, self.text, maxsplit=1)
-        self.head, self.tail = set(_terms(head)), "".join(tail)
 
-    def denies(self, other: _Claim) -> bool:
+    def ends_otherwise(self, other: _Claim) -> bool:
+        """Whether the two open alike and share nothing after that, so that a value differs and not the subject."""
+        opening = sum(1 for _ in takewhile(other.terms.__contains__, self.in_order))
+        return opening > 0 and self.terms & other.terms == set(other.in_order[:opening])
+
+    def leaves(self, other: _Claim) -> bool:
+        """Whether it names, as what is given up, what the other asks for."""
         return any(
             terms[0] in other.affirmed
             and (set(terms) <= other.terms or other.terms <= self.terms or terms[0] not in self.subject)
@@ -60,44 +71,40 @@ def _terms(text: str) -> list[str]:
     return claims.key_terms(re.sub(_UPDATE, " ", text))
 
 
-def _other_value(old: _Claim, new: _Claim) -> bool:
-    before, after = set(_terms(old.tail)), set(_terms(new.tail))
-    values = claims.numbers(old.tail), claims.numbers(new.tail)
-    differs = (all(values) and not values[0] & values[1]) or (before - after and after - before)
-    one_thing = len(before ^ after) <= 2 or max(len(old.tail.split()), len(new.tail.split())) <= 2
-    are_values = all(re.search(_VALUE, each.tail) for each in (old, new)) or new.says_change
-    return bool(old.head == new.head and (old.head or before & after) and differs and one_thing and are_values)
-
-
 def case(old: Entry, new: Entry) -> Case | None:
-    """The points follow Memory Layer's, but alike is not enough: something must show a change."""
+    """The two may disagree, or the new one announces a change to the old. The points follow Memory Layer's."""
     if max(len(old.text), len(new.text)) > _LONGEST or (old.skill, old.namespace) != (new.skill, new.namespace):
         return None
     was, now = _Claim(old), _Claim(new)
+    clash = overlap.clash(old, new)
+    if not (clash or now.says_change) or sameness.is_same(old.text, new.text):
+        return None
     share = overlap.share(was.subject, now.subject) if was.subject or now.subject else 1.0
     choices = claims.rivals(now.affirmed, was.affirmed)
     same_title = old.title.casefold() == new.title.casefold()
-    changes = {
-        "it says the opposite": 4 * (now.denies(was) or (was.denies(now) and share >= 0.6)),
-        "it names {} where that has {}".format(*next(iter(choices), "--")): 3 * bool(choices),
-        "it gives another value": 3 * _other_value(was, now),
-    }
-    support = {
+    leaves = now.leaves(was)
+    changes = {_SIGNS[clash.kind]: 3} if clash and not choices else {}
+    if leaves:
+        changes[_SIGNS[sameness.ADVICE]] = 4
+    if choices:
+        changes["it names {} where that has {}".format(*choices[0])] = 3
+    points = changes | {
         "its wording announces a change": 3 * now.says_change,
         "they have the same title": 3 * same_title,
         "they have the same subject": sum(share >= least for least in (0.45, 0.45, 0.6, 0.75)),
         "they are about the same file": int(bool(set(old.files) & set(new.files))),
     }
-    points = changes | support
-    if sum(points.values()) < _ENOUGH_POINTS or not (any(changes.values()) or (now.says_change and same_title)):
+    if not clash and (sum(points.values()) < _ENOUGH_POINTS or not (changes or same_title)):
         return None
     titled = was.terms | set(claims.key_terms(old.title))
-    covers = _other_value(was, now) or (now.subject <= titled and len(was.subject - now.subject) <= 2)
+    covers = now.subject <= titled and len(was.subject - now.subject) <= 2
+    if clash and clash.kind != sameness.ADVICE and clash.first == old.text.strip():
+        covers = covers or now.ends_otherwise(was)
     return Case(
         old=old,
         reasons=tuple(reason for reason, value in points.items() if value),
         points=sum(points.values()),
-        is_correction=any(changes.values()) and covers and (now.says_change or now.denies(was)),
+        is_correction=bool(changes) and covers and (now.says_change or leaves),
     )
 
 
@@ -110,6 +117,11 @@ def candidates(shelf: Shelf, entry: Entry) -> list[Entry]:
     )
     hits = library.search_shelf(shelf, query, Filter(namespaces=(entry.namespace,))).hits
     return [hit.entry for hit in hits if hit.entry.status == "active"]
+
+
+def is_disputed(known: Entry, others: Iterable[Entry], until: str) -> bool:
+    """Whether something that may disagree with an entry was saved after it, so that to say it again is no repeat."""
+    return any(filters.start(known) < filters.start(other) <= until and overlap.clash(known, other) for other in others)
 
 
 def best(entry: Entry, others: Iterable[Entry]) -> Case | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from memskill import ids
 from memskill.entry import lead
 from memskill.results import Hit, Pack
-from memskill.search import library, pack, recall
+from memskill.search import disagreements, library, pack, recall
 from memskill.search.filters import Filter
 
 TYPE_CHECKING = False
@@ -60,14 +62,30 @@ def offer(
     def is_new(hit: Hit) -> bool:
         return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
 
-    fresh = [hit for hit in hits if is_new(hit)]
+    disagreeing = partial(disagreements.find, shelves, WANTED)
+    fresh = shelves.checked([hit for hit in hits if is_new(hit)])
+    # An entry that is in view may have been corrected since.
+    fresh += [
+        other
+        for hit in hits[:MOST_HITS]
+        if not is_new(hit)
+        for other in disagreements.corrections(hit, disagreeing(hit))
+        if is_new(other)
+    ]
     if not fresh:
         return Pack(reason="offered" if hits else "no-match"), context
-    more = sum(map(is_new, beyond))
+    more = list(filter(is_new, beyond))
     linked = [hit for hit in recall.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
-    fresh, linked = shelves.checked(fresh), shelves.checked(linked)
-    room = MOST_BYTES - context.spent
-    packed = pack.build(fresh, linked, recall.places(shelves), budget=budget, most_bytes=room, more=more)
+    packed = pack.build(
+        fresh,
+        shelves.checked(linked),
+        recall.places(shelves),
+        budget=budget,
+        most_bytes=MOST_BYTES - context.spent,
+        beyond=more,
+        disagreeing=disagreeing,
+        is_new=is_new,
+    )
     return packed, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
 
 

@@ -6,12 +6,13 @@ import re
 
 from memskill import clock
 from memskill.results import Pack
+from memskill.search import disagreements
 from memskill.search.language import overlap, sections, tokens
 from memskill.storage import authors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
     from memskill.results import Hit
 
@@ -99,31 +100,58 @@ def build(
     *,
     budget: int,
     most_bytes: float = float("inf"),
-    more: int = 0,
+    beyond: Sequence[Hit] = (),
+    disagreeing: Callable[[Hit], list[Hit]] = lambda _: [],
+    is_new: Callable[[Hit], bool] = lambda _: True,
 ) -> Pack:
-    """Pack `hits` in order, then `linked` where there is room. `more` relevant entries are already left out.
+    """Pack `hits` in order, then `linked` where there is room. Those `beyond` are relevant too, and only counted.
 
-    `places` gives a word for each vault that is not the project's.
+    `places` gives a word for each vault that is not the project's. `disagreeing` gives the entries that may
+    disagree with a hit: they come with it, newest first, if they are new to the agent.
     """
     room = _Room(budget, most_bytes)
+    ranked = {hit.entry.id: hit for hit in hits}
+    looked_up: dict[str, list[Hit]] = {}
+
+    def against(hit: Hit) -> list[Hit]:
+        if hit.entry.id not in looked_up:
+            looked_up[hit.entry.id] = [ranked.get(other.entry.id, other) for other in disagreeing(hit)]
+        return looked_up[hit.entry.id]
+
     both = {"personal", ""} <= {places.get(hit.entry.vault, "") for hit in hits}
     opening = f"{_OPENING} {_PRECEDENCE}" if both else _OPENING
     room.take(f"{opening}\n{_CLOSING}")
-    if len(hits) + more > 1:
-        room.take(_left_out(len(hits) + more))
-    taken: list[Hit] = []
-    texts: list[str] = []
+    if len(hits) + len(beyond) > 1 or any(map(against, hits)):
+        room.take(_left_out(3 * len(hits) + len(beyond)))
+    taken: dict[str, tuple[Hit, str]] = {}
+    positions: dict[str, int] = {}  # those that may disagree share one
+    left_out = {hit.entry.id for hit in beyond}
     for at, hit in enumerate([*hits, *linked]):
-        if any(hit.entry.id == other.entry.id or overlap.is_repeat(hit.entry, other.entry) for other in taken):
+        twin = next((other for other, _ in taken.values() if overlap.is_repeat(other.entry, hit.entry)), None)
+        # Said again after something else was, it may be the latest word.
+        is_repeat = twin and not (against(twin) and disagreements.recency(hit) > disagreements.recency(twin))
+        if hit.entry.id in taken or is_repeat or (at >= len(hits) and not taken):
             continue
-        text = _fitted(hit, places.get(hit.entry.vault, ""), room, 1.0 if at == len(hits) - 1 else 0.6)
-        if text is None:
-            more += at < len(hits)
-        elif at < len(hits) or taken:
+        share = 1.0 if at == len(hits) - 1 else 0.6
+        # Nothing is looked up for an entry that has no room anyway.
+        others = against(hit) if _fitted(hit, places.get(hit.entry.vault, ""), room, share) else []
+        position = min([at, *(positions.get(other.entry.id, at) for other in others)])
+        group = [hit, *(disagreements.corrections(hit, others) or others[:1])]
+        for member in sorted(group, key=disagreements.recency, reverse=True):
+            if member.entry.id in taken or not is_new(member):
+                continue
+            each = disagreements.warned(member, others if member is hit else [hit, *against(member)])
+            text = _fitted(each, places.get(each.entry.vault, ""), room, 0.6 if others else share)
+            if text is None:
+                # What is older stays out too, or it would stand without its correction.
+                left_out.update([hit.entry.id, each.entry.id] if at < len(hits) else [])
+                break
             room.take(text)
-            taken.append(hit)
-            texts.append(text)
+            taken[each.entry.id], positions[each.entry.id] = (each, text), position
+    more = len(left_out - taken.keys())
     if not taken:
         return Pack(left_out=more, reason="budget")
-    body = "\n\n".join([opening, *texts, *([_left_out(more)] if more else [])])
-    return Pack(text=f"{body}\n{_CLOSING}", hits=tuple(taken), left_out=more)
+    shown = sorted(taken.values(), key=lambda pair: disagreements.recency(pair[0]), reverse=True)
+    shown.sort(key=lambda pair: positions[pair[0].entry.id])
+    body = "\n\n".join([opening, *(text for _, text in shown), *([_left_out(more)] if more else [])])
+    return Pack(text=f"{body}\n{_CLOSING}", hits=tuple(hit for hit, _ in shown), left_out=more)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from memskill.results import Hit, Pack
-from memskill.search import filters, library, pack
+from memskill.search import disagreements, filters, library, pack
 from memskill.search.engine import NEVER
 
 TYPE_CHECKING = False
@@ -54,8 +56,14 @@ def recall(shelves: Library, text: str, wanted: Filter, *, budget: int, most: in
     found = relevant(shelves, text, wanted, deep=deep)
     if not found.hits:
         return Pack(reason="no-match" if found.entries else "empty", warnings=found.warnings)
-    hits = found.hits[:most]
-    more = len(found.hits) - len(hits)
-    followers = [] if more else linked(shelves, hits, wanted)
-    packed = pack.build(shelves.checked(hits), shelves.checked(followers), places(shelves), budget=budget, more=more)
+    hits, beyond = found.hits[:most], found.hits[most:]
+    followers = [] if beyond else linked(shelves, hits, wanted)
+    packed = pack.build(
+        shelves.checked(hits),
+        shelves.checked(followers),
+        places(shelves),
+        budget=budget,
+        beyond=beyond,
+        disagreeing=partial(disagreements.find, shelves, wanted),
+    )
     return packed._replace(warnings=found.warnings)

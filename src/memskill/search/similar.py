@@ -6,7 +6,7 @@ from memskill.entry import Entry
 from memskill.search import library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
-from memskill.search.language import overlap
+from memskill.search.language import overlap, sameness
 from memskill.search.shelf import Shelf
 
 _MOST = 3
@@ -25,7 +25,8 @@ def close(shelf: Shelf, entry: Entry) -> list[Entry]:
         theirs = overlap.subject(other)
         by_words = len(subject & theirs) > 1 and overlap.share(subject, theirs) >= _SHARED_WORDS
         by_meaning = dict(hit.why.parts if hit.why else ()).get("meaning", 0.0) >= _COSINE
-        by_words = by_words or overlap.share(set(overlap.wording(entry)), set(overlap.wording(other))) >= overlap.REPEAT
+        by_words = by_words or sameness.compare(entry.text, other.text) != sameness.UNSURE
+        by_words = by_words or sameness.extends(other.text, entry.text)
         is_close = by_words or by_meaning or other.title.casefold() == entry.title.casefold()
         if is_close and other.status == "active" and other.id not in entry.supersedes:
             found.append(other)

@@ -28,7 +28,7 @@ def standing(shelves: Library) -> list[Hit]:
     entries: list[Entry] = []
     for shelf in shelves.shelves:
         if shelf.place.kind != "mount":
-            taken = {entry.title.casefold() for entry in entries}
+            taken = {entry.title.casefold() for entry in entries if shelf.place.kind == "personal"}
             entries += [returned(e) for e in shelf.newest(STANDING, 0) if e.title.casefold() not in taken]
     entries.sort(key=filters.start, reverse=True)
     return offering.as_hits(sorted(entries, key=lambda entry: CONFIDENCES.index(entry.confidence)))

@@ -12,7 +12,6 @@ from memskill.value import Value
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.curate.survey import Survey
-    from memskill.entry import Entry
 
 _RAREST = 12  # An entry is looked for under this many of its terms,
 _HOLDERS = 40  # each of which remembers this many entries.
@@ -25,12 +24,6 @@ class Pair(Value):
     older: int
     words: float  # the share of their terms that they have in common
     meaning: float  # the cosine of their vectors; 0 if either has none
-
-
-def are_comparable(first: Entry, second: Entry) -> bool:
-    """What holds for one user, or for one skill, says nothing of another."""
-    skills = {first.skill.casefold(), second.skill.casefold()} - {""}
-    return first.namespace == second.namespace and len(skills) < 2
 
 
 def near(survey: Survey, deadline: float = NEVER) -> list[Pair]:
@@ -48,7 +41,7 @@ def near(survey: Survey, deadline: float = NEVER) -> list[Pair]:
     pairs = [
         Pair(newer=newer, older=older, words=words, meaning=cosines.get((newer, older), 0.0))
         for (newer, older), words in found.items()
-        if are_comparable(survey.entries[newer], survey.entries[older])
+        if overlap.are_comparable(survey.entries[newer], survey.entries[older])
     ]
     return sorted(pairs, key=lambda pair: -max(pair.words, pair.meaning))
 

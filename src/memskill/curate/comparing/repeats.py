@@ -2,35 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
 from memskill import kinds
-from memskill.curate.comparing import clashes
-from memskill.curate.comparing.clauses import Claim, claim, rough, sentences
 from memskill.entry import CONFIDENCES, Entry
 from memskill.search.language import overlap
+from memskill.search.language.clauses import rough
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.curate.comparing.pairs import Pair
 
 _SHOWN_WORDS, _SHOWN_MEANING = 0.75, 0.85
-_MERGED_MEANING = 0.92
 _WORTH_A_LOOK = 0.5
 _KEYWORDS = 0.7  # mem-skill's rule
-_MOST_LOST = 2  # terms that only the merged entry has
-_CODE = re.compile(r"(?<!`)`+[^`]+`+|~~~.*?~~~", re.DOTALL)
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
-_NEGATION = re.compile(r"(?i)\b(?:not|no|never|avoid|without|cannot|dont|nor|none|stop|except|unless)\b|n['’]t\b")
-# Grammar that changes what a sentence asks for.
-_TELLING = re.compile(r"(?i)\b(?:before|after|off|only|above|below|over|under|more|less|until|or)\b|[<>]=?|[!=]=")
-_ORIGIN = re.compile(r"\b(?:from|than) (?:the |an? )?(\w+)")
-
-
-@lru_cache(maxsize=20_000)
-def _terms(text: str) -> frozenset[str]:
-    return overlap.text_terms(Entry(text=text))
 
 
 @lru_cache(maxsize=20_000)
@@ -58,79 +43,14 @@ def likeness(pair: Pair, first: Entry, second: Entry) -> tuple[float, str] | Non
     return None
 
 
-def are_parallel(first: Entry, second: Entry) -> bool:
-    """Whether they are one sentence about two things, as in "staging has 2" and "production has 8"."""
-    if max(len(first.text), len(second.text)) > 200:
-        return False
-    ours, theirs = claim(first.text), claim(second.text)
-    differs = _facts(first.text) != _facts(second.text) or bool(ours.denied) != bool(theirs.denied)
-    return differs and bool(clashes.swaps(ours, theirs))
-
-
-def _facts(text: str) -> tuple[object, ...]:
-    read = [claim(sentence) for sentence in sentences(text)]
-    return (
-        _NUMBER.findall(text),
-        [number[:2] for each in read for number in each.numbers],
-        {pole for each in read for pole in each.poles},
-    )
-
-
-@lru_cache(maxsize=1000)
-def _whole(text: str) -> Claim:
-    return Claim(re.sub(r"(?i)\b(?:because|since|so|otherwise)\b", ",", " , ".join(sentences(text))))
-
-
-@lru_cache(maxsize=1000)
-def _sense(text: str) -> tuple[object, ...]:
-    """All that a rewording must keep."""
-    code = [" ".join(found.strip("`").split()) for found in _CODE.findall(text)]
-    lower = text.casefold()
-    return _facts(text), len(_NEGATION.findall(text)), sorted(_TELLING.findall(lower)), _ORIGIN.findall(lower), code
-
-
 def is_worth_a_look(pair: Pair) -> bool:
-    return pair.words >= _WORTH_A_LOOK or pair.meaning >= _MERGED_MEANING
+    return pair.words >= _WORTH_A_LOOK
 
 
-def can_merge(kept: Entry, merged: Entry, meaning: float) -> bool:
+def can_merge(kept: Entry, merged: Entry) -> bool:
     """Whether `kept` can stand for both. In doubt it cannot: lint still shows the pair, for the user to judge."""
-    if not (kept.text and merged.text):
-        return False
     scope = ("pool", "skill", "valid_from", "valid_to", "expires", "sensitivity")
-    if any(getattr(kept, name) != getattr(merged, name) for name in scope) or merged.details not in ("", kept.details):
-        return False
-    words = overlap.share(_terms(kept.text), _terms(merged.text))
-    if words < overlap.REPEAT and meaning < _MERGED_MEANING and kept.text != merged.text:
-        return False
-    return _sense(kept.text) == _sense(merged.text) and _same_subject(kept, merged) and _same_terms(kept, merged)
-
-
-def _same_subject(kept: Entry, merged: Entry) -> bool:
-    """A title or a context may say what the text leaves out: "Staging" and "Production" over the same words."""
-    for ours, theirs in ((kept.title, merged.title), (kept.summary, merged.summary)):
-        if set(_NUMBER.findall(f"{ours} {kept.text}")) != set(_NUMBER.findall(f"{theirs} {merged.text}")):
-            return False
-        first, second, said = claim(ours), claim(theirs), _whole(f"{kept.text}\n\n{merged.text}").held
-        if clashes.between(first, second) == clashes.ADVICE:
-            return False
-        named = [each.held - said - other.held for each, other in ((first, second), (second, first))]
-        if all(named) and (first.held & second.held or len(said) < 4):
-            return False
-    return True
-
-
-def _same_terms(kept: Entry, merged: Entry) -> bool:
-    first, second = _whole(kept.text), _whole(merged.text)
-    shared = first.held & second.held
-    if first.denied & shared != second.denied & shared or bool(first.denied) != bool(second.denied):
-        return False
-    if len(second.held - shared) > _MOST_LOST or clashes.swaps(first, second):
-        return False
-    # "From A to B" is not "from B to A", though a clause may move as a whole.
-    ours, theirs = (list(dict.fromkeys(term for term in each.terms if term in shared)) for each in (first, second))
-    turned = any(ours[at:] + ours[:at] == theirs for at in range(len(ours) or 1))
-    return turned and clashes.find(clashes.Statements(kept), clashes.Statements(merged)) is None
+    return all(getattr(kept, name) == getattr(merged, name) for name in scope) and overlap.is_repeat(kept, merged)
 
 
 def standing(entry: Entry) -> tuple[int, int]:

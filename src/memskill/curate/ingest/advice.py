@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from memskill.curate.comparing.clauses import sentences
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
 from memskill.record.extraction.phrases import ORDERS
 from memskill.record.purge.traces import MARK
+from memskill.search.language.clauses import sentences
 from memskill.search.language.terms import entry_terms
 
 FEWEST, MOST = 3, 10

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from memskill import clock, counting, ids, kinds
 from memskill.curate import merging
-from memskill.curate.comparing import clashes
 from memskill.curate.ingest import advice
 from memskill.curate.ingest.store import Store
 from memskill.entry import Entry
@@ -21,7 +20,7 @@ from memskill.results import Saved
 from memskill.search import categories
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import orders
+from memskill.search.language import orders, overlap
 from memskill.storage import inbox
 from memskill.value import Value
 
@@ -96,7 +95,7 @@ def _adds(writer: Writer, entry: Entry, listed: Iterable[Entry]) -> bool:
 def _place(writer: Writer, draft: Draft, entry: Entry, category: str) -> Candidate:
     close = [each for each in remember.close_to(writer, entry) if each.category and each.created + each.date]
     if target := next((each for each in close if category in ("", each.category)), None):
-        disagrees = replacing.case(target, entry) or clashes.find(*map(clashes.Statements, (entry, target)))
+        disagrees = replacing.case(target, entry) or overlap.clash(entry, target)
         # What nobody has checked must not lower an entry that somebody has.
         action = MERGE if target.confidence == "unverified" and not disagrees else BESIDE
         return Candidate(entry=entry._replace(path=target.path), action=action, target=target)

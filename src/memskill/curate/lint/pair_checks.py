@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 from memskill import kinds
 from memskill.curate import merging
-from memskill.curate.comparing import clashes, pairs, repeats
-from memskill.curate.comparing.clauses import sentences
+from memskill.curate.comparing import pairs, repeats
 from memskill.curate.lint import link_checks
 from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
 from memskill.record.draft import Draft
+from memskill.search.language import overlap, sameness
+from memskill.search.language.clauses import sentences
 
 _RELATED_WORDS, _RELATED_MEANING = 0.45, 0.72
 _SHARED_KEYWORDS = 3
-# Progress reports differ from each other by nature.
-_PASSING = ("status", "plan")
 
 
 def close(survey: Survey) -> Iterator[Finding]:
-    asserted = cache(lambda doc: clashes.Statements(survey.entries[doc]))
     for pair in pairs.near(survey):
         newer, older = survey.entries[pair.newer], survey.entries[pair.older]
-        can_clash = newer.type not in _PASSING and older.type not in _PASSING
-        if can_clash and (clash := clashes.find(asserted(pair.newer), asserted(pair.older))):
+        if clash := overlap.clash(newer, older):
             yield _contradiction(newer, older, clash)
-        elif (alike := repeats.likeness(pair, newer, older)) and not repeats.are_parallel(newer, older):
+        elif (alike := repeats.likeness(pair, newer, older)) and not sameness.are_parallel(newer.text, older.text):
             yield _duplicate(newer, older, *alike)
         elif _are_related(pair, newer, older) and not survey.are_linked(pair.newer, pair.older):
             yield Finding(
@@ -41,7 +38,7 @@ def close(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def _contradiction(newer: Entry, older: Entry, clash: clashes.Clash) -> Finding:
+def _contradiction(newer: Entry, older: Entry, clash: sameness.Clash) -> Finding:
     return Finding(
         check="contradiction",
         severity=WARNING,

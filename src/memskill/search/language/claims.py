@@ -1,14 +1,14 @@
-"""What a short statement asserts and denies, for telling a repeat from a change."""
+"""The key terms of a short statement, the choices that it names, and the key by which it is known again."""
 
 from __future__ import annotations
 
 import re
 
 from memskill import ids
+from memskill.search.language.clauses import KEYED_NEGATION
 from memskill.search.language.stems import stems
 from memskill.search.language.terms import common_terms, entry_terms
 
-NEGATION = r"(?i)\b(?:not|no|never|avoid|without|stop|instead of|rather than|cannot|dont)\b|n't\b|不|别|別|ない"
 # Tools and styles of which a project, for one purpose, has one.
 _RIVALS = (
     "npm pnpm yarn bun",
@@ -37,12 +37,13 @@ _RIVALS = (
 
 def key_terms(text: str) -> list[str]:
     common = common_terms()
-    return [term for term in entry_terms(re.sub(NEGATION, " ", text)) if term not in common]
+    return [term for term in entry_terms(re.sub(f"(?i){KEYED_NEGATION}", " ", text)) if term not in common]
 
 
 def denied(text: str) -> set[str]:
     """The first key term after each negation, within its clause."""
-    clauses = (re.split(r"[,;]|\.\s", rest)[0] for rest in re.split(NEGATION, text.replace("’", "'"))[1:])
+    rests = re.split(f"(?i){KEYED_NEGATION}", text.replace("’", "'"))[1:]
+    clauses = (re.split(r"[,;]|\.\s", rest)[0] for rest in rests)
     return {terms[0] for clause in clauses if (terms := key_terms(clause))}
 
 
@@ -64,7 +65,10 @@ def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
 
 
 def key(text: str) -> str:
-    """A name for what a text says, which survives a change of word order, case or endings, and gives no word away."""
+    """A name for what a text says, which survives a change of word order, case or endings, and gives no word away.
+
+    Keys are stored, so this must never change.
+    """
     terms = sorted(set(key_terms(text))) or text.casefold().split()
     return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))
 
@@ -75,14 +79,8 @@ def families(text: str) -> list[str]:
     return [family for family in _RIVALS if named.intersection(family.split())]
 
 
-def same(first: str, second: str) -> bool:
-    """Whether two statements say one thing, though one may be wordier. If each has a term of its own, they do not."""
-    ours, theirs = set(key_terms(first)), set(key_terms(second))
-    return (ours <= theirs or theirs <= ours) and close(first, second)
-
-
 def close(first: str, second: str) -> bool:
-    """Whether one may be a rewording of the other, for keeping out what the user declined or purged."""
+    """Whether one may be a rewording of the other, for a purge, which would rather remove too much."""
     ours, theirs = set(key_terms(first)), set(key_terms(second))
     fewer, more = sorted((len(ours), len(theirs)))
     alike = fewer > 0 and len(ours & theirs) >= max(0.8 * fewer, 0.5 * more)

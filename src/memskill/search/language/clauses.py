@@ -81,13 +81,15 @@ class Claim:
                 denying, supposing = False, token in _SUPPOSES
             if quantity := re.fullmatch(_QUANTITY, _NUMBER_OF.get(token, token)):
                 following = quantity[2] or (stem[tokens[at + 1]] if at + 1 < len(tokens) else "")
-                unit, measure = units.get(following, ("", "" if following in STOP | _PAUSES else following))
+                unit, measure = units.get(
+                    following, ("", "" if following in STOP or following in _PAUSES else following)
+                )
                 self.numbers.append((quantity[1], unit or quantity[2], measure))
                 self.words.append(quantity[1])
                 unit_at = at + 1 if unit and not quantity[2] else unit_at
             elif word in light or token == "A":
                 self.words.append(word)
-            elif at != unit_at and token not in _PAUSES and (token in telling or token not in STOP):
+            elif at != unit_at and token not in _PAUSES and (word in telling or token not in STOP):
                 self.words.append(word)
                 self.terms.add(word)
                 if denying:
@@ -114,14 +116,19 @@ def _tokens(sentence: str) -> list[str]:
 @cache
 def _vocabulary() -> tuple[frozenset[str], frozenset[str], dict[str, tuple[str, str]]]:
     """The light words, the telling grammar and the units."""
-    stem = stems(re.findall(r"\w+", " ".join([_LIGHT, *_UNITS.values()])))
+    stem = stems(re.findall(r"\w+", " ".join([_LIGHT, _TELLING, *_UNITS.values()])))
     units = {
         stem[name]: (names.split()[0], measure)
         for measure, listed in _UNITS.items()
         for names in listed.split(",")
         for name in names.split()
     }
-    return frozenset(family(stem[word])[0] for word in _LIGHT.split()), frozenset(_TELLING.split()), units
+    light, telling = (frozenset(family(stem[word])[0] for word in each.split()) for each in (_LIGHT, _TELLING))
+    return light, telling, units
+
+
+def is_grammar(term: str) -> bool:
+    return term in _vocabulary()[1]
 
 
 def sentences(text: str) -> list[str]:

@@ -10,14 +10,17 @@ import re
 from functools import lru_cache
 
 from memskill.search.language import claims
-from memskill.search.language.clauses import Claim, claim, rough, sentences
+from memskill.search.language.clauses import Claim, claim, is_grammar, rough, sentences
+from memskill.search.language.stems import stems
+from memskill.search.language.terms import common_terms
+from memskill.search.language.words import STOP
 from memskill.value import Value
 
 SAME, OPPOSITE, UNSURE = "same", "opposite", "unsure"
 ADVICE, NUMBER, WORD, ORDER = "opposite advice", "another number", "another value", "another order"
 
-_FILLERS = frozenset(("a", "an", "the", "please"))
-_OPENERS = frozenset(("always", "we", "you", "should", "must"))
+_FILLERS = frozenset(("a", "an", "the", "our", "please"))
+_OPENERS = frozenset(("always", "we", "you", "should", "must", "remember"))
 _SPELLED_OUT = {"can't": "cannot", "won't": "will not", "never": "do not", "dont": "do not"}
 
 _MOST_READ = 6000  # characters of the sentences that only one text has
@@ -41,7 +44,23 @@ def compare(first: str, second: str) -> str:
 
 def is_same(first: str, second: str) -> bool:
     """Whether `compare` gives SAME, without the work of telling the other two apart."""
-    return first == second or _wording(first) == _wording(second)
+    if first == second:
+        return True
+    ours, theirs = _wording(first), _wording(second)
+    if abs(len(ours) - len(theirs)) != 1:
+        return ours == theirs
+    # "Is running" for "runs". No other ending is let pass: the table `users` is not the table `user`.
+    plain, longer = sorted(_differing(list(ours), list(theirs)), key=len)
+    is_ongoing = len(plain) == 1 and longer[0] in ("is", "are") and longer[1].endswith("ing")
+    return is_ongoing and len(set(stems([plain[0], longer[1]]).values())) == 1
+
+
+def extends(first: str, second: str) -> bool:
+    """Whether the second is the first with one more word, which neither limits it nor turns it round."""
+    lost, added = _differing(list(_wording(first)), list(_wording(second)))
+    if lost or len(added) != 1 or not added[0].isalpha() or added[0] in STOP:
+        return False
+    return len(_wording(first)) > 2 and compare(first, second) == UNSURE
 
 
 @lru_cache(maxsize=2000)
@@ -80,7 +99,8 @@ def _line_wording(line: str) -> list[str]:
         is_plain = is_word and not is_code and (bare[1:].islower() or bare.isupper())
         word = bare.casefold() if is_plain else bare
         is_filler = word in _FILLERS and (bare != "A" or opens or line.isupper())
-        if goes_on and not is_code and (is_filler or (opens and word in _OPENERS)):
+        is_opener = word in _OPENERS or (word in ("that", "to") and pieces[at - 1].casefold() == "remember")
+        if goes_on and not is_code and (is_filler or (opens and is_opener)):
             continue
         if not any(map(str.isalnum, bare)):
             found.append(piece.strip("`"))  # The dot of `git add .` ends no sentence.
@@ -94,24 +114,44 @@ def _line_wording(line: str) -> list[str]:
 
 def clash(first: str, second: str) -> Clash | None:
     """The clearest sign that two texts disagree. A sentence that both have is in none."""
+    if is_same(first, second):
+        return None
     ours, theirs = _own(first, second), _own(second, first)
-    # The more that two texts say, the more of their sentences are alike by chance.
-    is_short = max(sum(map(len, ours.values())), sum(map(len, theirs.values()))) <= _SHORT
+    is_short = max(sum(map(len, each.values())) for each in (ours, theirs)) <= _SHORT
+    counts = sorted((len(ours), len(theirs)))
     best = None
     for one, a in ours.items():
         for other, b in theirs.items():
             if not (is_short or len(a & b) >= max(2, len(a | b) / 2)):
                 continue
             mine, yours = map(claim, sorted((one, other)))
-            shared, either = len(mine.terms & yours.terms), len(mine.terms | yours.terms)
             kind = _between(mine, yours)
-            least = 4 if kind == WORD else 2
-            is_alone = len(ours) == len(theirs) == 1
-            if kind and (is_alone or (is_short and shared) or shared >= max(least, 0.6 * either)):
-                strength = (shared + 1) / (either + 2) * (0.8 if kind == WORD else 1.0)
+            if kind and (counts[1] == 1 or _is_no_chance(kind, mine, yours, is_short=is_short, fewest=counts[0])):
+                alike = (len(mine.terms & yours.terms) + 1) / (len(mine.terms | yours.terms) + 2)
+                strength = alike * (0.8 if kind == WORD else 1.0)
                 if best is None or strength > best.strength:
                     best = Clash(kind=kind, first=one, second=other, strength=strength)
     return best or _in_one_frame(first, second)
+
+
+def _is_no_chance(kind: str, first: Claim, second: Claim, *, is_short: bool, fewest: int) -> bool:
+    """The more that two texts say, the more of their sentences are alike by chance, as "See `man ls`" often is."""
+    if "?" in (first.sentence[-1], second.sentence[-1]):
+        return False
+    shared = first.terms & second.terms
+    if is_short and shared and (kind != WORD or fewest == 1 or claims.rivals(first.terms, second.terms)):
+        return True
+    telling = len(shared - common_terms() - STOP) if kind == WORD else len(shared)
+    least = 4 if kind == WORD and fewest > 1 else 2
+    return telling >= least and len(shared) >= 0.6 * len(first.terms | second.terms)
+
+
+def are_parallel(first: str, second: str) -> bool:
+    """Whether they are one sentence about two things, as in "staging has 2" and "production has 8"."""
+    if max(len(first), len(second)) > _LONGEST_SENTENCE:
+        return False
+    ours, theirs = claim(first), claim(second)
+    return bool(_swaps(ours, theirs)) and bool(_other_numbers(ours, theirs) or _denies(ours, theirs))
 
 
 @lru_cache(maxsize=20_000)
@@ -169,6 +209,9 @@ def _between(first: Claim, second: Claim) -> str:
     shared = len(first.terms & second.terms)
     fewer, more = sorted((len(first.terms), len(second.terms)))
     numbers, swaps, denies = _other_numbers(first, second), _swaps(first, second), _denies(first, second)
+    if denies and fewer - shared <= 1 and claims.rivals(first.terms - first.denied, second.terms - second.denied):
+        # "Yarn, not pnpm" turns one down and names the other, which is one difference.
+        return ADVICE
     if len(swaps) + len(numbers) + denies > 1:
         # "Prod" for "production" is no second difference.
         longer = [(a, b) for a, b in swaps if len(a) == len(b) == 1 and max(a + b).startswith(min(a + b))]
@@ -242,10 +285,11 @@ def _swaps(first: Claim, second: Claim) -> list[tuple[list[str], list[str]]]:
             if before != their_before and after != their_after:
                 continue
             ours, theirs = _chosen(gap, first), _chosen(their_gap, second)
-            if ours and theirs:
+            in_one_place = (before, after) == (their_before, their_after)
+            if ours and theirs and (in_one_place or is_grammar(ours[0]) == is_grammar(theirs[0])):
                 found.append((ours, theirs))
                 break
-            if (before, after) == (their_before, their_after):
+            if in_one_place:
                 is_direction = (gap[-1], their_gap[-1]) in (("to", "from"), ("from", "to"))
                 if is_direction or _stands_in(ours, gap, their_gap) or _stands_in(theirs, their_gap, gap):
                     weak.append((ours, theirs))
@@ -274,7 +318,7 @@ def _is_turned_round(first: Claim, second: Claim) -> bool:
     """Whether two things change places around the same words: "A before B" and "B before A"."""
     both = set(first.words) & set(second.words)
     ours, theirs = _differing(*([word for word in each.words if word in both] for each in (first, second)))
-    if len(ours) != len(theirs) or bool(first.denied) != bool(second.denied):
+    if not len(ours) == len(theirs) <= _SHORT or bool(first.denied) != bool(second.denied):
         return False
     for start in (at for at, word in enumerate(ours) if word == theirs[0]):
         for end in range(1, start):
