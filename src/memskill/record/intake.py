@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, orders, prose, secrets
+from memskill.search.language import orders, prose, secrets
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.value import Value
@@ -45,15 +45,24 @@ def _prepared(writer: Writer, given: Entry) -> Entry:
 
 
 def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
-    """A superseded entry counts, and so does a later one that says otherwise: old news must not come back."""
-    if shelf.get(entry.id) or shelf.read(lambda index: index.docs(TEXT, text_key(entry.text))):
+    """Old news must not come back: what was superseded since, or what a later entry says has changed."""
+    if shelf.get(entry.id):
         return True
-    return any(
-        (claims.same(other.text, entry.text) or claims.same(other.quote, entry.quote or entry.text))
-        or (filters.start(other) > filters.start(entry) and replacing.case(entry, other))
-        for other in others
-        if other.id not in entry.supersedes and other.namespace == entry.namespace
-    )
+    twins = shelf.read(lambda index: index.by(TEXT, text_key(entry.text)))
+    others = [other for other in others if other.id not in entry.supersedes and other.namespace == entry.namespace]
+    said = filters.start(entry)
+
+    def is_taken_up_again(known: Entry) -> bool:
+        """A person who says a thing again after it was superseded or disputed goes back to it."""
+        return bool(entry.quote) and ("" < filters.end(known) < said or replacing.is_disputed(known, others, said))
+
+    repeats = [*twins, *(other for other in others if proposing.repeats(entry, other))]
+    return not all(map(is_taken_up_again, repeats)) or any(_is_corrected(entry, other) for other in others)
+
+
+def _is_corrected(entry: Entry, other: Entry) -> bool:
+    case = filters.start(other) > filters.start(entry) and replacing.case(entry, other)
+    return bool(case and case.is_correction)
 
 
 def is_news(shelves: Sequence[Shelf], entry: Entry) -> bool:
@@ -79,7 +88,7 @@ def take(
     An entry's `path`, if it has one, names its category or journal. `{count}` in the message is filled in.
     """
     writer.shelf.refresh()
-    # Newest first, so that of two that disagree the later one stays.
+    # Newest first, so that what a later one says has changed is left out.
     given = sorted((_prepared(writer, each) for each in entries), key=filters.start, reverse=True)
     near = [replacing.candidates(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
     taken: list[tuple[Entry, replacing.Case | None]] = []
@@ -94,7 +103,8 @@ def take(
             if why := KNOWN if is_known else declined.why(entry):
                 skipped.append((entry, why))
             else:
-                taken.insert(0, (entry, None if entry.supersedes else replacing.best(entry, others)))
+                older = (other for other in others if filters.start(other) <= filters.start(entry))
+                taken.insert(0, (entry, None if entry.supersedes else replacing.best(entry, older)))
         written, proposed = [], []
         for entry, case in taken:
             routed = route.route(draft, entry, entry.category)

@@ -7,7 +7,7 @@ import re
 from memskill import clock
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import RefusedError
-from memskill.search.language import claims, orders, relative_dates
+from memskill.search.language import claims, clauses, orders, relative_dates
 from memskill.storage import said
 from memskill.storage.places import Place
 from memskill.value import Value
@@ -81,7 +81,7 @@ def states(quote: str, text: str) -> bool:
     """Whether a quote says what the text says: its key terms, its numbers and its negation."""
     wanted, have = set(claims.key_terms(text)), set(claims.key_terms(quote))
     enough = bool(wanted) and len(wanted & have) >= _SHARE_OF_TERMS * len(wanted)
-    is_negated, says_no = (re.search(claims.NEGATION, each.replace("’", "'")) for each in (text, quote))
+    is_negated, says_no = (re.search(f"(?i){clauses.NEGATION}", each.replace("’", "'")) for each in (text, quote))
     same_sense = claims.denied(text) == claims.denied(quote) & wanted and (not is_negated or says_no)
     return enough and _adds_no_value(text, quote) and bool(same_sense) and not quote.rstrip().endswith(("?", "？"))
 

@@ -10,7 +10,7 @@ from memskill.record.change import Writer
 from memskill.record.declining import REJECTED, Declined
 from memskill.record.replacing import Case
 from memskill.results import Notice, Proposal, Saved
-from memskill.search.language import claims, secrets
+from memskill.search.language import prose, sameness, secrets
 from memskill.storage import inbox
 
 REPLACE = "replace"
@@ -72,6 +72,15 @@ def reject(writer: Writer, proposal: Proposal) -> None:
     inbox.remove(writer.place, proposal)
 
 
+def repeats(extracted: Entry, other: Entry) -> bool:
+    """Whether another entry has the same text, or rewords the very sentence that this one was taken from."""
+    if sameness.is_same(extracted.text, other.text):
+        return True
+    quoted = [other.quote, *prose.sentences(other.quote)] if other.quote else []
+    is_quoted = any(sameness.is_same(each, said) for each in quoted for said in (extracted.text, extracted.quote))
+    return is_quoted and sameness.compare(extracted.text, other.text) != sameness.OPPOSITE
+
+
 def settle(writer: Writer, entry: Entry) -> None:
     """Drop the proposals that an entry which was just written leaves with nothing to ask."""
     for waiting in inbox.waiting(writer.place):
@@ -79,6 +88,6 @@ def settle(writer: Writer, entry: Entry) -> None:
             is_moot = waiting.replaces in entry.supersedes or waiting.entry.id in entry.supersedes
         else:
             is_extracted = waiting.op == "write" and waiting.entry.confidence == "unverified"
-            is_moot = is_extracted and any(claims.same(waiting.entry.text, said) for said in (entry.text, entry.quote))
+            is_moot = is_extracted and repeats(waiting.entry, entry)
         if is_moot and (not writer.actor.caller or waiting.entry.namespace == entry.namespace):
             inbox.remove(writer.place, waiting)

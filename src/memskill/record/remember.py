@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, overlap
+from memskill.search.language import sameness
 from memskill.search.language.keywords import keywords
 
 _MOST_KEYWORDS = 6
@@ -51,15 +51,17 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
     )
     # Before the lock, since it may load a model.
     close = [] if into else close_to(writer, entry)
-    case = None if into or given.supersedes else replacing.best(entry, replacing.candidates(writer.shelf, entry))
+    others = [] if into or given.supersedes else replacing.candidates(writer.shelf, entry)
+    case = replacing.best(entry, others)
     with writer.changing() as draft:
         repeat = None if into else repeated(draft, given)
+        repeat = None if repeat and replacing.is_disputed(repeat, others, clock.now()) else repeat
         near = (
             None if into or repeat or case else _near_repeat(draft, given._replace(confidence=entry.confidence), close)
         )
         if into or repeat or near:
             old = repeat or near or draft.get(into)
-            new = _extended(old, entry, repeat=bool(repeat or (near and _adds_nothing(old, entry))))
+            new = _extended(old, entry, repeat=bool(repeat or (near and sameness.is_same(old.text, entry.text))))
             new = new._replace(updated=clock.today()) if near and new == old and old.date != clock.today() else new
             if new == old:
                 return Saved(outcome="unchanged", entry=old._replace(vault=writer.place.root))
@@ -74,29 +76,15 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
         return proposing.replacement(writer, create(writer, draft, entry, close), case)
 
 
-def _adds_nothing(old: Entry, new: Entry) -> bool:
-    """Its words are all there, and in the same order: "A before B" is not "B before A"."""
-    rest = iter(overlap.wording(old))
-    return len(new.text) <= overlap.READ and all(word in rest for word in overlap.wording(new))
-
-
 def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None:
-    """The entry that this one only rewords or extends. One that swaps a word for another is kept apart."""
-    terms = set(overlap.wording(given))
+    """The entry that this one repeats, though not to the letter, or extends."""
     for other in filter(None, (draft.find(each.id) for each in close)):
-        theirs = set(overlap.wording(other))
-        alike = (
-            overlap.share(terms, theirs) >= overlap.REPEAT
-            and overlap.agree(given, other)
-            and (terms <= theirs or theirs <= terms)
-        )
-        if not alike or claims.denied(given.text) != claims.denied(other.text) or not _fills(other, given):
-            continue
         # A journal is only added to, an adopted note is not edited unasked, and a guess must not lower the user's word.
         is_ours = other.created and kinds.kind_of(other.path) != kinds.JOURNAL
         lowers = policy.weaker(other.confidence, given.confidence) != other.confidence
         rises = policy.weaker(other.confidence, given.confidence) != given.confidence
-        if is_ours and not rises and (not lowers or _adds_nothing(other, given)):
+        alike = sameness.is_same(other.text, given.text) or (not lowers and sameness.extends(other.text, given.text))
+        if alike and is_ours and not rises and _fills(other, given):
             return other
     return None
 
@@ -165,7 +153,7 @@ def _fills(other: Entry, given: Entry) -> bool:
 def repeated(draft: Draft, given: Entry) -> Entry | None:
     """The entry that says exactly this already."""
     twins = draft.shelf.read(lambda index: index.by(TEXT, text_key(given.text)))
-    return next((draft.get(other.id) for other in twins if _fills(other, given)), None)
+    return next((draft.get(other.id) for other in reversed(twins) if _fills(other, given)), None)
 
 
 def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:
