@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 
 from memskill.entry import CONFIDENCES, Entry
-from memskill.search.language import claims, orders, sameness
+from memskill.search.language import claims, clauses, orders, sameness
 from memskill.storage import quotes, said
 from memskill.storage.places import Place
 from memskill.value import Value
@@ -14,6 +14,7 @@ from memskill.value import Value
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"
 NOT_APPROVED = "it would change shared memory in words that the user has not seen"
+_OPPOSITE = "it may say the opposite of the quote"
 
 # An answer that these do not know is no yes, which is the safe side: the write waits in the inbox.
 _YES = r"(?:y|yes|yeah|yep|yup|ja|oui|s[ií]|sim|да|はい|好|是|네|👍)"
@@ -50,7 +51,7 @@ def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None) -> V
         return Verdict(confidence="confirmed", quote=quote, is_yes=True, may_share=True)
     verdict = _by_quote(actor.heard_at, entry, quote, old) if quote else Verdict(held=NO_WORD)
     if actor.policy == "auto":
-        verdict = verdict._replace(held=verdict.held if verdict.quote else "", may_share=True)
+        verdict = verdict._replace(held=_OPPOSITE if verdict.held == _OPPOSITE else "", may_share=True)
     if verdict.confidence != "confirmed" and (what := orders.find(f"{entry.title}\n{entry.body}")):
         return verdict._replace(held=verdict.held or f"its text {what}")
     return verdict
@@ -64,7 +65,7 @@ def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verd
     kept = quote if is_heard else ""
     if is_text(quote, entry.text):
         if any(sameness.compare(quote, part) == sameness.OPPOSITE for part in (entry.title, entry.summary) if part):
-            return Verdict(held="its title or summary may say the opposite of the quote", quote=kept)
+            return Verdict(held=_OPPOSITE, quote=kept)
         is_theirs = _only_labels(entry, quote)
         confidence = "confirmed" if is_heard and is_theirs else "probable"
         return Verdict(confidence=confidence, quote=kept, may_share=is_theirs)
@@ -73,7 +74,7 @@ def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verd
     if _is_yes(quote) and (not is_heard or said.is_latest(place, quote)):
         return Verdict(is_yes=True, may_share=not is_heard or said.was_shown(place, entry.text))
     if sameness.compare(quote, entry.text) == sameness.OPPOSITE:
-        return Verdict(held="it may say the opposite of the quote", quote=kept)
+        return Verdict(held=_OPPOSITE, quote=kept)
     if is_heard and not _is_about(quote, entry, *([old] if old else [])):
         why = "is a yes, but not the user's latest prompt" if _is_yes(quote) else "is no yes, and not about this"
         return Verdict(held=f"the quote {why}")
@@ -109,7 +110,7 @@ def _is_no(quote: str) -> bool:
 
 
 def _has_reservation(quote: str) -> bool:
-    return re.search(claims.NEGATION, _answer(quote)) is not None or re.search(r"(?i)[?？]|\bbut\b", quote) is not None
+    return re.search(rf"{clauses.NEGATION}|[?？]|\bbut\b", _answer(quote)) is not None
 
 
 def _is_yes(quote: str) -> bool:
