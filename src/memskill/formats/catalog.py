@@ -171,6 +171,10 @@ class Catalog:
                 self._put([self._list, n, "keywords" if "keywords" in self._data[self._list][n] else "keyword"], kept)
         return None if self._text == before else self.encode()
 
+    def set_keywords(self, file: str, keywords: list[str]) -> None:
+        if (at := self._find(file)) is not None:
+            self._put([self._list, at, "keyword" if "keyword" in self._data[self._list][at] else "keywords"], keywords)
+
     def add_up(self) -> None:
         self._put(["lastUpdated"], clock.today())
         if self._list == "categories":

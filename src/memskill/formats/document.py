@@ -77,6 +77,11 @@ class Document:
         self.splice(len(self.lines), len(self.lines), lines)
 
     @property
+    def raw_lines(self) -> list[str]:
+        """The lines as they are written, line endings included."""
+        return list(self._raw)
+
+    @property
     def text(self) -> str:
         """The decoded text, line endings included."""
         return "".join(self._raw)

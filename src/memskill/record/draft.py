@@ -25,6 +25,7 @@ class Draft:
         self.restored: set[str] = set()  # those of them that are back at a version, so nothing is derived for them
         self.categories: dict[str, Category] = {}  # rows for topic files that have none yet, by path
         self.earlier: dict[str, bytes | None] = {}  # older index files, whose wording a restored entry takes
+        self.brought: list[str] = []  # text from another of the user's vaults, whose secrets come along
 
     def original(self, path: str) -> bytes | None:
         if path not in self.originals:

@@ -15,6 +15,7 @@ SHARED = ".memory"
 # In a vault's state while a change is being written.
 STAGING = "staging.json"
 PENDING = "pending.json"
+DISPLACED = "displaced.json"
 PURGING = "purging.json"
 # In a vault's state: the remote's history as it was last fetched.
 MIRROR = "remote.git"
@@ -54,7 +55,7 @@ class Place(Value):
 
     @property
     def is_mid_change(self) -> bool:
-        return os.path.exists(self.state(PENDING)) or os.path.exists(self.state(STAGING))
+        return any(os.path.exists(self.state(name)) for name in (PENDING, STAGING, DISPLACED))
 
     @property
     def index(self) -> str:

@@ -135,6 +135,11 @@ class Index:
         sql = "SELECT key FROM keys WHERE doc IN (SELECT doc FROM keys WHERE kind = ? AND key = ?) AND +kind = ?"
         return self._column(sql, (ID, entry.id, NAME))
 
+    def titles(self) -> list[tuple[str, str]]:
+        """The path and title of every entry, in whatever scope."""
+        sql = "SELECT json_extract(data, '$.path'), coalesce(json_extract(data, '$.title'), '') FROM contents"
+        return self.db.execute(sql).fetchall()
+
     def blobs(self) -> dict[str, str]:
         """What each file held when it was last read, as git names it."""
         return dict(self.db.execute("SELECT path, blob FROM files"))
