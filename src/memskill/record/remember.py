@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import claims, overlap
+from memskill.search.language import claims, overlap, secrets
 from memskill.search.language.keywords import keywords
 
 _MOST_KEYWORDS = 6
@@ -26,7 +26,7 @@ def now() -> str:
 
 def default_tags(entry: Entry) -> tuple[str, ...]:
     """mem-skill expects keywords on every entry."""
-    return keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
+    return keywords(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
 
 
 def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", propose: bool = False) -> Saved:

@@ -52,6 +52,8 @@ def edit(writer: Writer, entry_id: str, values: dict[str, Any], *, quote: str, b
 
 def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, str]:
     """An entry after an edit, and why that edit must wait, if it must."""
+    shown = secrets.masked(old)
+    values = {name: getattr(old, name) if value == getattr(shown, name) else value for name, value in values.items()}
     new = _following_text(old, old._replace(**values), values)
     if new == old:
         return old, ""
@@ -140,6 +142,8 @@ def take_in(writer: Writer, entry: Entry) -> Saved:
     with writer.changing() as draft:
         if existing := draft.find(entry.id):
             raise ConflictError(f"{writer.place.root} already has {entry.id}, in {existing.path}. Forget one of them.")
+        if writer.place.kind != "project":
+            draft.brought += [entry.title, entry.body]
         new = portable(entry)._replace(links=(), supersedes=(), superseded_by="")
         return remember.create(writer, draft, route.route(draft, new, entry.category), [])
 

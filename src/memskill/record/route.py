@@ -11,6 +11,7 @@ from memskill.errors import UsageError
 from memskill.formats.catalog import EXPERIENCE_INDEX, STARTERS, Catalog, Category
 from memskill.record.draft import Draft
 from memskill.search import categories
+from memskill.search.language import secrets
 from memskill.search.language.keywords import keywords
 
 # Against one matching keyword of a category.
@@ -30,16 +31,17 @@ def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry]
         raise UsageError("An entry goes to a skill or to a category. Give only one of them.")
     if entry.type == "experience" and not entry.skill:
         raise UsageError("Experience belongs to a skill. Name it with --skill.")
-    kind = kind_for(entry, category)
+    # Names and keywords are made of its words, and nothing would mask a secret in them.
+    kind, shown = kind_for(entry, category), secrets.masked(entry)
     if entry.skill:
         return entry._replace(path=f"{kinds.EXPERIENCE}/{_skill_file(draft, entry.skill)}")
     if kind == kinds.TOPIC:
-        chosen = _named(draft, category, entry) if category else _best(draft, entry, close)
+        chosen = _named(draft, category, shown) if category else _best(draft, shown, close)
         path = f"{kinds.KNOWLEDGE}/{chosen.file}"
         draft.categories[path] = chosen
         return entry._replace(path=path)
     if kind == kinds.NOTE:
-        return entry._replace(path=_note_path(draft, entry.title))
+        return entry._replace(path=note_path(draft, shown.title))
     is_chosen = entry.path.endswith("/JOURNAL.md") and draft.original(entry.path) is not None
     return entry if is_chosen else entry._replace(path="JOURNAL.md")
 
@@ -89,7 +91,7 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
     return _named(draft, categories.suggest(subject).id, entry)
 
 
-def _note_path(draft: Draft, title: str) -> str:
+def note_path(draft: Draft, title: str) -> str:
     folder = draft.shelf.layout.notes
     taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
     stem = categories.slug(title, "note")

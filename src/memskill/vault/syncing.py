@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from memskill.errors import MemskillError, NoVaultError, UsageError
-from memskill.record import policy, screen, setup
+from memskill.record import policy, setup
 from memskill.record.sync import arriving, syncing
 from memskill.results import Notice, Synced
 from memskill.search import conflicts
@@ -166,7 +166,7 @@ def _edited(shelf: Shelf, history: History) -> list[str]:
     found = []
     for path in sorted(path for path in tree | on_disk if tree.get(path) != on_disk.get(path) != ""):
         try:
-            kept = screen.for_history(path, files.read_plain(os.path.join(shelf.place.root, path)))
+            kept = files.read_plain(os.path.join(shelf.place.root, path))
         except OSError:
             continue
         if arriving.travels(path) and tree.get(path) != (None if kept is None else files.blob_id(kept)):

@@ -15,6 +15,7 @@ from memskill.record.change import Writer
 from memskill.record.sync import resolving
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts, filters
+from memskill.search.language import secrets
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
@@ -50,7 +51,8 @@ def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _returned(saved: Saved) -> Saved:
-    return saved._replace(entry=saved.entry and returned(saved.entry), similar=tuple(map(returned, saved.similar)))
+    entry = saved.entry and returned(secrets.masked(saved.entry))
+    return saved._replace(entry=entry, similar=tuple(map(returned, saved.similar)))
 
 
 def journal_for(place: Place, folder: str, project: str = "") -> str:
@@ -135,7 +137,7 @@ def move_to_personal(reach: Reach, entry_id: str) -> list[Saved]:
     source.require_history("a move")
     with source.changing() as draft:
         # Fails now, before anything is written, if the entry cannot leave its file.
-        draft.remove(draft.get(entry.id))
+        draft.remove(entry := draft.get(entry.id))
     copied = revise.take_in(reach.writer(places.personal()), entry)
     return [_returned(copied), _returned(revise.forget(source, entry.id))]
 

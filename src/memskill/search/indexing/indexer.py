@@ -117,7 +117,7 @@ class _Batch:
             text = "\n".join(file.document.lines)
             found = secrets.find(text)
             for secret in found[:_MOST_SECRETS]:
-                advice = f"holds a secret ({secret.kind}), which is masked in recall and history; remove it"
+                advice = f"holds a secret ({secret.kind}), which is masked in recall and sync; remove it"
                 file.document.report(text.count("\n", 0, secret.start), advice)
             self._has_secret = bool(found)
             self._replace(path, file)
