@@ -94,7 +94,7 @@ def test_hashes_and_uuids_pass(vault):
     assert vault.remember(text).entry.text == text
 
 
-def test_a_secret_added_by_hand_is_masked_named_and_kept_out_of_history(vault, home):
+def test_a_secret_added_by_hand_is_masked_named_and_kept_only_in_its_file_and_history(vault, home):
     write(vault.path / "memory/deploy.md", f"# Zeppelin deploys\n\nUse {TOKEN} to deploy.\n")
     recalled = hook("how do zeppelin deploys work?")
     assert "to deploy" in recalled
@@ -103,7 +103,7 @@ def test_a_secret_added_by_hand_is_masked_named_and_kept_out_of_history(vault, h
     vault.edit(vault.entries()[0].id, tags=["ops"])
     assert TOKEN in read(vault.path / "memory/deploy.md")
     assert "to deploy" in history(home)
-    assert TOKEN not in history(home)
+    assert TOKEN in history(home)
     assert not [path for path, data in snapshot(home).items() if TOKEN[4:].encode() in data]
 
 

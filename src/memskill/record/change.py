@@ -8,12 +8,10 @@ from contextlib import contextmanager, suppress
 
 from memskill import clock, ids
 from memskill.entry import Entry
-from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError, RefusedError
-from memskill.formats import activity
-from memskill.record import derived, screen
+from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
+from memskill.record import derived, recovery, screen, unmasking, withdrawing
 from memskill.record.draft import Draft
 from memskill.record.policy import EXTERNAL, USER, Actor
-from memskill.record.replay import ClashError, replay
 from memskill.results import Change, Notice, Saved
 from memskill.search.language import secrets
 from memskill.search.shelf import Shelf
@@ -21,6 +19,7 @@ from memskill.storage import files, git, layout, moved, transaction
 from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
+from memskill.storage.transaction import Versions
 
 BASELINE = "baseline"
 
@@ -55,7 +54,7 @@ class Writer:
             )
         moved.reclaim(self.place)
         with locked(self.place, wait):
-            _recover(self.shelf, self.history)
+            recovery.recover(self.shelf, self.history)
             self.shelf.refresh()
             if self.has_history:
                 self._commit_external()
@@ -93,14 +92,12 @@ class Writer:
         return self._tree.get(path, "") != ("" if data is None else files.blob_id(data))
 
     def _record_external(self, contents: Mapping[str, bytes | None]) -> None:
-        contents = _kept({path: data for path, data in contents.items() if self._differs(path, data)})
         changed = sorted(path for path, data in contents.items() if self._differs(path, data))
         if not changed:
             return
         names = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if len(changed) > 3 else "")
         op, message = (EXTERNAL, f"Changed on disk: {names}") if self._tree else (BASELINE, f"Found on disk: {names}")
-        change = Change(id=ids.new_id(ids.CHANGE), op=op, message=message, time=clock.now(), by=EXTERNAL)
-        self.history.commit(change, {path: contents[path] for path in changed})
+        self.history.commit(recovery.external(message, op), {path: contents[path] for path in changed})
         self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
         self.recovered += changed
 
@@ -118,14 +115,10 @@ class Writer:
         """Write a draft with all that follows from it, as one change. `entries` are by default those that differ."""
         notices = derived.follow(draft)
         message = secrets.mask(message)
-        log = self.shelf.layout.log
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
         if op != SYNC:
-            draft.put(log, activity.append(log, draft.given.get(log, draft.original(log)), op, message))
-        versions = draft.versions()
-        if op != SYNC:
-            screen.refuse_overgrown(versions)
-        screen.refuse_new_secrets(versions)
+            withdrawing.log(draft, self.history if self.has_history else None, op, message)
+        versions, displaced = _screened(draft, op)
         change = Change(
             id=ids.new_id(ids.CHANGE),
             op=op,
@@ -137,21 +130,19 @@ class Writer:
             entries=entries or tuple(each.id for old, new in draft.touched() if (each := new or old)),
             undoes=undoes,
         )
-        if self.has_history:
-            # A hand edit made since the lock was taken must not become part of this change.
-            self._record_external({path: before for path, (before, _) in versions.items()})
-        transaction.apply(self.place, change, versions)
+        notices += [unmasking.warning(path, change.id) for path in displaced]
         try:
-            if self.has_history:
-                self.history.commit(change, _kept({path: after for path, (_, after) in versions.items()}))
-        except HistoryError:
-            transaction.take_back(self.place, versions)
-            raise
-        transaction.finish(self.place)
+            self._write(change, versions)
+        finally:
+            # What cannot be merged now stays noted for the next command.
+            with suppress(MemskillError):
+                notices += recovery.merge_displaced(self.shelf, self.history)
         with suppress(MemskillError):
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
+            if op != SYNC:
+                withdrawing.note_checked(draft)
             notices += self.shelf.written()
         stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
         if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":
@@ -160,41 +151,36 @@ class Writer:
             return Saved(outcome=outcome, entry=stored, message=message, warnings=(*notices, _NO_HISTORY))
         return Saved(outcome=outcome, entry=stored, message=message, change=change.id, warnings=tuple(notices))
 
-
-def _kept(contents: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
-    return {path: screen.for_history(path, data) for path, data in contents.items()}
-
-
-def _recover(shelf: Shelf, history: History) -> None:
-    """Finish the change that a crash interrupted. A file that was edited by hand since keeps that edit too."""
-    place = shelf.place
-    if not place.is_mid_change:
-        return
-    if interrupted := transaction.pending(place):
-        change, versions = interrupted
-        has_history = history.exists and git.available()
-        if not (has_history and any(done.id == change.id for done in history.changes(1))):
-            for path, (before, after) in versions.items():
-                _finish_file(shelf, path, before, after)
-            if has_history:
-                history.commit(change, _kept({path: after for path, (_, after) in versions.items()}))
-    transaction.tidy(place)
-    transaction.finish(place)
+    def _write(self, change: Change, versions: Versions) -> None:
+        if self.has_history:
+            # A hand edit made since the lock was taken must not become part of this change.
+            self._record_external({path: before for path, (before, _) in versions.items()})
+        transaction.apply(self.place, change, versions)
+        try:
+            if self.has_history:
+                self.history.commit(change, {path: after for path, (_, after) in versions.items()})
+        except HistoryError:
+            transaction.take_back(self.place, versions)
+            raise
+        transaction.finish(self.place, versions)
 
 
-def _finish_file(shelf: Shelf, path: str, before: bytes | None, after: bytes | None) -> None:
-    # An entry on the move is briefly in two files, so each file's entries are matched within that file.
-    draft = Draft(shelf, only=path)
-    if draft.original(path) == before:
-        transaction.put(shelf.place, path, after)
-    elif draft.original(path) != after and path != layout.read(shelf.place.root).log:
-        with suppress(ClashError, FormatError):
-            replay(draft, {path: (before, after)})
-            for _, merged in draft.versions().values():
-                transaction.put(shelf.place, path, merged)
+def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:
+    """What to write, with the files' own secrets where the draft has their masks; and where a pull displaces one."""
+    restored, unmatched = unmasking.files(draft.versions())
+    versions = {path: (before, after) for path, (before, after) in restored.items() if before != after}
+    # Refusing another machine's edit would stop every sync from now on.
+    if op != SYNC:
+        if unmatched:
+            raise unmasking.refusal(unmatched[0])
+        screen.refuse_overgrown(versions)
+    # An undo writes only what the files once held.
+    if op != "undo":
+        screen.refuse_new_secrets(versions, draft.brought)
+    return versions, unmatched
 
 
 def finish_interrupted(shelf: Shelf) -> None:
     """Before a read. If the lock is held, the change is not interrupted but under way."""
-    with suppress(BusyError, ReadOnlyError, HistoryError, OSError), locked(shelf.place, 0):
-        _recover(shelf, History(shelf.place))
+    with suppress(BusyError, ConflictError, ReadOnlyError, HistoryError, OSError), locked(shelf.place, 0):
+        recovery.recover(shelf, History(shelf.place))

@@ -7,7 +7,7 @@ from memskill.entry import Entry
 from memskill.formats import current_state, links, memory_index
 from memskill.formats.catalog import Catalog, Category
 from memskill.formats.document import Document
-from memskill.record import linking, summaries
+from memskill.record import linking, summaries, withdrawing
 from memskill.record.draft import Draft
 from memskill.results import Notice
 from memskill.search import categories, graph
@@ -17,11 +17,14 @@ from memskill.search.language.keywords import keywords
 
 def follow(draft: Draft) -> list[Notice]:
     for old, new in draft.touched():
+        if old and new and (withdrawn := withdrawing.lost_words([old], [new])):
+            linking.reword(draft, new, withdrawn)
+    notices = withdrawing.rename_files(draft)
+    for old, new in draft.touched():
         if old and (new is None or (old.text, old.status) != (new.text, new.status)):
             summaries.follow(draft, old, new)
         if old and (new is None or (links.address(old), old.title) != (links.address(new), new.title)):
             _relink(draft, old, new)
-    notices = []
     journals: dict[str, tuple[list[Entry], list[Entry]]] = {}
     for path, file in list(draft.files.items()):
         touched = draft.touched(path)
@@ -67,13 +70,12 @@ def _count(draft: Draft, path: str) -> list[Notice]:
     if catalog.broken:
         return [Notice(code="bad-file", message=str(catalog.document.problems[0]))]
     if file.exists:
-        earlier = (row for row in Catalog(listing, draft.earlier.get(listing)).categories if row.file == name)
+        earlier = next((r for r in Catalog(listing, draft.earlier.get(listing)).categories if r.file == name), None)
         catalog.count(
-            draft.categories.get(path)
-            or next(earlier, None)
-            or row_for(path, [block.entry for block in file.blocks[:3]]),
+            draft.categories.get(path) or earlier or row_for(path, [block.entry for block in file.blocks[:3]]),
             len(file.blocks),
         )
+        withdrawing.follow_keywords(draft, path, catalog, earlier)
     else:
         catalog.drop(name)
     draft.put(listing, catalog.encode())
@@ -82,7 +84,9 @@ def _count(draft: Draft, path: str) -> list[Notice]:
 
 def row_for(path: str, entries: list[Entry]) -> Category:
     folder, _, name = path.partition("/")
-    words = tuple(dict.fromkeys(tag for entry in entries for tag in entry.tags or keywords(entry.title)))
+    words = tuple(
+        dict.fromkeys(tag for entry in map(secrets.masked, entries) for tag in entry.tags or keywords(entry.title))
+    )
     if folder == kinds.EXPERIENCE:
         skill = entries[0].skill if entries else name.removesuffix(".md").removeprefix("skill-")
         return Category(id=skill, name=skill, keywords=words, file=name)
@@ -91,7 +95,8 @@ def row_for(path: str, entries: list[Entry]) -> Category:
 
 def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) -> list[Notice]:
     listing = f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
-    if listing in draft.restored:
+    was_unlisted = before is None and path in draft.restored and listing not in draft.earlier
+    if listing in draft.restored or was_unlisted:
         return []
     document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
     before, after = (entry and secrets.masked(entry) for entry in (before, after))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from memskill import kinds
@@ -12,10 +12,12 @@ from memskill.formats import links
 from memskill.formats.memory_file import MemoryFile
 from memskill.record.draft import Draft
 from memskill.search import graph
+from memskill.search.language import secrets
 from memskill.search.language.keywords import keywords
 
 # Past this, an entry is linked only on request, so that none grows into a hub.
 _MOST_AUTOMATIC = 8
+_ALSO_ABOUT = "related: also about "
 
 
 def _others(draft: Draft, source: Entry, target: Entry) -> tuple[Link, ...]:
@@ -98,6 +100,25 @@ def why(source: Entry, target: Entry) -> str:
     """A note's list of connections says how each relates. mem-skill's `Related` holds bare links."""
     if kinds.kind_of(source.path) != kinds.NOTE:
         return ""
-    theirs = keywords(f"{target.title}\n{target.text}", 50)
-    shared = [word for word in keywords(f"{source.title}\n{source.text}", 50) if word in theirs]
-    return f"related: also about {', '.join(shared[:3])}" if shared else "related: on a similar subject"
+    ours, theirs = (keywords(secrets.mask(f"{each.title}\n{each.text}"), 50) for each in (source, target))
+    shared = [word for word in ours if word in theirs]
+    return _ALSO_ABOUT + ", ".join(shared[:3]) if shared else "related: on a similar subject"
+
+
+def reword(draft: Draft, entry: Entry, withdrawn: Collection[str]) -> None:
+    """Say anew why an edited entry and another are linked, where we said it with words that it no longer has."""
+
+    def is_stale(link: Link) -> bool:
+        said = link.note.removeprefix(_ALSO_ABOUT).split(", ") if link.note.startswith(_ALSO_ABOUT) else []
+        return any(word in withdrawn for word in said)
+
+    near = draft.shelf.read(lambda index: [*graph.linked(index, entry), *graph.backlinks(index, entry)])
+    for other_id in dict.fromkeys(other.id for other in near):
+        for ends in ((entry.id, other_id), (other_id, entry.id)):
+            source, target = map(draft.find, ends)
+            if source and target and source.status != "conflict" and source.path not in draft.restored:
+                others = _others(draft, source, target)
+                note = why(source, target)
+                renewed = tuple(k._replace(note=note) if k not in others and is_stale(k) else k for k in source.links)
+                if renewed != source.links:
+                    draft.update(source._replace(links=renewed))

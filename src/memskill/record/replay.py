@@ -10,10 +10,12 @@ from typing import Any
 
 from memskill import kinds
 from memskill.entry import LIST_FIELDS, Entry, differences
-from memskill.formats import topic
+from memskill.formats import links, topic
 from memskill.formats.memory_file import END, MemoryFile
+from memskill.record import unmasking
 from memskill.record.draft import ENTRY_KINDS, Draft
 from memskill.record.policy import weaker
+from memskill.search.language import secrets
 from memskill.storage.transaction import Versions
 
 # They describe the wording, so they follow it rather than clash.
@@ -27,11 +29,12 @@ class ClashError(Exception):
 
     def __init__(self, path: str, entry: Entry | None = None, fields: list[str] | None = None) -> None:
         super().__init__(path)
-        self.path, self.entry, self.fields = path, entry, fields or []
+        self.path, self.entry, self.fields = path, entry and secrets.masked(entry), fields or []
 
 
 def carry(current: Entry, source: Entry, target: Entry) -> Entry:
     """`current`, changed in the way that `source` changed into `target`."""
+    source, target = unmasking.entry(source, current), unmasking.entry(target, current)
     values: dict[str, Any] = {}
     changed = differences(source, target)
     for field in changed:
@@ -80,8 +83,26 @@ def _carry_lines(now: list[str], old: list[str], new: list[str]) -> list[str] | 
     return result
 
 
+def _with_secrets(draft: Draft, versions: Versions) -> Versions:
+    """A change that was pulled, or made by an early release, has masks. They are no difference from the file."""
+    if not any(unmasking.has_mask(source) for source, _ in versions.values()):
+        return versions
+    sources, targets = (
+        unmasking.files({path: (draft.original(path), pair[side]) for path, pair in versions.items()})[0]
+        for side in (0, 1)
+    )
+    found = {}
+    for path, (source, target) in versions.items():
+        if sources[path][1] == source:
+            found[path] = source, target
+        elif target is None or unmasking.masked(path, target) != source:
+            found[path] = sources[path][1], targets[path][1]
+    return found
+
+
 def replay(draft: Draft, versions: Versions) -> None:
     """Take each file from its first version to its second, keeping whatever else has happened to it."""
+    versions = _with_secrets(draft, versions)
     untouched = {path for path, (source, _) in versions.items() if draft.original(path) == source}
     pairs = {
         path: (MemoryFile(path, source), MemoryFile(path, target))
@@ -101,13 +122,25 @@ def replay(draft: Draft, versions: Versions) -> None:
             _remove(draft, source.entry(key))
     were = {(block.path, block.mark) for source, _ in pairs.values() for block in source.blocks}
     same = {block.id for _, target in pairs.values() for block in target.blocks if (block.path, block.mark) in were}
+    gone: list[Entry] = []
     for key, target in targets.items():
         if target.path in untouched or key in same:
             continue
         if key in sources:
             _change(draft, sources[key], target, key)
+            gone += [] if draft.find(key) else [target.entry(key)]
         elif draft.find(key) is None:
             _insert(draft, target, key)
+    if gone:
+        _unlink(draft, gone)
+
+
+def _unlink(draft: Draft, gone: list[Entry]) -> None:
+    """A link that comes back would tell the title of an entry that has left since."""
+    keys = {key for entry in gone for key in links.keys(entry)}
+    for entry in [new for _, new in draft.touched() if new and new.status != "conflict"]:
+        if (kept := tuple(link for link in entry.links if links.key(link.target) not in keys)) != entry.links:
+            draft.update(entry._replace(links=kept))
 
 
 def _remove(draft: Draft, was: Entry) -> None:
@@ -115,7 +148,9 @@ def _remove(draft: Draft, was: Entry) -> None:
     if current is None:
         return
     later = [field for field in differences(was, current) if field not in INCIDENTAL]
-    if later or current.path != was.path:
+    # A file is renamed when the words of its name are withdrawn.
+    is_renamed = draft.original(was.path) is None and kinds.kind_of(was.path) == kinds.kind_of(current.path)
+    if later or (current.path != was.path and not is_renamed):
         raise ClashError(current.path, current, later or ["path"])
     draft.remove(current)
 
@@ -146,9 +181,11 @@ def _change(draft: Draft, source: MemoryFile, target: MemoryFile, key: str) -> N
             raise ClashError(old.path, old, ["id"])
         return
     file = draft.file(current.path)
-    if old.path != new.path and current.path != new.path:
-        if current.path != old.path:
-            raise ClashError(current.path, current, ["path"])
+    is_moved = old.path != new.path and current.path != new.path
+    # Where the name only followed an edit, a later name stays.
+    if is_moved and current.path != old.path and (old.title, old.text) == (new.title, new.text):
+        raise ClashError(current.path, current, ["path"])
+    if is_moved and current.path == old.path:
         merged = carry(current, old, new)._replace(path=new.path)
         draft.remove(current)
         _insert(draft, target, key)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from memskill import clock, kinds, limits
 from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
+from memskill.record import unmasking
 from memskill.search.language import orders, prose, secrets
 from memskill.search.pack import FRAME
 from memskill.storage import released
@@ -85,20 +87,27 @@ def refuse_secrets(value: str, what: str) -> None:
         )
 
 
-def refuse_new_secrets(versions: Versions) -> None:
-    """The last check of every write, whichever way its text came."""
+def refuse_new_secrets(versions: Versions, brought: Iterable[str] = ()) -> None:
+    """The last check of every write, whichever way its text came. A secret that moves with its entry is not new."""
+
+    @cache
+    def moving() -> set[str]:
+        texts = (Document(path, before).text for path, (before, _) in versions.items() if before)
+        return {" ".join(secret.split()) for secret in unmasking.secrets_in([*texts, *brought])}
+
     for path, (before, after) in versions.items():
         if after is None:
             continue
         refuse_secrets(path, "a file's name")
         if before and before.endswith(b"\n") and after.startswith(before):
-            refuse_secrets(after[len(before) :].decode(errors="replace"), f"the text for {path}")
-            continue
-        old, new = (Document(path, data or b"") for data in (before, after))
-        known = set(old.lines)
-        added = "\n".join(line for line in new.lines if line not in known)
+            had, added = "", after[len(before) :].decode(errors="replace")
+        else:
+            old, new = (Document(path, data or b"") for data in (before, after))
+            known = set(old.lines)
+            had, added = old.text, "\n".join(line for line in new.lines if line not in known)
         for secret in secrets.find(added):
-            if added[secret.start : secret.end] not in old.text:
+            value = added[secret.start : secret.end]
+            if " ".join(value.split()) not in moving() and value not in had:
                 refuse_secrets(added, f"the text for {path}")
 
 
@@ -110,15 +119,6 @@ def refuse_overgrown(versions: Versions) -> None:
                 f"Nothing was saved: {path} would be over {limits.FILE_BYTES // 10**6} MB, which is the most. "
                 "Choose another category, or move some of its entries to another file."
             )
-
-
-def for_history(path: str, data: bytes | None) -> bytes | None:
-    """A file as history keeps it, without any secret that was added by hand."""
-    if data is None:
-        return None
-    document = Document(path, data)
-    masked = secrets.mask(document.text)
-    return data if masked == document.text else masked.encode("utf-8", "surrogateescape")
 
 
 def release(root: str, entry: Entry | None) -> None:

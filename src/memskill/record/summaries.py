@@ -7,12 +7,13 @@ from memskill.formats import links
 from memskill.kinds import SUMMARY_SOURCE
 from memskill.record.draft import Draft
 from memskill.search import graph
+from memskill.search.language import secrets
 
 _LONGEST = 200
 
 
 def line(source: Entry, target: str) -> str:
-    said = links.WIKILINK.sub(r"\1", lead(source.text or source.title, _LONGEST)).replace("`", "")
+    said = links.WIKILINK.sub(r"\1", lead(secrets.mask(source.text or source.title), _LONGEST)).replace("`", "")
     return f"- {said} ([[{target}]])"
 
 
@@ -21,7 +22,7 @@ def follow(draft: Draft, old: Entry, new: Entry | None) -> None:
     read = draft.shelf.read
     for found in read(lambda index: graph.backlinks(index, old)):
         summary = draft.find(found.id) if found.source == SUMMARY_SOURCE and found.path not in draft.restored else None
-        if summary is None or summary.status != "active":
+        if summary is None or summary.status == "conflict":
             continue
         lines = []
         for each in summary.text.split("\n"):
@@ -30,4 +31,5 @@ def follow(draft: Draft, old: Entry, new: Entry | None) -> None:
                 lines.append(each)
             elif new and new.status == "active":
                 lines.append(line(new, target))
-        draft.update(summary._replace(text="\n".join(lines) or summary.title, status="active" if lines else "archived"))
+        status = "archived" if not lines and summary.status == "active" else summary.status
+        draft.update(summary._replace(text="\n".join(lines) or summary.title, status=status))

@@ -221,7 +221,7 @@ def amend(
     ref: str,
     commit: Commit,
     others: Mapping[str, tuple[str, str]],
-    contents: Mapping[str, bytes],
+    contents: Mapping[str, bytes | None],
     takes: Callable[[str], bool],
 ) -> str:
     """A commit like this one, in which the paths that are not taken are the `others` and the new `contents`."""

@@ -2,40 +2,108 @@
 
 The new files are first staged beside the old ones, where a full disk or a read-only folder fails harmlessly. Then the
 whole change is noted in private state; from that moment it happens, if not now then when the note is next found.
+
+Editors do not take our lock. So an old file is not overwritten: it changes places with the staged one, and is looked at
+afterwards. If it was saved meanwhile it goes back, or else that save is kept in private state until it is merged.
 """
 
 from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from memskill.errors import ConflictError, ReadOnlyError
 from memskill.results import Change
-from memskill.storage import files
-from memskill.storage.places import PENDING, STAGING, Place
+from memskill.storage import files, swapping
+from memskill.storage.places import DISPLACED, PENDING, STAGING, Place
 
 Versions = Mapping[str, tuple[bytes | None, bytes | None]]
+# A file, what it held before a change, and what somebody saved in it during that change.
+Save = tuple[str, bytes | None, bytes]
 
 
-def _staged(place: Place, path: str, number: int) -> str:
-    return files.staged_name(os.path.join(place.root, path), f"{place.name[-16:]}-{number}")
+class _File:
+    """One file of a change, with the names that are used beside it."""
+
+    def __init__(self, place: Place, path: str, number: int) -> None:
+        self.root, self.path = place.root, path
+        self.aside, self.spare, self.unfinished = (
+            files.staged_name(os.path.join(place.root, path), f"{place.name[-16:]}-{number}{suffix}")
+            for suffix in ("", "-old", "-new")
+        )
+
+    def stage(self, data: bytes, *, is_pending: bool) -> None:
+        """While a change is pending, half a file that lay aside would be taken for somebody's save."""
+        full = files.inside(self.root, self.path)
+        os.makedirs(os.path.dirname(full), exist_ok=True)
+        files.stage(self.unfinished if is_pending else self.aside, data, full)
+        if is_pending:
+            files.replace(self.unfinished, self.aside)
+
+    def swap(self, before: bytes | None, after: bytes | None) -> bool:
+        """Put what lies aside in the file's place, and the file aside. Return False if it is no longer `before`."""
+        if not self._turn(before, after):
+            return False
+        if before is None:
+            return True
+        is_same = False
+        try:
+            is_same = not swapping.is_being_written(self.aside, self.unfinished) and _read(self.aside) == before
+        finally:
+            if not is_same:
+                self._turn(after, before)
+        return is_same
+
+    def _turn(self, before: bytes | None, after: bytes | None) -> bool:
+        full = files.inside(self.root, self.path)
+        try:
+            if before is None:
+                swapping.create(self.aside, full)
+            elif after is None:
+                files.replace(full, self.aside)
+            else:
+                swapping.exchange(self.aside, full, self.spare)
+        except (FileExistsError, FileNotFoundError):
+            return False
+        return True
+
+
+def _files(place: Place, paths: Sequence[str] | Versions) -> list[_File]:
+    return [_File(place, path, number) for number, path in enumerate(paths)]
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        return files.read_plain(path)
+    except OSError:
+        return None
+
+
+def _encoded(*contents: bytes | None) -> list[str | None]:
+    return [None if data is None else base64.b64encode(data).decode() for data in contents]
+
+
+def _decoded(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)
+
+
+def _in_use(path: str) -> ConflictError:
+    return ConflictError(f"Nothing was changed: something else is writing to {path} just now. Try again.")
 
 
 def apply(place: Place, change: Change, versions: Versions) -> None:
     """Take each file from its first version to its second. The change stays pending until `finish`."""
     files.write_state(place.state(STAGING), {"paths": list(versions)}, sync=False)
     try:
-        _stage(place, versions)
-        encoded = {
-            path: [None if v is None else base64.b64encode(v).decode() for v in pair] for path, pair in versions.items()
-        }
-        files.write_state(place.state(PENDING), {"change": change._asdict(), "files": encoded})
         try:
+            _stage(place, versions, is_pending=False)
+            encoded = {path: _encoded(*pair) for path, pair in versions.items()}
+            files.write_state(place.state(PENDING), {"change": change._asdict(), "files": encoded})
             _swap(place, versions)
-        except OSError:
-            take_back(place, versions)
+        except Exception:
+            take_back(place, versions if os.path.exists(place.state(PENDING)) else {})
             raise
     except OSError as error:
         if files.is_full(error):
@@ -44,56 +112,75 @@ def apply(place: Place, change: Change, versions: Versions) -> None:
             f"Nothing was changed: cannot write in {os.path.dirname(error.filename or '') or place.root} "
             f"({error.strerror}). Make the folder writable, then try again."
         ) from error
-    finally:
-        tidy(place)
 
 
-def _stage(place: Place, versions: Versions) -> None:
-    for number, (path, (_, after)) in enumerate(versions.items()):
-        if after is not None:
-            full = files.inside(place.root, path)
-            os.makedirs(os.path.dirname(full), exist_ok=True)
-            files.stage(_staged(place, path, number), after, full)
-    for path, (before, _) in versions.items():
-        if files.read_memory(place.root, path) != before:
-            raise ConflictError(f"Nothing was changed: something else wrote to {path} just now. Try again.")
+def resume(place: Place, versions: Versions) -> None:
+    """Write what is left of the pending change, after `clear`. It has the same files, in the same order."""
+    _stage(place, versions, is_pending=True)
+    _swap(place, versions)
+
+
+def _stage(place: Place, versions: Versions, *, is_pending: bool) -> None:
+    for file, (before, after) in zip(_files(place, versions), versions.values(), strict=True):
+        if after is not None and after != before:
+            file.stage(after, is_pending=is_pending)
+    for path, (before, after) in versions.items():
+        if after != before and files.read_memory(place.root, path) != before:
+            raise _in_use(path)
 
 
 def _swap(place: Place, versions: Versions) -> None:
-    for number, (path, (_, after)) in enumerate(versions.items()):
-        if after is None:
-            files.remove(files.inside(place.root, path))
-        else:
-            files.replace(_staged(place, path, number), files.inside(place.root, path))
-    for folder in {os.path.dirname(files.inside(place.root, path)) for path in versions}:
+    for file, (before, after) in zip(_files(place, versions), versions.values(), strict=True):
+        if after != before and not file.swap(before, after):
+            raise _in_use(file.path)
+    _sync_folders(place, versions)
+
+
+def _sync_folders(place: Place, versions: Versions) -> None:
+    for folder in {os.path.dirname(os.path.join(place.root, path)) for path in versions}:
         files.sync_folder(folder)
 
 
 def take_back(place: Place, versions: Versions) -> None:
-    """Abandon the pending change."""
-    for path, (before, after) in versions.items():
-        if files.read_memory(place.root, path) == after:
-            put(place, path, before)
-    finish(place)
+    """Abandon the pending change. A file that was edited since we wrote it stays."""
+    for file, (before, after) in zip(_files(place, versions), versions.values(), strict=True):
+        if os.path.exists(file.spare):
+            files.replace(file.spare, file.aside)
+        was_swapped = os.path.exists(file.aside) != (before is None)
+        if was_swapped and _read(os.path.join(place.root, file.path)) == after:
+            file.swap(after, before)
+    _sync_folders(place, versions)
+    finish(place, versions)
 
 
-def put(place: Place, path: str, data: bytes | None) -> None:
-    full = files.inside(place.root, path)
-    if data is None:
-        files.remove(full)
-        return
-    os.makedirs(os.path.dirname(full), exist_ok=True)
-    files.write(full, data)
+def clear(place: Place, versions: Versions) -> None:
+    """Remove what lies aside. Whatever is neither of a file's versions is somebody's save, and is kept first."""
+    listed = _files(place, versions)
+    found = [
+        (file.path, pair[0], data)
+        for file, pair in zip(listed, versions.values(), strict=True)
+        # An empty file is one that an editor had only begun to write.
+        for data in map(_read, (file.aside, file.spare))
+        if data and data not in pair
+    ]
+    if found:
+        note_displaced(place, [*displaced(place), *found])
+    for file in listed:
+        for name in (file.aside, file.spare, file.unfinished):
+            with suppress(OSError):
+                files.remove(name)
 
 
-def tidy(place: Place) -> None:
-    """Remove what staging left behind, and folders that are now empty."""
-    for number, path in enumerate(files.read_state(place.state(STAGING)).get("paths", [])):
-        staged = _staged(place, path, number)
+def finish(place: Place, versions: Versions) -> None:
+    """End the pending change, if there is one. Remove what staging left behind, and folders that are now empty."""
+    clear(place, versions)
+    files.remove(place.state(PENDING))
+    for file in _files(place, versions or files.read_state(place.state(STAGING)).get("paths", [])):
         with suppress(OSError):
-            files.remove(staged)
-            for _ in range(path.count("/")):
-                os.rmdir(staged := os.path.dirname(staged))
+            files.remove(file.unfinished)
+            files.remove(folder := file.aside)
+            for _ in range(file.path.count("/")):
+                os.rmdir(folder := os.path.dirname(folder))
     files.remove(place.state(STAGING))
 
 
@@ -102,12 +189,18 @@ def pending(place: Place) -> tuple[Change, Versions] | None:
     noted = files.read_state(place.state(PENDING))
     if not noted:
         return None
-    decoded = {
-        path: [None if v is None else base64.b64decode(v) for v in pair] for path, pair in noted["files"].items()
-    }
     change = Change(**noted["change"] | {"entries": tuple(noted["change"]["entries"])})
-    return change, {path: (before, after) for path, (before, after) in decoded.items()}
+    return change, {path: (_decoded(before), _decoded(after)) for path, (before, after) in noted["files"].items()}
 
 
-def finish(place: Place) -> None:
-    files.remove(place.state(PENDING))
+def displaced(place: Place) -> list[Save]:
+    """The saves that a change pushed out of their files, oldest first."""
+    rows = files.read_state(place.state(DISPLACED)).get("saves", [])
+    return [(path, _decoded(before), base64.b64decode(saved)) for path, before, saved in rows]
+
+
+def note_displaced(place: Place, saves: Sequence[Save]) -> None:
+    if saves:
+        files.write_state(place.state(DISPLACED), {"saves": [[path, *_encoded(*pair)] for path, *pair in saves]})
+    else:
+        files.remove(place.state(DISPLACED))

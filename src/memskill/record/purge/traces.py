@@ -15,7 +15,7 @@ from memskill.formats.memory_file import Block, MemoryFile
 from memskill.record import declining
 from memskill.record.draft import ENTRY_KINDS
 from memskill.results import Change
-from memskill.search.language import claims, prose
+from memskill.search.language import claims, prose, secrets
 from memskill.search.language.terms import words
 from memskill.storage import layout
 
@@ -50,7 +50,8 @@ class Traces:
     def __init__(self, names: Iterable[str], versions: Iterable[Entry], others: Iterable[Entry]) -> None:
         """`versions` are all that these entries ever said. What the `others` say too is theirs, and stays."""
         self.ids = frozenset(names)
-        self.versions = list(versions)
+        # Messages, lists and what was pulled have an entry's words with its secrets masked.
+        self.versions = list(dict.fromkeys(each for entry in versions for each in (entry, secrets.masked(entry))))
         self.others = [entry for entry in others if entry.id not in self.ids and entry.conflict_with not in self.ids]
         self._kept = {entry.id for entry in self.others}
         rivals = {entry.conflict_with for entry in self.versions} - {""}

@@ -1,4 +1,4 @@
-"""What may cross between a vault and a remote. A remote's files are data, and are screened like any other write."""
+"""What may cross between a vault and a remote. No secret does, and what arrives is screened like any write."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from memskill import kinds, limits
 from memskill.errors import ReadOnlyError, RefusedError
-from memskill.record import screen
+from memskill.record import screen, unmasking
 from memskill.results import Change
 from memskill.search.language import secrets
 from memskill.storage import layout
@@ -29,6 +29,8 @@ _INSTRUCTIONS = (
 _UNSAFE = re.compile("[\\\\\x00-\x1f\x7f\ud800-\udfff]")
 _UNSAFE_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|[. ](?:/|$)|~\d|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)')
 _LONGEST_NAME = 255
+# Bytes. No secret that is looked for is longer, with the words that give it away.
+_MARGIN = 24_000
 
 
 @lru_cache(maxsize=100_000)
@@ -46,25 +48,32 @@ def travels(path: str) -> bool:
     return kinds.kind_of(path) not in (kinds.OTHER, kinds.TURNS) and not secrets.find(path)
 
 
+def _around_difference(old: bytes, new: bytes) -> bytes:
+    start = end = 0
+    while start < len(new) and new[start : start + _MARGIN] == old[start : start + _MARGIN]:
+        start += _MARGIN
+    room = min(len(old), len(new)) - start - _MARGIN
+    while end <= room and new[-end - _MARGIN : len(new) - end] == old[-end - _MARGIN : len(old) - end]:
+        end += _MARGIN
+    return new[max(0, start - _MARGIN) : len(new) - end + _MARGIN]
+
+
 class Screen:
-    """Masks secrets in the versions of files that arrive."""
+    """Masks secrets in the versions of files that arrive or leave."""
 
     def __init__(self) -> None:
         self.masked: set[str] = set()
-        self._clean: dict[str, set[bytes]] = {}
+        self._clean: dict[str, bytes] = {}  # each file's last version that had no secret
 
-    def file(self, path: str, data: bytes) -> bytes | None:
-        # Each version of a file is mostly the one before, so only its new lines and their neighbours are searched.
-        lines, known = data.split(b"\n"), self._clean.get(path)
-        if known and b"\0" not in data:
-            near = {m for n, line in enumerate(lines) if line not in known for m in (n - 1, n, n + 1)}
-            if not secrets.find(
-                b"\n".join(lines[n] for n in sorted(near) if 0 <= n < len(lines)).decode(errors="replace")
-            ):
-                self._clean[path] = set(lines)
+    def file(self, path: str, data: bytes) -> bytes:
+        # Each version of a file is mostly the one before, so only what surrounds the difference is searched.
+        if path in self._clean and b"\0" not in data:
+            new = _around_difference(self._clean[path], data)
+            if unmasking.masked(path, new) == new:
+                self._clean[path] = data
                 return data
-        if (kept := screen.for_history(path, data)) == data:
-            self._clean[path] = set(lines)
+        if (kept := unmasking.masked(path, data)) == data:
+            self._clean[path] = data
         else:
             self.masked.add(path)
         return kept

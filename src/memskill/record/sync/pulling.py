@@ -12,6 +12,7 @@ from memskill.errors import RefusedError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.record import unmasking
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
 from memskill.record.purge import purging
@@ -20,7 +21,7 @@ from memskill.record.sync.merge import trees
 from memskill.record.sync.merge.trees import Tree
 from memskill.results import Notice, Synced
 from memskill.search.language import orders
-from memskill.storage import commits, folders, layout, places, released
+from memskill.storage import commits, files, folders, layout, places, released
 from memskill.storage.commits import Commit
 from memskill.storage.history import INCOMING, PURGE, SYNC, unlock
 from memskill.storage.layout import Layout
@@ -141,7 +142,10 @@ def _take_layout(writer: Writer, draft: Draft, told: Layout) -> list[Notice]:
 
 
 def _sides(writer: Writer, draft: Draft, base: Commit | None, tip: str, *, whole: bool) -> tuple[Tree, list[Tree]]:
-    """The files that the merge needs: ours, and then all three sides."""
+    """The files that the merge needs: ours, and then all three sides.
+
+    All are masked, so that every machine merges the same bytes. The write path puts this one's secrets back.
+    """
     history = writer.history
     was, ours, theirs = listed = [history.tree(base.name) if base else {}, history.tree(), history.tree(tip)]
     always = _marked(writer)
@@ -154,10 +158,12 @@ def _sides(writer: Writer, draft: Draft, base: Commit | None, tip: str, *, whole
         or path.endswith(kinds.JOURNAL_FILE)
         or len({side.get(path) for side in listed}) > 1
     ]
-    own = {path: data for path in paths if path in ours and (data := draft.original(path)) is not None}
-    # History has a secret masked that somebody put in a file by hand. That is no edit of the other side's.
-    blobs = commits.blobs(history.path, (side.get(path, "") for path in paths for side in (was, theirs)))
-    blobs |= {ours[path]: data for path, data in own.items()}
+    found = {path: data for path in paths if path in ours and (data := draft.original(path)) is not None}
+    own = {path: unmasking.masked(path, data) for path, data in found.items()}
+    named = {side[path]: path for path in paths for side in (was, theirs) if path in side}
+    blobs = {files.blob_id(data): own[path] for path, data in found.items()}
+    read = commits.blobs(history.path, named.keys() - blobs.keys())
+    blobs |= {blob: unmasking.masked(named[blob], data) for blob, data in read.items()}
     before, other = ({path: blobs[side[path]] for path in paths if path in side} for side in (was, theirs))
     return own, [before, own, other]
 

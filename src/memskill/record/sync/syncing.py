@@ -15,7 +15,7 @@ from memskill import clock, counting, ids
 from memskill.errors import MemskillError, RemoteError
 from memskill.record.change import Writer
 from memskill.record.purge import purging
-from memskill.record.sync import arriving, pulling
+from memskill.record.sync import arriving, pulling, sending
 from memskill.results import Change, Notice, Synced
 from memskill.storage import commits, layout, synced
 from memskill.storage.commits import Commit
@@ -119,16 +119,15 @@ class Exchange:
     ) -> str:
         """Add this vault's changes to the copy of the remote. Return the commit to push, if there is any need."""
         history, mirror = self._writer.history, self._remote.ready()
-        if theirs and not self._rewrite and not pulling.news(ours, theirs):
-            here, there = (
-                {path: blob for path, blob in tree.items() if arriving.travels(path)}
-                for tree in (history.tree(), commits.tree(mirror, theirs[0].name))
-            )
-            if here == there or ours[0].change.id == theirs[0].change.id:
-                return ""
-        tip = commits.Copier(history.path, mirror, arriving.travels).copy(
-            ours, () if self._rewrite else theirs, OUTGOING
-        )
+        is_told = theirs and not self._rewrite and not pulling.news(ours, theirs)
+        if is_told and (
+            ours[0].change.id == theirs[0].change.id or not sending.lacking(history, mirror, theirs[0].name)
+        ):
+            return ""
+        known = () if self._rewrite else theirs
+        screen = sending.Screen(self._writer, ours, known, mirror, theirs)
+        copier = commits.Copier(history.path, mirror, arriving.travels)
+        tip = copier.copy(ours, known, OUTGOING, keep=screen.file, reword=screen.change)
         last = commits.read(mirror, tip, limit=1)[0]
         purged = tuple(sorted(purging.purged(each.change for each in ours)))
         if purged and (self._rewrite or not theirs):
@@ -136,7 +135,9 @@ class Exchange:
             mark = Change(id=ids.new_id(ids.CHANGE), op=pulling.REWRITE, message=message, time=clock.now(), by=actor.by)
             last = Commit(name=tip, parents=(tip,), change=mark._replace(author=actor.author, entries=purged))
         config = {layout.CONFIG: arriving.config_for(self._writer.shelf.layout, told)}
-        return commits.amend(mirror, OUTGOING, last, others, config, arriving.travels)
+        # Whatever was left out of earlier versions, the latest is this vault's.
+        contents = {**sending.lacking(history, mirror, tip), **config}
+        return commits.amend(mirror, OUTGOING, last, others, contents, arriving.travels)
 
 
 def note_failure(writer: Writer, error: MemskillError) -> None:

@@ -1,4 +1,7 @@
-"""What history holds: the changes a page at a time, what each did to the files, and an entry's earlier versions."""
+"""What history holds: the changes a page at a time, what each did to the files, and an entry's earlier versions.
+
+History has the files' own bytes, so secrets are masked here.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +12,11 @@ from memskill.entry import Entry, differences
 from memskill.errors import NotFoundError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.record import unmasking
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.policy import EXTERNAL
 from memskill.results import Change
+from memskill.search.language import secrets
 from memskill.storage import layout, moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
@@ -98,9 +103,9 @@ def diffs(reach: Reach, change_id: str) -> tuple[list[Diff], int]:
             paths = sorted(pairs, key=lambda path: kinds.kind_of(path) not in ENTRY_KINDS)[:_MOST_FILES]
             found = []
             for path, pair in history.contents({path: pairs[path] for path in paths}).items():
-                lines = _lines(*(Document(path, data or b"").lines for data in pair))
-                found.append(Diff(path=path, lines=tuple(lines[:_MOST_LINES]), left_out=len(lines[_MOST_LINES:])))
-            return found, len(pairs) - len(found)
+                if lines := _lines(*(Document(path, unmasking.masked(path, data or b"")).lines for data in pair)):
+                    found.append(Diff(path=path, lines=tuple(lines[:_MOST_LINES]), left_out=len(lines[_MOST_LINES:])))
+            return found, len(pairs) - len(paths)
     raise NotFoundError(f"There is no change {change_id}. See the ids with `memskill log`.")
 
 
@@ -126,7 +131,7 @@ def of_entry(reach: Reach, entry_id: str, vault: str = "") -> list[Version]:
         files = [(path, contents[change.id, path][side]) for path in touched[change.id]]
         for file in set(files) - read.keys():
             block = MemoryFile(*file).find(entry.id)
-            read[file] = block.entry if block else None
+            read[file] = secrets.masked(block.entry) if block else None
         return next(filter(None, map(read.get, files)), None)
 
     versions = (Version(change=c, before=held(c, 0), after=held(c, 1)) for c in changes if c.id in touched)
