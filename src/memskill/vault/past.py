@@ -37,10 +37,12 @@ def logged_elsewhere(reach: Reach, known: list[Change]) -> list[Change]:
     except (OSError, MemskillError):
         return []
     ours = Counter((change.op, change.message) for change in known)
+    blanked = {(op, activity.blank(message)) for op, message in ours}
     found = []
     for day, op, message in reversed(lines):
         ours[op, message] -= 1
-        if ours[op, message] < 0:
+        is_reworded = activity.WITHDRAWN in message and (op, activity.blank(message)) in blanked
+        if ours[op, message] < 0 and not is_reworded:
             found.append(Change(id="", op=op, message=message, time=day, by="external"))
     return found
 

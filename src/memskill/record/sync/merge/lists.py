@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import Any
 
 from memskill.entry import Entry
-from memskill.formats import jsontext, memory_index
+from memskill.formats import activity, jsontext, memory_index
 from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
 from memskill.record.sync.merge import lines
@@ -22,7 +22,7 @@ _ROW = re.compile(r"[-*] \[.*?\]\((?:\./)?([^)]+)\)")
 
 def log(path: str, base: bytes | None, first: bytes | None, second: bytes | None) -> bytes | None:
     """The lines of both sides, by day."""
-    was, one, other = (lines.of(path, data) for data in (base, first, second))
+    was, one, other = activity.withdrawn_alike(*(lines.of(path, data) for data in (base, first, second)))
     before, left, right = Counter(was), Counter(one), Counter(other)
     wanted = {}
     for line in left | right:
