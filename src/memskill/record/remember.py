@@ -13,7 +13,7 @@ from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import negations, sameness
+from memskill.search.language import negations, sameness, secrets
 from memskill.search.language.keywords import keywords
 
 _MOST_KEYWORDS = 6
@@ -26,7 +26,7 @@ def now() -> str:
 
 def default_tags(entry: Entry) -> tuple[str, ...]:
     """mem-skill expects keywords on every entry."""
-    return negations.tags(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS)
+    return negations.tags(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
 
 
 def has_default_tags(entry: Entry) -> bool:
@@ -114,7 +114,7 @@ def as_successor(draft: Draft, entry: Entry) -> Entry:
     """An entry is found and guarded as those were that it replaces, in whatever the caller left open."""
     for old in filter(None, map(draft.find, entry.supersedes)):
         # Keywords that were made from the old text would keep the old fact matching.
-        tags = () if old.tags == default_tags(old) else old.tags
+        tags = () if has_default_tags(old) else old.tags
         kept = {"tags": tags, "context": old.context, "files": old.files, "sensitivity": old.sensitivity}
         heir = entry._replace(**{name: value for name, value in kept.items() if not getattr(entry, name)})
         entry = heir if heir.files == entry.files else heir._replace(anchors=anchoring.anchors(draft.shelf.place, heir))

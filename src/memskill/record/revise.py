@@ -57,6 +57,8 @@ def edit(
 
 def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, policy.Verdict]:
     """An entry after an edit, and what the policy says of that edit."""
+    shown = secrets.masked(old)
+    values = {name: getattr(old, name) if value == getattr(shown, name) else value for name, value in values.items()}
     new = _following_text(old, old._replace(**values), values)
     verdict = policy.judge(writer.actor, new, quote, old)
     if new == old:
@@ -150,6 +152,8 @@ def take_in(writer: Writer, entry: Entry, message: str, replaced: tuple[str, ...
             # Others get the entry, and not the sentence or the conversation that it came from.
             new = new if policy.is_text(new.quote, new.text) else quotes.set_aside(new)
             new = new._replace(branch="", anchors=new.anchors or anchoring.anchors(writer.place, new))
+        else:
+            draft.brought += [entry.title, entry.body]
         new = remember.add(draft, route.route(draft, new, entry.category), [])
         return writer.commit(draft, "move", f'{message}: "{new.title}"', outcome="updated", entry=new)
 

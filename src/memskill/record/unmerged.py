@@ -7,11 +7,13 @@ the copy from a folder of its own. A save's line in the log tells git's doing fr
 from __future__ import annotations
 
 import os
+import time
+from collections import Counter
 from contextlib import suppress
 
 from memskill import ids
 from memskill.errors import MemskillError
-from memskill.storage import files, repository
+from memskill.storage import files, layout, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ _LOOKED = "unmerged.json"
 _PRUNED = "pruned.json"
 # A commit is never older than the save that it holds, but for a clock that is wrong.
 _SLACK_SECONDS = 86400
+_LONGEST_LINE = 100_000
 
 
 def _names(folder: str) -> list[str]:
@@ -55,26 +58,40 @@ def _served_id(name: str, *, is_rewording: bool) -> str:
     return ids.derived_id(name) if is_rewording else name.partition(".")[0]
 
 
-def note(place: Place, touched: Iterable[tuple[Entry | None, Entry | None]], line: str) -> None:
-    """After a change, under its lock. `line` is the change's in the log."""
-    import time
+def _lines(log: bytes) -> list[str]:
+    return [line.rstrip() for line in log.decode(errors="replace").rstrip().split("\n")]
 
-    from memskill.entry import to_data
 
+def _holds(lines: Counter[str], copy: dict[str, Any]) -> bool:
+    """Two edits of one entry on one day have the same line, so they are counted."""
+    return bool(copy) and lines[copy["line"]] >= copy["count"]
+
+
+def note(place: Place, touched: Iterable[tuple[Entry | None, Entry | None]], log: bytes) -> None:
+    """After a change, under its lock. The last line of `log` is the change's."""
     repo = repository.around(place.root) if place.kind == "project" else None
     if repo is None:
         return
-    copies = {name.partition(".")[0]: place.state(COPIES, name) for name in _names(place.state(COPIES))}
+    line = _lines(log[-_LONGEST_LINE:])[-1]
+    saved = {"branch": repo.branch, "root": place.root, "line": line, "count": log.count(line.encode()) or 1}
+    names = {name.partition(".")[0]: name for name in _names(place.state(COPIES))}
     for old, new in touched:
-        earlier = copies.get(entry.id, "") if (entry := new or old) else ""
-        copy = files.read_state(earlier) if earlier else {}
-        if new and (old is None or old.text != new.text):
-            copy = {"branch": repo.branch, "root": place.root, "line": line, "time": time.time()}
-        if new and copy:
-            files.write_state(place.state(COPIES, _name(new)), copy | {"entry": to_data(new)}, sync=False)
-        if earlier and (new is None or os.path.basename(earlier) != _name(new)):
-            files.remove(earlier)
+        earlier = names.get(entry.id, "") if (entry := new or old) else ""
+        copy = files.read_state(place.state(COPIES, earlier)) if earlier else {}
+        # A new title takes the old one out of the log.
+        if new and (old is None or old.text != new.text or (copy and (old.title, old.path) != (new.title, new.path))):
+            copy = saved | {"time": time.time()}
+        _replace(place, earlier, new if copy else None, copy)
     _prune(place, repo)
+
+
+def _replace(place: Place, earlier: str, entry: Entry | None, copy: dict[str, Any]) -> None:
+    from memskill.entry import to_data
+
+    if entry:
+        files.write_state(place.state(COPIES, _name(entry)), copy | {"entry": to_data(entry)}, sync=False)
+    if earlier and (entry is None or earlier != _name(entry)):
+        files.remove(place.state(COPIES, earlier))
 
 
 def _prune(place: Place, repo: Repository) -> None:
@@ -84,7 +101,7 @@ def _prune(place: Place, repo: Repository) -> None:
     copies = {name: files.read_state(place.state(COPIES, name)) for name in _names(place.state(COPIES))}
     merged = _committed(place, repo, _trunks("remotes/origin" if repo.origin else "heads"), copies.values())
     for name, copy in copies.items():
-        if copy.get("line", "") in merged:
+        if _holds(merged, copy):
             files.remove(place.state(COPIES, name))
     files.write_state(place.state(_PRUNED), {"head": repo.head}, sync=False)
 
@@ -93,17 +110,18 @@ def _trunks(where: str) -> list[str]:
     return [f"refs/{where}/{name}" for name in ("HEAD", *repository.TRUNKS)]
 
 
-def _committed(place: Place, repo: Repository, refs: list[str], copies: Iterable[dict[str, Any]]) -> set[str]:
-    """The lines that these branches have ever added to the vault since the oldest of the copies."""
+def _committed(place: Place, repo: Repository, refs: list[str], copies: Iterable[dict[str, Any]]) -> Counter[str]:
+    """The lines that these branches have ever added to the vault's log since the oldest of the copies."""
     from memskill.storage import git
 
     times = [copy["time"] for copy in copies if copy]
     if not times:
-        return set()
+        return Counter()
     since = f"--since=@{int(min(times)) - _SLACK_SECONDS}"
     options = ("--ignore-missing", "--format=", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", since)
-    patch = git.read(repo.root, "log", *options, *refs, "--", place.root).decode(errors="replace")
-    return {line[1:].rstrip() for line in patch.split("\n") if line.startswith("+")}
+    logs = (os.path.join(place.root, name) for name in layout.LOGS)
+    patch = git.read(repo.root, "log", *options, *refs, "--", *logs)
+    return Counter(line[1:] for line in _lines(patch) if line.startswith("+"))
 
 
 def refresh(shelf: Shelf) -> None:
@@ -114,11 +132,11 @@ def refresh(shelf: Shelf) -> None:
         times = [os.stat(path).st_mtime_ns for path in (place.state(COPIES), log) if os.path.exists(path)]
         stamp = [shelf.read(lambda index: index.generation), *times]
         if files.read_state(place.state(_LOOKED)).get("stamp") != stamp and not (shelf.behind or shelf.unreadable):
-            _write(place.unmerged.root, _taken(shelf, (files.read_plain(log) or b"").decode(errors="replace")))
+            _write(place.unmerged.root, _taken(shelf, files.read_plain(log) or b""))
             files.write_state(place.state(_LOOKED), {"stamp": stamp}, sync=False)
 
 
-def _taken(shelf: Shelf, log: str) -> list[Entry]:
+def _taken(shelf: Shelf, log: bytes) -> list[Entry]:
     from memskill.entry import from_data
     from memskill.search.indexing.index import ALIAS, ID, TEXT
 
@@ -129,15 +147,15 @@ def _taken(shelf: Shelf, log: str) -> list[Entry]:
     if repo is None or not copies:
         return []
     merged = _committed(place, repo, ["HEAD", *_trunks("heads"), *_trunks("remotes/origin")], copies.values())
-    lines, found = set(map(str.rstrip, log.split("\n"))), []
+    lines, found = Counter(_lines(log)), []
     for name, copy in copies.items():
         entry = from_data(copy["entry"])
         present = shelf.read(lambda index: index.by(ID, entry.id) or index.by(ALIAS, entry.id))  # noqa: B023
         is_where_saved = (copy["root"], copy["branch"]) == (place.root, repo.branch)
-        if copy["line"] in lines and is_where_saved:
+        if _holds(lines, copy) and is_where_saved:
             # The user edited or deleted it by hand.
-            note(place, [(entry, present[0] if present else None)], copy["line"])
-        elif copy["line"] not in merged and not (present and copy["line"] in lines):
+            _replace(place, name, present[0] if present else None, copy)
+        elif not _holds(merged, copy) and not (present and _holds(lines, copy)):
             served = _served_id(name, is_rewording=bool(present))
             found.append(entry._replace(id=served, branch=copy["branch"] or "(detached)", path=f"{served}.md"))
     return found

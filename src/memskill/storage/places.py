@@ -7,6 +7,7 @@ import os
 from memskill import ids
 from memskill.errors import NoVaultError
 from memskill.storage import files, folders, identity, layout, repository, states, synced
+from memskill.storage.states import DISPLACED as DISPLACED
 from memskill.storage.states import PENDING as PENDING
 from memskill.storage.states import PURGING as PURGING
 from memskill.storage.states import STAGING as STAGING
@@ -53,7 +54,7 @@ class Place(Value):
 
     @property
     def is_mid_change(self) -> bool:
-        return os.path.exists(self.state(PENDING)) or os.path.exists(self.state(STAGING))
+        return any(os.path.exists(self.state(name)) for name in (PENDING, STAGING, DISPLACED))
 
     @property
     def index(self) -> str:

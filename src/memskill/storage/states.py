@@ -16,14 +16,13 @@ if TYPE_CHECKING:
 
 HISTORY = "history.git"
 # While a change is being written.
-STAGING, PENDING, PURGING = "staging.json", "pending.json", "purging.json"
+STAGING, PENDING, DISPLACED, PURGING = "staging.json", "pending.json", "displaced.json", "purging.json"
 # Which vault a state belongs to, and where that was last written.
 OWNER = "vault.json"
 CHECKOUTS = "checkouts"
 # Each worktree has files of its own, so it has its own of all that describes them. The rest is the project's.
-_OF_CHECKOUT = frozenset(
-    (HISTORY, STAGING, PENDING, PURGING, OWNER, "agreed.json", "engines", "preview.json", "unmerged", "unmerged.json")
-)
+_OF_CHECKOUT = {HISTORY, STAGING, PENDING, DISPLACED, PURGING, OWNER, "engines", "unmerged"}
+_OF_CHECKOUT |= {"agreed.json", "log-checked.json", "preview.json", "unmerged.json"}
 # A scheduled job has this file's full path in it, so it stays where it is.
 _OF_PATH = "sweep.log"
 

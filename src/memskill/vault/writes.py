@@ -16,7 +16,7 @@ from memskill.record.change import Writer
 from memskill.record.sync import resolving
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts, filters
-from memskill.search.language import personal
+from memskill.search.language import personal, secrets
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
@@ -54,7 +54,8 @@ def _screened(reach: Reach, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _returned(saved: Saved) -> Saved:
-    return saved._replace(entry=saved.entry and returned(saved.entry), similar=tuple(map(returned, saved.similar)))
+    entry = saved.entry and returned(secrets.masked(saved.entry))
+    return saved._replace(entry=entry, similar=tuple(map(returned, saved.similar)))
 
 
 def journal_for(place: Place, folder: str, project: str = "") -> str:
