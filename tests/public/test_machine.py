@@ -50,6 +50,11 @@ def waiting(**options):
     return {each["entry"]["text"] for each in ask("inbox", **options)["proposals"]}
 
 
+def undo(words, **options):
+    change = next(each for each in ask("log", **options)["changes"] if words in each["message"])
+    ask_as_user("undo", change["id"], **options)
+
+
 def test_there_is_a_sample():
     assert SAMPLES
 
@@ -65,9 +70,9 @@ def test_the_worktrees_inboxes_and_conversations_come_together_and_each_keeps_it
     assert len(ask_as_user("search", "xylophone")["hits"]) == 2
     assert "Half done in live" in ask("resume", cwd=base / "live")["text"]
     assert snapshot(base / "app", without=()) == before
-    ask_as_user("undo", cwd=base / "live")
+    undo("live worktree", cwd=base / "live")
     assert "A fact from the live worktree" not in texts(cwd=base / "live")
-    ask_as_user("undo")
+    undo("Forgot")
     assert "Never use tabs in this repository." in texts()
 
 

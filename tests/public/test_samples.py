@@ -86,7 +86,7 @@ def test_its_history_undoes_and_its_inbox_can_be_answered(ask):
     changes = ask("log", "--limit", "0")["changes"]
     assert sorted(change["op"] for change in changes) == ["forget", "init", "init", "link", *["write"] * 7]
     assert ask("sweep")["files"] == []
-    ask("undo")
+    at_terminal("undo")
     assert "The office plant is a fern" in ask("recall", "office plant")["text"]
     (proposal,) = ask("inbox")["proposals"]
     at_terminal("inbox", "approve", proposal["id"])

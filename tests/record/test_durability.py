@@ -37,7 +37,7 @@ def crash(entry, step):
 
 
 def history(home):
-    return next((home / "memskill/data/vaults").glob("*/history.git"))
+    return next((home / "memskill/data/vaults").glob("**/history.git"))
 
 
 def test_a_change_to_several_files_is_whole_or_absent_after_a_crash_at_any_step(vault, home):

@@ -42,14 +42,14 @@ def test_no_file_keeps_the_words_and_an_undo_restores_the_rest(vault, options, w
 
 
 def test_a_move_to_another_vault_leaves_nothing_and_is_logged_once(vault):
-    run("config", "log.reads", "true")
+    at_terminal("config", "log.reads", "true")
     entry = vault.remember(TEXT, type="fact").entry
     run("recall", "chemotherapy")
     at_terminal("move", entry.id, "--global")
     assert holding(WORDS, vault.path) == []
     listed = ask("log")["changes"]
     assert all(change["id"] for change in listed if change["op"] != "read")
-    assert sum("Chemotherapy" in change["message"] for change in listed if change["op"] == "forget") == 1
+    assert sum("Chemotherapy" in change["message"] for change in listed if change["op"] == "move") == 1
 
 
 def test_a_renamed_note_keeps_its_links_and_its_place_in_the_list(vault):

@@ -95,12 +95,6 @@ def test_an_agent_takes_back_its_own_change_and_the_users_only_on_their_word(ask
     assert asking.entries() == []
 
 
-def test_under_auto_a_bare_undo_still_spares_the_users_change(vault):
-    saved = vault.remember(FRIDAYS)
-    assert saved.change in ask("undo", status=1)["error"]["message"]
-    assert ask("undo", saved.change)["outcome"] == "undone"
-
-
 def test_the_quote_behind_a_rewording_is_shown_and_stays_out_of_the_vault(asking, talk, another, home):
     said = "ugh, Quuxley broke it again, lint the whole project"
     talk.say(said)

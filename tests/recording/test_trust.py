@@ -41,9 +41,18 @@ def test_both_can_be_kept(vault, waiting):
 def test_the_users_own_correction_takes_effect_at_once(asking, talk, waiting):
     old = asking.remember("We use npm for installs", type="fact").entry
     talk.say(said := "No, we use pnpm for installs, not npm.")
-    run("remember", "We use pnpm for installs, not npm", "--type", "fact", "--quote", said)
+    run("remember", said, "--type", "fact", "--quote", said)
     talk.answer()
     assert (asking.get(old.id).status, waiting()) == ("superseded", [])
+    assert said in asking.recall("npm installs").text
+
+
+def test_an_agents_rewording_of_a_correction_is_served_and_asks_to_replace(asking, talk, waiting):
+    old = asking.remember("We use npm for installs", type="fact").entry
+    talk.say(said := "No, we use pnpm for installs, not npm.")
+    run("remember", "We use pnpm for installs, not npm", "--type", "fact", "--quote", said)
+    talk.answer()
+    assert [(each["op"], each["replaces"]) for each in waiting()] == [("replace", old.id)]
     assert f'"{said}"' in asking.recall("npm installs").text
 
 

@@ -24,8 +24,8 @@ from memskill.agents.mcp import tools
 LOCAL_ONLY = {
     "inbox": "action=recordnow pick",
     "brief": "view",
-    "remember": "personal work next threads",
-    "revise": "action=recheck action=tick action=close",
+    "remember": "side personal work next threads",
+    "revise": "side action=recheck action=tick action=close",
     "upkeep": "action=lint action=ingest action=consolidate source pick entries quote "
     "action=reindex action=upgrade action=init dry_run placement policy",
 }

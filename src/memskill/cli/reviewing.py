@@ -25,10 +25,10 @@ def undo(run: Run, change: str | None, quote: str, personal: bool) -> None:
     memskill undo
     memskill undo c8hkmdnh
     """
-    from memskill.vault import noting, past
+    from memskill.vault import noting
 
     vault = run.vault(personal=personal)
-    noting.write(vault.reach, saved := past.undo(vault.reach, change, quote))
+    noting.write(vault.reach, saved := vault.undo_with_word(change, quote))
     run.answer(views.saved_json(saved), views.receipt(saved, vault.reach.place.root), saved.warnings)
 
 

@@ -12,7 +12,7 @@ from memskill.record.declining import REJECTED, Declined
 from memskill.record.replacing import Case
 from memskill.results import Notice, Proposal, Saved
 from memskill.search.language import prose, sameness, secrets
-from memskill.storage import inbox
+from memskill.storage import inbox, quotes
 
 REPLACE = "replace"
 # These ask for something to be done to an entry, and not for a wording.
@@ -101,7 +101,8 @@ def repeats(extracted: Entry, other: Entry) -> bool:
     """Whether another entry has the same text, or rewords the very sentence that this one was taken from."""
     if sameness.is_same(extracted.text, other.text):
         return True
-    quoted = [other.quote, *prose.sentences(other.quote)] if other.quote else []
+    quote = quotes.beside(other).quote
+    quoted = [quote, *prose.sentences(quote)] if quote else []
     is_quoted = any(sameness.is_same(each, said) for each in quoted for said in (extracted.text, extracted.quote))
     return is_quoted and sameness.compare(extracted.text, other.text) != sameness.OPPOSITE
 

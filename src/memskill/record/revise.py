@@ -195,7 +195,7 @@ def forget(writer: Writer, entry_id: str) -> Saved:
         notices = unchain(draft, entry)
         message = f'Forgot from {entry.path}: "{entry.title}"'
         saved = writer.commit(draft, "forget", message, outcome="forgotten", entry=entry)
-        Declined(writer.place).add(FORGOTTEN, entry)
+        Declined(writer.place).add(FORGOTTEN, quotes.beside(entry))
         _drop_proposals(writer, entry)
         return saved._replace(warnings=(*saved.warnings, *notices))
 

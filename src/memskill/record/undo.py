@@ -27,12 +27,12 @@ def latest(changes: list[Change]) -> Change | None:
     return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
 
 
-def undo(writer: Writer, change_id: str, quote: str = "", *, is_named: bool = True) -> Saved:
+def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
     writer.require_history("undo")
     with writer.changing() as draft:
         changes = writer.history.changes()
         change = _undoable(changes, change_id)
-        _require_own(writer, change, quote, is_named=is_named)
+        _require_own(writer, change, quote)
         versions = writer.history.versions(change)
         versions.pop(writer.shelf.layout.log, None)
         is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
@@ -50,12 +50,10 @@ def undo(writer: Writer, change_id: str, quote: str = "", *, is_named: bool = Tr
         return writer.commit(draft, "undo", message, outcome="undone", undoes=change.id)
 
 
-def _require_own(writer: Writer, change: Change, quote: str, *, is_named: bool) -> None:
-    """An agent may take back its own change. Any other needs the user's word, or under `auto` at least its id."""
-    actor = writer.actor
-    if (change.by == AGENT and change.op != SYNC and not change.pulled) or (is_named and actor.policy == "auto"):
-        return
-    if policy.lacks_consent(actor, quote, ("undo", "revert", "redo")):
+def _require_own(writer: Writer, change: Change, quote: str) -> None:
+    """An agent may take back its own change. Under `ask`, any other needs the user's word."""
+    is_own = change.by == AGENT and change.op != SYNC and not change.pulled
+    if not is_own and policy.holds(writer.actor, quote, ("undo", "revert", "redo")):
         raise RefusedError(
             f"Nothing was changed: {change.id} ({change.message}) is not an agent's change. Ask the user whether to "
             f"undo it, and pass their answer as the quote; or ask them to run `memskill undo {change.id}`."

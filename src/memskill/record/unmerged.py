@@ -1,7 +1,7 @@
 """What the user saved in a repository and git took away before it was ever merged. It stays in their recall.
 
 Each save leaves a copy in the project's private state until the trunk has it. A checkout that lacks the entry reads
-the copy from a folder of its own. A save's line in the log tells git's doing from the user's: git takes that too.
+the copy from a folder in the cache. A save's line in the log tells git's doing from the user's: git takes that too.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from memskill.storage.repository import Repository
 
 COPIES = "saves"
-_LOOKED = "unmerged.json"
+_LOOKED = ".looked.json"
 _PRUNED = "pruned.json"
 # A commit is never older than the save that it holds, but for a clock that is wrong.
 _SLACK_SECONDS = 86400
@@ -125,15 +125,16 @@ def _committed(place: Place, repo: Repository, refs: list[str], copies: Iterable
 
 
 def refresh(shelf: Shelf) -> None:
-    """Before a read, once the vault's own index is fresh. It changes private state alone."""
+    """Before a read, once the vault's own index is fresh. It changes no file of a vault."""
     place = shelf.place
     with suppress(OSError, MemskillError):
         log = os.path.join(place.root, shelf.layout.log)
         times = [os.stat(path).st_mtime_ns for path in (place.state(COPIES), log) if os.path.exists(path)]
         stamp = [shelf.read(lambda index: index.generation), *times]
-        if files.read_state(place.state(_LOOKED)).get("stamp") != stamp and not (shelf.behind or shelf.unreadable):
+        looked = os.path.join(place.unmerged.root, _LOOKED)
+        if files.read_state(looked).get("stamp") != stamp and not (shelf.behind or shelf.unreadable):
             _write(place.unmerged.root, _taken(shelf, files.read_plain(log) or b""))
-            files.write_state(place.state(_LOOKED), {"stamp": stamp}, sync=False)
+            files.write_state(looked, {"stamp": stamp}, sync=False)
 
 
 def _taken(shelf: Shelf, log: bytes) -> list[Entry]:

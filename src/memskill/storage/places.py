@@ -46,7 +46,9 @@ class Place(Value):
     @property
     def unmerged(self) -> Place:
         """Where the entries are that the user saved here and git took away."""
-        return Place(root=real(self.state("unmerged")), kind="unmerged", project=self.project)
+        return Place(
+            root=real(os.path.join(folders.cache(), "unmerged", self.name)), kind="unmerged", project=self.project
+        )
 
     @property
     def is_read_only(self) -> bool:

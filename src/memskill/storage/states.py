@@ -21,8 +21,8 @@ STAGING, PENDING, DISPLACED, PURGING = "staging.json", "pending.json", "displace
 OWNER = "vault.json"
 CHECKOUTS = "checkouts"
 # Each worktree has files of its own, so it has its own of all that describes them. The rest is the project's.
-_OF_CHECKOUT = {HISTORY, STAGING, PENDING, DISPLACED, PURGING, OWNER, "engines", "unmerged"}
-_OF_CHECKOUT |= {"agreed.json", "log-checked.json", "preview.json", "unmerged.json"}
+_OF_CHECKOUT = {HISTORY, STAGING, PENDING, DISPLACED, PURGING, OWNER, "engines"}
+_OF_CHECKOUT |= {"agreed.json", "log-checked.json", "preview.json"}
 # A scheduled job has this file's full path in it, so it stays where it is.
 _OF_PATH = "sweep.log"
 

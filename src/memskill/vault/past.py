@@ -62,7 +62,7 @@ def undo(reach: Reach, change_id: str | None, quote: str = "") -> Saved:
     done, undo_id = [], ids.new_id(ids.CHANGE)
     for writer in map(reach.writer, holders):
         writer.change_id = undo_id
-        done.append(undoing.undo(writer, wanted, quote, is_named=bool(change_id)))
+        done.append(undoing.undo(writer, wanted, quote))
     return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
 
 

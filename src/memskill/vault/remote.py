@@ -236,6 +236,10 @@ class Remote(Workspace):
                 "Otherwise edit or forget the entry."
             ) from None
 
+    def undo_with_word(self, change: str | None, quote: str) -> Saved:
+        """No word opens another caller's change."""
+        return self.undo(change)
+
     def standing_preferences(self) -> str:
         """Those in the token's scope, then everybody's."""
         shelves, token = self._reach.library(), self._reach.token

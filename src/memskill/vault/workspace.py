@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.entry import Entry
-    from memskill.results import Change, Found, Proposal
+    from memskill.results import Change, Found, Proposal, Saved
     from memskill.search.explain import Standing
     from memskill.storage.places import Place
     from memskill.vault.conversations.conversation import Conversation
@@ -60,6 +60,11 @@ class Workspace(Vault):
         reach = copy.copy(self._reach)
         reach.saves_to = side
         return Workspace(reach)
+
+    def undo_with_word(self, change: str | None, quote: str) -> Saved:
+        from memskill.vault import past
+
+        return past.undo(self._reach, change, quote)
 
     def conversation(
         self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""

@@ -114,6 +114,10 @@ def remember(
         entry = entry._replace(path=journal_for(home, reach.folder and places.real(reach.folder), project))
     name = _screened(reach, {"category": category or ""})["category"]
     saved = remembering.remember(writer, entry, category=name, into=into, held=held)
+    for other in filter(None, (reach.place, reach.private)):
+        if saved.outcome == "created" and saved.entry and other != writer.place and inbox.count(other):
+            # The same sentence may wait there as a candidate.
+            proposing.settle(reach.writer(other), saved.entry)
     return _returned(sides.told(reach, saved, why, replaced))
 
 
@@ -154,7 +158,9 @@ def move(reach: Reach, entry_id: str, category: str, skill: str, kind: str, quot
     if reach.saves_to and any(values.values()):
         raise UsageError("Move it to the other vault first, then to another category, skill or type.")
     if not (reach.saves_to or any(values.values())):
-        raise UsageError("Say where the entry goes: a category, a skill, a type, or --shared, --private or --global.")
+        raise UsageError(
+            "Say where it goes: --category NAME, --skill ID, --type TYPE, --shared, --private or --global."
+        )
     if reach.saves_to == SHARED and reach.library().locate(entry_id)[1].type == "user":
         raise UsageError(
             "An entry of the type `user` is about you, and is never shared. Move it to another type first."

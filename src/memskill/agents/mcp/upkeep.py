@@ -15,7 +15,7 @@ from memskill.vault.workspace import Workspace
 def _upkeep(vault: Workspace, given: Arguments) -> str:
     action = given["action"]
     if action == "undo":
-        return receipt(vault, vault.undo(given.get("change")))
+        return receipt(vault, vault.undo_with_word(given.get("change"), given.get("quote", "")))
     if action == "log":
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
         return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."

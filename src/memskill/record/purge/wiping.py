@@ -69,10 +69,9 @@ def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
     for path in _under(place.state(unmerged.COPIES), "*"):
         if os.path.basename(path).partition(".")[0] in traces.ids:
             files.remove(path)
-    # A checkout writes these anew at its next look. A write that was killed may have left a staged copy.
-    for pattern in ("**/unmerged/*", "**/unmerged.json", "**/.memskill-*.tmp"):
-        for path in _under(place.state(), pattern):
-            files.remove(path)
+    # A write that was killed may have left a staged copy.
+    for path in _under(place.state(), "**/.memskill-*.tmp"):
+        files.remove(path)
 
 
 def _inbox(place: Place, traces: Traces) -> None:
@@ -160,8 +159,8 @@ def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
     for path in _under(folders.cache(), "vectors/*.sqlite"):
         database.discard(path)
-    for path in _under(folders.cache(), "sifted/*.json"):
-        files.remove(path)
+    for folder in ("sifted", "unmerged"):
+        files.remove_git_files(os.path.join(folders.cache(), folder))
     # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
     for path in _under(folders.cache(), "index/*.sqlite"):
         if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 _MOST_CUE = 700
 _MOST_WAITING = 20
 _SAVE = (
-    "memskill: the user said something that may last. If it does, save it now with `remember`, without asking: keep "
-    "their key terms, and pass the sentence as its quote. If it corrects an entry, pass that id as supersedes."
+    "memskill: the user said something that may last. If it does, save it now with `remember`, without asking: their "
+    "sentence, unchanged, as both text and quote. If it corrects an entry, pass that id as supersedes."
 )
 _SAVE_DONE = "memskill: this may be worth keeping. If so, save it with `remember`, with the cause if you know it:"
 _ANALYSIS = "memskill: your last answer held a comparison or analysis. If it would save time again, {} its conclusion."
