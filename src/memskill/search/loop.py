@@ -90,7 +90,7 @@ def _suggestion(shelves: Library, words: Sequence[str]) -> tuple[str, tuple[str,
 def _cue(policy: str, bare_skills: Sequence[str], suggestion: tuple[str, tuple[str, ...]] | None) -> str:
     how = 'with memskill\'s `remember` tool, or with: memskill remember "what worked, and why" --title "a short title"'
     if policy == "ask":
-        step = f'show its text and ask once whether to record it. On a yes, do so {how} --quote "the answer, word for word"'
+        step = f'show the text, and ask once whether to record it. On a yes, do so {how} --quote "their answer"'
     else:
         step = f"record it {how}"
     lines = [f"memskill: the user seems satisfied. If this task taught something that would save time again, {step}"]
