@@ -124,6 +124,10 @@ def differences(old: Entry, new: Entry) -> list[str]:
     return [name for name in Entry._fields[:-3] if getattr(old, name) != getattr(new, name)]
 
 
+def weaker(first: str, second: str) -> str:
+    return max(first, second, key=CONFIDENCES.index)
+
+
 def lead(text: str, most: int = 72) -> str:
     """The opening words of a text on one line: the title of an entry that was given none."""
     lines = (" ".join(line.split()).lstrip("#>*- ") for line in text.split("\n") if not line.startswith(("```", "~~~")))

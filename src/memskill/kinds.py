@@ -8,6 +8,7 @@ SECTIONS = "sections"
 MEMORY_INDEX = "memory-index"
 CATALOG = "catalog"
 OTHER = "other"
+ENTRY_KINDS = (TOPIC, JOURNAL, NOTE)
 
 KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"

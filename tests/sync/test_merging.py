@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.sync.merge import trees
+from memskill.merge import trees
 
 TOPIC = "knowledge-base/pets.md"
 

@@ -10,7 +10,7 @@ from memskill.formats.memory_file import Block, MemoryFile
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 
-ENTRY_KINDS = (kinds.TOPIC, kinds.JOURNAL, kinds.NOTE)
+ENTRY_KINDS = kinds.ENTRY_KINDS
 
 
 class Draft:

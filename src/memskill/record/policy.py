@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from memskill import clock
-from memskill.entry import CONFIDENCES, Entry
+from memskill.entry import Entry
+from memskill.entry import weaker as weaker
 from memskill.errors import RefusedError
 from memskill.search.language import claims, orders, relative_dates
 from memskill.storage import said
@@ -84,10 +85,6 @@ def states(quote: str, text: str) -> bool:
     is_negated, says_no = (re.search(claims.NEGATION, each.replace("’", "'")) for each in (text, quote))
     same_sense = claims.denied(text) == claims.denied(quote) & wanted and (not is_negated or says_no)
     return enough and _adds_no_value(text, quote) and bool(same_sense) and not quote.rstrip().endswith(("?", "？"))
-
-
-def weaker(first: str, second: str) -> str:
-    return max(first, second, key=CONFIDENCES.index)
 
 
 def require_user(by: str, what: str) -> None:

@@ -135,7 +135,7 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
 
 
 def merge_for_git(versions: Sequence[str], path: str) -> list[str]:
-    from memskill.record.sync.merge import driver
+    from memskill.record.sync import driver
 
     return driver.merge(versions, path)
 

@@ -12,12 +12,12 @@ from memskill.errors import RefusedError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.merge import trees
+from memskill.merge.trees import Tree
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
 from memskill.record.purge import purging
 from memskill.record.sync import arriving
-from memskill.record.sync.merge import trees
-from memskill.record.sync.merge.trees import Tree
 from memskill.results import Notice, Synced
 from memskill.search.language import orders
 from memskill.storage import commits, folders, layout, places, released

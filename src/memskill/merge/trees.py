@@ -10,10 +10,9 @@ from memskill.entry import Entry
 from memskill.errors import FormatError
 from memskill.formats import frontmatter, links, markup
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.draft import ENTRY_KINDS
-from memskill.record.sync.merge import entries, files, lines, lists
-from memskill.record.sync.merge.entries import Version
-from memskill.record.sync.merge.files import Parts
+from memskill.merge import entries, files, lines, lists
+from memskill.merge.entries import Version
+from memskill.merge.files import Parts
 
 Tree = Mapping[str, bytes]
 Slots = dict[str, list[Version]]
@@ -31,7 +30,7 @@ def merge(
         return dict(theirs if ours == base else ours)
     trees = (base, ours, theirs)
     paths = sorted({*base, *ours, *theirs})
-    sides = [_parts(tree, [p for p in paths if kinds.kind_of(p) in ENTRY_KINDS and p != log]) for tree in trees]
+    sides = [_parts(tree, [p for p in paths if kinds.kind_of(p) in kinds.ENTRY_KINDS and p != log]) for tree in trees]
     held = [{slot: each for parts in side.values() for slot, each in parts.versions.items()} for side in sides]
     slots = {slot: entries.resolve(*(side.get(slot) for side in held)) for slot in held[1] | held[2]}
     for slot, versions in slots.items():

@@ -5,12 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 from memskill import ids, kinds
-from memskill.entry import CONFIDENCES, LIST_FIELDS, Entry, differences
+from memskill.entry import CONFIDENCES, LIST_FIELDS, Entry, differences, weaker
 from memskill.errors import FormatError
 from memskill.formats import fields
 from memskill.formats.memory_file import Block, read_lines, revised_lines
-from memskill.record.policy import weaker
-from memskill.record.replay import INCIDENTAL, ClashError, carry
+from memskill.merge.carrying import INCIDENTAL, ClashError, carry
 from memskill.value import Value
 
 _WORDS = ("title", "text", "summary")

@@ -10,8 +10,8 @@ from memskill.entry import Entry
 from memskill.formats import current_state
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.sync.merge import lines
-from memskill.record.sync.merge.entries import Version
+from memskill.merge import lines
+from memskill.merge.entries import Version
 
 _HEAD = ""
 # What a file's head says once: its title, its frontmatter's keys, and the marker of `Current state`.

@@ -14,7 +14,7 @@ from memskill.entry import Entry
 from memskill.formats import jsontext, memory_index
 from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
-from memskill.record.sync.merge import lines
+from memskill.merge import lines
 
 _ABSENT: Any = object()
 _ROW = re.compile(r"[-*] \[.*?\]\((?:\./)?([^)]+)\)")

@@ -11,10 +11,10 @@ from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import activity
 from memskill.formats.memory_file import MemoryFile
+from memskill.merge import trees
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.purge import purging
 from memskill.record.purge.traces import Traces
-from memskill.record.sync.merge import trees
 from memskill.storage import files, git, layout, places, repository
 from memskill.storage.history import PURGE, History
 from memskill.storage.repository import Repository
