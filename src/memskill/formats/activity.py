@@ -24,3 +24,18 @@ def append(path: str, data: bytes | None, op: str, message: str) -> bytes:
 def read(path: str, data: bytes) -> list[tuple[str, str, str]]:
     """The day, op and message of each line, oldest first."""
     return [(m[1], m[2], m[3]) for line in Document(path, data).lines if (m := _LINE.match(line))]
+
+
+def purged(data: bytes) -> list[str]:
+    """The ids that the log calls purged."""
+    listed = re.findall(rb"\] purge \| Purged ([\w, -]+)", data.replace(b"\0", b""))
+    return sorted({name for names in listed for name in names.decode().replace(",", " ").split()})
+
+
+def taken_from(data: bytes) -> dict[str, int]:
+    """How many entries the log says were forgotten or moved from each file."""
+    found: dict[str, int] = {}
+    for name in re.findall(rb"\] (?:forget|move) \| [^\n]{0,80}?from ([^\n]{1,300}?\.md)\b", data):
+        path = name.decode(errors="replace")
+        found[path] = found.get(path, 0) + 1
+    return found

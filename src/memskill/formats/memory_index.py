@@ -16,6 +16,11 @@ MOST_LINES = 200
 MOST_BYTES = 25_000
 
 
+def beside(path: str) -> str:
+    """The list in a note's folder."""
+    return f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
+
+
 def line_for(entry: Entry) -> str:
     title = re.sub(r"([\[\]\\])", r"\\\1", entry.title)
     hook = lead(entry.summary or entry.text, 100)
