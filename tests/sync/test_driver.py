@@ -46,16 +46,16 @@ def test_branches_merge_by_entry(shared, repo, verb):
     git(repo, verb, "main")
 
     found = {entry.text: entry.status for entry in shared.entries()}
-    assert sorted(text for text in found if found[text] == "conflict") == ["Lint last", "Port 2000"]
+    assert sorted(text for text in found if found[text] == "conflict") == ["Port 2000"]
     assert sorted(text for text in found if found[text] == "active") == [
-        *("Begin", "Deploy weekly", "Lint first", "Port 3000", "Store cents")
+        *("Begin", "Deploy weekly", "Lint last", "Port 3000", "Store cents")
     ]
     assert "decisions: 3" in read(repo / ".memory/JOURNAL.md")
     assert not holding(["<<<<<<<", "quokka"], repo / ".memory")
     assert git(repo, "status", "--porcelain") == ""
 
 
-def test_the_other_version_of_a_note_is_put_beside_it(shared, repo):
+def test_the_other_version_of_a_note_is_committed_with_it(shared, repo):
     run("install", "merge-driver")
     name = shared.remember("Port 1000", title="Port", type="fact").entry.id
     commit(repo, ["-c", "side"])
@@ -65,6 +65,7 @@ def test_the_other_version_of_a_note_is_put_beside_it(shared, repo):
     git(repo, "merge", "main")
     assert {entry.text: entry.status for entry in shared.entries()} == {"Port 3000": "active", "Port 2000": "conflict"}
     assert read(repo / ".memory/memory/MEMORY.md") == "- [Port](port.md) — Port 3000\n"
+    assert git(repo, "status", "--porcelain") == ""
 
 
 def test_init_offers_it_and_uninstall_leaves_no_trace(repo, remote):

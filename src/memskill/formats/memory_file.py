@@ -33,6 +33,9 @@ _FORMATS: dict[str, Format] = {
 }
 
 END = "<end>"
+# Opens the line in which git's merge driver keeps a second note.
+BESIDE = "<!-- memskill beside: "
+UNMERGED = "an unresolved merge conflict; the next write merges its sides, as does `memskill lint --fix`"
 
 
 def read_lines(path: str, lines: list[str]) -> Entry:
@@ -90,7 +93,7 @@ class MemoryFile:
         lines = self.document.lines
         conflicts = markup.conflicts(lines)
         for first, _ in conflicts:
-            self.document.report(first, "an unresolved merge conflict; its entries are not recalled until you mend it")
+            self.document.report(first, UNMERGED)
         is_copy = kinds.is_conflict_copy(self.path)
         if is_copy:
             self.document.report(0, "a sync client's conflict copy, which is not recalled; merge it, then delete it")

@@ -46,6 +46,11 @@ def of(path: str, data: bytes | None) -> list[str]:
     return Document(path, data or b"").lines
 
 
+def same(first: bytes, second: bytes) -> bool:
+    """But for the line ends, which git may change at a checkout."""
+    return first.replace(b"\r\n", b"\n") == second.replace(b"\r\n", b"\n")
+
+
 def encoded(path: str, lines: list[str], *like: bytes | None) -> bytes:
     """In the encoding and line ends of one of the sides, and with its bytes where the lines are its own."""
     documents = [Document(path, data) for data in sorted(filter(None, like))] or [Document(path, b"")]

@@ -8,9 +8,9 @@ from contextlib import suppress
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import frontmatter, links, markup
+from memskill.formats import frontmatter, links
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import entries, files, lines, lists
+from memskill.merge import beside, entries, files, lines, lists, markers
 from memskill.merge.entries import Version
 from memskill.merge.files import Parts
 
@@ -25,7 +25,10 @@ def merge(
 
     `is_elsewhere` tells of an id that seems forgotten whether it has only moved to a file that the trees lack.
     """
-    base, ours, theirs = (_unmarked(tree, log) for tree in (base, ours, theirs))
+    return _merge(untangled(base, log), untangled(ours, log), untangled(theirs, log), log, is_elsewhere)
+
+
+def _merge(base: Tree, ours: Tree, theirs: Tree, log: str, is_elsewhere: Callable[[str], bool]) -> dict[str, bytes]:
     if ours == theirs or base in (ours, theirs):
         return dict(theirs if ours == base else ours)
     trees = (base, ours, theirs)
@@ -33,9 +36,16 @@ def merge(
     sides = [_parts(tree, [p for p in paths if kinds.kind_of(p) in kinds.ENTRY_KINDS and p != log]) for tree in trees]
     held = [{slot: each for parts in side.values() for slot, each in parts.versions.items()} for side in sides]
     slots = {slot: entries.resolve(*(side.get(slot) for side in held)) for slot in held[1] | held[2]}
-    for slot, versions in slots.items():
-        if versions and slot in held[0] and (slot in held[1]) != (slot in held[2]) and is_elsewhere(slot):
-            slots[slot] = [entries.as_conflict(versions[0])]
+    for slot, was in held[0].items():
+        left = [side[slot] for side in held[1:] if slot in side]
+        if was in left:
+            continue
+        if len(left) == 1 and is_elsewhere(slot):
+            # Even a new link stays, for the mending to carry to where the entry went.
+            slots[slot] = left
+        if (copy := entries.as_conflict(was)).id not in held[0] and slots.get(copy.id) == [copy]:
+            # It lost a conflict on one side, and the other has put something else in its place since.
+            slots[copy.id] = []
     _keep_apart(slots)
     _mend_links(slots, held[1], held[2])
     by_file: dict[str, Slots] = {path: {} for path in sides[0]}
@@ -56,18 +66,16 @@ def merge(
     return {path: data for path, data in result.items() if data is not None}
 
 
-def has_markers(path: str, data: bytes) -> bool:
-    return b"<<<<<<< " in data.replace(b"\0", b"") and bool(markup.conflicts(lines.of(path, data)))
-
-
-def _unmarked(tree: Tree, log: str) -> Tree:
+def untangled(tree: Tree, log: str) -> Tree:
     """A file with conflict markers is two versions of itself, which are merged like any others."""
     result = dict(tree)
     for path, data in tree.items():
-        if has_markers(path, data) and (split := markup.sides(lines.of(path, data))):
-            one, other = ({path: lines.encoded(path, side, data)} for side in split)
+        if split := markers.sides(path, data):
             del result[path]
-            result |= merge({}, one, other, log=log)
+            one, other = (beside.unpacked(path, side) for side in split)
+            result |= _merge({}, one, other, log, lambda _: False)
+        elif (notes := beside.unpacked(path, data)).keys() & tree.keys() == {path}:
+            result |= notes
     return result
 
 
@@ -112,10 +120,10 @@ def _mend_links(slots: Slots, *sides: Mapping[str, Version]) -> None:
             if slots[slot] and was != other.get(slot) and any("[[" in line for line in was.lines):
                 theirs = set(links.inline("\n".join(other[slot].lines))) if slot in other else set()
                 with suppress(FormatError):
-                    slots[slot][0] = _relinked(slots[slot][0], set(links.inline("\n".join(was.lines))) - theirs, now)
+                    slots[slot][0] = relinked(slots[slot][0], set(links.inline("\n".join(was.lines))) - theirs, now)
 
 
-def _relinked(version: Version, targets: Collection[str], now: Mapping[str, Entry | None]) -> Version:
+def relinked(version: Version, targets: Collection[str], now: Mapping[str, Entry | None]) -> Version:
     names = {target: f"|{target.partition('|')[2]}" if "|" in target else links.key(target) for target in targets}
     changed = {target: now[name] for target, name in names.items() if name in now}
     entry = version.entry
@@ -141,18 +149,18 @@ def _list(
     path: str, versions: Sequence[bytes | None], merged: Mapping[str, bytes | None], trees: Sequence[Tree], log: str
 ) -> bytes | None:
     folder = path.rpartition("/")[0]
-    beside = {name: data for name, data in sorted(merged.items()) if name.rpartition("/")[0] == folder and name != log}
+    near = {name: data for name, data in sorted(merged.items()) if name.rpartition("/")[0] == folder and name != log}
     if path == log:
         return lists.log(path, *versions)
     if kinds.kind_of(path) == kinds.CATALOG:
         counts = {
             name.rpartition("/")[2]: None if data is None else len(MemoryFile(name, data).blocks)
-            for name, data in beside.items()
+            for name, data in near.items()
             if any(tree.get(name) != data for tree in trees)
         }
         return lists.catalog(path, versions, counts)
     changed = []
-    for name, data in beside.items():
+    for name, data in near.items():
         if kinds.kind_of(name) == kinds.NOTE and any(tree.get(name) != data for tree in trees[1:]):
             former = [entry for tree in trees[1:] for entry in MemoryFile(name, tree.get(name)).entries]
             changed.append((former, next(iter(MemoryFile(name, data).entries), None)))

@@ -15,7 +15,7 @@ ENTRY_KINDS = kinds.ENTRY_KINDS
 
 class Draft:
     def __init__(self, shelf: Shelf, *, only: str = "") -> None:
-        """With `only`, entries are looked for in that file alone."""
+        """With `only`, entries are looked for in that file alone, as it is on disk. Otherwise files are as mended."""
         self.shelf = shelf
         self._only = only
         self.originals: dict[str, bytes | None] = {}
@@ -29,7 +29,8 @@ class Draft:
     def original(self, path: str) -> bytes | None:
         if path not in self.originals:
             try:
-                self.originals[path] = files.read_memory(self.shelf.place.root, path)
+                root = self.shelf.place.root
+                self.originals[path] = files.read_memory(root, path) if self._only else self.shelf.content(path)
             except OSError as error:
                 raise ReadOnlyError(
                     f"Nothing was changed: {error.filename} cannot be read ({error.strerror})."

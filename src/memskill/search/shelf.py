@@ -9,7 +9,7 @@ from memskill.errors import BusyError, ConflictError
 from memskill.results import Notice, Problem
 from memskill.search.engine import NEVER
 from memskill.search.indexing import database, freshness, index
-from memskill.storage import layout
+from memskill.storage import files, layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from memskill.search.filters import Filter
     from memskill.search.indexing.indexer import Progress
     from memskill.storage.places import Place
+    from memskill.storage.transaction import Versions
     from memskill.storage.watching import Watch
 
     T = TypeVar("T")
@@ -41,6 +42,7 @@ class Shelf:
         self._index: index.Index | None = None
         self._lock = RLock()
         self._watch = watch
+        self._mended: tuple[str, Versions] = "", {}
 
     def __del__(self) -> None:
         self.close()
@@ -127,6 +129,22 @@ class Shelf:
                     self.discard()
             self._refresh()
             return action()
+
+    def unmended(self) -> Versions:
+        """The files that git left half merged: as they are, and as reads have them and a write stores them."""
+        state = self.read(lambda opened: opened.noted(index.MERGED)) or {}
+        if not state.get("mended"):
+            return {}
+        if self._mended[0] != state["name"]:
+            from memskill.search.indexing import merged
+
+            self._mended = state["name"], merged.versions(self.layout, state["read"])
+        return self._mended[1]
+
+    def content(self, path: str) -> bytes | None:
+        """A file as reads take it."""
+        pair = self.unmended().get(path)
+        return pair[1] if pair else files.read_memory(self.place.root, path)
 
     def get(self, entry_id: str) -> Entry | None:
         found = self.read(lambda opened: opened.by(index.ID, entry_id) or opened.by(index.ALIAS, entry_id))

@@ -13,9 +13,7 @@ from memskill.results import Problem
 
 def faults(survey: Survey, problems: Sequence[Problem]) -> Iterator[Finding]:
     for problem in [*problems, *_unscanned_copies(survey, {problem.path for problem in problems})]:
-        is_conflict = "conflict" in problem.message or (
-            problem.path.endswith(".json") and b"\n<<<<<<< " in b"\n" + (survey.read(problem.path) or b"")
-        )
+        is_conflict = "conflict" in problem.message
         entries = (e for e in survey.entries.values() if e.status == "conflict" and e.path == problem.path)
         check = "conflict" if is_conflict else "secret" if "holds a secret" in problem.message else "bad-file"
         yield Finding(
@@ -26,12 +24,6 @@ def faults(survey: Survey, problems: Sequence[Problem]) -> Iterator[Finding]:
             line=problem.line,
             entries=tuple(entries)[:3] if is_conflict else (),
         )
-    for path in (survey.layout.log, f"{survey.layout.notes}/MEMORY.md".lstrip("/")):
-        data = b"\n" + (survey.read(path) or b"")
-        if (at := data.find(b"\n<<<<<<< ")) >= 0:
-            line = data.count(b"\n", 0, at + 1)
-            message = f"{path}:{line}: an unresolved merge conflict; keep the lines of both sides."
-            yield Finding(check="conflict", severity=ERROR, message=message, path=path, line=line)
 
 
 def _unscanned_copies(survey: Survey, reported: set[str]) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import activity
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import trees
+from memskill.merge import beside, trees
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.purge import purging
 from memskill.record.purge.traces import Traces
@@ -51,13 +51,8 @@ class _Sides:
         return [entry for file in found for entry in file.entries]
 
 
-def _purged(log: str, data: bytes) -> set[str]:
-    lines = (message for _, op, message in activity.read(log, data) if op == PURGE)
-    return {name for message in lines for name in re.findall(r"[\w-]+", message, re.ASCII)[1:]}
-
-
-def merge(names: Sequence[str], path: str) -> list[str]:
-    """Merge the base, ours and theirs into ours. Return the files that had to be made beside it."""
+def merge(names: Sequence[str], path: str) -> None:
+    """Merge the base, ours and theirs into ours. What takes more than this one file is left for the mending."""
     full = os.path.join(places.real("."), *path.split("/"))
     repo = repository.around(places.real("."))
     root = next((each for each in repository.upward(os.path.dirname(full)) if layout.is_marked(each)), None)
@@ -66,7 +61,7 @@ def merge(names: Sequence[str], path: str) -> list[str]:
         raise UsageError(f"{path} is not memory of a vault in this repository, so git merges it as text.")
     log, sides = layout.read(root).log, _Sides(repo, root)
     versions = [{inner: data} if (data := files.read(name)) else {} for name in names]
-    logged = [_purged(log, data) for data in sides.read(log)]
+    logged = [set(activity.purged(data)) for data in sides.read(log)]
     # Once both sides have a purge, it has done its work.
     due = set.union(*logged, purging.purged(History(places.at(root)).changes(having={"op": PURGE})))
     if due := due - (set.intersection(*logged) if len(logged) > 1 else set()):
@@ -79,8 +74,4 @@ def merge(names: Sequence[str], path: str) -> list[str]:
         return any(entry.id == name and entry.path != inner for entry in sides.entries([name]))
 
     merged = trees.merge(*versions, log=log, is_elsewhere=is_elsewhere)
-    made = sorted(merged.keys() - {inner})
-    for other in made:
-        files.write(files.inside(root, other), merged[other])
-    files.write(names[1], merged.get(inner, b""), sync=False)
-    return [os.path.relpath(os.path.join(root, other)) for other in made]
+    files.write(names[1], beside.packed(inner, merged) or b"", sync=False)

@@ -19,6 +19,14 @@ def _copy(draft: Draft, copy_id: str) -> Entry:
     return found
 
 
+def _remove(draft: Draft, copy: Entry) -> None:
+    """A successor that lost may have replaced entries of its own side. They lead to the winner from now on."""
+    draft.remove(copy)
+    for older in filter(None, map(draft.find, copy.supersedes)):
+        if older.superseded_by == copy.id:
+            draft.update(older._replace(superseded_by=copy.conflict_with))
+
+
 def take(writer: Writer, copy_id: str, quote: str, *, keep_both: bool) -> Saved:
     review.require_word(writer, quote, f"memskill inbox approve {copy_id}")
     writer.require_history("settling a conflict")
@@ -31,7 +39,7 @@ def take(writer: Writer, copy_id: str, quote: str, *, keep_both: bool) -> Saved:
         if winner is None:
             draft.file(copy.path).rewrite(copy.id, revised_lines(copy.path, lines, was, new))
         else:
-            draft.remove(copy)
+            _remove(draft, copy)
             # Its place among other entries stays the winner's.
             kept = ("id", "path", "aliases", "links", "status", "superseded_by", "supersedes", "valid_to")
             new = new._replace(**{name: getattr(winner, name) for name in kept})
@@ -48,7 +56,7 @@ def drop(writer: Writer, copy_id: str) -> Proposal:
     with writer.changing() as draft:
         copy = _copy(draft, copy_id)
         dropped = conflicts.proposal(writer.shelf, copy)
-        draft.remove(copy)
+        _remove(draft, copy)
         writer.commit(
             draft, "forget", f'Dropped the other version from {copy.path}: "{copy.title}"', outcome="forgotten"
         )

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from memskill.search.indexing.postings import Postings
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 6
+VERSION = 7
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature INTEGER, blob TEXT, problems TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS tangled (path TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
     doc INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, position INTEGER, type TEXT, pool TEXT, confidence TEXT,
     namespace TEXT, skill TEXT, valid_from TEXT, since TEXT, until TEXT, successor TEXT,
@@ -43,6 +44,8 @@ INSERT OR IGNORE INTO totals VALUES (1, 0, 0, '')
 # The kinds of key by which an entry is looked up.
 ID, ALIAS, NAME, LINK, TAG, TEXT, FILE = "id", "alias", "name", "link", "tag", "text", "file"
 CONFLICT = "conflict"  # its only key is the empty one
+SUPERSEDES = "supersedes"
+MERGED = "merged"  # under which it is noted what git left half merged
 
 
 class Index:
@@ -117,8 +120,7 @@ class Index:
 
     def leading_on(self) -> list[int]:
         """The entries that may link to another or supersede one."""
-        sql = "SELECT doc FROM keys WHERE kind = ? UNION SELECT doc FROM contents WHERE instr(data, ?)"
-        return self._column(sql, (LINK, '"supersedes"'))
+        return self._column("SELECT DISTINCT doc FROM keys WHERE kind IN (?, ?) ORDER BY doc", (LINK, SUPERSEDES))
 
     def every_term(self) -> Iterator[tuple[str, Postings]]:
         return ((term, postings.Postings(data)) for term, data in self.db.execute("SELECT term, data FROM postings"))
@@ -138,6 +140,10 @@ class Index:
     def blobs(self) -> dict[str, str]:
         """What each file held when it was last read, as git names it."""
         return dict(self.db.execute("SELECT path, blob FROM files"))
+
+    def tangled(self) -> list[str]:
+        """The files that seem to hold two sides of a merge."""
+        return self._column("SELECT path FROM tangled")
 
     def problems(self) -> list[Problem]:
         rows = self.db.execute("SELECT path, problems FROM files WHERE problems != '' ORDER BY path")

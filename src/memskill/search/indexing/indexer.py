@@ -11,9 +11,9 @@ from memskill import clock, ids, kinds, limits
 from memskill.entry import to_data
 from memskill.formats import links
 from memskill.formats.catalog import Catalog
-from memskill.formats.memory_file import MemoryFile
+from memskill.formats.memory_file import BESIDE, UNMERGED, MemoryFile
 from memskill.search import filters, graph
-from memskill.search.indexing import index, postings
+from memskill.search.indexing import index, merged, postings
 from memskill.search.indexing.freshness import UNSETTLED, signature
 from memskill.search.language import orders, secrets
 from memskill.storage import files
@@ -21,9 +21,10 @@ from memskill.storage import files
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
 
     from memskill.entry import Entry
+    from memskill.results import Problem
     from memskill.storage.layout import Layout
 
     Progress = Callable[[str, int, int], None]
@@ -62,6 +63,9 @@ def update(
                 if time.monotonic() > pause:
                     break
             batch.close()
+            if done == len(paths) and not merged.settle(index.Index(db, layout.root), layout, deadline, batch.show):
+                # So that the next read comes back to it.
+                db.execute("UPDATE files SET signature = ? WHERE path = (SELECT min(path) FROM files)", (UNSETTLED,))
             db.execute("COMMIT")
         finally:
             if db.in_transaction:
@@ -76,6 +80,7 @@ class _Batch:
         self._postings = postings.Writer()
         self._entries = self._length = 0
         self._changed = self._has_secret = False
+        self._due: list[str] | None = None  # once a file has changed, those in which a merge could show
 
     def file(self, path: str, *, is_gone: bool) -> None:
         full = os.path.join(self._layout.root, path)
@@ -96,6 +101,7 @@ class _Batch:
         if found is None or data is None:
             self._replace(path, None)
             self._db.execute("DELETE FROM files WHERE path = ?", (path,))
+            self._look_for_merge(path, b"")
             return
         blob = files.blob_id(data)
         settled = signature(found, settled_only=True)
@@ -109,21 +115,50 @@ class _Batch:
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, '', ?)", (path, mark, json.dumps([[1, why]])))
 
     def _read(self, path: str, data: bytes, mark: int, blob: str) -> None:
-        problems = []
-        if kinds.kind_of(path) == kinds.CATALOG:
-            problems = Catalog(path, data).document.problems
-        elif path != self._layout.log and kinds.kind_of(path) != kinds.OTHER:
-            file = MemoryFile(path, data)
-            text = "\n".join(file.document.lines)
-            found = secrets.find(text)
-            for secret in found[:_MOST_SECRETS]:
-                advice = f"holds a secret ({secret.kind}), which is masked in recall and history; remove it"
-                file.document.report(text.count("\n", 0, secret.start), advice)
-            self._has_secret = bool(found)
-            self._replace(path, file)
-            problems = file.problems
-        listed = json.dumps([[problem.line, problem.message] for problem in problems]) if problems else ""
+        problems = [[problem.line, problem.message] for problem in self._index(path, data)]
+        self._look_for_merge(path, data)
+        is_list = path == self._layout.log or kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX)
+        if is_list and (at := (b"\n" + data).find(b"\n<<<<<<< ")) >= 0:
+            problems = [[data.count(b"\n", 0, at) + 1, UNMERGED]]
+        listed = json.dumps(problems) if problems else ""
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (path, mark, blob, listed))
+
+    def _index(self, path: str, data: bytes) -> list[Problem]:
+        if kinds.kind_of(path) == kinds.CATALOG:
+            return Catalog(path, data).document.problems
+        if path == self._layout.log or kinds.kind_of(path) == kinds.OTHER:
+            return []
+        file = MemoryFile(path, data)
+        text = "\n".join(file.document.lines)
+        found = secrets.find(text)
+        for secret in found[:_MOST_SECRETS]:
+            advice = f"holds a secret ({secret.kind}), which is masked in recall and history; remove it"
+            file.document.report(text.count("\n", 0, secret.start), advice)
+        self._has_secret = bool(found)
+        self._replace(path, file)
+        return file.problems
+
+    def _look_for_merge(self, path: str, data: bytes) -> None:
+        self._due = self._due or []
+        if kinds.kind_of(path) in (kinds.TURNS, kinds.SECTIONS, kinds.OTHER):
+            return
+        plain = b"\n" + data.replace(b"\0", b"").removeprefix(b"\xef\xbb\xbf")
+        is_tangled = b"\n<<<<<<<" in plain or f"\n{BESIDE}".encode() in plain
+        sql = "INSERT OR IGNORE INTO tangled VALUES (?)" if is_tangled else "DELETE FROM tangled WHERE path = ?"
+        self._db.execute(sql, (path,))
+        if is_tangled or kinds.kind_of(path) == kinds.TOPIC:
+            self._due.append(path)
+        if path == self._layout.log:
+            merged.logged(index.Index(self._db, ""), data)
+
+    def show(self, contents: Mapping[str, bytes | None]) -> None:
+        """Index the entries that these files would have if they held this."""
+        for path, data in contents.items():
+            if data is None:
+                self._replace(path, None)
+            else:
+                self._index(path, data)
+        self.close()
 
     def _replace(self, path: str, file: MemoryFile | None) -> None:
         """Make the index hold this file's entries, or with no file none."""
@@ -160,6 +195,7 @@ class _Batch:
             index.ID: [entry.id],
             index.CONFLICT: [""] * bool(entry.conflict_with),
             index.ALIAS: entry.aliases,
+            index.SUPERSEDES: entry.supersedes,
             index.TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
             index.FILE: [key for name in entry.files for key in _file_keys(name)],
             index.TEXT: [text_key(entry.text)],
@@ -187,3 +223,6 @@ class _Batch:
         if self._changed:
             sql = "UPDATE totals SET entries = entries + ?, length = length + ?, generation = ?"
             self._db.execute(sql, (self._entries, self._length, ids.new_id()))
+        if self._due is not None:
+            merged.changed(index.Index(self._db, ""), self._due)
+        self._postings, self._entries, self._length, self._changed, self._due = postings.Writer(), 0, 0, False, None

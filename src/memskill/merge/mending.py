@@ -1,0 +1,232 @@
+"""From the files that git left to those that a sync would have made. Reads see the result, and a write stores it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.errors import FormatError
+from memskill.formats import activity, current_state, links, memory_index
+from memskill.formats.catalog import Catalog
+from memskill.formats.document import Document
+from memskill.formats.memory_file import MemoryFile
+from memskill.merge import beside, lines, lists, markers, rivals, trees, twins
+from memskill.merge.entries import Version
+from memskill.merge.past import Past
+from memskill.merge.trees import Tree
+
+# What stands in place of a version: nothing, itself revised, or a conflict's copy.
+Replaced = dict[Version, list[Version]]
+
+
+def mend(tree: Tree, log: str, past: Past | None = None) -> dict[str, bytes]:
+    """The tree may leave out files, but for those that share an entry with it, list it or link to it."""
+    past = past or Past("")
+    result = _untangled(tree, log, past)
+    for step in (_joined, _with_one_successor):
+        # A file whose encoding cannot hold the other side's text stays as it is, and `lint` names it.
+        with suppress(FormatError):
+            result = _replaced(result, step(result, log, past), log)
+    for path in [path for path in result if kinds.kind_of(path) == kinds.CATALOG]:
+        result[path] = _recounted(path, result, tree, log, past)
+    return result
+
+
+def _versions(tree: Tree, log: str) -> list[Version]:
+    holding = (path for path in sorted(tree) if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != log)
+    return [
+        Version.of(block) for path in holding for block in MemoryFile(path, tree[path]).blocks if not block.conflict
+    ]
+
+
+def _untangled(tree: Tree, log: str, past: Past) -> dict[str, bytes]:
+    """Each file that git could not merge as the driver would have merged it, and each note in a file of its own."""
+    result = dict(tree)
+    held = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
+    holders = Counter(name for names in held.values() for name in names)
+    emptied = {each for path in activity.taken_from(tree.get(log, b"")) for each in (path, memory_index.beside(path))}
+    for path, data in sorted(tree.items()):
+
+        def is_elsewhere(name: str, own: Collection[str] = held.get(path, ())) -> bool:
+            return holders[name] > (name in own)
+
+        made = _merged(path, data, "", log, past, is_elsewhere)
+        if path in emptied and (base := _before_its_deletion(path, tree, log, past)):
+            made = trees.merge({path: base}, made, {}, log=log, is_elsewhere=is_elsewhere)
+        if made == {path: data} or any(result.get(name, made[name]) != made[name] for name in made.keys() - {path}):
+            continue
+        del result[path]
+        result |= made
+        if kinds.kind_of(path) == kinds.NOTE and path != log:
+            notes = [version.entry for version in _versions(made, log)]
+            # The list may have any of these under the one name that they shared.
+            _list(result, path, [note._replace(path=path) for note in notes] or [Entry(path=path)], notes)
+    return result
+
+
+def _before_its_deletion(path: str, tree: Tree, log: str, past: Past) -> bytes:
+    """Git keeps the whole of a file that one side changed, though the other took out all that was in it."""
+    name = path.removesuffix("MEMORY.md")
+
+    def logged(data: bytes) -> Counter[tuple[str, str]]:
+        return Counter((op, message) for _, op, message in activity.read(log, data) if name in message)
+
+    for commit, fork in past.deletions(path, tree[path]):
+        before = logged(past.read(fork, log))
+        there, here = logged(past.read(commit, log)) - before, logged(tree[log]) - before
+        # The log tells whether that side was merged at all, and whether it thought better of it.
+        if any(op in ("forget", "move") for op, _ in there) and there <= here and all(op != "undo" for op, _ in here):
+            return past.read(fork, path)
+    return b""
+
+
+def _merged(path: str, data: bytes, commit: str, log: str, past: Past, is_elsewhere: Callable[[str], bool]) -> Tree:
+    """Git's own three versions are best: it may have lined up two entries, and then a side's lines are a mixture."""
+    count, split = len(markers.found(path, data)), markers.sides(path, data)
+    sides: list[Tree] = [{}, *({path: side} for side in split or ())]
+    for origin in past.origins(path, data, commit) if count else ():
+        base, *others = origin.versions
+        if base in others or not all(others) or any(len(markers.found(path, each)) >= count for each in others):
+            continue
+        if markers.came_from(path, data, *origin.versions):
+            sides = [
+                _merged(path, each, at or "HEAD", log, past, is_elsewhere) if each else {}
+                for each, at in zip(origin.versions, origin.commits, strict=True)
+            ]
+            break
+        if origin.is_sure and base:
+            sides[0] = {path: base}
+    if len(sides) == 1:
+        return beside.unpacked(path, data)
+    return trees.merge(*sides, log=log, is_elsewhere=is_elsewhere)
+
+
+def _joined(tree: Tree, log: str, past: Past) -> Replaced:
+    """Each id once, and none that was purged."""
+    by_id: dict[str, list[Version]] = {}
+    for version in _versions(tree, log):
+        by_id.setdefault(version.id, []).append(version)
+    gone = set(activity.purged(tree.get(log, b"")))
+    due = {name: versions for name, versions in by_id.items() if len(versions) > 1 or name in gone}
+    past.follow(sorted(due))
+    logged = [message for _, _, message in activity.read(log, tree.get(log, b""))] if due else []
+    replaced: Replaced = {}
+    for name, versions in due.items():
+        if name in gone and _outlived_its_purge(versions, log, past):
+            copies = (each for listed in by_id.values() for each in listed if each.entry.conflict_with == name)
+            replaced |= {version: [] for version in (*versions, *copies)}
+        elif (kept := twins.joined(versions, past, logged)) != versions:
+            kept[1:] = [each for each in kept[1:] if each.id == name or each.id not in by_id]
+            replaced |= {version: [] for version in versions}
+            for each in kept:
+                # A note's copy has a name of its own, and takes the place of the note that lost.
+                places = (v for v in versions if each.path in (v.path, f"{v.path[:-3]}.{each.id}.md"))
+                replaced[next(places)].append(each)
+    return replaced
+
+
+def _outlived_its_purge(versions: Sequence[Version], log: str, past: Past) -> bool:
+    """Whether it was changed on a side that had not heard of the purge. Otherwise it was put back on purpose."""
+    name = versions[0].id
+    unaware = [(commit, version) for commit, version in past.versions(name) if version in versions]
+    return any(
+        name not in activity.purged(past.read(at, log)) and past.is_unseen(at, each) for at, each in unaware[-1:]
+    )
+
+
+def _with_one_successor(tree: Tree, log: str, _: Past) -> Replaced:
+    versions = {version.id: version for version in _versions(tree, log) if "supersede" in "".join(version.lines)}
+    changed = rivals.settled({name: version.entry for name, version in versions.items()})
+    return {versions[name]: [versions[name].revised(entry)] for name, entry in changed.items()}
+
+
+def _replaced(tree: Tree, replaced: Replaced, log: str) -> dict[str, bytes]:
+    result = dict(tree)
+    replaced = _with_links(tree, replaced, log)
+    by_file: dict[str, Replaced] = {}
+    for old, new in replaced.items():
+        by_file.setdefault(old.path, {})[old] = new
+    for path, own in sorted(by_file.items()):
+        before, after = [old.entry for old in own], [each.entry for new in own.values() for each in new]
+        after = [entry._replace(status="conflict") if entry.conflict_with else entry for entry in after]
+        if kinds.kind_of(path) == kinds.NOTE:
+            del result[path]
+            for each in (each for new in own.values() for each in new):
+                result[each.path] = lines.encoded(each.path, list(each.lines), tree[path])
+            _list(result, path, before, after)
+            continue
+        file = MemoryFile(path, result[path])
+        for old, new in own.items():
+            if new:
+                file.rewrite(old.id, list(new[0].lines))
+            else:
+                file.remove(old.id)
+        result[path] = file.document.encode()
+        if file.kind == kinds.JOURNAL:
+            _point(result, path, before, after)
+        elif not any(map(str.strip, file.document.lines)):
+            del result[path]
+    return result
+
+
+def _with_links(tree: Tree, replaced: Replaced, log: str) -> Replaced:
+    """Links follow an entry to the one place where it is now."""
+    kept = {each.id: each.entry for new in replaced.values() for each in new}
+    now = {links.key(links.address(old.entry)): kept.get(old.id) for old in replaced}
+    now = {key: entry for key, entry in now.items() if not entry or key != links.key(links.address(entry))}
+    result = dict(replaced)
+    others = [version for version in _versions(tree, log) if version not in replaced] if now else []
+    for version in others:
+        now.pop(links.key(links.address(version.entry)), None)
+    for old in (*replaced, *others):
+        new = result.get(old, [old])
+        linked = [trees.relinked(each, links.inline("\n".join(each.lines)), now) for each in new]
+        if linked != new:
+            result[old] = linked
+    return result
+
+
+def _list(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Sequence[Entry]) -> None:
+    """Have `MEMORY.md` follow what became of the note at `path`."""
+    listing = memory_index.beside(path)
+    if listing not in tree:
+        return
+    document = Document(listing, tree[listing])
+    for entry in before:
+        memory_index.follow(document, entry, next((each for each in after if each.path == path), None))
+    for entry in after:
+        if not entry.conflict_with:
+            memory_index.follow(document, None, entry)
+    tree[listing] = document.encode()
+    if not document.lines:
+        del tree[listing]
+
+
+def _point(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Sequence[Entry]) -> None:
+    """Have `Current state` follow what became of some entries of a journal or a month file."""
+    if (path := kinds.journal_of(path)) not in tree:
+        return
+    file = MemoryFile(path, tree[path])
+    gained = sum(entry.type == "decision" for entry in after) - sum(entry.type == "decision" for entry in before)
+    count = (current_state.counted(file.document.lines) or 0) + gained
+    current_state.settle(file.document, count, former=before, entries=[*file.entries, *after], listed=after)
+    current_state.mark_empty(file.document, is_empty=not file.blocks)
+    tree[path] = file.document.encode()
+
+
+def _recounted(listing: str, tree: Tree, before: Tree, log: str, past: Past) -> bytes:
+    """Where both sides added one to a count, git sees one change. A count that is off for another reason stays."""
+    folder = listing.partition("/")[0]
+    catalog = Catalog(listing, tree[listing])
+    said = catalog.counts
+    counts: dict[str, int | None] = {}
+    for path in sorted({*tree, *before}):
+        if kinds.kind_of(path) == kinds.TOPIC and path.startswith(f"{folder}/"):
+            name, count = path.partition("/")[2], len(MemoryFile(path, tree[path]).blocks) if path in tree else None
+            is_merged = tree[listing] != before[listing] or tree.get(path) != before.get(path)
+            if name in said and said[name] != count and (is_merged or past.came_by_git(path, log)):
+                counts[name] = count
+    return (counts and lists.catalog(listing, [tree[listing]] * 3, counts)) or tree[listing]
