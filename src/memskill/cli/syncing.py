@@ -111,5 +111,4 @@ def merge_driver(versions: tuple[str, str, str], path: str) -> None:
     """Merge one file for git. `memskill install merge-driver` has git call it."""
     from memskill.vault import syncing
 
-    for made in syncing.merge_for_git(versions, path):
-        say(f"memskill: both sides wrote {path}. The other version is in {made}: add and commit that file too.")
+    syncing.merge_for_git(versions, path)

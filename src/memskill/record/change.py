@@ -10,7 +10,7 @@ from memskill import clock, ids
 from memskill.entry import Entry
 from memskill.errors import BusyError, FormatError, HistoryError, MemskillError, ReadOnlyError, RefusedError
 from memskill.formats import activity
-from memskill.record import derived, screen
+from memskill.record import derived, mending, screen
 from memskill.record.draft import Draft
 from memskill.record.policy import EXTERNAL, USER, Actor
 from memskill.record.replay import ClashError, replay
@@ -22,7 +22,7 @@ from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 
-BASELINE = "baseline"
+BASELINE, MEND = "baseline", "mend"
 
 _NO_HISTORY = Notice(code="no-history", message="Git is not on the PATH, so this change cannot be undone.")
 
@@ -104,6 +104,13 @@ class Writer:
         self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
         self.recovered += changed
 
+    def mend(self) -> None:
+        """Under the lock, store what reads already make of the files that git left half merged."""
+        if draft := mending.drafted(self.shelf):
+            self._tree = self.history.tree() if self.has_history else {}
+            self.commit(draft, MEND, mending.message(draft), outcome="updated", entries=mending.entries(draft))
+            self._tree = self.history.tree() if self.has_history else {}
+
     def commit(
         self,
         draft: Draft,
@@ -120,12 +127,15 @@ class Writer:
         message = secrets.mask(message)
         log = self.shelf.layout.log
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
-        if op != SYNC:
+        if op not in (SYNC, MEND):
             draft.put(log, activity.append(log, draft.given.get(log, draft.original(log)), op, message))
         versions = draft.versions()
-        if op != SYNC:
+        if op not in (SYNC, MEND):
             screen.refuse_overgrown(versions)
-        screen.refuse_new_secrets(versions)
+        if op != MEND:
+            screen.refuse_new_secrets(versions)
+            # The draft was made from the files as mended.
+            self.mend()
         change = Change(
             id=ids.new_id(ids.CHANGE),
             op=op,

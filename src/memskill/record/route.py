@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from memskill import kinds
 from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
-from memskill.formats.catalog import EXPERIENCE_INDEX, STARTERS, Catalog, Category
+from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
 from memskill.record.draft import Draft
 from memskill.search import categories
 from memskill.search.language.keywords import keywords
@@ -62,7 +62,7 @@ def _skill_file(draft: Draft, skill: str) -> str:
 
 
 def _rows(draft: Draft) -> list[Category]:
-    listed = _usable(categories.listed(draft.shelf.place.root))
+    listed = _usable(Catalog(KNOWLEDGE_INDEX, draft.original(KNOWLEDGE_INDEX)).categories)
     return [*listed, *(starter for starter in STARTERS if all(row.file != starter.file for row in listed))]
 
 

@@ -6,7 +6,7 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.change import BASELINE, Writer
+from memskill.record.change import BASELINE, MEND, Writer
 from memskill.record.draft import ENTRY_KINDS
 from memskill.record.policy import EXTERNAL
 from memskill.record.purge.purging import purged
@@ -21,7 +21,7 @@ _SETTING_UP = ("init", BASELINE)
 
 def latest(changes: list[Change]) -> Change | None:
     """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
-    skipped, gone = (*_SETTING_UP, EXTERNAL, SYNC, PURGE, "undo", "read"), purged(changes)
+    skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged(changes)
     standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
     return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
 

@@ -134,10 +134,10 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
             reach.close()
 
 
-def merge_for_git(versions: Sequence[str], path: str) -> list[str]:
+def merge_for_git(versions: Sequence[str], path: str) -> None:
     from memskill.record.sync import driver
 
-    return driver.merge(versions, path)
+    driver.merge(versions, path)
 
 
 def standing(shelf: Shelf) -> dict[str, Any] | None:

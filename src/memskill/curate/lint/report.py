@@ -104,6 +104,8 @@ def fix(writer: Writer, model: str, only: Collection[str], picks: Sequence[str],
     """Apply the fixes that are named, or else the safe ones. The report is of what is left."""
     writer.require_history("fixing")
     with writer.changing() as blank:
+        if not dry_run:
+            writer.mend()
         before = check(writer.shelf, model, only)
         draft, fixed, notices = _apply(blank, _chosen(before, picks))
         if dry_run or not draft.versions():

@@ -70,6 +70,7 @@ def purge(writer: Writer, entry_id: str) -> tuple[Saved, list[str]]:
     policy.require_user(writer.actor.by, "purge an entry")
     writer.require_history("a purge")
     with writer.changing() as draft:
+        writer.mend()
         past = writer.history.commits()
         current = writer.shelf.get(entry_id)
         traces = traces_of(writer, [current.id if current else entry_id], past)

@@ -12,6 +12,7 @@ from memskill.formats import current_state, links, memory_index
 from memskill.formats.catalog import STARTERS, Catalog
 from memskill.formats.document import Document
 from memskill.formats.memory_file import Block, MemoryFile
+from memskill.merge import beside, trees
 from memskill.record import declining
 from memskill.record.draft import ENTRY_KINDS
 from memskill.results import Change
@@ -111,7 +112,12 @@ class Traces:
             return self._log(path, data)
         if kind == kinds.MEMORY_INDEX:
             return self._list(Document(path, data))
-        return self._entries(path, data) if kind in ENTRY_KINDS else data
+        if kind not in ENTRY_KINDS:
+            return data
+        if may_hold(path, data, self.ids) and (parts := trees.untangled({path: data}, "")) != {path: data}:
+            # Where git left two sides in one file, the entry may be no block of its own.
+            return beside.packed(path, {name: kept for name in parts if (kept := self._entries(name, parts[name]))})
+        return self._entries(path, data)
 
     def _log(self, path: str, data: bytes) -> bytes:
         """History has a version for each change, which is mostly the one before and a line."""
@@ -129,8 +135,11 @@ class Traces:
         for entry in (entry for entry in self.versions if entry.path.rpartition("/")[0] == folder):
             if entry.path in self._paths:
                 memory_index.follow(document, entry, None)
-            elif (line := memory_index.line_for(entry)) in document.lines and entry.title in self._titles:
-                document.splice(at := document.lines.index(line), at + 1, [])
+            # A note that gained its id in a merge was first listed under the name that it shared.
+            for name in (entry.path, entry.path.replace(f"-{entry.id}.md", ".md")):
+                line = memory_index.line_for(entry._replace(path=name))
+                if line in document.lines and line not in map(memory_index.line_for, self.others):
+                    document.splice(at := document.lines.index(line), at + 1, [])
         return document.encode() if document.lines or not had_lines else None
 
     def _catalog(self, path: str, data: bytes) -> bytes:

@@ -12,7 +12,7 @@ from memskill.errors import RefusedError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import trees
+from memskill.merge import mending, trees
 from memskill.merge.trees import Tree
 from memskill.record.change import Writer
 from memskill.record.draft import ENTRY_KINDS, Draft
@@ -38,19 +38,17 @@ def news(listed: Sequence[Commit], known: Sequence[Commit]) -> list[Commit]:
 def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], told: Layout) -> Synced:
     """Under the lock. `theirs` are the commits of `mirror`, and `told` is how that vault is laid out."""
     history = writer.history
+    writer.mend()
     ours = history.commits()
-    if not theirs and not _has_markers(writer):
-        return Synced()
     if not theirs:
-        # Markers are mended as by a merge with the start of history.
-        mirror, theirs = history.path, [next(each for each in reversed(ours) if not each.parents)]
+        return Synced()
     there = {commit.change.id for commit in theirs}
     base = next((commit for commit in ours if commit.change.id in there), None)
     if _was_wiped(
         writer, [each for each in takewhile(lambda c: c.change.op != SYNC, ours) if each.change.id not in there]
     ):
         base = None
-    elif base and base.change.id == theirs[0].change.id and not _has_markers(writer):
+    elif base and base.change.id == theirs[0].change.id:
         return Synced()
     notices = _take_layout(writer, draft, told)
     screen = arriving.Screen()
@@ -66,7 +64,7 @@ def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], to
     if due:
         traces = purging.traces_of(writer, due, commits.read(history.path, ours[0].name, tip), _entries(sides[2], told))
         sides = [_filtered(side, traces.file) for side in sides]
-    merged = trees.merge(*sides, log=told.log)
+    merged = mending.mend(trees.merge(*sides, log=told.log), told.log)
     changed = [path for path in sorted({*own, *merged}) if own.get(path) != merged.get(path)]
     for path in changed:
         if path not in own and draft.original(path) not in (None, merged[path]):
@@ -105,17 +103,6 @@ def _was_wiped(writer: Writer, unsent: Sequence[Commit]) -> bool:
     return any(not new for each in changed for _, new in each.values())
 
 
-def _marked(writer: Writer) -> set[str]:
-    """The files that may have conflict markers: those in which the index found some, and the lists."""
-    reported = {problem.path for problem in writer.shelf.problems() if "merge conflict" in problem.message}
-    return reported | {path for path in writer.shelf.read(lambda index: index.blobs()) if _is_list(path)}
-
-
-def _has_markers(writer: Writer) -> bool:
-    paths = filter(arriving.travels, _marked(writer))
-    return any(trees.has_markers(p, Draft(writer.shelf).original(p) or b"") for p in paths)
-
-
 def _is_list(path: str) -> bool:
     return kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX) or path in layout.LOGS
 
@@ -144,15 +131,10 @@ def _sides(writer: Writer, draft: Draft, base: Commit | None, tip: str, *, whole
     """The files that the merge needs: ours, and then all three sides."""
     history = writer.history
     was, ours, theirs = listed = [history.tree(base.name) if base else {}, history.tree(), history.tree(tip)]
-    always = _marked(writer)
     paths = [
         path
         for path in filter(arriving.travels, was | ours | theirs)
-        if whole
-        or path in always
-        or _is_list(path)
-        or path.endswith(kinds.JOURNAL_FILE)
-        or len({side.get(path) for side in listed}) > 1
+        if whole or _is_list(path) or path.endswith(kinds.JOURNAL_FILE) or len({side.get(path) for side in listed}) > 1
     ]
     own = {path: data for path in paths if path in ours and (data := draft.original(path)) is not None}
     # History has a secret masked that somebody put in a file by hand. That is no edit of the other side's.
