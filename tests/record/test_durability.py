@@ -151,7 +151,7 @@ def test_without_git_only_what_loses_nothing_is_allowed(vault, home, monkeypatch
     assert ask("remember", "Roses", status=1)["error"]["code"] == "history"
 
 
-def test_two_branches_that_each_add_a_note_merge_and_conflicts_are_not_served(repo):
+def test_two_branches_that_each_add_a_note_are_both_served_despite_the_markers(repo):
     vault = Vault.init(repo, model=False)
     git(repo, "add", ".")
     git(repo, "commit", "-qm", "Memory")
@@ -162,8 +162,8 @@ def test_two_branches_that_each_add_a_note_merge_and_conflicts_are_not_served(re
         git(repo, "commit", "-qm", branch)
     with pytest.raises(subprocess.CalledProcessError):
         git(repo, "merge", "one")
-    assert vault.recall("tulips in cold winters").abstained
-    assert vault.search("tulips")[0].warnings[0].code == "conflict"
+    assert titles(vault.recall("tulips in cold winters").hits) == ["Tulips want cold winters"]
+    assert [entry.status for entry in vault.entries()] == ["active"] * 2
     assert "knowledge-base/garden.md:1: an unresolved merge conflict" in run("status").stdout
     path = repo / "knowledge-base/garden.md"
     write(path, "".join(line for line in read(path).splitlines(True) if not line.startswith(("<<<", "===", ">>>"))))

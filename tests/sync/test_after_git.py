@@ -176,10 +176,21 @@ def test_reads_give_what_sync_gives_and_the_next_write_mends(story, verb, driver
         check(story.merged(verb, ours, driver=driver), expected)
 
 
-def test_in_the_middle_of_a_merge_too(story):
+def test_a_write_in_the_middle_of_a_merge_leaves_each_side_in_the_files_that_git_named(story):
     every_case(story)
     expected = said(story.synced())
-    check(story.merged("merge", "one", driver=False, finish=False), expected)
+    vault = story.merged("merge", "one", driver=False, finish=False)
+    assert said(vault) == expected
+    named = git(vault.path, "diff", "--name-only", "--relative", "--diff-filter=U").split()
+    vault.remember("Quinces ripen late", skill="orchard")
+    vault.undo()
+    assert not holding(["<<<<<<<"], vault.path)
+    assert said(vault) == expected
+    git(vault.path, "add", *named)
+    git(vault.path, "commit", "-qm", "Merge")
+    git(vault.path, "reset", "-q", "--hard")
+    git(vault.path, "clean", "-qfd")
+    check(vault, expected)
 
 
 @pytest.mark.parametrize("verb", ["merge", "rebase", "squash"])

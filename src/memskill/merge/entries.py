@@ -7,7 +7,7 @@ from contextlib import suppress
 from memskill import ids, kinds
 from memskill.entry import CONFIDENCES, LIST_FIELDS, Entry, differences, weaker
 from memskill.errors import FormatError
-from memskill.formats import fields
+from memskill.formats import fields, frontmatter
 from memskill.formats.memory_file import Block, read_lines, revised_lines
 from memskill.merge.carrying import INCIDENTAL, ClashError, carry
 from memskill.value import Value
@@ -71,6 +71,14 @@ def as_conflict(loser: Version) -> Version:
     entry, name = loser.entry, ids.derived_id("conflict", loser.id, *loser.lines)
     path = f"{loser.path[:-3]}.{name}.md" if kinds.kind_of(loser.path) == kinds.NOTE else loser.path
     return loser.named(entry._replace(id=name, path=path, conflict_with=entry.conflict_with or loser.id, aliases=()))
+
+
+def renamed(note: Version, path: str) -> Version:
+    text = list(note.named(note.entry._replace(path=path)).lines)
+    size = frontmatter.span(text)
+    if "name" in frontmatter.read(text)[0]:
+        text[:size] = frontmatter.write(text[:size], "name", path.rpartition("/")[2][:-3])
+    return Version(id=note.id, path=path, lines=tuple(text))
 
 
 def _is_edited(base: Version, side: Version) -> bool:

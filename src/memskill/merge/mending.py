@@ -35,6 +35,13 @@ def mend(tree: Tree, log: str, past: Past | None = None) -> dict[str, bytes]:
     return result
 
 
+def within_file(path: str, data: bytes, log: str, past: Past) -> bytes | None:
+    """One file without its markers, as the driver would leave it: with all that either side has put in it."""
+    return (
+        beside.packed(path, _merged(path, data, "", log, past, lambda _: False)) if markers.found(path, data) else data
+    )
+
+
 def _versions(tree: Tree, log: str) -> list[Version]:
     holding = (path for path in sorted(tree) if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != log)
     return [
@@ -133,7 +140,7 @@ def _outlived_its_purge(versions: Sequence[Version], log: str, past: Past) -> bo
     name = versions[0].id
     unaware = [(commit, version) for commit, version in past.versions(name) if version in versions]
     return any(
-        name not in activity.purged(past.read(at, log)) and past.is_unseen(at, each) for at, each in unaware[-1:]
+        name not in activity.purged(past.read(at, log)) and not past.was_removed(each) for at, each in unaware[-1:]
     )
 
 

@@ -126,10 +126,9 @@ class Past:
     def follow(self, ids: Collection[str]) -> None:
         """Name the entries that will be asked about, so that one look through history serves them all."""
         recent = self._ask("rev-list", *self._recent(), "--", ".") if ids else b""
-        options = ("--no-walk", "--stdin", "--no-textconv", "--no-renames", "--root", "--relative", "--name-only", "-z")
-        listed = (
-            self._rows("log", *options, "--format=", f"-G{'|'.join(ids)}", "--", ".", data=recent) if recent else []
-        )
+        names = ("-m", "--root", "--no-textconv", "--no-renames", "--relative", "--name-only", "-z", "--format=")
+        search = ("log", "--no-walk", "--stdin", *names, f"-G{'|'.join(ids)}", "--", ".")
+        listed = self._rows(*search, data=recent) if recent else []
         self._paths = sorted({path for path in listed if kinds.kind_of(path) in kinds.ENTRY_KINDS})
         self._ids, self._versions = ids, {}
 
@@ -146,26 +145,31 @@ class Past:
         each_has = (keys[n * size : (n + 1) * size] for n in range(len(commits)))
         return [[version for key in own for version in self._versions.get(key, [])] for own in each_has]
 
+    def _steps(self, entry_id: str) -> Iterator[tuple[str, list[Version], list[Version]]]:
+        """Newest first: each commit, with what it has under an id and what its parents have."""
+        listed = self._rows("rev-list", "--parents", *self._recent(), "--", *self._paths) if self._paths else []
+        for start in range(0, len(listed), _PAGE):
+            page = [row.split() for row in listed[start : start + _PAGE]]
+            commits = list(dict.fromkeys(commit for row in page for commit in row))
+            own = ([version for version in held if version.id == entry_id] for held in self._held(commits))
+            has = dict(zip(commits, own, strict=True))
+            for commit, *parents in page:
+                yield commit, has[commit], [version for parent in parents for version in has[parent]]
+
     def versions(self, entry_id: str) -> Iterator[tuple[str, Version]]:
-        """Newest first, the commits that have an entry once. One that has it twice holds a merge or a copy."""
-        commits = self._rows("rev-list", *self._recent(), "--", *self._paths) if self._paths else []
-        for start in range(0, len(commits), _PAGE):
-            page = commits[start : start + _PAGE]
-            for commit, held in zip(page, self._held(page), strict=True):
-                if len(own := [version for version in held if version.id == entry_id]) == 1:
-                    yield commit, own[0]
+        """Newest first, the commits that changed an entry. One that has it twice holds a merge or a copy."""
+        steps = self._steps(entry_id)
+        return ((commit, now[0]) for commit, now, before in steps if len(now) == 1 and now[0] not in before)
+
+    def was_removed(self, version: Version) -> bool:
+        """Whether some commit removed this very version."""
+        return any(before == [version] and not now for _, now, before in self._steps(version.id))
 
     def at_fork(self, entry_id: str, first: str, second: str) -> Version | None:
         """An entry as it was where two commits parted."""
         held = self._held([fork])[0] if (fork := self._fork(first, second)) else []
         own = [version for version in held if version.id == entry_id]
         return own[0] if len(own) == 1 else None
-
-    def is_unseen(self, commit: str, version: Version) -> bool:
-        """Whether no commit removed this very version, which `commit` was the first to have."""
-        rows = [row.split() for row in self._rows("rev-list", "--parents", *self._recent(), "--", *self._paths)]
-        pairs = (self._held(row) for row in rows if len(row) == 2 and row[0] != commit)
-        return not any(version in before and all(each.id != version.id for each in now) for now, before in pairs)
 
     def came_by_git(self, path: str, log: str) -> bool:
         """Whether a file's last change is one that git made or carried, along with lines of the log."""

@@ -93,14 +93,14 @@ def _keep_apart(slots: Slots) -> None:
         if versions and kinds.kind_of(versions[0].path) == kinds.NOTE:
             names.setdefault(versions[0].path, []).append(versions)
     for namesakes in (each for each in names.values() if len(each) > 1):
-        for versions in sorted(namesakes, key=lambda each: (each[0].entry.created, each[0].id))[1:]:
-            stem = f"{versions[0].path[:-3]}-{versions[0].id}"
-            moved = versions[0].named(versions[0].entry._replace(path=f"{stem}.md"))
-            text = list(moved.lines)
-            size = frontmatter.span(text)
-            if "name" in frontmatter.read(text)[0]:
-                text[:size] = frontmatter.write(text[:size], "name", stem.rpartition("/")[2])
-            versions[0] = moved._replace(lines=tuple(text))
+        for versions in sorted(namesakes, key=lambda each: _claim(each[0]))[1:]:
+            versions[0] = entries.renamed(versions[0], f"{versions[0].path[:-3]}-{versions[0].id}.md")
+
+
+def _claim(note: Version) -> tuple[bool, str, str]:
+    """The older keeps the file, unless it has another name and is here only because git took it for renamed."""
+    name = frontmatter.read(list(note.lines))[0].get("name")
+    return name != note.path.rpartition("/")[2][:-3], note.entry.created, note.id
 
 
 def _mend_links(slots: Slots, *sides: Mapping[str, Version]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from memskill import kinds
 from memskill.merge import entries
 from memskill.merge.entries import Version
 from memskill.merge.past import Past
@@ -40,6 +41,14 @@ def _ancestor(first: Version, second: Version, past: Past, logged: Sequence[str]
 
     if source(first) and source(second):
         return True, past.at_fork(first.id, source(first), source(second))
+    for side, other in ((first, second), (second, first)):
+        # Git may take a new note for this one renamed, and put this one's changes under the new name.
+        notes = (each for each in commits if kinds.kind_of(each.path) == kinds.NOTE and each.path != other.path)
+        real = next((each for each in notes if _words(each) == _words(side)), None)
+        if real and kinds.kind_of(side.path) == kinds.NOTE and source(other) and not _was_written(side, [], logged):
+            base = past.at_fork(first.id, commits[real], source(other))
+            if base and base.path == real.path and base != real:
+                return True, entries.renamed(base, side.path)
     # This clone lacks the commits of a side that was squashed or rebased elsewhere.
     unseen = [side for side in (first, second) if not source(side)]
     earlier = [each for each in commits if each not in (first, second)]

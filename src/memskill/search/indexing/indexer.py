@@ -115,11 +115,14 @@ class _Batch:
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, '', ?)", (path, mark, json.dumps([[1, why]])))
 
     def _read(self, path: str, data: bytes, mark: int, blob: str) -> None:
-        problems = [[problem.line, problem.message] for problem in self._index(path, data)]
+        problems = [(problem.line, problem.message) for problem in self._index(path, data)]
         self._look_for_merge(path, data)
+        if any(message == UNMERGED for _, message in problems):
+            # The markers are why the rest of the file reads badly.
+            problems = [(line, message) for line, message in problems if message == UNMERGED or "secret" in message]
         is_list = path == self._layout.log or kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX)
         if is_list and (at := (b"\n" + data).find(b"\n<<<<<<< ")) >= 0:
-            problems = [[data.count(b"\n", 0, at) + 1, UNMERGED]]
+            problems = [(data.count(b"\n", 0, at) + 1, UNMERGED)]
         listed = json.dumps(problems) if problems else ""
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (path, mark, blob, listed))
 
