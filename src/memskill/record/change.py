@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from memskill import clock, ids
@@ -104,9 +104,9 @@ class Writer:
         self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
         self.recovered += changed
 
-    def mend(self) -> None:
+    def mend(self, writing: Collection[str] | None = None) -> None:
         """Under the lock, store what reads already make of the files that git left half merged."""
-        if draft := mending.drafted(self.shelf):
+        if draft := mending.drafted(self.shelf, writing):
             self._tree = self.history.tree() if self.has_history else {}
             self.commit(draft, MEND, mending.message(draft), outcome="updated", entries=mending.entries(draft))
             self._tree = self.history.tree() if self.has_history else {}
@@ -135,7 +135,7 @@ class Writer:
         if op != MEND:
             screen.refuse_new_secrets(versions)
             # The draft was made from the files as mended.
-            self.mend()
+            self.mend(versions)
         change = Change(
             id=ids.new_id(ids.CHANGE),
             op=op,
