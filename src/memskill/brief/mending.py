@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill import clock, ids, kinds
 from memskill.brief import claims, doubts
 from memskill.brief.doubts import Outdated
-from memskill.entry import Entry
+from memskill.entry import Entry, weaker
 from memskill.record import policy, proposing, remember
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
@@ -30,7 +30,7 @@ def _mended(old: Entry, outdated: Outdated) -> Entry:
     words = {name: claims.mended(getattr(old, name), endings) for name in ("title", "summary", "text")}
     if (new := old._replace(**words)) == old:
         return old
-    new = new._replace(confidence=policy.weaker(old.confidence, "probable"), quote="", by=policy.AGENT)
+    new = new._replace(confidence=weaker(old.confidence, "probable"), quote="", by=policy.AGENT)
     if kinds.kind_of(old.path) != kinds.JOURNAL:
         return new._replace(updated=clock.today())
     kept = ("title", "text", "type", "summary", "tags", "files", "anchors", "namespace", "sensitivity", "expires")

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from memskill import clock, kinds
-from memskill.entry import Entry, Link
+from memskill.entry import Entry, Link, weaker
 from memskill.errors import ConflictError
 from memskill.formats import topic
-from memskill.record import linking, policy, remember
+from memskill.record import linking, remember
 from memskill.record.draft import Draft
 from memskill.search import graph
 from memskill.search.language import sameness
@@ -46,9 +46,7 @@ def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
         links=(*kept.links, *merged.links),
     )
     if with_text and (text := joined(kept, merged)) != kept.text:
-        new = new._replace(
-            text=text, updated=clock.today(), confidence=policy.weaker(kept.confidence, merged.confidence)
-        )
+        new = new._replace(text=text, updated=clock.today(), confidence=weaker(kept.confidence, merged.confidence))
     draft.update(new._replace(links=_distinct(draft, new, {kept.id, *new.aliases})))
     for source in _sources(draft, merged):
         linking.redirect(draft, merged, kept, [source])

@@ -96,3 +96,18 @@ def withdrawn_alike(base: list[str], *sides: list[str]) -> list[list[str]]:
 def _blank_line(line: str) -> str:
     message = naming(line)[1]
     return line.removesuffix(message) + blank(message)
+
+
+def purged(data: bytes) -> list[str]:
+    """The ids that the log calls purged."""
+    listed = re.findall(rb"\] purge \| Purged ([\w, -]+)", data.replace(b"\0", b""))
+    return sorted({name for names in listed for name in names.decode().replace(",", " ").split()})
+
+
+def taken_from(data: bytes) -> dict[str, int]:
+    """How many entries the log says were forgotten or moved from each file."""
+    found: dict[str, int] = {}
+    for name in re.findall(rb"\] (?:forget|move) \| [^\n]{0,80}?from ([^\n]{1,300}?\.md)\b", data):
+        path = name.decode(errors="replace")
+        found[path] = found.get(path, 0) + 1
+    return found

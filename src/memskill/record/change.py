@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from memskill import clock, ids
 from memskill.entry import Entry
 from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
-from memskill.record import derived, recovery, screen, unmasking, unmerged, withdrawing
+from memskill.record import derived, mending, recovery, screen, unmasking, unmerged, withdrawing
 from memskill.record.draft import Draft
 from memskill.record.policy import EXTERNAL, USER, Actor
 from memskill.results import Change, Notice, Saved
@@ -21,7 +21,7 @@ from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions
 
-BASELINE = "baseline"
+BASELINE, MEND = "baseline", "mend"
 
 _NO_HISTORY = Notice(code="no-history", message="Git is not on the PATH, so this change cannot be undone.")
 
@@ -106,6 +106,13 @@ class Writer:
         self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
         self.recovered += changed
 
+    def mend(self, writing: Collection[str] | None = None) -> None:
+        """Under the lock, store what reads already make of the files that git left half merged."""
+        if draft := mending.drafted(self.shelf, writing):
+            self._tree = self.history.tree() if self.has_history else {}
+            self.commit(draft, MEND, mending.message(draft), outcome="updated", entries=mending.entries(draft))
+            self._tree = self.history.tree() if self.has_history else {}
+
     def commit(
         self,
         draft: Draft,
@@ -121,9 +128,12 @@ class Writer:
         notices = derived.follow(draft)
         message = secrets.mask(message)
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
-        if op != SYNC:
+        if op not in (SYNC, MEND):
             withdrawing.log(draft, self.history if self.has_history else None, op, message)
-        versions, displaced = _screened(draft, op)
+        versions, displaced = (draft.versions(), []) if op == MEND else _screened(draft, op)
+        if op != MEND:
+            # The draft was made from the files as mended.
+            self.mend(versions)
         change = Change(
             id=self.change_id or ids.new_id(ids.CHANGE),
             op=op,
@@ -146,7 +156,7 @@ class Writer:
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
-            if op != SYNC:
+            if op not in (SYNC, MEND):
                 withdrawing.note_checked(draft)
                 unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")
             notices += self.shelf.written()

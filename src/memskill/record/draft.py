@@ -10,12 +10,10 @@ from memskill.formats.memory_file import Block, MemoryFile
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 
-ENTRY_KINDS = (kinds.TOPIC, kinds.JOURNAL, kinds.NOTE)
-
 
 class Draft:
     def __init__(self, shelf: Shelf, *, only: str = "") -> None:
-        """With `only`, entries are looked for in that file alone."""
+        """With `only`, entries are looked for in that file alone, as it is on disk. Otherwise files are as mended."""
         self.shelf = shelf
         self._only = only
         self.originals: dict[str, bytes | None] = {}
@@ -30,7 +28,8 @@ class Draft:
     def original(self, path: str) -> bytes | None:
         if path not in self.originals:
             try:
-                self.originals[path] = files.read_memory(self.shelf.place.root, path)
+                root = self.shelf.place.root
+                self.originals[path] = files.read_memory(root, path) if self._only else self.shelf.content(path)
             except OSError as error:
                 raise ReadOnlyError(
                     f"Nothing was changed: {error.filename} cannot be read ({error.strerror})."
@@ -50,7 +49,7 @@ class Draft:
     def restore(self, path: str, data: bytes | None) -> None:
         self.put(path, data)
         self.restored.add(path)
-        if kinds.kind_of(path) in ENTRY_KINDS:
+        if kinds.kind_of(path) in kinds.ENTRY_KINDS:
             self.file(path)
             self.files[path] = MemoryFile(path, data)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from memskill.entry import CONFIDENCES, Entry
+from memskill.entry import Entry
 from memskill.search.language import claims, clauses, orders, sameness
 from memskill.storage import quotes, said
 from memskill.storage.places import Place
@@ -149,7 +149,3 @@ def holds(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None 
 def stored(entry: Entry) -> Entry:
     """An entry as its file gets it. The quote behind an agent's rewording goes to private state."""
     return quotes.set_aside(entry) if (entry.by, entry.confidence) == (AGENT, "probable") else entry
-
-
-def weaker(first: str, second: str) -> str:
-    return max(first, second, key=CONFIDENCES.index)

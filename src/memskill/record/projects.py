@@ -14,7 +14,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.kinds import ARCHIVE, JOURNAL_FILE
 from memskill.record import remember, screen
 from memskill.record.change import Writer
-from memskill.record.draft import ENTRY_KINDS, Draft
+from memskill.record.draft import Draft
 from memskill.results import Saved
 
 _UNPORTABLE = r'[<>:"/\\|?*#^\[\]]'
@@ -122,7 +122,7 @@ def _contents(root: str, folder: str) -> list[str]:
 def _moved(draft: Draft, path: str, is_memory: bool, status: str) -> bytes | None:
     """A file's bytes for its new place. Its entries take their ids along."""
     data = draft.original(path)
-    if is_memory and kinds.kind_of(path) in ENTRY_KINDS:
+    if is_memory and kinds.kind_of(path) in kinds.ENTRY_KINDS:
         file = MemoryFile(path, data)
         for entry in [block.entry for block in file.blocks if not block.has_id]:
             file.revise(entry)

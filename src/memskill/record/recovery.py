@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from memskill import clock, ids, kinds
 from memskill.errors import ConflictError, FormatError
+from memskill.merge.carrying import ClashError
 from memskill.record.draft import Draft
 from memskill.record.policy import EXTERNAL
-from memskill.record.replay import ClashError, replay
+from memskill.record.replay import replay
 from memskill.results import Change, Notice
 from memskill.search.shelf import Shelf
 from memskill.storage import git, layout, transaction

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memskill import clock, ids, kinds
-from memskill.entry import Entry
+from memskill.entry import Entry, weaker
 from memskill.errors import UsageError
 from memskill.formats import topic
 from memskill.record import anchoring, linking, policy, proposing, replacing, route, screen
@@ -86,8 +86,8 @@ def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None
     for other in filter(None, (draft.find(each.id) for each in close)):
         # A journal is only added to, an adopted note is not edited unasked, and a guess must not lower the user's word.
         is_ours = other.created and kinds.kind_of(other.path) != kinds.JOURNAL
-        lowers = policy.weaker(other.confidence, given.confidence) != other.confidence
-        rises = policy.weaker(other.confidence, given.confidence) != given.confidence
+        lowers = weaker(other.confidence, given.confidence) != other.confidence
+        rises = weaker(other.confidence, given.confidence) != given.confidence
         alike = sameness.is_same(other.text, given.text) or (not lowers and sameness.extends(other.text, given.text))
         if alike and is_ours and not rises and _fills(other, given):
             return other
@@ -183,7 +183,7 @@ def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:
         anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in anchored)),
     )
     if not repeat and (text := _joined(old, addition.text)) != old.text:
-        new = new._replace(text=text, confidence=policy.weaker(old.confidence, addition.confidence))
+        new = new._replace(text=text, confidence=weaker(old.confidence, addition.confidence))
     return old if new == old else new._replace(updated=clock.today())
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from memskill.entry import Entry
+from memskill.entry import Entry, weaker
 from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
+from memskill.merge.carrying import ClashError
 from memskill.record import policy, proposing, remember, revise, route, screen
 from memskill.record.change import Writer
 from memskill.record.draft import Draft
-from memskill.record.replay import ClashError, carry
+from memskill.record.replay import carry
 from memskill.results import Proposal, Saved
 from memskill.search.language import relative_dates
 from memskill.storage import inbox
@@ -84,7 +85,7 @@ def _update(writer: Writer, draft: Draft, proposal: Proposal, base: Entry) -> Sa
             f"yourself, then run `memskill inbox reject {proposal.id}`."
         ) from None
     if merged.text != current.text:
-        merged = merged._replace(confidence=policy.weaker(merged.confidence, proposal.entry.confidence))
+        merged = merged._replace(confidence=weaker(merged.confidence, proposal.entry.confidence))
     return revise.apply(writer, draft, current, merged)
 
 
@@ -97,7 +98,7 @@ def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str
         entry = revise.reworded(writer, proposal.entry, values, quote)[0]
         if writer.actor.by != policy.USER and entry != proposal.entry:
             # A yes to the old words, or the user's own sentence, must not pass for these.
-            entry = entry._replace(confidence=policy.weaker(entry.confidence, "probable"))
+            entry = entry._replace(confidence=weaker(entry.confidence, "probable"))
         inbox.add(writer.place, edited := proposal._replace(entry=entry))
         return edited
 

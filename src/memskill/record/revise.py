@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from memskill import clock, kinds
-from memskill.entry import Entry, differences
+from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
+from memskill.merge.carrying import INCIDENTAL
 from memskill.record import anchoring, linking, policy, proposing, remember, route, screen
 from memskill.record.change import Writer
 from memskill.record.declining import FORGOTTEN, Declined
 from memskill.record.draft import Draft
-from memskill.record.replay import INCIDENTAL
 from memskill.results import Notice, Saved
 from memskill.search.language import negations, secrets
 from memskill.storage import inbox, quotes
@@ -74,7 +74,7 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
         new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
         new = new._replace(author=writer.actor.author if old.author or old.created else "")
     elif writer.actor.by == policy.AGENT:
-        new = new._replace(confidence=policy.weaker(old.confidence, verdict.confidence))
+        new = new._replace(confidence=weaker(old.confidence, verdict.confidence))
     return new, verdict
 
 

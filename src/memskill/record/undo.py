@@ -6,14 +6,15 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError
 from memskill.formats.memory_file import MemoryFile
+from memskill.merge.carrying import ClashError
 from memskill.record import policy
-from memskill.record.change import BASELINE, Writer
-from memskill.record.draft import ENTRY_KINDS
+from memskill.record.change import BASELINE, MEND, Writer
 from memskill.record.policy import AGENT, EXTERNAL
 from memskill.record.purge.purging import purged
 from memskill.record.purge.traces import MARK
-from memskill.record.replay import ClashError, replay
+from memskill.record.replay import replay
 from memskill.results import Change, Saved
+from memskill.search.language import secrets
 from memskill.storage.history import PURGE, SYNC, History
 
 NOTHING = "There is nothing to undo. `memskill log` shows the changes, hand edits included."
@@ -22,7 +23,7 @@ _SETTING_UP = ("init", BASELINE)
 
 def latest(changes: list[Change]) -> Change | None:
     """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
-    skipped, gone = (*_SETTING_UP, EXTERNAL, SYNC, PURGE, "undo", "read"), purged(changes)
+    skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged(changes)
     standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
     return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
 
@@ -36,7 +37,7 @@ def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
         versions = writer.history.versions(change)
         versions.pop(writer.shelf.layout.log, None)
         is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
-        if change.op == PURGE or (is_gone and not any(kinds.kind_of(path) in ENTRY_KINDS for path in versions)):
+        if change.op == PURGE or (is_gone and not any(kinds.kind_of(path) in kinds.ENTRY_KINDS for path in versions)):
             raise RefusedError(f"{change.id} cannot be undone: its entry was purged, and that is final.")
         later = changes[: changes.index(change)]
         try:
@@ -89,7 +90,7 @@ def _outside_entries(file: MemoryFile) -> list[str]:
 
 
 def _in_the_way(history: History, change: Change, later: list[Change], clash: ClashError) -> str:
-    subject = f'"{clash.entry.title}"' if clash.entry else clash.path
+    subject = f'"{secrets.masked(clash.entry).title}"' if clash.entry else clash.path
     standing = (other for other in later if not other.undone and other.undoes not in {each.id for each in later})
     other = next((other for other in standing if _causes(history, other, clash)), None)
     if other is None:
@@ -113,5 +114,7 @@ def _causes(history: History, change: Change, clash: ClashError) -> bool:
 
 
 def _version(versions: dict[str, tuple[bytes | None, bytes | None]], side: int, entry_id: str) -> Entry | None:
-    found = (MemoryFile(path, pair[side]) for path, pair in versions.items() if kinds.kind_of(path) in ENTRY_KINDS)
+    found = (
+        MemoryFile(path, pair[side]) for path, pair in versions.items() if kinds.kind_of(path) in kinds.ENTRY_KINDS
+    )
     return next((block.entry for file in found if (block := file.find(entry_id))), None)

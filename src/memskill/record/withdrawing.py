@@ -15,7 +15,7 @@ from memskill.formats.catalog import STARTERS, Catalog, Category
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import route
-from memskill.record.draft import ENTRY_KINDS, Draft
+from memskill.record.draft import Draft
 from memskill.results import Notice
 from memskill.search import categories
 from memskill.search.language import negations, secrets
@@ -199,7 +199,7 @@ def _present(draft: Draft) -> set[str]:
     found = [(path, title) for path, title in indexed if path not in written]
     found += [(path, "") for path in {*paths, *written} if written.get(path, b"") is not None]
     for path, data in written.items():
-        if kinds.kind_of(path) in ENTRY_KINDS and path != draft.shelf.layout.log:
+        if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != draft.shelf.layout.log:
             file = draft.files.get(path) or MemoryFile(path, data)
             found += [(path, secrets.mask(entry.title)) for entry in file.entries]
     return _GENERIC.union(*(_names(*pair) for pair in found))

@@ -15,7 +15,7 @@ from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import revise
 from memskill.record.change import Writer
-from memskill.record.draft import ENTRY_KINDS, Draft
+from memskill.record.draft import Draft
 from memskill.record.purge import elsewhere, wiping
 from memskill.record.purge.traces import Traces, may_hold
 from memskill.results import Change, Saved
@@ -40,7 +40,7 @@ def _on_disk(writer: Writer) -> Iterator[tuple[str, bytes]]:
 
 def _versions(found: Iterable[tuple[str, bytes]], names: Collection[str]) -> Iterator[Entry]:
     for path, data in found:
-        if kinds.kind_of(path) in (*ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, names):
+        if kinds.kind_of(path) in (*kinds.ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, names):
             file = MemoryFile(path, data)
             for block in file.blocks:
                 is_rival = "conflict_with" in "".join(block.lines) and block.entry.conflict_with in names
@@ -49,7 +49,7 @@ def _versions(found: Iterable[tuple[str, bytes]], names: Collection[str]) -> Ite
 
 
 def _in_history(history: History) -> Iterator[tuple[str, bytes]]:
-    return commits.versions(history.path, history.commits(), lambda path: kinds.kind_of(path) in ENTRY_KINDS)
+    return commits.versions(history.path, history.commits(), lambda path: kinds.kind_of(path) in kinds.ENTRY_KINDS)
 
 
 def texts_in(history: History, names: Collection[str]) -> set[str]:
@@ -61,7 +61,7 @@ def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], ot
     """`past` are the commits to look through, and `others` entries that stay besides the vault's."""
     history, place = writer.history, writer.place
     found = chain(
-        commits.versions(history.path, past, lambda path: kinds.kind_of(path) in ENTRY_KINDS),
+        commits.versions(history.path, past, lambda path: kinds.kind_of(path) in kinds.ENTRY_KINDS),
         *(_in_history(other) for other in elsewhere.checkouts(place)),
         _on_disk(writer),
         (
@@ -79,6 +79,7 @@ def purge(writer: Writer, entry_id: str) -> tuple[Saved, Traces, list[str]]:
     """Also return what it looked for, and the files that still have some of the words, in another entry or a name."""
     writer.require_history("a purge")
     with writer.changing() as draft:
+        writer.mend()
         past = writer.history.commits()
         current = writer.shelf.get(entry_id)
         traces = traces_of(writer, [current.id if current else entry_id], past)
@@ -105,7 +106,7 @@ def _cleared(writer: Writer, draft: Draft, traces: Traces) -> Draft:
     for path, data in _on_disk(writer):
         if (cleaned := traces.file(path, unchained.get(path, data))) == data:
             continue
-        if kinds.kind_of(path) in ENTRY_KINDS and path != writer.shelf.layout.log:
+        if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != writer.shelf.layout.log:
             draft.restore(path, cleaned)
         else:
             draft.put(path, cleaned)

@@ -12,13 +12,13 @@ from memskill.errors import RefusedError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.merge import mending, trees
+from memskill.merge.trees import Tree
 from memskill.record import unmasking
 from memskill.record.change import Writer
-from memskill.record.draft import ENTRY_KINDS, Draft
+from memskill.record.draft import Draft
 from memskill.record.purge import purging
 from memskill.record.sync import arriving
-from memskill.record.sync.merge import trees
-from memskill.record.sync.merge.trees import Tree
 from memskill.results import Notice, Synced
 from memskill.search.language import orders
 from memskill.storage import commits, files, folders, layout, places, released
@@ -39,19 +39,17 @@ def news(listed: Sequence[Commit], known: Sequence[Commit]) -> list[Commit]:
 def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], told: Layout) -> Synced:
     """Under the lock. `theirs` are the commits of `mirror`, and `told` is how that vault is laid out."""
     history = writer.history
+    writer.mend()
     ours = history.commits()
-    if not theirs and not _has_markers(writer):
-        return Synced()
     if not theirs:
-        # Markers are mended as by a merge with the start of history.
-        mirror, theirs = history.path, [next(each for each in reversed(ours) if not each.parents)]
+        return Synced()
     there = {commit.change.id for commit in theirs}
     base = next((commit for commit in ours if commit.change.id in there), None)
     if _was_wiped(
         writer, [each for each in takewhile(lambda c: c.change.op != SYNC, ours) if each.change.id not in there]
     ):
         base = None
-    elif base and base.change.id == theirs[0].change.id and not _has_markers(writer):
+    elif base and base.change.id == theirs[0].change.id:
         return Synced()
     notices = _take_layout(writer, draft, told)
     screen = arriving.Screen()
@@ -67,7 +65,7 @@ def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], to
     if due:
         traces = purging.traces_of(writer, due, commits.read(history.path, ours[0].name, tip), _entries(sides[2], told))
         sides = [_filtered(side, traces.file) for side in sides]
-    merged = trees.merge(*sides, log=told.log)
+    merged = mending.mend(trees.merge(*sides, log=told.log), told.log)
     changed = [path for path in sorted({*own, *merged}) if own.get(path) != merged.get(path)]
     for path in changed:
         if path not in own and draft.original(path) not in (None, merged[path]):
@@ -106,17 +104,6 @@ def _was_wiped(writer: Writer, unsent: Sequence[Commit]) -> bool:
     return any(not new for each in changed for _, new in each.values())
 
 
-def _marked(writer: Writer) -> set[str]:
-    """The files that may have conflict markers: those in which the index found some, and the lists."""
-    reported = {problem.path for problem in writer.shelf.problems() if "merge conflict" in problem.message}
-    return reported | {path for path in writer.shelf.read(lambda index: index.blobs()) if _is_list(path)}
-
-
-def _has_markers(writer: Writer) -> bool:
-    paths = filter(arriving.travels, _marked(writer))
-    return any(trees.has_markers(p, Draft(writer.shelf).original(p) or b"") for p in paths)
-
-
 def _is_list(path: str) -> bool:
     return kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX) or path in layout.LOGS
 
@@ -148,15 +135,10 @@ def _sides(writer: Writer, draft: Draft, base: Commit | None, tip: str, *, whole
     """
     history = writer.history
     was, ours, theirs = listed = [history.tree(base.name) if base else {}, history.tree(), history.tree(tip)]
-    always = _marked(writer)
     paths = [
         path
         for path in filter(arriving.travels, was | ours | theirs)
-        if whole
-        or path in always
-        or _is_list(path)
-        or path.endswith(kinds.JOURNAL_FILE)
-        or len({side.get(path) for side in listed}) > 1
+        if whole or _is_list(path) or path.endswith(kinds.JOURNAL_FILE) or len({side.get(path) for side in listed}) > 1
     ]
     found = {path: data for path in paths if path in ours and (data := draft.original(path)) is not None}
     own = {path: unmasking.masked(path, data) for path, data in found.items()}
@@ -173,7 +155,7 @@ def _filtered(tree: Tree, keep: Callable[[str, bytes], bytes | None]) -> Tree:
 
 
 def _entries(tree: Tree, told: Layout) -> list[Entry]:
-    holding = (path for path in tree if kinds.kind_of(path) in ENTRY_KINDS and path != told.log)
+    holding = (path for path in tree if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != told.log)
     return [entry for path in holding for entry in MemoryFile(path, tree[path]).entries]
 
 

@@ -13,7 +13,6 @@ from memskill.errors import NotFoundError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.record import unmasking
-from memskill.record.draft import ENTRY_KINDS
 from memskill.record.policy import EXTERNAL
 from memskill.results import Change
 from memskill.search.language import secrets
@@ -100,7 +99,7 @@ def diffs(reach: Reach, change_id: str) -> tuple[list[Diff], int]:
         if changes := history.changes(1, having={"id": change_id}):
             pairs = history.touched(changes).get(change_id, {})
             pairs.pop(layout.read(place.root).log, None)
-            paths = sorted(pairs, key=lambda path: kinds.kind_of(path) not in ENTRY_KINDS)[:_MOST_FILES]
+            paths = sorted(pairs, key=lambda path: kinds.kind_of(path) not in kinds.ENTRY_KINDS)[:_MOST_FILES]
             found = []
             for path, pair in history.contents({path: pairs[path] for path in paths}).items():
                 if lines := _lines(*(Document(path, unmasking.masked(path, data or b"")).lines for data in pair)):
@@ -122,7 +121,10 @@ def of_entry(reach: Reach, entry_id: str, vault: str = "") -> list[Version]:
     if not changes:
         return []
     moves = history.touched(change for change in changes if change.op == "move")
-    paths = {entry.path, *(path for pairs in moves.values() for path in pairs if kinds.kind_of(path) in ENTRY_KINDS)}
+    paths = {
+        entry.path,
+        *(path for pairs in moves.values() for path in pairs if kinds.kind_of(path) in kinds.ENTRY_KINDS),
+    }
     touched = dict(list(history.touched(changes, paths).items())[:_MOST_VERSIONS])
     contents = history.contents({(key, path): pair for key, pairs in touched.items() for path, pair in pairs.items()})
     read: dict[tuple[str, bytes | None], Entry | None] = {}
