@@ -8,7 +8,7 @@ from support import ask, at_terminal, git, holding, read, run, snapshot, titles,
 
 from memskill import Vault
 from memskill.formats import activity
-from memskill.record.sync.merge import trees
+from memskill.merge import trees
 
 TEXT = 'Chemotherapy with "Doctor Quokka" and "Nurse Wombat" (ward 4) is on Thursdays'
 WORDS = ("chemotherapy", "quokka", "wombat")

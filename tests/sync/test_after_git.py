@@ -250,7 +250,7 @@ def test_of_two_successors_one_waits_for_an_answer(story, way, answer, left):
     [waiting] = Workspace(vault._reach).proposals()
     assert (waiting.entry.text, waiting.base.text) == ("Retry with 4 attempts", "Retry with 5 attempts")
     assert [hit.entry.text for hit in vault.recall("retry attempts").hits] == ["Retry with 5 attempts"]
-    run("inbox", *answer, waiting.id, "--vault", vault.path, *["--quote", "yes"] * (answer[0] == "approve"))
+    run("inbox", *answer, waiting.id, "--vault", vault.path, "--quote", "yes")
     assert sorted(entry.text.split()[2] for entry in vault.entries() if entry.status == "active") == left
     assert vault.get(vault.get(old).superseded_by).status == "active"
     assert not Workspace(vault._reach).proposals()

@@ -70,10 +70,9 @@ def _is_idle(event: Event, place: places.Place) -> bool:
         return False
     if not event.files:
         return True
-    from memskill.record import unmerged
     from memskill.search.anchors import lookup
 
-    beside = [places.beside(place), place.unmerged if unmerged.has_copies(place) and unmerged.has_any(place) else None]
+    beside = [places.beside(place), place.unmerged if places.has_unmerged(place) else None]
     return all(lookup.finds_none(each, event.files) for each in (place, *beside) if each)
 
 

@@ -104,10 +104,10 @@ def purged(data: bytes) -> list[str]:
     return sorted({name for names in listed for name in names.decode().replace(",", " ").split()})
 
 
-def taken_from(data: bytes) -> dict[str, int]:
-    """How many entries the log says were forgotten or moved from each file."""
+def taken(data: bytes) -> dict[str, int]:
+    """How often the log says that each entry was forgotten or moved. A line that has no id names the entry's file."""
     found: dict[str, int] = {}
-    for name in re.findall(rb"\] (?:forget|move) \| [^\n]{0,80}?from ([^\n]{1,300}?\.md)\b", data):
-        path = name.decode(errors="replace")
-        found[path] = found.get(path, 0) + 1
+    for line in re.findall(r"\] (?:forget|move) \| (.{1,2000})", data.decode(errors="replace")):
+        if named := re.search(r"\(([\w-]+)\)\s*$", line) or re.match(r".{0,80}?from (.{1,300}?\.md)\b", line):
+            found[named[1]] = found.get(named[1], 0) + 1
     return found

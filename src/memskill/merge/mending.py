@@ -54,14 +54,17 @@ def _untangled(tree: Tree, log: str, past: Past) -> dict[str, bytes]:
     result = dict(tree)
     held = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
     holders = Counter(name for names in held.values() for name in names)
-    emptied = {each for path in activity.taken_from(tree.get(log, b"")) for each in (path, memory_index.beside(path))}
+    taken = activity.taken(tree.get(log, b""))
     for path, data in sorted(tree.items()):
 
         def is_elsewhere(name: str, own: Collection[str] = held.get(path, ())) -> bool:
             return holders[name] > (name in own)
 
         made = _merged(path, data, "", log, past, is_elsewhere)
-        if path in emptied and (base := _before_its_deletion(path, tree, log, past)):
+        names = {path, *held.get(path, ())}
+        if kinds.kind_of(path) == kinds.MEMORY_INDEX:
+            names = set(taken)
+        if not names.isdisjoint(taken) and (base := _before_its_deletion(path, names, tree, log, past)):
             made = trees.merge({path: base}, made, {}, log=log, is_elsewhere=is_elsewhere)
         if made == {path: data} or any(result.get(name, made[name]) != made[name] for name in made.keys() - {path}):
             continue
@@ -74,12 +77,13 @@ def _untangled(tree: Tree, log: str, past: Past) -> dict[str, bytes]:
     return result
 
 
-def _before_its_deletion(path: str, tree: Tree, log: str, past: Past) -> bytes:
+def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, past: Past) -> bytes:
     """Git keeps the whole of a file that one side changed, though the other took out all that was in it."""
-    name = path.removesuffix("MEMORY.md")
 
     def logged(data: bytes) -> Counter[tuple[str, str]]:
-        return Counter((op, message) for _, op, message in activity.read(log, data) if name in message)
+        about = ((op, message) for _, op, message in activity.read(log, data) if any(n in message for n in names))
+        # One side may have withdrawn a line's title.
+        return Counter((op, activity.blank(message)) for op, message in about)
 
     for commit, fork in past.deletions(path, tree[path]):
         before = logged(past.read(fork, log))

@@ -96,7 +96,7 @@ def merge_displaced(shelf: Shelf, history: History) -> list[Notice]:
 
 
 def _merged(shelf: Shelf, path: str, before: bytes | None, saved: bytes) -> Versions:
-    from memskill.record.sync.merge import trees
+    from memskill.merge import trees
 
     draft = Draft(shelf)
     sides = [{} if data is None else {path: data} for data in (before, draft.original(path), saved)]

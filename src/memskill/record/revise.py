@@ -132,7 +132,7 @@ def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str)
         else:
             draft.add(portable(new))
         draft.remove(old)
-        message = f'Moved from {old.path} to {new.path}: "{new.title}"'
+        message = f'Moved from {old.path} to {new.path}: "{new.title}" ({new.id})'
         return writer.commit(draft, "move", message, outcome="updated", entry=new)
 
 
@@ -155,7 +155,7 @@ def take_in(writer: Writer, entry: Entry, message: str, replaced: tuple[str, ...
         else:
             draft.brought += [entry.title, entry.body]
         new = remember.add(draft, route.route(draft, new, entry.category), [])
-        return writer.commit(draft, "move", f'{message}: "{new.title}"', outcome="updated", entry=new)
+        return writer.commit(draft, "move", f'{message}: "{new.title}" ({new.id})', outcome="updated", entry=new)
 
 
 def give_up(writer: Writer, entry_id: str, message: str) -> Saved:
@@ -164,7 +164,7 @@ def give_up(writer: Writer, entry_id: str, message: str) -> Saved:
         entry = draft.get(entry_id)
         draft.remove(entry)
         notices = unchain(draft, entry) if writer.place.kind == "project" else []
-        saved = writer.commit(draft, "move", f'{message}: "{entry.title}"', outcome="updated", entry=entry)
+        saved = writer.commit(draft, "move", f'{message}: "{entry.title}" ({entry.id})', outcome="updated", entry=entry)
         _drop_proposals(writer, entry)
         return saved._replace(warnings=(*saved.warnings, *notices))
 
@@ -193,7 +193,7 @@ def forget(writer: Writer, entry_id: str) -> Saved:
         entry = draft.get(entry_id)
         draft.remove(entry)
         notices = unchain(draft, entry)
-        message = f'Forgot from {entry.path}: "{entry.title}"'
+        message = f'Forgot from {entry.path}: "{entry.title}" ({entry.id})'
         saved = writer.commit(draft, "forget", message, outcome="forgotten", entry=entry)
         Declined(writer.place).add(FORGOTTEN, quotes.beside(entry))
         _drop_proposals(writer, entry)

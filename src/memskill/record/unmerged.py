@@ -41,11 +41,6 @@ def has_copies(place: Place) -> bool:
     return place.kind == "project" and os.path.isdir(place.state(COPIES))
 
 
-def has_any(place: Place) -> bool:
-    """Whether git had taken any away at the last look."""
-    return bool(_names(place.unmerged.root))
-
-
 def _name(entry: Entry) -> str:
     """It has the key of the text, so that a look need not open the copy of an entry that is there."""
     from memskill.search.indexing.indexer import text_key

@@ -125,6 +125,12 @@ def beside(place: Place) -> Place | None:
     return private(place.project, above=False) if place.kind == "project" else None
 
 
+def has_unmerged(place: Place) -> bool:
+    """Whether git had taken any saved entry away at the last look."""
+    folder = place.unmerged.root
+    return os.path.isdir(folder) and any(name.endswith(".md") for name in os.listdir(folder))
+
+
 def claim(place: Place) -> None:
     """Before a write: mark the project that a vault was found for, so that a move or a fresh clone finds it again."""
     if place.kind == "private" and place.project != place.root:

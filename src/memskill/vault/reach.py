@@ -127,7 +127,7 @@ class Reach:
         if not (self.has_both_sides and shelf.place == self.place and unmerged.has_copies(self.place)):
             return []
         unmerged.refresh(shelf)
-        if not unmerged.has_any(self.place):
+        if not places.has_unmerged(self.place):
             return []
         (taken := self.shelf(self.place.unmerged)).refresh(deadline)
         return [taken]

@@ -31,7 +31,7 @@ _LOGGED = "logged"
 
 
 def _state(index: Index) -> dict[str, Any]:
-    """`due` and `emptied` are files to look at, and `doc` the last entry that was. The rest tell what is mended."""
+    """`due` files and `emptied` entries wait for a look, and `doc` had the last. The rest tell what is mended."""
     state: dict[str, Any] = {"doc": 0, "read": [], "mended": [], "emptied": [], "name": ""}
     return state | (index.noted(MERGED) or {})
 
@@ -48,20 +48,22 @@ def changed(index: Index, paths: Iterable[str]) -> None:
 
 def logged(index: Index, log: bytes) -> None:
     """Note what the log says was removed. Git brings a file back if the other side changed it."""
-    before, taken = (index.noted(_LOGGED) or {}).get("taken", {}), activity.taken_from(log)
+    before, taken = (index.noted(_LOGGED) or {}).get("taken", {}), activity.taken(log)
     noted = {"purged": activity.purged(log), "taken": taken}
     index.db.execute("REPLACE INTO noted VALUES (?, ?)", (_LOGGED, json.dumps(noted)))
     state = _state(index)
     _note(index, state | {"emptied": [*state["emptied"], *(p for p in taken if taken[p] != before.get(p))]})
 
 
-def _removed(index: Index, emptied: Collection[str], since: int) -> set[str]:
+def _removed(index: Index, layout: Layout, emptied: Collection[str], since: int) -> set[str]:
     """The files that have something which the log calls purged, or may have only what it calls gone."""
     noted = index.noted(_LOGGED) or {}
     docs = [doc for name in noted.get("purged", []) for doc in index.docs(ID, name)]
-    held = {path: found for path in noted.get("taken", {}) if (found := index.docs_in(path))}
-    docs += [found[0] for path, found in held.items() if path in emptied or min(found) > since]
-    paths = {*map(index.path_of, docs), *(_listing(path) for path in emptied if kinds.kind_of(path) == kinds.NOTE)}
+    for name in noted.get("taken", {}):
+        held = index.docs_in(next(map(index.path_of, index.docs(ID, name)), name))
+        docs += held[:1] if held and (name in emptied or min(held) > since) else []
+    # The list of notes goes with its last note.
+    paths = {*map(index.path_of, docs), *([memory_index.beside(f"{layout.notes}/".lstrip("/"))] if emptied else [])}
     return paths if paths and repository.around(index.root) else set()
 
 
@@ -91,7 +93,7 @@ def settle(index: Index, layout: Layout, deadline: float, show: Callable[[Mappin
     if state["mended"]:
         due.update(state["read"])
         show(dict.fromkeys(state["mended"]) | _read(layout.root, state["mended"]))
-    removed = _removed(index, state["emptied"], since)
+    removed = _removed(index, layout, state["emptied"], since)
     tree: dict[str, bytes] = {}
     shown: dict[str, bytes | None] = {}
     versions: Versions = {}
