@@ -13,7 +13,7 @@ def test_an_approved_approach_is_recalled_in_the_next_conversation(client, sandb
     assert TEXT not in first.requests[0]
 
     # Standing instructions may use the same words, and they are in both requests.
-    satisfied = client.say("It is OK", reply=QUESTION, resume=True)
+    satisfied = client.say("It is OK", reply=f"{QUESTION} {TEXT}", resume=True)
     assert satisfied.requests[0].count("ask once") == first.requests[0].count("ask once") + 1
     assert sandbox.memskill("list")["entries"] == []
 
