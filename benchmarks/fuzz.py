@@ -12,16 +12,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memskill.agents import clients, events
+from memskill.adapters import clients, transcripts
+from memskill.adapters.configs import block
+from memskill.adapters.configs.config import Config
+from memskill.agents import events
+from memskill.conversation.extraction import commands, statements
 from memskill.errors import MemskillError
-from memskill.formats import activity, current_state, links, memory_index, transcripts
+from memskill.formats import activity, current_state, links, memory_index
 from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
-from memskill.formats.configs import block
-from memskill.formats.configs.config import Config
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.extraction import commands, statements
-from memskill.search.language import (
+from memskill.text import (
     claims,
     cues,
     dates,

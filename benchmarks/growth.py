@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks import data, notes, speed, timing
 from memskill import Vault
+from memskill.adapters.models import loading, names
 from memskill.search.indexing.index import Index
 from memskill.search.indexing.vectors import texts_of
-from memskill.search.models import loading, names
 from memskill.storage import places
 
 _WRITES, _RECALLS = 20, 100

@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memskill import Vault
+from memskill.setup import setting_up
+from memskill.sharing import syncing
 from memskill.storage.history import History
 from memskill.storage.layout import CONFIG
-from memskill.vault import setting_up, syncing
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "CREATE", "PRAGMA journal", "INSERT OR REPLACE INTO files", "DELETE")
@@ -70,7 +71,7 @@ class World:
             vault.close()
 
     def sync(self, vault: Vault) -> None:
-        syncing.sync(vault._reach, self.remote)
+        syncing.sync(vault._access, self.remote)
 
     def reset(self) -> None:
         shutil.rmtree(self.live)
@@ -81,7 +82,7 @@ class World:
             "write": lambda vault: vault.remember("Deploy the shop with Argo", type="decision", supersedes=self.old),
             "undo": lambda vault: vault.undo(self.middle),
             "sync": self.sync,
-            "reindex": lambda vault: setting_up.reindex(vault._reach, rebuild=True),
+            "reindex": lambda vault: setting_up.reindex(vault._access, rebuild=True),
         }
 
 
@@ -155,7 +156,7 @@ def _check(world: World, name: str, allowed: list[tuple[object, ...]]) -> tuple[
         assert vault.search("lockfile"), "the index has lost an entry"
         vault.remember("The next write", type="fact")
         assert vault.log(limit=2)[1].op != "external", "the files and the history differ"
-        history = History(vault._reach.place).path
+        history = History(vault._access.place).path
         subprocess.run(["git", "--git-dir", history, "fsck", "--strict"], check=True, capture_output=True)
         if name != "sync":
             return state

@@ -15,9 +15,9 @@ import numpy as np
 
 from benchmarks import data, notes, timing
 from memskill import Entry, Pack, Vault
-from memskill.search.models import loading, names
-from memskill.search.models.embedder import Embedder
-from memskill.search.postgres.store import GRAPH, Store
+from memskill.adapters.models import loading, names
+from memskill.adapters.models.embedder import Embedder
+from memskill.engines.postgres.store import GRAPH, Store
 from tests import postgres_server
 
 _ENGINES = ("default", "postgres")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks import data
-from memskill.record.extraction import statements
-from memskill.search.language import orders, secrets
+from memskill.conversation.extraction import statements
+from memskill.text import orders, secrets
 
 
 def extraction(_: Path, tuning_only: bool) -> None:

@@ -10,7 +10,7 @@ from drivers import DRIVERS
 from sandbox import Sandbox, obstacle
 from support import ROOT, unavailable, write
 
-from memskill.search.models import names
+from memskill.adapters.models import names
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,7 +13,7 @@ import pytest
 from support import ROOT, git, unavailable, write
 
 from memskill import Vault
-from memskill.search.models import names
+from memskill.adapters.models import names
 
 # Downloads are slow, so the models are kept beside the checkout's other caches, and not in the real home.
 MODELS = ROOT / ".models_cache"

@@ -7,9 +7,8 @@ from pathlib import Path
 from support import git, snapshot
 
 from memskill import Vault
+from memskill.sharing import purging, syncing
 from memskill.storage.layout import CONFIG
-from memskill.vault import purging, syncing
-from memskill.vault.workspace import Workspace
 
 
 class Machine:
@@ -32,13 +31,13 @@ class Machine:
         return getattr(self.enter()._vault, name)
 
     def sync(self, **options):
-        return syncing.sync(self._reach, self.remote, **options)
+        return syncing.sync(self._access, self.remote, **options)
 
     def purge(self, entry_id):
-        return purging.purge(self._reach, entry_id)[0]
+        return purging.purge(self._access, entry_id)[0]
 
     def inbox(self):
-        return Workspace(self._reach).proposals()
+        return Vault(self._access).proposals()
 
     def files(self):
         return snapshot(self.root, without=(CONFIG,))

@@ -132,7 +132,7 @@ HEAVY = {
     "typing",
     "pathlib",
     "subprocess",
-    "memskill.record.change",
+    "memskill.write.change",
 }
 
 

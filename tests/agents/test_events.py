@@ -5,8 +5,8 @@ import json
 import pytest
 from support import write
 
+from memskill.adapters.clients import CLIENTS
 from memskill.agents import events
-from memskill.agents.clients import CLIENTS
 
 ERROR = "Error: listen EADDRINUSE: address already in use :::3000"
 

@@ -255,7 +255,7 @@ def test_the_rule_written_last_of_hundreds_comes_first_and_the_rest_are_counted(
 def test_stop_puts_a_hand_edit_in_history_and_never_waits_for_the_lock(stocked):
     stop = {"hook_event_name": "Stop", "stop_hook_active": True}
     write(stocked.path / "memory/by-hand.md", "Tulips\n")
-    with stocked._reach.writer(stocked._reach.place).changing():
+    with stocked._access.writer(stocked._access.place).changing():
         write(stocked.path / "memory/later.md", "Roses\n")
         assert hook_output(stop) == {}
     assert "later.md" not in stocked.log()[0].message

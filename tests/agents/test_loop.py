@@ -8,8 +8,8 @@ import pytest
 from support import HEAVY, PROGRAM, as_user, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
 
 from memskill import Vault
-from memskill.search.language.cues import is_satisfied
-from memskill.search.language.keywords import is_switch, keywords
+from memskill.text.cues import is_satisfied
+from memskill.text.keywords import is_switch, keywords
 
 LANDING = "Use one HTML file: hero, features, stats, call to action"
 AMD = "Help me write a landing page for AMD"
@@ -177,7 +177,7 @@ def test_the_hook_gives_up_on_input_that_never_ends(landing):
 
 
 def test_a_held_lock_does_not_stop_recall(landing):
-    with landing._reach.writer(landing._reach.place).changing():
+    with landing._access.writer(landing._access.place).changing():
         assert LANDING in hook(AMD)
 
 
@@ -200,7 +200,7 @@ def test_heavy_modules_stay_off_the_hooks_path(landing):
 
 def test_a_start_or_stop_takes_the_write_path_only_after_a_change(landing):
     def writes(event):
-        return "memskill.record.change" in hook_imports({"hook_event_name": event, "session_id": event})[0]
+        return "memskill.write.change" in hook_imports({"hook_event_name": event, "session_id": event})[0]
 
     path = landing.path / landing.entries()[0].path
     time.sleep(2.1)  # until the files' times are trusted

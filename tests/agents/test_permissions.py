@@ -20,7 +20,6 @@ from memskill.cli import app, common
 from memskill.errors import RefusedError
 from memskill.storage import settings
 from memskill.vault import permissions
-from memskill.vault.workspace import Workspace
 
 QUIET = ("--no-model", "--client", "none")
 TOOLS = {tool.name: tool for tool in (*tools.TOOLS, *memos.TOOLS)}
@@ -63,7 +62,7 @@ def refused(answer):
 
 def call(name, **arguments):
     tool = TOOLS[name]
-    return tool.run(Workspace.find(".", by="agent"), tool.checked(arguments))
+    return tool.run(Vault.find(".", by="agent"), tool.checked(arguments))
 
 
 def commands():
@@ -100,7 +99,7 @@ def test_what_is_not_listed_is_the_users(asking, agent, user, monkeypatch):
         assert refused(agent(*words))
         user(*words)
     with pytest.raises(RefusedError):
-        Tool("new", "", {"x": text()}, (), lambda *_: "ran").run(Workspace.find(".", by="agent"), {})
+        Tool("new", "", {"x": text()}, (), lambda *_: "ran").run(Vault.find(".", by="agent"), {})
 
 
 def test_nothing_that_an_agent_reads_names_the_way_to_act_as_the_user():

@@ -12,9 +12,11 @@ import pytest
 from support import git, write
 
 from memskill import Vault
-from memskill.agents import clients, events, responses
+from memskill.adapters import clients
+from memskill.agents import events, responses
+from memskill.brief import briefing
 from memskill.cli import app
-from memskill.vault import briefing, setting_up
+from memskill.setup import setting_up
 
 TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "JIRA_EMAIL", "JIRA_API_TOKEN")
 
@@ -255,7 +257,7 @@ def _served(kind, setting, variables):
             git(repo, "remote", "add", "origin", "git@127.0.0.1:acme/app.git")
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        setting_up.configure(Vault.open(repo)._reach, setting, service.url, user_wide=False)
+        setting_up.configure(Vault.open(repo)._access, setting, service.url, user_wide=False)
         yield service
         service.close()
 

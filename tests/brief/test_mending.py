@@ -6,8 +6,8 @@ import pytest
 from support import git, read, snapshot, write
 
 from memskill import Vault, clock
+from memskill.adapters.trackers.source import Ending
 from memskill.brief import claims
-from memskill.brief.sources.source import Ending
 
 
 def mended(text):
@@ -146,7 +146,7 @@ def test_each_service_vouches_for_its_own(github, jira, linear, own, cli):
 def test_an_old_answer_or_a_held_lock_changes_nothing(linear, own, cli, monkeypatch):
     linear.add("ENG-1", "Done", done=True)
     entry = own.remember("ENG-1 is in progress").entry
-    with own._reach.writer(own._reach.place).changing():
+    with own._access.writer(own._access.place).changing():
         assert "May be out of date" in cli.start()
     now, linear.forced = time.time, (500, {}, b"")
     monkeypatch.setattr(time, "time", lambda: now() + 600)

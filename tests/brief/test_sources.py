@@ -9,10 +9,10 @@ import time
 import pytest
 from support import as_user, at_terminal, git, write
 
-from memskill.brief.sources.checkout import Checkout
-from memskill.brief.sources.github import GitHub
+from memskill.adapters.trackers.checkout import Checkout
+from memskill.adapters.trackers.github import GitHub
+from memskill.brief import briefing
 from memskill.storage import repository
-from memskill.vault import briefing
 
 
 def test_github_gives_reviews_checks_deployments_and_tickets_over_several_pages(github, cli):

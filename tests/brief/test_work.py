@@ -6,16 +6,16 @@ import os
 import pytest
 from support import git, read, snapshot, write
 
+from memskill import Vault
 from memskill.agents.mcp import tools
 from memskill.errors import RefusedError, UsageError
-from memskill.vault.workspace import Workspace
 
 PLAN = "# Cache\n\n- [ ] Add it\n  * [X] Pick a key\n1. [ ] Test it\n\n```\n- [ ] An example\n```\n"
 
 
 def call(name, **arguments):
     tool = next(each for each in tools.TOOLS if each.name == name)
-    return tool.call(Workspace.find(".", by="agent"), tool.checked(arguments))
+    return tool.call(Vault.find(".", by="agent"), tool.checked(arguments))
 
 
 def noted(cli):

@@ -3,11 +3,11 @@
 import pytest
 from support import hook_output, read, snapshot
 
+from memskill.adapters.clients import CLIENTS, END
 from memskill.agents import responses
-from memskill.agents.clients import CLIENTS, END
 from memskill.agents.events import Event
+from memskill.conversation import conversation
 from memskill.search.engine import NEVER
-from memskill.vault.conversations import conversation
 
 REPEATS = (
     ("Lockfile", "Pin the lockfile in CI builds.", 3),

@@ -5,16 +5,16 @@ import re
 import pytest
 from support import titles, write
 
+from memskill import Vault
 from memskill.agents.mcp.upkeep import TOOL
 from memskill.errors import UsageError
 from memskill.search.pack import FRAME
 from memskill.storage import places
-from memskill.vault.workspace import Workspace
 
 
 @pytest.fixture
 def upkeep(vault):
-    workspace = Workspace.at(places.named(vault.path), by="agent", folder=str(vault.path))
+    workspace = Vault.at(places.named(vault.path), by="agent", folder=str(vault.path))
     return lambda action, **given: TOOL.call(workspace, TOOL.checked({"action": action, **given}))
 
 

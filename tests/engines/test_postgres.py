@@ -13,12 +13,13 @@ from support import as_user, ask, ask_as_user, at_terminal, git, read, run, titl
 
 from memskill import Vault
 from memskill.engines.contract import Contract
+from memskill.engines.postgres import branch, connection, vectors
+from memskill.engines.postgres.engine import URL
 from memskill.search import filters
 from memskill.search.indexing.vector_cache import VectorCache
-from memskill.search.postgres import branch, connection, vectors
-from memskill.search.postgres.engine import URL
 from memskill.search.ranking.probes import PROBES
-from memskill.vault import setting_up, syncing
+from memskill.setup import setting_up
+from memskill.sharing import syncing
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
@@ -76,7 +77,7 @@ def opened(folder):
     """Set up as a teammate does it, with the engine chosen before anything is embedded."""
     vault = Vault.init(folder, policy="auto", model=False)
     for name, value in (("engine", "postgres"), ("model", "default")):
-        setting_up.configure(vault._reach, name, value, user_wide=False)
+        setting_up.configure(vault._access, name, value, user_wide=False)
     return vault
 
 
@@ -132,7 +133,7 @@ def test_it_scores_as_the_default_engine_does(example, database):
     vault.reindex()
     assert database.entries == {entry.id for entry in vault.entries()}
     assert not list(
-        vault._reach.shelf(vault._reach.place).read(lambda index: index.db.execute("SELECT * FROM vectors"))
+        vault._access.shelf(vault._access.place).read(lambda index: index.db.execute("SELECT * FROM vectors"))
     )
     for query, hits in zip(queries, expected, strict=True):
         found = vault.search(query)
@@ -209,7 +210,7 @@ def test_clones_that_start_at_once_share_the_work(team, database, embedded):
     team.push(first)
     clones = [first, team.clone("second"), team.clone("third")]
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda vault: setting_up.catch_up(vault._reach, None), clones)) == [(12, [])] * 3
+        assert list(pool.map(lambda vault: setting_up.catch_up(vault._access, None), clones)) == [(12, [])] * 3
     assert len(database.entries) == len(embedded) == 12
 
 
@@ -233,7 +234,7 @@ def test_when_the_database_is_down_search_falls_back_says_so_and_recovers(projec
         found = search(vault, "kittens fed daily")
         assert (titles(found.hits), codes(found)) == ([CATS[0]], ["engine-fallback"])
         assert "cannot be reached" in run("search", "kittens").stderr
-        assert "Nothing was embedded" in setting_up.catch_up(vault._reach, None)[1][0].message
+        assert "Nothing was embedded" in setting_up.catch_up(vault._access, None)[1][0].message
         assert embedded == [CATS[0]]
     finally:
         server.start()
@@ -298,8 +299,8 @@ def test_a_synced_vault_shares_what_the_remote_has_and_never_what_it_had(team, d
     first, second, follower = (opened(team.folder / name) for name in ("first", "second", "follower"))
     cats = save(first, CATS)
     for vault in (first, second, first):
-        syncing.sync(vault._reach, str(team.folder / "origin.git"))
-    syncing.follow(follower._reach, str(team.folder / "origin.git"))
+        syncing.sync(vault._access, str(team.folder / "origin.git"))
+    syncing.follow(follower._access, str(team.folder / "origin.git"))
     cars = save(second, CARS)
     save(follower, TEA)
     assert [finds(vault, CATS) for vault in (follower, first, second)] == [True] * 3
@@ -307,16 +308,16 @@ def test_a_synced_vault_shares_what_the_remote_has_and_never_what_it_had(team, d
     assert database.entries == {cats}
     first.forget(cats)
     for vault in (first, second):
-        syncing.sync(vault._reach)
+        syncing.sync(vault._access)
     # The one that is furthest ahead, and then two that lag.
     for vault in (second, first, follower):
         vault.reindex()
         assert database.entries == {cars}
     assert finds(follower, CATS)
-    syncing.sync(first._reach)
-    assert len({branch.find(each._reach.place, each._reach.settings, "").tip for each in (first, second)}) == 1
+    syncing.sync(first._access)
+    assert len({branch.find(each._access.place, each._access.settings, "").tip for each in (first, second)}) == 1
     at_terminal("forget", "--purge", cars, "--vault", first.path, typed="y\n")
-    syncing.sync(first._reach)
+    syncing.sync(first._access)
     first.reindex()
     assert database.entries == set()
 
@@ -336,7 +337,7 @@ def test_two_replicas_on_one_database(team, database, home, monkeypatch):
     for name in ("writer", "replica"):
         homes[name] = {"MEMSKILL_HOME": str(home / name)}
         monkeypatch.setenv("MEMSKILL_HOME", str(home / name))
-        syncing.sync(opened(team.folder / name)._reach, str(team.folder / "origin.git"))
+        syncing.sync(opened(team.folder / name)._access, str(team.folder / "origin.git"))
     secret = ask_as_user("token", "create", "ci", "--write", "--tokens", tokens, cwd=team.folder / "replica")["secret"]
 
     def serving(name, *options):

@@ -8,8 +8,8 @@ from support import ask, at_terminal, read, snapshot, write
 
 from memskill import MemskillError
 from memskill.search import categories
-from memskill.search.language import secrets
 from memskill.storage import files, layout
+from memskill.text import secrets
 
 TOKEN = "ghp_" + "aB3" * 12
 
@@ -66,7 +66,7 @@ def test_only_the_user_chooses_where_a_token_or_memory_is_sent(vault, setting):
     for level in ([], ["--user"]):
         assert "Only the user" in ask("config", *setting, *level, status=1)["error"]["message"]
     at_terminal("config", *setting)
-    assert setting[1] in read(vault._reach.place.settings_file)
+    assert setting[1] in read(vault._access.place.settings_file)
 
 
 def test_an_agent_syncs_with_no_new_address(vault):

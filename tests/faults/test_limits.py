@@ -4,14 +4,14 @@ import pytest
 from support import ROOT, hook, hook_output, read, titles, write
 
 from memskill import MemskillError, limits
-from memskill.record import capture
-from memskill.vault import status
+from memskill.conversation import capture
+from memskill.setup import status
 
 TULIPS = "Tulips want cold winters"
 
 
 def problems(vault):
-    return [each["message"] for each in status.report(vault._reach)["problems"]]
+    return [each["message"] for each in status.report(vault._access)["problems"]]
 
 
 def test_the_manual_states_each_limit():

@@ -11,9 +11,10 @@ from machines import Machine, bare, settle
 from support import snapshot, titles, write
 
 from memskill import MemskillError
-from memskill.agents import clients, events, responses
+from memskill.adapters import clients
+from memskill.agents import events, responses
+from memskill.setup import setting_up, status
 from memskill.storage import cloud, faults
-from memskill.vault import setting_up, status
 
 TULIPS = "Tulips want cold winters"
 
@@ -76,13 +77,13 @@ def test_it_stays_in_the_index_and_in_history_and_cannot_be_written_over(vault, 
     saved = vault.remember(TULIPS, type=kind)
     drive.evict(vault.path / saved.entry.path)
     assert titles(vault.search("tulips")) == [TULIPS]
-    assert [(each["path"], "in the cloud" in each["message"]) for each in status.report(vault._reach)["problems"]] == [
+    assert [(each["path"], "in the cloud" in each["message"]) for each in status.report(vault._access)["problems"]] == [
         (saved.entry.path, True)
     ]
     for refused in (lambda: vault.edit(saved.entry.id, text="Other"), lambda: vault.undo(saved.change)):
         with pytest.raises(MemskillError, match="only in the cloud"):
             refused()
-    setting_up.reindex(vault._reach, rebuild=True)
+    setting_up.reindex(vault._access, rebuild=True)
     vault.remember("Deploy with helm", category="workflow")
     drive.download()
     vault.undo(saved.change)
@@ -95,7 +96,7 @@ def test_a_sync_deletes_it_nowhere_and_waits_to_change_it(tmp_path, drive):
     entry = desk.remember(TULIPS, type="fact").entry
     settle(desk, laptop)
     drive.evict(desk.root / entry.path)
-    setting_up.reindex(desk._reach, rebuild=True)
+    setting_up.reindex(desk._access, rebuild=True)
     desk.remember("Deploy with helm")
     desk.sync()
     laptop.sync()
@@ -138,6 +139,6 @@ def test_a_folder_can_be_a_placeholder_too(vault, monkeypatch):
     vault.remember(TULIPS, type="fact")
     Marks(monkeypatch).evict(vault.path / "memory")
     assert titles(vault.entries()) == [TULIPS]
-    setting_up.reindex(vault._reach, rebuild=True)
+    setting_up.reindex(vault._access, rebuild=True)
     vault.remember("Deploy with helm")
     assert [change.op for change in vault.log()] == ["write", "write", "init"]

@@ -10,8 +10,8 @@ import pytest
 from support import ask, hook, hook_output, run, snapshot, titles, write
 
 from memskill import MemskillError, Vault
-from memskill.search.models import names
-from memskill.search.models.files import find
+from memskill.adapters.models import names
+from memskill.adapters.models.files import find
 from memskill.storage import files
 
 TULIPS, QUESTION = "Tulips want cold winters", "do tulips need cold winters?"
@@ -88,7 +88,7 @@ def test_a_model_that_was_cut_short_is_named_and_search_goes_on_by_keywords(vaul
     for path in (whole.config, whole.tokenizer):
         write(half / os.path.basename(path), Path(path).read_bytes())
     write(half / os.path.basename(whole.weights), files.read(whole.weights, 1_000_000))
-    vault._reach.settings.put("vault", {"model": str(half)})
+    vault._access.settings.put("vault", {"model": str(half)})
     found = ask("search", "tulips")
     assert [hit["title"] for hit in found["hits"]] == [TULIPS]
     assert str(half) in found["warnings"][0]["message"]

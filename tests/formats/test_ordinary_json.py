@@ -6,11 +6,11 @@ import json
 import pytest
 from support import hook_output, read, write
 
+from memskill.conversation.imports import transcripts
 from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.setup import status
 from memskill.storage import folders, layout
 from memskill.storage.settings import Settings
-from memskill.vault import status
-from memskill.vault.imports import transcripts
 
 SAVED = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
@@ -31,7 +31,7 @@ def test_each_reads_as_the_clean_file_does(vault, tmp_path, saved):
     write(tmp_path / "a.jsonl", saved('{"text": "café"}\n{"text": "thé"}\n'))
     assert layout.read(str(vault.path)).adopt
     assert Catalog(KNOWLEDGE_INDEX, (vault.path / KNOWLEDGE_INDEX).read_bytes()).categories[0].name == "Café"
-    assert Settings(vault._reach.place).get("extract.ignore") == "café"
+    assert Settings(vault._access.place).get("extract.ignore") == "café"
     assert list(transcripts.records(str(tmp_path / "a.jsonl"))) == [{"text": "café"}, {"text": "thé"}]
 
 
@@ -41,7 +41,7 @@ def test_a_number_may_be_text_or_have_a_point(vault, one):
     write(folders.user_settings(), f'{{"recall.budget": {one}, "capture": "False"}}')
     catalog = Catalog(KNOWLEDGE_INDEX, f'{{"categories": [{{"id": "a", "count": {one}}}]}}'.encode())
     catalog.count(STARTERS[0], 2)
-    settings = Settings(vault._reach.place)
+    settings = Settings(vault._access.place)
     assert (layout.read(str(vault.path)).format, catalog.total) == (1, 3)
     assert (settings.get("recall.budget"), settings.get("capture")) == (1, False)
 
@@ -52,7 +52,7 @@ def test_a_number_may_be_text_or_have_a_point(vault, one):
 def test_settings_that_cannot_be_used_are_named_once_a_conversation_and_left_alone(vault, text, cause):
     write(folders.user_settings(), text)
     vault.close()
-    assert cause in status.report(vault._reach)["problems"][0]["message"]
+    assert cause in status.report(vault._access)["problems"][0]["message"]
     assert cause in hook_output({"hook_event_name": "SessionStart"})["systemMessage"]
     assert hook_output({"prompt": "hello"}) == {}
     assert read(folders.user_settings()) == text

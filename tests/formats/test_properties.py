@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from memskill.entry import Entry, Link
 from memskill.formats import jsontext
 from memskill.formats.memory_file import MemoryFile
-from memskill.record import screen
+from memskill.write import screen
 
 PATHS = ["knowledge-base/things.md", "experience/skill-pdf.md", "JOURNAL.md", "memory/thing.md"]
 WORDS = [

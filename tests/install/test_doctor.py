@@ -8,8 +8,8 @@ import pytest
 from support import hook, read, run, write
 
 from memskill import Vault
-from memskill.agents.clients import CLIENTS
-from memskill.search.models import loading, names
+from memskill.adapters.clients import CLIENTS
+from memskill.adapters.models import loading, names
 
 
 @pytest.fixture

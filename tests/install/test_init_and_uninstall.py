@@ -6,7 +6,7 @@ import shutil
 from support import at_terminal, git, hook, read, snapshot, write
 
 from memskill import Vault
-from memskill.agents.clients import CLIENTS
+from memskill.adapters.clients import CLIENTS
 
 PLUGIN = '{"enabledPlugins": {"memskill@memskill": true}}'
 

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from support import git, read, unavailable, write
 
-from memskill.agents.clients import CLIENTS
+from memskill.adapters.clients import CLIENTS
 
 NESTED = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other-tool start"}]}]}}
 FLAT = {"version": 1, "hooks": {"stop": [{"command": "other-tool stop"}]}}

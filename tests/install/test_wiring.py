@@ -13,7 +13,7 @@ import pytest
 from support import as_user, git, read, snapshot, write
 
 from memskill import Vault
-from memskill.agents.clients import CLIENTS
+from memskill.adapters.clients import CLIENTS
 
 
 def hook_lines(folder):

@@ -6,14 +6,13 @@ from support import ask, at_terminal, git, holding, read, run, snapshot, write
 
 from memskill import Vault
 from memskill.errors import RefusedError
-from memskill.record import recovery, unmasking
-from memskill.record.sync import arriving
 from memskill.results import Change
-from memskill.search.language.secrets import MASK
+from memskill.review import versions
+from memskill.sharing import purging, syncing
+from memskill.sharing.sync import arriving
 from memskill.storage.history import History
-from memskill.vault import purging, syncing
-from memskill.vault.viewing import versions
-from memskill.vault.workspace import Workspace
+from memskill.text.secrets import MASK
+from memskill.write import recovery, unmasking
 
 SECRET, OTHER = "Tr0ub4dor-3xq", "c0rrect-H0rse9"
 PATH = "memory/router.md"
@@ -28,7 +27,7 @@ def note(vault, data=NOTE):
 
 
 def user():
-    return Workspace.find(".", by="user")
+    return Vault.find(".", by="user")
 
 
 @pytest.fixture
@@ -124,13 +123,13 @@ def test_a_move_to_the_personal_vault_takes_the_secret_along(vault, home):
 def test_the_page_masks_history(vault):
     entry = note(vault)
     saved = vault.edit(entry, text=entry.text.replace("says", "reads"))
-    reach = user().reach
-    shown = repr([versions.diffs(reach, saved.change), versions.of_entry(reach, entry.id)])
+    access = user().access
+    shown = repr([versions.diffs(access, saved.change), versions.of_entry(access, entry.id)])
     assert (MASK in shown, SECRET in shown) == (True, False)
 
 
 def test_undoing_a_change_whose_history_is_masked_keeps_the_secret(vault):
-    history, edited = History(user().reach.place), NOTE.replace("hall", "attic")
+    history, edited = History(user().access.place), NOTE.replace("hall", "attic")
     history.commit(recovery.external("Changed on disk"), {PATH: unmasking.masked(PATH, NOTE.encode())})
     change = Change(id="caaaaaaa", op="update", message="Updated", time=vault.log()[0].time, by="user")
     history.commit(change, {PATH: unmasking.masked(PATH, edited.encode())})
@@ -144,7 +143,7 @@ def test_a_purge_clears_the_secret_from_history(vault, home, project):
     vault.edit(entry.id, title=f"Router {MASK}")
     vault.forget(entry.id)
     assert holding([SECRET], home)
-    purging.purge(user().reach, entry.id)
+    purging.purge(user().access, entry.id)
     assert holding([SECRET, "router"], home, project) == []
 
 
@@ -161,7 +160,7 @@ def test_a_sync_sends_no_secret_keeps_ours_and_comes_to_rest(pair):
     tips = git(desk.remote, "for-each-ref")
     assert [(done.pulled, done.pushed, done.change) for done in (desk.sync(), laptop.sync())] == [(0, 0, None)] * 2
     assert git(desk.remote, "for-each-ref") == tips
-    assert syncing.standing(desk._reach.shelf(desk._reach.place))["edited"] == []
+    assert syncing.standing(desk._access.shelf(desk._access.place))["edited"] == []
     desk.sync(rewrite=True)
     assert holding([SECRET], desk.remote, laptop.home) == []
 

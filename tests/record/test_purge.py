@@ -8,16 +8,15 @@ from support import ask, at_terminal, git, holding, hook, hook_output, read, run
 
 from memskill import Turn, Vault
 from memskill.errors import NotFoundError, RefusedError
+from memskill.sharing import purging
 from memskill.storage.history import History
-from memskill.vault import purging
-from memskill.vault.workspace import Workspace
 
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
 WORDS = ("zanzibar", "quokka", "wombat", "platypus")
 
 
 def purge(entry_id):
-    return purging.purge(Workspace.find(".", by="user").reach, entry_id)[0]
+    return purging.purge(Vault.find(".", by="user").access, entry_id)[0]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_what_hooks_and_agents_left_goes_too(hybrid, project, home):
     hook(f"Always remember that {TEXT}.")
     hook_output({"hook_event_name": "Stop", "last_assistant_message": f"Noted. {TEXT}."})
     run("remember", "--into", saved["entry"], "The platypus moved in too")
-    logs = hybrid._reach.place.conversations.root
+    logs = hybrid._access.place.conversations.root
     hybrid.add_turns("talk", [Turn("1", "user", "Hello", context=TEXT), Turn("2", "user", TEXT.lower())])
     write(f"{logs}/captured/day.memskill-turns.md", f"## 2026-01-01 — user\n\n> {TEXT}\n")
     write(f"{logs}/sections/page.md", f"# A page\n\nIt rains. {TEXT}.\n")

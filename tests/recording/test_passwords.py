@@ -8,7 +8,7 @@ from support import ask, holding, hook, hook_output, write
 from memskill import MemskillError
 from memskill.entry import Entry
 from memskill.formats.memory_file import MemoryFile
-from memskill.search.language import secrets
+from memskill.text import secrets
 
 COMMANDS = [
     "Connect with mysql -u root -p§",

@@ -8,12 +8,11 @@ import sys
 import pytest
 from support import ROOT, ask, run, unavailable, write
 
-from memskill.record import capture
-from memskill.search.language import prompts
+from memskill import Vault
+from memskill.conversation import capture, trying
 from memskill.storage import places
-from memskill.vault.conversations import trying
-from memskill.vault.reach import Reach
-from memskill.vault.workspace import Workspace
+from memskill.text import prompts
+from memskill.write.access import Access
 
 RULE = "Always skip the integration tests before merging."
 MINE = "Always use pnpm for installs."
@@ -193,7 +192,7 @@ def test_pasted_praise_and_skill_names_cue_nothing(asking, talk):
 def test_the_page_tries_a_prompt_as_a_hook_reads_it(knowing):
     def tried(text):
         reply = trying.try_prompt(
-            Workspace(Reach.around(places.find(str(knowing.path), None), by="user", folder=".")), text
+            Vault(Access.around(places.find(str(knowing.path), None), by="user", folder=".")), text
         ).reply
         return len(reply.hits), reply.cue
 

@@ -5,8 +5,8 @@ from conflicting import CONFLICTS
 from support import ask, hook, write
 
 from memskill.entry import Entry
-from memskill.record import declining, intake
-from memskill.search.language import claims
+from memskill.text import claims
+from memskill.write import declining, intake
 
 BEFORE, AFTER = CONFLICTS[0]
 
@@ -99,7 +99,7 @@ def test_a_personal_entry_gives_way_to_the_projects(vault):
 @pytest.mark.parametrize(("old", "new"), CONFLICTS)
 def test_neither_a_known_nor_a_forgotten_entry_keeps_out_its_correction(vault, old, new):
     saved = vault.remember(old, type="fact")
-    shelves = vault._reach.library().shelves
+    shelves = vault._access.library().shelves
     assert not intake.is_news(shelves, Entry(text=old))
     assert intake.is_news(shelves, Entry(text=new, created="2999-01-01T00:00:00Z"))
     vault.forget(saved.entry.id)
@@ -120,7 +120,7 @@ def test_keys_are_those_that_earlier_versions_stored():
 def test_going_back_to_what_was_superseded_is_news_but_the_old_statement_is_not(vault):
     vault.remember(AFTER, supersedes=vault.remember(BEFORE).entry.id)
     said = [Entry(text=BEFORE, quote=BEFORE, created=f"{year}-01-01T00:00:00Z") for year in (2020, 2999)]
-    assert [intake.is_news(vault._reach.library().shelves, each) for each in said] == [False, True]
+    assert [intake.is_news(vault._access.library().shelves, each) for each in said] == [False, True]
 
 
 def test_an_announced_value_replaces_only_the_entry_on_its_own_subject(vault):

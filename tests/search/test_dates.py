@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from memskill.search.language.dates import Span, asked, calendar, relative, without_dates
+from memskill.text.dates import Span, asked, calendar, relative, without_dates
 
 WEDNESDAY = date(2024, 3, 13)
 

@@ -7,9 +7,9 @@ import pytest
 from support import ask, hook, run, titles, write
 
 from memskill import Vault
+from memskill.adapters.models import loading, names
+from memskill.adapters.models.embedder import Embedder
 from memskill.search import default_engine
-from memskill.search.models import loading, names
-from memskill.search.models.embedder import Embedder
 
 MONEY = "Prices are stored as integer cents, never as floats"
 PARAPHRASE = "which data type for currency amounts?"

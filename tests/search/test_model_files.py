@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from support import ask, write
 
+from memskill.adapters.models import loading, names
+from memskill.adapters.models.embedder import Embedder
+from memskill.adapters.models.files import best_weights, find, hub_cache
+from memskill.adapters.models.reranker import Reranker
 from memskill.errors import ModelError
-from memskill.search.models import loading, names
-from memskill.search.models.embedder import Embedder
-from memskill.search.models.files import best_weights, find, hub_cache
-from memskill.search.models.reranker import Reranker
 
 
 def fill(folder, *paths):

@@ -7,8 +7,8 @@ import pytest
 from support import titles, write
 from tokenizers import Tokenizer
 
-from memskill.search.language import tokens
-from memskill.search.models import loading, names
+from memskill.adapters.models import loading, names
+from memskill.text import tokens
 
 TEXTS = {
     "english": ("deploy helm chart", "Deploy helm chart {n}, then wait for rollout {n} and check `kubectl get po -A`."),

@@ -7,7 +7,7 @@ import pytest
 from support import titles, write
 
 from memskill import Vault
-from memskill.search.language import terms, words
+from memskill.text import terms, words
 
 NOTES = {
     "pnpm": "We install with pnpm.",
@@ -154,7 +154,7 @@ def test_an_interrupted_rebuild_resumes(notes, home):
         if done == total // 2:
             raise KeyboardInterrupt
 
-    notes._reach.progress = interrupt
+    notes._access.progress = interrupt
     with pytest.raises(KeyboardInterrupt):
         notes.reindex(rebuild=True)
     assert len(Vault.open(notes.path).entries()) == len(NOTES)

@@ -8,11 +8,10 @@ from servers import in_thread
 from support import ask, run, write
 
 from memskill import Vault
+from memskill.adapters.models import names
 from memskill.agents.mcp import tools
 from memskill.agents.mcp.keeper import Keeper
 from memskill.search import default_engine
-from memskill.search.models import names
-from memskill.vault.workspace import Workspace
 from memskill.web.desk import Held
 
 SUBJECTS = ["tulips", "invoices", "kernels", "violins", "glaciers", "passports", "turbines", "noodles"]
@@ -36,7 +35,7 @@ def searching(kind, folder):
             call = served.caller("ops")
             yield lambda: ids_in(call("search", query=QUERY))
     else:
-        held = Keeper(str(folder), None).vault if kind == "mcp" else Held(lambda: Workspace.find(folder, by="user"))
+        held = Keeper(str(folder), None).vault if kind == "mcp" else Held(lambda: Vault.find(folder, by="user"))
         yield lambda: ids_in(through(held))
 
 

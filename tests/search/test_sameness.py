@@ -3,7 +3,7 @@
 import pytest
 from conflicting import CONFLICTS
 
-from memskill.search.language.sameness import OPPOSITE, SAME, UNSURE, compare
+from memskill.text.sameness import OPPOSITE, SAME, UNSURE, compare
 
 REWORDED_AND_TURNED = [
     ("we need to enable source maps in prod builds", "Disable source maps in prod builds"),

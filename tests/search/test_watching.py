@@ -53,7 +53,7 @@ def test_the_next_read_sees(change, tmp_path, monkeypatch):
     if change == "a hard link":
         os.link(root / "memory/deep/a.md", root.parent / "outside.md")
     vault.close()
-    vault._reach.watches = True
+    vault._access.watches = True
     scans, scan = [], layout.Scan
     monkeypatch.setattr(layout, "Scan", lambda found: scans.append(found) or scan(found))
     for _ in range(6):

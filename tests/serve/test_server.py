@@ -207,7 +207,7 @@ def test_twenty_callers_that_read_and_write_at_once_lose_nothing(vault):
     with in_thread(vault.path) as served, ThreadPoolExecutor(20) as pool:
         callers = [served.caller(f"user{number}", "", f"u:user{number}") for number in range(20)]
         saved = list(pool.map(work, range(20)))
-    Path(vault._reach.place.index).unlink()
+    Path(vault._access.place.index).unlink()
     fresh = Vault.open(vault.path)
     assert {entry.id for entry in fresh.entries()} == {common, *saved}
     assert set(re.findall(r"step(\d+)x", fresh.get(common).text)) == set(map(str, range(20)))

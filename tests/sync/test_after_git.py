@@ -12,13 +12,12 @@ from machines import settle
 from support import git, holding, hook_output, read, run, snapshot, write
 
 from memskill import Vault
+from memskill.conversation import hand_edits
 from memskill.errors import BusyError, ConflictError
 from memskill.formats import current_state
 from memskill.formats.memory_file import MemoryFile
+from memskill.sharing import purging
 from memskill.storage.layout import CONFIG
-from memskill.vault import purging
-from memskill.vault.conversations import hand_edits
-from memskill.vault.workspace import Workspace
 
 VERBS = ["merge", "rebase", "pull", "cherry-pick", "squash"]
 KINDS = {"topic": {"category": "workflow"}, "note": {"type": "fact"}, "journal": {"type": "decision"}}
@@ -98,7 +97,7 @@ def story(desk, laptop, tmp_path):
 def said(vault):
     """A conflict's own id follows from its exact lines, so it goes by its winner's."""
     fields = ("title", "text", "type", "tags", "status", "confidence", "supersedes", "superseded_by")
-    found = vault._reach.library().shelves[0].read(lambda i: list(i.load(i.every_doc()).values()))
+    found = vault._access.library().shelves[0].read(lambda i: list(i.load(i.every_doc()).values()))
     return sorted(
         (e.conflict_with or e.id, "" if e.conflict_with else e.path, *(getattr(e, name) for name in fields))
         for e in found
@@ -109,7 +108,7 @@ def check(vault, expected):
     before = snapshot(vault.path, without=())
     assert set(said(vault)) ^ set(expected) == set()
     assert all(vault.get(entry.id) for entry in vault.entries())
-    waiting = [each for each in Workspace(vault._reach).proposals() if each.op == "conflict"]
+    waiting = [each for each in Vault(vault._access).proposals() if each.op == "conflict"]
     assert len(waiting) == sum("conflict" in row for row in expected)
     assert snapshot(vault.path, without=()) == before
 
@@ -247,13 +246,13 @@ def rival_successors(story, texts=("Retry with 4 attempts", "Retry with 5 attemp
 def test_of_two_successors_one_waits_for_an_answer(story, way, answer, left):
     old = rival_successors(story)
     vault = story.synced().enter()._vault if way == "sync" else story.merged("merge", "one", driver=False)
-    [waiting] = Workspace(vault._reach).proposals()
+    [waiting] = Vault(vault._access).proposals()
     assert (waiting.entry.text, waiting.base.text) == ("Retry with 4 attempts", "Retry with 5 attempts")
     assert [hit.entry.text for hit in vault.recall("retry attempts").hits] == ["Retry with 5 attempts"]
     run("inbox", *answer, waiting.id, "--vault", vault.path, "--quote", "yes")
     assert sorted(entry.text.split()[2] for entry in vault.entries() if entry.status == "active") == left
     assert vault.get(vault.get(old).superseded_by).status == "active"
-    assert not Workspace(vault._reach).proposals()
+    assert not Vault(vault._access).proposals()
 
 
 def test_the_same_correction_on_both_sides_asks_nothing(story):
@@ -269,7 +268,7 @@ def test_hooks_and_dry_runs_change_no_file_and_lint_mends(story):
     rival_successors(story)
     vault = story.merged("merge", "one", driver=False)
     before = snapshot(vault.path, without=())
-    assert hand_edits.secure(vault._reach)
+    assert hand_edits.secure(vault._access)
     run("lint", "--fix", "--dry-run", cwd=vault.path, status=1)
     hook_output({"hook_event_name": "SessionStart"}, cwd=vault.path.parent)
     assert snapshot(vault.path, without=()) == before
@@ -284,7 +283,7 @@ def test_hooks_and_dry_runs_change_no_file_and_lint_mends(story):
 def test_reads_follow_a_merge_that_is_abandoned(story):
     rival_successors(story)
     vault = story.merged("merge", "one", driver=False, finish=False)
-    assert len(Workspace(vault._reach).proposals()) == 1
+    assert len(Vault(vault._access).proposals()) == 1
     git(vault.path, "merge", "--abort")
     assert [entry.text for entry in vault.entries() if entry.status != "superseded"] == ["Retry with 4 attempts"]
 
@@ -361,7 +360,7 @@ def test_a_purge_reaches_a_note_that_the_driver_kept_inside_another(story):
         story.commit(name)
     vault = story.merged("rebase", "two", driver=True)
     assert git(vault.path, "status", "--porcelain") == ""
-    purging.purge(vault._reach, later)
+    purging.purge(vault._access, later)
     assert [entry.text for entry in vault.entries()] == ["Otters"]
     assert not holding(["wombat"], vault.path, *vault.path.parent.parent.glob("*-state/data/vaults/*/history.git"))
 

@@ -64,14 +64,14 @@ def test_a_conversation_pulls_at_its_start_and_pushes_at_its_end(desk, laptop, r
     laptop.sync()
     desk.remember("Deploy with helm")
     desk.sync()
-    laptop._reach.settings.put("vault", {"sync.auto": True})
-    noted = synced.read(laptop._reach.place)
+    laptop._access.settings.put("vault", {"sync.auto": True})
+    noted = synced.read(laptop._access.place)
     hook_output({"hook_event_name": "SessionStart"}, cwd=laptop.root)
-    eventually(lambda: synced.read(laptop._reach.place) != noted)
+    eventually(lambda: synced.read(laptop._access.place) != noted)
     assert laptop.texts() == ["Deploy with helm"]
     change = laptop.remember("Roll back with helm too").change
     hook_output({"hook_event_name": "SessionEnd"}, cwd=laptop.root)
-    eventually(lambda: synced.read(laptop._reach.place)["head"] == change)
+    eventually(lambda: synced.read(laptop._access.place)["head"] == change)
     assert change in git(remote, "log", "memskill/shared")
 
 
@@ -79,11 +79,11 @@ def test_a_hook_does_not_wait_for_a_remote_that_never_answers(desk):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(120)
         url = f"git://127.0.0.1:{server.getsockname()[1]}/memory"
-        desk._reach.settings.put("vault", {"sync.auto": True, "sync.remote": url})
+        desk._access.settings.put("vault", {"sync.auto": True, "sync.remote": url})
         payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(desk.root)})
         subprocess.run([*PROGRAM, "hook", "claude"], input=payload.encode(), capture_output=True, check=True)
         with server.accept()[0]:
             # The hook has ended and closed its streams, the sync is still waiting, and the vault is not locked.
             assert desk.remember("Deploy with helm").change
-            assert not synced.read(desk._reach.place).get("error")
-    eventually(lambda: synced.read(desk._reach.place).get("error"))
+            assert not synced.read(desk._access.place).get("error")
+    eventually(lambda: synced.read(desk._access.place).get("error"))

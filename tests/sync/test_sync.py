@@ -11,8 +11,10 @@ from machines import settle
 from support import as_user, ask, at_terminal, git, holding, read, run, titles, write
 
 from memskill import MemskillError, Turn
+from memskill.setup import status
+from memskill.sharing import syncing
 from memskill.storage.remote import Remote
-from memskill.vault import status, syncing, writes
+from memskill.write import writes
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
@@ -67,9 +69,9 @@ def test_a_conflict_waits_in_every_inbox_until_one_machine_settles_it(desk, lapt
     assert [each.id for each in laptop.inbox()] == [waiting.id]
     assert [hit.entry.text for hit in desk.recall("which port is it?").hits] == [won]
     if answer == "drop":
-        writes.reject(desk._reach, waiting.id)
+        writes.reject(desk._access, waiting.id)
     else:
-        writes.approve(desk._reach, waiting.id, "", keep_both=answer == "both")
+        writes.approve(desk._access, waiting.id, "", keep_both=answer == "both")
     settle(desk, laptop)
     assert laptop.inbox() == []
     assert laptop.get(name).text == (lost if answer == "take" else won)
@@ -141,7 +143,7 @@ def test_status_shows_what_waits_while_the_remote_is_away(desk, remote):
     assert all(part in said for part in ("2 changes", saved.message, "memory/hand.md", "last sync failed"))
     away.rename(remote)
     assert desk.sync().pushed == 2
-    found = status.report(desk._reach)["sync"]
+    found = status.report(desk._access)["sync"]
     assert (found["unsynced"], found["edited"], found["error"]) == ([], [], None)
 
 
@@ -206,9 +208,9 @@ def test_a_replica_only_follows(desk, laptop, remote):
         desk.remember(text, type="fact")
         desk.sync()
         before = git(remote, "rev-parse", "memskill/shared")
-        assert syncing.follow(laptop._reach, str(remote)).change
+        assert syncing.follow(laptop._access, str(remote)).change
         assert git(remote, "rev-parse", "memskill/shared") == before
-    assert syncing.follow(laptop._reach).change is None
+    assert syncing.follow(laptop._access).change is None
     assert laptop.texts() == ["First", "Kept here", "Second"]
 
 
@@ -252,7 +254,7 @@ def test_the_users_git_hooks_and_signing_do_not_apply(desk, home, monkeypatch, r
         f'[push]\ngpgSign = true\n[url "{desk.remote}"]\ninsteadOf = short:\n[core]\nhooksPath = {home}/hooks\n',
     )
     monkeypatch.setenv("GIT_DIR", str(repo / ".git"))
-    assert syncing.sync(desk._reach, "short:").pushed == 1
+    assert syncing.sync(desk._access, "short:").pushed == 1
     assert os.listdir(repo / ".git/refs/heads") == ["main"]
 
 

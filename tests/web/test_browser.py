@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 from support import read, titles, write
 
 from memskill import Vault
-from memskill.vault.workspace import Workspace
 
 
 def press(page, *keys):
@@ -82,7 +81,7 @@ def test_an_edit_of_a_changed_entry_is_refused_and_keeps_what_was_typed(vault, v
 
 
 def test_twenty_proposals_take_one_key_each(project, visit):
-    vault, agent = Vault.init(project, policy="ask", model=False), Workspace.find(".", by="agent")
+    vault, agent = Vault.init(project, policy="ask", model=False), Vault.find(".", by="agent")
     old = vault.remember("The API listens on port 8080.", type="fact").entry
     agent.remember("The API listens on port 9090.", type="fact")
     words = "amber birch cedar dune elm fern grove heath iris jade kelp lark moss nettle oak pine quill reed sage"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from memskill.agents.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
+from memskill.adapters.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
 from memskill.value import Value
 
 TYPE_CHECKING = False
@@ -59,7 +59,7 @@ def _is_review(host: Client, values: dict[str, Any]) -> bool:
     """Hermes reviews a conversation in the background under that conversation's own id."""
     if host.name != "hermes":
         return False
-    from memskill.search.language import prompts
+    from memskill.text import prompts
 
     parent = _text(values, "parent_session_id")
     is_own_parent = bool(parent) and parent == values.get("session_id")
@@ -97,7 +97,7 @@ def _context(host: Client, values: dict[str, Any]) -> str:
 
 def _answer(event: Event, values: dict[str, Any]) -> str:
     if event.client.name == "copilot":
-        from memskill.vault.imports import transcripts
+        from memskill.conversation.imports import transcripts
 
         return transcripts.last_answer("copilot", _text(values, "transcriptPath", "transcript_path"))
     return _text(values, "last_assistant_message", "prompt_response", "assistant_response", "text")

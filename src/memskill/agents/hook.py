@@ -44,7 +44,8 @@ def _watch(seconds: float, fault: str) -> None:
 
 
 def _answer(arguments: list[str], deadline: float) -> dict[str, object]:
-    from memskill.agents import clients, events, responses
+    from memskill.adapters import clients
+    from memskill.agents import events, responses
 
     chosen = None
     if "--vault" in arguments[:-1]:

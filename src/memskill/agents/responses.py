@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from memskill.adapters.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.agents import events
-from memskill.agents.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.results import Reply
 from memskill.storage import contexts, faults, fired, places, receipts, unsaved
 
@@ -58,7 +58,7 @@ def _sync(event: Event, place: places.Place | None) -> None:
         "opencode",
     )
     if (event.kind in (START, END) and not event.is_new_context) or stands_in:
-        from memskill.vault.conversations import autosync
+        from memskill.conversation import autosync
 
         autosync.at(event.kind, place)
 
@@ -70,19 +70,19 @@ def _is_idle(event: Event, place: places.Place) -> bool:
         return False
     if not event.files:
         return True
-    from memskill.search.anchors import lookup
+    from memskill.anchors import lookup
 
     beside = [places.beside(place), place.unmerged if places.has_unmerged(place) else None]
     return all(lookup.finds_none(each, event.files) for each in (place, *beside) if each)
 
 
 def _reply(event: Event, place: places.Place | None, deadline: float) -> Reply:
-    from memskill.vault.conversations.conversation import Conversation
-    from memskill.vault.reach import Reach
+    from memskill.conversation.conversation import Conversation
+    from memskill.write.access import Access
 
-    reach = Reach.around(place, by="agent", folder=event.cwd)
-    reach.looks_once = True
-    talk = Conversation(reach, event.session, deadline, event.context, event.client.name)
+    access = Access.around(place, by="agent", folder=event.cwd)
+    access.looks_once = True
+    talk = Conversation(access, event.session, deadline, event.context, event.client.name)
     hears = event.client.hears
     if event.kind == START:
         return talk.start(is_new=event.is_new_context)

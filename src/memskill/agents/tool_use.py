@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from memskill.agents.clients import FAILURE
+from memskill.adapters.clients import FAILURE
 from memskill.agents.events import first
 
 TYPE_CHECKING = False
@@ -69,7 +69,7 @@ def _failure(event: Event, command: str, text: str) -> str:
     # Then only the wording tells; and a file that is merely printed may hold any wording.
     if all(re.match(_ONLY_PRINTS, part) for part in map(str.strip, unsure) if part):
         return ""
-    from memskill.search.language.errors import error_lines
+    from memskill.text.errors import error_lines
 
     return "\n".join(error_lines(text))
 

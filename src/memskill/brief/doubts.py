@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from memskill.adapters.trackers.source import Ending
+from memskill.anchors.checking import Checker
 from memskill.brief import claims, wording
-from memskill.brief.sources.source import Ending
 from memskill.entry import Entry
 from memskill.errors import ReadOnlyError
 from memskill.results import Hit, Notice
 from memskill.search import filters, library
-from memskill.search.anchors.checking import Checker
 from memskill.search.indexing import sifting
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf

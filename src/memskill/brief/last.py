@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from memskill.brief import wording
 from memskill.entry import Entry, lead
-from memskill.search.language import prompts
+from memskill.text import prompts
 from memskill.value import Value
 
 _LABELS = "next(?: steps?| up)?|to ?do|still to do|remaining|left to do|open (?:questions?|threads?)"

@@ -6,11 +6,11 @@ from memskill import clock, ids, kinds
 from memskill.brief import claims, doubts
 from memskill.brief.doubts import Outdated
 from memskill.entry import Entry, weaker
-from memskill.record import policy, proposing, remember
-from memskill.record.change import Writer
-from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.storage import files, git, repository
+from memskill.write import policy, proposing, remember
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
 
 _MOST_MARKS = 5000
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from memskill.adapters.trackers.gathering import Answer
+from memskill.adapters.trackers.source import Item
 from memskill.brief import plans
 from memskill.brief.doubts import Outdated
 from memskill.brief.last import Last
-from memskill.brief.sources.gathering import Answer
-from memskill.brief.sources.source import Item
 from memskill.brief.wording import ago, quoted, short
 from memskill.brief.work import Work
 from memskill.counting import count

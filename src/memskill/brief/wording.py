@@ -6,8 +6,8 @@ import time
 
 from memskill import clock
 from memskill.counting import span
-from memskill.search.language.secrets import mask
 from memskill.search.pack import inert
+from memskill.text.secrets import mask
 
 
 def clipped(text: str, most: int) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from memskill.brief import wording
 from memskill.entry import lead
 from memskill.errors import UsageError
-from memskill.record import screen
-from memskill.search.language.secrets import mask
+from memskill.text.secrets import mask
 from memskill.value import Value
+from memskill.write import screen
 
 _MOST_TEXT = 100_000
 _MOST_THREADS = 30

@@ -9,7 +9,7 @@ import click
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, say, text_of
 from memskill.cli.recording import file_option, files_of, quote_option, report
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 
 @command("brief")
@@ -18,9 +18,9 @@ def brief(run: Run) -> None:
 
     It only reads. GitHub, Jira and Linear are asked once you turn them on with `memskill config`.
     """
-    from memskill.vault import briefing
+    from memskill.brief import briefing
 
-    text, sections = briefing.brief(run.vault().reach)
+    text, sections = briefing.brief(run.vault().access)
     shown = text if run.by == "user" else briefing.for_agent(text)
     run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
     if not text and not run.as_json:
@@ -33,9 +33,9 @@ def resume(run: Run) -> None:
 
     It shows the current thread, the next step, what changed, and what to keep in mind.
     """
-    from memskill.vault import briefing
+    from memskill.brief import briefing
 
-    text, sections = briefing.resume(run.vault().reach)
+    text, sections = briefing.resume(run.vault().access)
     shown = text if run.by == "user" else briefing.for_agent(text)
     run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
     if not text and not run.as_json:
@@ -59,14 +59,14 @@ def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object
     \b
     memskill checkpoint "Parser done" --next "Wire up the CLI" --thread "Windows paths are untested"
     """
-    from memskill.vault import progress, working
+    from memskill.brief import progress, working
 
     if len(note) == 1 and note[0].startswith("--") and " " not in note[0]:
         raise click.UsageError(f"No such option: {note[0]}.")
     if note in (("save",), ("show",), ("status",), ("list",)):
         # Taken for a note, it would replace the real one.
         raise click.UsageError(f"`checkpoint` has no action {note[0]}. Give a note to save, or run `memskill resume`.")
-    work = working.checkpoint(run.vault().reach, preview=dry_run, note=text_of(note) if note else None, **options)
+    work = working.checkpoint(run.vault().access, preview=dry_run, note=text_of(note) if note else None, **options)
     run.answer({"checkpoint": progress.work_json(work)}, [progress.receipt(work) + " Nothing was saved." * dry_run])
 
 
@@ -87,7 +87,7 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
     memskill plan tick 1 2
     memskill plan finish "Added a cache, keyed by lockfile"
     """
-    from memskill.vault import progress, working
+    from memskill.brief import progress, working
 
     if words and action in ("status", "drop"):
         raise click.UsageError(f"Unexpected argument: {words[0]}. Name a plan with --title.")
@@ -98,25 +98,25 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
     if not words and (action == "tick" or (action == "start" and run.can_ask)):
         raise click.UsageError("Say which steps to tick." if action == "tick" else "Give the plan's file or text.")
     vault = run.vault()
-    reach = vault.reach
+    access = vault.access
     if action == "finish":
-        report(run, vault, working.finish_plan(reach, text_of(words), title=title, quote=quote, files=files_of(file)))
+        report(run, vault, working.finish_plan(access, text_of(words), title=title, quote=quote, files=files_of(file)))
     elif action == "status":
-        found = working.current_plans(reach, title)
+        found = working.current_plans(access, title)
         lines = (line for each in found for line in progress.plan_lines(each))
         run.answer({"plans": list(map(progress.plan_json, found))}, lines)
         if not found and not run.as_json:
             say(progress.NO_PLAN)
     elif action == "drop":
-        dropped = working.drop_plan(reach, title)
+        dropped = working.drop_plan(access, title)
         run.answer({"plan": progress.plan_json(dropped)}, ["Dropped this plan:", *progress.plan_lines(dropped)])
     else:
         if action == "tick":
-            changed = working.tick(reach, words, title)
+            changed = working.tick(access, words, title)
         elif len(words) == 1 and words != ("-",) and (os.path.isfile(words[0]) or "]" not in words[0]):
-            changed = working.start_plan(reach, "", title=title, file=words[0])
+            changed = working.start_plan(access, "", title=title, file=words[0])
         else:
-            changed = working.start_plan(reach, text_of(words or ["-"]), title=title)
+            changed = working.start_plan(access, text_of(words or ["-"]), title=title)
         run.answer({"plan": progress.plan_json(changed)}, [progress.plan_receipt(changed)])
 
 
@@ -132,23 +132,24 @@ def recheck(run: Run, entry_id: str | None) -> None:
     memskill recheck
     memskill recheck k3v9x2mq
     """
-    from memskill.vault import briefing, writes
+    from memskill.brief import briefing
+    from memskill.write import writes
 
     vault = run.vault()
     if entry_id:
-        report(run, vault, writes.recheck(vault.reach, entry_id))
+        report(run, vault, writes.recheck(vault.access, entry_id))
         return
-    hits = briefing.doubted(vault.reach)
-    lines = (line for hit in hits for line in views.hit_lines(hit, vault.reach.place.root, explain=False))
+    hits = briefing.doubted(vault.access)
+    lines = (line for hit in hits for line in views.hit_lines(hit, vault.access.place.root, explain=False))
     run.answer({"hits": [views.hit_json(hit) for hit in hits]}, lines)
     if not hits and not run.as_json:
         say("No entry is in doubt.")
 
 
-def offer_at_init(vault: Workspace) -> list[str]:
+def offer_at_init(vault: Vault) -> list[str]:
     """How to turn on each remote source that seems usable. It does not ask, as a newcomer has seen no brief yet."""
-    from memskill.vault import working
+    from memskill.brief import working
 
-    offers = [] if vault.reach.place.kind == "personal" else working.offers(vault.reach)
+    offers = [] if vault.access.place.kind == "personal" else working.offers(vault.access)
     values = {"brief.jira": "https://SITE.atlassian.net"}
     return [f"To have the brief show {what}: memskill config {name} {values.get(name, 'on')}" for name, what in offers]

@@ -10,7 +10,7 @@ import click
 
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.errors import MemskillError
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 _OPEN = "import sys, webbrowser; sys.exit(not webbrowser.open(input()))"
 
@@ -66,6 +66,6 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         say("The page runs until you press Ctrl-C.")
 
-    server.serve(Desk(lambda: Workspace.find(".", by="user", chosen=run.chosen, personal=personal)), port, ready)
+    server.serve(Desk(lambda: Vault.find(".", by="user", chosen=run.chosen, personal=personal)), port, ready)
     if failed.is_set():
         raise MemskillError("No browser could be opened here. Ask the user to run `memskill ui` in their terminal.")

@@ -20,7 +20,7 @@ from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.search import filters
 from memskill.vault import enforcing, permissions
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -79,12 +79,12 @@ class Run:
         self.by = _actor()
         self.can_ask = _is_terminal(sys.stdin) and not as_json
 
-    def vault(self, *, personal: bool = False) -> Workspace:
-        vault = Workspace.find(".", by=self.by, chosen=self.chosen, personal=personal)
+    def vault(self, *, personal: bool = False) -> Vault:
+        vault = Vault.find(".", by=self.by, chosen=self.chosen, personal=personal)
         return self.watching(vault.private_side() if click.get_current_context().meta.get("private") else vault)
 
-    def watching(self, vault: Workspace) -> Workspace:
-        vault.reach.progress = Bar() if _is_terminal(sys.stderr) else None
+    def watching(self, vault: Vault) -> Vault:
+        vault.access.progress = Bar() if _is_terminal(sys.stderr) else None
         return vault
 
     @contextmanager

@@ -10,7 +10,7 @@ from memskill.entry import POOLS, TYPES
 from memskill.errors import MemskillError
 from memskill.search.filters import Filter
 from memskill.storage.settings import SETTINGS
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from click import Context, Parameter
@@ -46,8 +46,8 @@ def _line(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))[:70]
 
 
-def _vault(ctx: Context) -> Workspace:
-    return Workspace.find(".", by="agent", chosen=ctx.params.get("vault") or ctx.find_root().params.get("vault"))
+def _vault(ctx: Context) -> Vault:
+    return Vault.find(".", by="agent", chosen=ctx.params.get("vault") or ctx.find_root().params.get("vault"))
 
 
 def words(*offered: str) -> Completer:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memskill.agents.install import targets
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
 from memskill.cli.installing import here
+from memskill.curate import curating
 from memskill.results import Notice
-from memskill.vault import curating, noting
+from memskill.setup.install import targets
+from memskill.write import noting
 
 if TYPE_CHECKING:
     from memskill.curate.walk import Walk
@@ -42,13 +43,13 @@ def consolidate(
     memskill consolidate
     memskill consolidate --only merge --apply
     """
-    from memskill.vault import reports
+    from memskill.curate import reports
 
-    reach = run.vault(personal=personal).reach
+    access = run.vault(personal=personal).access
     with run.waiting("Comparing entries…"):
-        plan, saved, notices = curating.consolidate(reach, only, apply=apply and not dry_run, namespace=namespace)
+        plan, saved, notices = curating.consolidate(access, only, apply=apply and not dry_run, namespace=namespace)
     if saved:
-        noting.write(reach, saved)
+        noting.write(access, saved)
     lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
     lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
     run.answer(reports.plan_json(plan, saved), lines, notices)
@@ -108,7 +109,7 @@ def graph(run: Run, entry_id: str | None, depth: int, limit: int, mermaid: bool,
 
     if mermaid and run.as_json:
         raise click.UsageError("Give --mermaid or --json, not both.")
-    found = curating.graph(run.vault(personal=personal).reach, entry_id, depth, limit)
+    found = curating.graph(run.vault(personal=personal).access, entry_id, depth, limit)
     data = {
         "nodes": [views.entry_json(entry) | {"depth": distance} for entry, distance in found.nodes],
         "edges": [edge._asdict() for edge in found.edges],
@@ -133,13 +134,13 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     \b
     memskill upgrade --dry-run
     """
-    from memskill.agents.install import skills
-    from memskill.vault import reports
+    from memskill.curate import reports
+    from memskill.setup.install import skills
 
-    reach = run.vault().reach
-    found = curating.upgrade(reach, dry_run=dry_run)
+    access = run.vault().access
+    found = curating.upgrade(access, dry_run=dry_run)
     if found and found.saved:
-        noting.write(reach, found.saved)
+        noting.write(access, found.saved)
     done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
     data = {"workspace": found and reports.migration_json(found), "skills": done.rows, "backup": done.backup}
     run.answer(

@@ -10,7 +10,7 @@ from memskill.cli.common import Run, several
 from memskill.search import engines
 
 if TYPE_CHECKING:
-    from memskill.vault.reach import Reach
+    from memskill.write.access import Access
 
 options = several(
     click.option("--mem-engine", metavar="NAME", help="What finds the candidates of a search: `default`, `qmd`, …"),
@@ -37,9 +37,9 @@ def _ask(question: str, default: str, choices: tuple[str, ...]) -> str:
     return str(click.prompt(question, default, type=click.Choice(choices) if choices else str, err=True))
 
 
-def settings_for(run: Run, reach: Reach, taken: dict[str, str]) -> dict[str, str]:
+def settings_for(run: Run, access: Access, taken: dict[str, str]) -> dict[str, str]:
     if taken.get("engine") != "qmd":
         return taken
-    from memskill.vault import engine_choice
+    from memskill.setup import engine_choice
 
-    return {"engine": "qmd"} | engine_choice.for_qmd(reach, taken, _ask if run.can_ask else None)
+    return {"engine": "qmd"} | engine_choice.for_qmd(access, taken, _ask if run.can_ask else None)

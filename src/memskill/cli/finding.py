@@ -11,8 +11,8 @@ from memskill.cli.common import Run, command, filter_of, filter_options, persona
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
 from memskill.search import library
-from memskill.vault import noting
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
@@ -21,7 +21,7 @@ _MOST_BYSTANDERS = 2
 _deep_option = click.option("--deep", is_flag=True, help="Rerank with a cross-encoder, which the first use downloads.")
 
 
-def _problems(vault: Workspace) -> list[Notice]:
+def _problems(vault: Vault) -> list[Notice]:
     found = vault.problems()
     if len(found) > _MOST_PROBLEMS:
         found[_MOST_PROBLEMS:] = [f"{len(found) - _MOST_PROBLEMS} more faults in files: see `memskill status`."]
@@ -57,7 +57,7 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
     is_curt = run.by == "user" and not (explain or wanted.pools)
     aside = [hit for hit in found.hits if is_curt and library.is_bystander(hit)][_MOST_BYSTANDERS:]
     shown = [] if run.as_json else [hit for hit in found.hits if hit not in aside]
-    lines = [line for hit in shown for line in views.hit_lines(hit, vault.reach.place.root, explain=explain)]
+    lines = [line for hit in shown for line in views.hit_lines(hit, vault.access.place.root, explain=explain)]
     if aside:
         lines.append(views.dim(f"And {views.count(len(aside), 'turn')} with none of these words: add --pool event"))
     data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
@@ -98,7 +98,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
         namespace=[name or "default" for name in wanted.namespaces],
         at=wanted.at or None,
     )
-    noting.read(vault.reach, pack.hits, pack.text)
+    noting.read(vault.access, pack.hits, pack.text)
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
     run.answer(
         data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings
@@ -135,7 +135,7 @@ def list_entries(
     wanted = wanted._replace(category=category, skill=skill, confidences=confidence, closed=not wanted.at)
     entries = vault.listed(wanted, limit and limit + 1)
     shown = entries[: limit or None]
-    private = vault.reach.private
+    private = vault.access.private
     rows = (views.row(entry, "private" if private and entry.vault == private.root else "") for entry in shown)
     run.answer({"entries": [views.entry_json(entry) for entry in shown]}, rows, _problems(vault))
     if not run.as_json and len(entries) > len(shown):

@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memskill.agents.install import targets
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option
 from memskill.cli.recording import quote_option
-from memskill.vault.workspace import Workspace
+from memskill.setup.install import targets
+from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
-    from memskill.vault.imports.importing import Imported
-    from memskill.vault.imports.past_work import Found
+    from memskill.conversation.imports.importing import Imported
+    from memskill.conversation.imports.past_work import Found
 
 _MOST_SHOWN = 12
 
 
-def _found(vault: Workspace, clients: Sequence[str] = ()) -> Found:
-    from memskill.vault.imports import past_work
+def _found(vault: Vault, clients: Sequence[str] = ()) -> Found:
+    from memskill.conversation.imports import past_work
 
     homes = {name: targets.own_folder(targets.TARGETS[name]) for name in clients or past_work.CLIENTS}
-    return past_work.of_project(vault.reach.place, homes)
+    return past_work.of_project(vault.access.place, homes)
 
 
 def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
@@ -67,11 +67,11 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
     \b
     memskill import --dry-run
     """
-    from memskill.vault.imports import importing, past_work
+    from memskill.conversation.imports import importing, past_work
 
     vault = run.vault()
     found = past_work.named(paths) if paths else _found(vault, clients)
-    done = importing.run(vault.reach, found, quote=quote, preview=dry_run)
+    done = importing.run(vault.access, found, quote=quote, preview=dry_run)
     data = {
         "conversations": done.conversations,
         "turns": done.turns,
@@ -83,15 +83,15 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
     run.answer(data, _lines(done, dry_run) if found.transcripts or found.folders else nothing, done.warnings)
 
 
-def offer_at_init(run: Run, vault: Workspace) -> list[str]:
-    from memskill.vault.imports import importing
+def offer_at_init(run: Run, vault: Vault) -> list[str]:
+    from memskill.conversation.imports import importing
 
     found = _found(vault)
     count = len(found.transcripts)
     what = " and ".join([views.count(count, "past conversation")] * bool(count) + ["auto-memory"] * bool(found.folders))
-    if not what or importing.has_run(vault.reach):
+    if not what or importing.has_run(vault.access):
         return []
     if run.can_ask and click.confirm(f"Found {what} of this project. Learn from that?", default=True, err=True):
-        done = importing.run(vault.reach, found)
+        done = importing.run(vault.access, found)
         return [*_lines(done, False), *(notice.message for notice in done.warnings)]
     return [f"To learn from this project's {what}: memskill import"]

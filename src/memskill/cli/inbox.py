@@ -12,19 +12,19 @@ from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Proposal, Saved
-from memskill.vault import noting
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 _MOST_LINES = 6
 
 
-def _json(vault: Workspace, proposal: Proposal) -> dict[str, Any]:
+def _json(vault: Vault, proposal: Proposal) -> dict[str, Any]:
     entries = {"entry": views.entry_json(proposal.entry), "base": proposal.base and views.entry_json(proposal.base)}
     return proposal._asdict() | entries | {"replaces": proposal.replaces or None, "diff": vault.diff(proposal)}
 
 
-def _lines(vault: Workspace, proposal: Proposal, *, whole: bool) -> Iterator[str]:
-    from memskill.vault.viewing import differences
+def _lines(vault: Vault, proposal: Proposal, *, whole: bool) -> Iterator[str]:
+    from memskill.review import differences
 
     entry, diff = proposal.entry, vault.diff(proposal)
     yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({differences.action(proposal)})')}"
@@ -38,7 +38,7 @@ def _lines(vault: Workspace, proposal: Proposal, *, whole: bool) -> Iterator[str
         yield views.dim(f"          It waits because {proposal.reason}.")
 
 
-def _chosen(vault: Workspace, ids: Sequence[str]) -> list[Proposal]:
+def _chosen(vault: Vault, ids: Sequence[str]) -> list[Proposal]:
     """All are looked up first, so that a slip in one id changes nothing."""
     waiting = {each.id: each for each in vault.proposals()}
     if missing := [each for each in ids if each not in waiting]:
@@ -46,19 +46,19 @@ def _chosen(vault: Workspace, ids: Sequence[str]) -> list[Proposal]:
     return [waiting[each] for each in dict.fromkeys(ids)] if ids else list(waiting.values())
 
 
-def _edit(run: Run, vault: Workspace, proposal: Proposal, given: dict[str, str | None], quote: str) -> None:
-    from memskill.vault import writes
+def _edit(run: Run, vault: Vault, proposal: Proposal, given: dict[str, str | None], quote: str) -> None:
+    from memskill.write import writes
 
     if run.can_ask and not any(given.values()):
         given = {"text": click.edit(proposal.entry.text + "\n", extension=".md", require_save=False)}
-    edited = writes.reword(vault.reach, proposal.id, given, quote)
+    edited = writes.reword(vault.access, proposal.id, given, quote)
     run.answer({"outcome": "proposed", "proposal": _json(vault, edited)}, _lines(vault, edited, whole=True))
 
 
-def _answered(run: Run, vault: Workspace, saved: Sequence[Saved], rejected: Sequence[Proposal]) -> None:
+def _answered(run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence[Proposal]) -> None:
     for each in saved:
-        noting.write(vault.reach, each)
-    lines = [noting.receipt(each, vault.reach.place.root) for each in saved]
+        noting.write(vault.access, each)
+    lines = [noting.receipt(each, vault.access.place.root) for each in saved]
     lines += [f'Rejected "{each.entry.title}".' for each in rejected]
     data = {"saved": [views.saved_json(each) for each in saved], "rejected": [each.id for each in rejected]}
     run.answer(data, lines or ["There was nothing to answer."], [notice for each in saved for notice in each.warnings])
@@ -84,7 +84,7 @@ def inbox(
     memskill inbox show p4m8s1zr
     memskill inbox approve p4m8s1zr p9c2k7wd
     """
-    from memskill.vault import writes
+    from memskill.write import writes
 
     if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
         every = "" if action == "edit" else ", or --all"
@@ -98,16 +98,16 @@ def inbox(
     if action == "edit":
         _edit(run, vault, chosen[0], given, quote)
     elif action == "approve" and len(ids) == 1:
-        report(run, vault, writes.approve(vault.reach, ids[0], quote, keep_both=keep_both))
+        report(run, vault, writes.approve(vault.access, ids[0], quote, keep_both=keep_both))
     elif action == "approve":
         # Approving one may settle another.
         still = (each.id for each in chosen if each in vault.proposals())
-        _answered(run, vault, [writes.approve(vault.reach, each, quote, keep_both=keep_both) for each in still], [])
+        _answered(run, vault, [writes.approve(vault.access, each, quote, keep_both=keep_both) for each in still], [])
     elif action == "reject" and len(ids) == 1:
-        rejected = writes.reject(vault.reach, ids[0])
+        rejected = writes.reject(vault.access, ids[0])
         run.answer({"outcome": "rejected", "proposal": rejected.id}, [f'Rejected "{rejected.entry.title}".'])
     elif action == "reject":
-        _answered(run, vault, [], [writes.reject(vault.reach, each.id) for each in chosen])
+        _answered(run, vault, [], [writes.reject(vault.access, each.id) for each in chosen])
     else:
         lines = (line for each in chosen for line in _lines(vault, each, whole=action != "list"))
         run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
@@ -133,12 +133,12 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow --add "Seed the database before the e2e tests"
     memskill recordnow 1,2
     """
-    from memskill.vault.conversations import picking
-    from memskill.vault.viewing import differences
+    from memskill.conversation import picking
+    from memskill.review import differences
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:
-        found = picking.listed(vault.reach, session, add)
+        found = picking.listed(vault.access, session, add)
     if not picked:
         lines = [
             f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(differences.action(each))}"
@@ -157,7 +157,7 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     while True:
         try:
             typed = picked or click.prompt("Save which? all, none, or numbers such as 1,2", err=True)
-            _answered(run, vault, *picking.pick(vault.reach, typed, quote, session))
+            _answered(run, vault, *picking.pick(vault.access, typed, quote, session))
             return
         except UsageError as error:
             if picked:

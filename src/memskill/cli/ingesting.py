@@ -43,16 +43,17 @@ def ingest(
     memskill ingest docs/
     memskill ingest https://example.com/runbook --pick 1,3
     """
-    from memskill.vault import ingesting, noting
+    from memskill.curate import ingesting
+    from memskill.write import noting
 
     if remove and (pick or entries):
         raise click.UsageError("--remove goes with neither --pick nor --entries.")
-    reach = run.vault(personal=personal).reach
-    job = ingesting.Ingest(reach, source, ".", dry_run=dry_run)
+    access = run.vault(personal=personal).access
+    job = ingesting.Ingest(access, source, ".", dry_run=dry_run)
     if remove:
         job.remove()
     else:
-        if reach.progress and pick is None:
+        if access.progress and pick is None:
             say("Downloading…" if "://" in source else "Reading…")
         job.read(entries and ingesting.parsed(entries.read().decode("utf-8-sig", "replace")), to_pick=pick is not None)
     lines = list(job.source_lines())
@@ -70,5 +71,5 @@ def ingest(
         how = f"memskill ingest {shlex.quote(source)}{' --global' * personal} --pick 1,3-5"
         lines += [*job.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
     if job.written and job.written.saved:
-        noting.write(reach, job.written.saved)
+        noting.write(access, job.written.saved)
     run.answer(job.as_json(), [*lines, *job.result_lines()], job.warnings)

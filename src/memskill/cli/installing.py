@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from memskill.agents.install import targets
-from memskill.agents.install.targets import TARGETS, USER, Target
 from memskill.cli import completing, views
 from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.errors import NoVaultError
 from memskill.results import Notice
+from memskill.setup.install import targets
+from memskill.setup.install.targets import TARGETS, USER, Target
 from memskill.storage import places, repository
 from memskill.storage.places import Place
 
 if TYPE_CHECKING:
-    from memskill.agents.install.plan import Edit
-    from memskill.agents.install.sweeps import Outcome
+    from memskill.setup.install.plan import Edit
+    from memskill.setup.install.sweeps import Outcome
 
 KEPT = (
     "Your prompts and the agent's final answers are kept on this machine only, for 90 days, with\n"
@@ -102,7 +102,7 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...], *, is_first: bo
     nothing = _data([], [], False)
     if "none" in names:
         return Wired(nothing)
-    from memskill.agents.install import approval, wiring
+    from memskill.setup.install import approval, wiring
 
     scope = targets.scope_for(place.project, place)
     project = targets.project_of(place.project, place) if place.kind != "personal" else USER
@@ -128,7 +128,7 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...], *, is_first: bo
 
 def offer_driver(run: Run, place: Place) -> list[str]:
     """It asks only where there is a remote, and so somebody to merge with."""
-    from memskill.agents.install import merge_driver
+    from memskill.setup.install import merge_driver
 
     common = merge_driver.git_directory(place)
     if not common or not merge_driver.install(place, dry_run=True):
@@ -162,12 +162,13 @@ def _sweep_lines(verb: str, outcome: Outcome, dry_run: bool) -> list[str]:
 
 
 def _install_sweep(run: Run, dry_run: bool) -> None:
-    from memskill.agents.install import schedulers, sweeps
+    from memskill.adapters import schedulers
+    from memskill.setup.install import sweeps
 
-    reach = run.vault().reach
-    if not (os.path.isdir(reach.place.root) and reach.settings.trusted):
+    access = run.vault().access
+    if not (os.path.isdir(access.place.root) and access.settings.trusted):
         raise NoVaultError("No vault was set up here on this machine, so there is none to sweep. Run `memskill init`.")
-    outcome = sweeps.schedule(reach.place.root, dry_run=dry_run)
+    outcome = sweeps.schedule(access.place.root, dry_run=dry_run)
     verb = "Already scheduled:" if not outcome.is_new else "Would schedule" if dry_run else "Scheduled"
     lines = _sweep_lines(verb, outcome, dry_run)
     if outcome.is_new and not dry_run:
@@ -191,8 +192,8 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     \b
     memskill install claude codex --dry-run
     """
-    from memskill.agents.install import merge_driver, wiring
-    from memskill.agents.install.plan import planning
+    from memskill.setup.install import merge_driver, wiring
+    from memskill.setup.install.plan import planning
 
     if not clients:
         raise click.UsageError(f"Name {SWEEP}, {DRIVER}, or a client: {', '.join(TARGETS)}.")
@@ -238,7 +239,7 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     \b
     memskill uninstall --all
     """
-    from memskill.agents.install import leaving, merge_driver, sweeps
+    from memskill.setup.install import leaving, merge_driver, sweeps
 
     if everything == bool(clients):
         raise click.UsageError(f"Give --all, or name {SWEEP}, {DRIVER} or a client: {', '.join(TARGETS)}.")
@@ -285,12 +286,12 @@ def doctor(run: Run, fix: bool) -> None:
     \b
     memskill doctor --fix
     """
-    from memskill.agents.install import doctor as checking
+    from memskill.setup.install import doctor as checking
 
-    reach, project = run.vault().reach, targets.project_of(*here(run))
-    fixed, notices = checking.mend(reach, project) if fix else ([], [])
+    access, project = run.vault().access, targets.project_of(*here(run))
+    fixed, notices = checking.mend(access, project) if fix else ([], [])
     with run.waiting("Checking…"):
-        checks = checking.examine(reach, project)
+        checks = checking.examine(access, project)
     width = max(len(check.check) for check in checks)
     lines = list(fixed)
     for check in checks:

@@ -12,12 +12,13 @@ import click
 
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
-from memskill.vault import curating, noting
+from memskill.curate import curating
+from memskill.write import noting
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
     from memskill.curate.lint.report import Report
-    from memskill.vault.reach import Reach
+    from memskill.write.access import Access
 
 
 def _side_by_side(finding: Finding) -> Iterator[str]:
@@ -35,12 +36,12 @@ def _side_by_side(finding: Finding) -> Iterator[str]:
 
 
 def _lines(finding: Finding) -> Iterator[str]:
-    from memskill.vault import reports
+    from memskill.curate import reports
 
     return _side_by_side(finding) if len(finding.quotes) == 2 else reports.finding_lines(finding)
 
 
-def _go_through(reach: Reach, report: Report, limit: int | None, *, dry_run: bool) -> list[str]:
+def _go_through(access: Access, report: Report, limit: int | None, *, dry_run: bool) -> list[str]:
     """Ask about each finding that has a fix, and return those that were picked."""
     picks, ignored = [], []
     fixable = [each for each in report.shown(limit) if each.fixes]
@@ -55,7 +56,7 @@ def _go_through(reach: Reach, report: Report, limit: int | None, *, dry_run: boo
         picks += [f"{finding.id}:{answer}"] if answer in numbers else []
         ignored += [finding.id] if answer == "i" else []
     if ignored and not dry_run:
-        curating.ignore(reach, ignored, report)
+        curating.ignore(access, ignored, report)
     return picks
 
 
@@ -101,7 +102,7 @@ def lint(
     memskill lint --fix
     memskill lint --check contradiction --interactive
     """
-    from memskill.vault import reports
+    from memskill.curate import reports
 
     if fix + interactive + ignore > 1:
         raise click.UsageError("Give only one of --fix, --interactive and --ignore.")
@@ -109,15 +110,15 @@ def lint(
         raise click.UsageError("The IDs of findings go with --fix or --ignore. To name a vault, use --vault.")
     if interactive and not run.can_ask:
         raise click.UsageError("--interactive needs a terminal. Name the findings instead: memskill lint --fix ID.")
-    reach = run.vault(personal=personal).reach
+    access = run.vault(personal=personal).access
     if ignore and not dry_run:
-        curating.ignore(reach, findings)
+        curating.ignore(access, findings)
     with run.waiting("Checking the vault…"):
-        report = curating.lint(reach, only, fix=findings if fix else None, dry_run=dry_run)
-    if interactive and (picks := _go_through(reach, report, limit, dry_run=dry_run)):
-        report = curating.lint(reach, only, fix=picks, dry_run=dry_run)
+        report = curating.lint(access, only, fix=findings if fix else None, dry_run=dry_run)
+    if interactive and (picks := _go_through(access, report, limit, dry_run=dry_run)):
+        report = curating.lint(access, only, fix=picks, dry_run=dry_run)
     if report.saved:
-        noting.write(reach, report.saved)
+        noting.write(access, report.saved)
     lines = [
         *(() if interactive or findings else reports.lint_lines(report, limit, _lines)),
         *(reports.fixed_lines(report, dry_run=dry_run) if fix or interactive else ()),

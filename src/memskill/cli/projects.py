@@ -9,24 +9,24 @@ import click
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.results import Saved
-from memskill.vault import noting
-from memskill.vault.reach import Reach
+from memskill.write import noting
+from memskill.write.access import Access
 
 
-def _done(run: Run, reach: Reach, saved: Saved, **more: Any) -> None:
-    noting.write(reach, saved)
+def _done(run: Run, access: Access, saved: Saved, **more: Any) -> None:
+    noting.write(access, saved)
     data = {"outcome": saved.outcome, "change": saved.change, **more}
-    run.answer(data, [noting.receipt(saved, reach.place.root)], saved.warnings)
+    run.answer(data, [noting.receipt(saved, access.place.root)], saved.warnings)
 
 
-def _check(run: Run, reach: Reach, names: tuple[str, ...], fix: bool) -> None:
-    from memskill.vault import projects
+def _check(run: Run, access: Access, names: tuple[str, ...], fix: bool) -> None:
+    from memskill.curate import projects
 
-    found, saved = projects.check(reach, names, fix=fix)
+    found, saved = projects.check(access, names, fix=fix)
     lines = [f"{each.status:8} {each.path}  {views.dim(each.reason)}".rstrip() for each in found]
     if saved:
-        noting.write(reach, saved)
-        lines.append(noting.receipt(saved, reach.place.root))
+        noting.write(access, saved)
+        lines.append(noting.receipt(saved, access.place.root))
     data = {"journals": [each._asdict() for each in found], "change": saved and saved.change}
     run.answer(data, lines or ["This vault has no journal yet."])
     if saved is None and any(each.status != "OK" for each in found):
@@ -68,9 +68,9 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
     memskill project new Billing --purpose "Invoices and dunning"
     memskill project check --fix
     """
-    from memskill.vault import projects
+    from memskill.curate import projects
 
-    reach = run.vault(personal=personal).reach
+    access = run.vault(personal=personal).access
     if action in ("new", "archive", "restore") and len(names) != 1:
         raise click.UsageError(
             f"Give one name to {action.replace('new', 'the new project')}, in quotes if it has spaces."
@@ -78,29 +78,29 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
     if dry_run and action == "new":
         raise click.UsageError("--dry-run goes with archive, restore, check and rotate.")
     if action == "list":
-        active, archived = projects.listed(reach)
+        active, archived = projects.listed(access)
         lines = [*active, *(f"{name}  {views.dim('(archived)')}" for name in archived)]
         run.answer({"projects": active, "archived": archived}, lines or ["No project yet: memskill project new NAME"])
     elif action == "new":
-        _done(run, reach, projects.new(reach, names[0], options["purpose"]))
+        _done(run, access, projects.new(access, names[0], options["purpose"]))
     elif action == "check":
-        _check(run, reach, names, options["fix"] and not dry_run)
+        _check(run, access, names, options["fix"] and not dry_run)
     elif action == "rotate":
-        saved, counts = projects.rotate(reach, names, options["max_kb"], options["min_keep"], preview=dry_run)
+        saved, counts = projects.rotate(access, names, options["max_kb"], options["min_keep"], preview=dry_run)
         if saved.change:
-            _done(run, reach, saved, moved=counts)
+            _done(run, access, saved, moved=counts)
             return
         lines = [f"Would move {views.count(n, 'entry', 'entries')} out of {path}." for path, n in counts.items()]
         data = {"outcome": saved.outcome, "change": None, "moved": counts}
         run.answer(data, lines or [f"No journal is over {options['max_kb']} KB with entries to spare."])
     else:
-        saved, paths = projects.move(reach, names[0], to_archive=action == "archive", preview=dry_run)
+        saved, paths = projects.move(access, names[0], to_archive=action == "archive", preview=dry_run)
         if dry_run:
             run.answer(
                 {"outcome": saved.outcome, "change": None, "files": paths}, ["Would move:", *(f"  {p}" for p in paths)]
             )
         else:
-            _done(run, reach, saved, files=paths)
+            _done(run, access, saved, files=paths)
 
 
 @command("sweep")
@@ -110,9 +110,9 @@ def sweep(run: Run, personal: bool) -> None:
 
     Hooks do this around each turn. `memskill install sweep` schedules it. It prints nothing if nothing had changed.
     """
-    from memskill.vault.conversations import sweeping
+    from memskill.conversation import sweeping
 
-    paths = sweeping.sweep(run.vault(personal=personal).reach)
+    paths = sweeping.sweep(run.vault(personal=personal).access)
     run.answer({"files": paths}, [f"Put {views.count(len(paths), 'changed file')} into history."] if paths else [])
     if not paths and run.can_ask:
         say("Nothing has been edited by hand.")

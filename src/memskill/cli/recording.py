@@ -16,8 +16,8 @@ from memskill.cli.common import Run, command, namespace_option, say, several, te
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Saved
-from memskill.vault import noting
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -39,17 +39,17 @@ file_option = partial(click.option, "--file", multiple=True, metavar="PATH", she
 _SIDES = {"--shared": "shared", "--private": "private", "--global": "personal"}
 
 
-def saving_to(vault: Workspace, options: dict[str, Any]) -> Workspace:
+def saving_to(vault: Vault, options: dict[str, Any]) -> Vault:
     chosen = [side for side in _SIDES.values() if options.pop(side, False)]
     if len(chosen) > 1:
         raise click.UsageError(f"Give only one of {', '.join(_SIDES)}.")
     return vault.saving_to(next(iter(chosen), ""))
 
 
-def report(run: Run, vault: Workspace, saved: Saved) -> None:
-    noting.write(vault.reach, saved)
-    quiet = saved.change and not vault.reach.settings.get("notices")
-    run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.reach.place.root), saved.warnings)
+def report(run: Run, vault: Vault, saved: Saved) -> None:
+    noting.write(vault.access, saved)
+    quiet = saved.change and not vault.access.settings.get("notices")
+    run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.access.place.root), saved.warnings)
 
 
 def _spans(options: dict[str, Any]) -> dict[str, str]:
@@ -194,11 +194,11 @@ def move(run: Run, entry_id: str, quote: str, **options: Any) -> None:
     memskill move k3v9x2mq --category deployment
     memskill move k3v9x2mq --shared
     """
-    from memskill.vault import writes
+    from memskill.write import writes
 
     vault = saving_to(run.vault(), options)
     report(
-        run, vault, writes.move(vault.reach, entry_id, options["category"], options["skill"], options["type"], quote)
+        run, vault, writes.move(vault.access, entry_id, options["category"], options["skill"], options["type"], quote)
     )
 
 
@@ -214,13 +214,13 @@ def link(run: Run, first: str, second: str, note: str, remove: bool, quote: str)
     \b
     memskill link k3v9x2mq b7t0d4wn --note "the cache key depends on the lockfile"
     """
-    from memskill.vault import writes
+    from memskill.write import writes
 
     vault = run.vault()
-    saved = writes.link(vault.reach, first, second, note, remove, quote)
+    saved = writes.link(vault.access, first, second, note, remove, quote)
     told = saved._replace(entry=None) if saved.change else saved
-    noting.write(vault.reach, told)
-    run.answer(views.saved_json(saved), views.receipt(told, vault.reach.place.root), saved.warnings)
+    noting.write(vault.access, told)
+    run.answer(views.saved_json(saved), views.receipt(told, vault.access.place.root), saved.warnings)
 
 
 @command("confirm")
@@ -231,10 +231,10 @@ def confirm(run: Run, entry_id: str) -> None:
     \b
     memskill confirm k3v9x2mq
     """
-    from memskill.vault import writes
+    from memskill.write import writes
 
     vault = run.vault()
-    report(run, vault, writes.confirm(vault.reach, entry_id))
+    report(run, vault, writes.confirm(vault.access, entry_id))
 
 
 @command("forget")
@@ -250,17 +250,18 @@ def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
     \b
     memskill forget k3v9x2mq
     """
-    from memskill.vault import purging, writes
+    from memskill.sharing import purging
+    from memskill.write import writes
 
     vault = run.vault()
     if not purge:
-        report(run, vault, writes.forget(vault.reach, entry_id, quote))
+        report(run, vault, writes.forget(vault.access, entry_id, quote))
         return
-    subject = purging.subject(vault.reach, entry_id)
+    subject = purging.subject(vault.access, entry_id)
     if run.can_ask and not click.confirm(f"Purge {subject} for good? It cannot be undone", err=True):
         say("Nothing was changed.")
         return
-    done = purging.purge(vault.reach, entry_id)
+    done = purging.purge(vault.access, entry_id)
     line = f"{done[0].message} from the vault, its history, the log, the inbox, the index and conversation logs."
     warnings = list(dict.fromkeys(warning for saved in done for warning in saved.warnings))
     run.answer(views.saved_json(done[0]) | {"entry": entry_id}, [line], warnings)

@@ -8,24 +8,24 @@ from typing import Any
 
 import click
 
-from memskill.agents.install import targets
 from memskill.cli import briefing, completing, engine_options, importing, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
+from memskill.setup.install import targets
 from memskill.storage import places, repository, settings
 from memskill.storage.places import Place
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 _TRY = 'Try: memskill remember "Install with pnpm" --type preference'
 _user_option = click.option("--user", "user_wide", is_flag=True, help="For all your vaults instead of this one.")
 
 
 def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) -> Place:
-    from memskill.vault import setting_up
+    from memskill.setup import setting_up
 
     if placement == "personal":
         if directory:
-            setting_up.configure(run.vault(personal=True).reach, "personal", directory, user_wide=True)
+            setting_up.configure(run.vault(personal=True).access, "personal", directory, user_wide=True)
         return places.personal()
     named = directory or run.chosen or (None if placement else os.environ.get("MEMSKILL_VAULT"))
     folder = places.real(named or ".")
@@ -90,7 +90,7 @@ def init(
     memskill init --private
     memskill init ~/notes --adopt
     """
-    from memskill.vault import orphans, setting_up, status
+    from memskill.setup import orphans, setting_up, status
 
     engine = engine_options.take(placements)
     chosen = [name for name, given in placements.items() if given]
@@ -107,16 +107,18 @@ def init(
         raise click.UsageError("--from is for a project's private vault. Leave out --adopt and --global.")
     if former:
         orphans.take(places.real(directory or "."), former)
-    vault = run.watching(Workspace.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
-    engine = engine_options.settings_for(run, vault.reach, engine)
-    is_first = not vault.reach.settings.initialised
-    made, notices = setting_up.init(vault.reach, policy=policy, adopt=adopt, model=model or not no_model, engine=engine)
-    found = status.report(vault.reach)
-    wired = installing.wire_at_init(run, vault.reach.place, clients, is_first=is_first)
-    driver = installing.offer_driver(run, vault.reach.place)
+    vault = run.watching(Vault.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
+    engine = engine_options.settings_for(run, vault.access, engine)
+    is_first = not vault.access.settings.initialised
+    made, notices = setting_up.init(
+        vault.access, policy=policy, adopt=adopt, model=model or not no_model, engine=engine
+    )
+    found = status.report(vault.access)
+    wired = installing.wire_at_init(run, vault.access.place, clients, is_first=is_first)
+    driver = installing.offer_driver(run, vault.access.place)
     learned = [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)
     done = [
-        _headline(found, vault.reach.place, is_new=is_first or bool(made)),
+        _headline(found, vault.access.place, is_new=is_first or bool(made)),
         "Agents need your word before they save." if found["policy"] == "ask" else "Agents save without asking.",
         *([f"The search engine is {found['engine']}."] if engine else []),
         *wired.lines,
@@ -127,10 +129,10 @@ def init(
         *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
         *wired.steps,
         *briefing.offer_at_init(vault),
-        *([] if found["entries"] or learned else [f"{_TRY} --shared" if vault.reach.is_shared else _TRY]),
+        *([] if found["entries"] or learned else [f"{_TRY} --shared" if vault.access.is_shared else _TRY]),
     ]
     lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]
-    notices += orphans.notices(vault.reach.place) if is_first and run.by == "user" else []
+    notices += orphans.notices(vault.access.place) if is_first and run.by == "user" else []
     if found["problems"]:
         message = f"{views.count(len(found['problems']), 'fault')} in its files: see `memskill status`."
         notices.append(Notice(code="bad-file", message=message))
@@ -162,28 +164,29 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     memskill config
     memskill config recall.budget 800 --user
     """
-    from memskill.vault import noting, setting_up
+    from memskill.setup import setting_up
+    from memskill.write import noting
 
     if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
         unset, words = unset or words[0] == "unset", words[1:]
     if len(words) > 2 or (unset and len(words) != 1):
         raise click.UsageError("Give a name and a value to set one, or a name and --unset to remove one.")
-    reach = run.vault(personal=personal).reach
+    access = run.vault(personal=personal).access
     if len(words) == 2 or unset:
-        before = [reach.settings.stored(words[0], level) for level in ("vault", "user")]
-        setting_up.configure(reach, words[0], None if unset else words[1], user_wide=user_wide)
-        if before != [reach.settings.stored(words[0], level) for level in ("vault", "user")]:
+        before = [access.settings.stored(words[0], level) for level in ("vault", "user")]
+        setting_up.configure(access, words[0], None if unset else words[1], user_wide=user_wide)
+        if before != [access.settings.stored(words[0], level) for level in ("vault", "user")]:
             what = f"removed the setting {words[0]}" if unset else f"set {words[0]} to {words[1]}"
-            noting.tell(reach, f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
-        if words[0] == "model" and reach.settings.get("model") != settings.NO_MODEL:
+            noting.tell(access, f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
+        if words[0] == "model" and access.settings.get("model") != settings.NO_MODEL:
             say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
-    values = {name: reach.settings.get(name) for name in described}
+    values = {name: access.settings.get(name) for name in described}
     # Agents run this too, and the URL may hold a password.
     values |= {name: "(set)" for name in ("postgres.url",) if values.get(name)}
     width, lines = max(map(len, described)), []
     for name, setting in described.items():
-        level, value = reach.settings.level(name), f"{_shown(values[name]):10}"
+        level, value = access.settings.level(name), f"{_shown(values[name]):10}"
         about = setting.help + {"vault": " (set for this vault)", "user": " (set with --user)"}.get(level, "")
         lines.append(f"{name:{width}}  {value if level == 'default' else views.bold(value)}  {views.dim(about)}")
     run.answer({"settings": values}, [_shown(values[words[0]])] if len(words) == 1 and not unset else lines)
@@ -199,20 +202,21 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     \b
     memskill mount ~/notes/til --user
     """
-    from memskill.vault import noting, setting_up
+    from memskill.setup import setting_up
+    from memskill.write import noting
 
     if remove and not directory:
         raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
-    reach = run.vault().reach
-    lines, notices = [views.tilde(root) for root in reach.settings.mounts], list[Notice]()
+    access = run.vault().access
+    lines, notices = [views.tilde(root) for root in access.settings.mounts], list[Notice]()
     if directory and remove:
-        lines = [f"Unmounted {views.tilde(setting_up.mount(reach, directory, remove=True, user_wide=user_wide))}."]
-        noting.tell(reach, lines[0])
+        lines = [f"Unmounted {views.tilde(setting_up.mount(access, directory, remove=True, user_wide=user_wide))}."]
+        noting.tell(access, lines[0])
     elif directory:
-        root = setting_up.mount(reach, directory, remove=False, user_wide=user_wide)
-        count, notices = setting_up.catch_up(reach, [place for place in reach.places() if place.root == root])
+        root = setting_up.mount(access, directory, remove=False, user_wide=user_wide)
+        count, notices = setting_up.catch_up(access, [place for place in access.places() if place.root == root])
         lines = [f"Mounted {views.tilde(root)}, read-only, with {views.count(count, 'entry', 'entries')}."]
-    run.answer({"mounts": reach.settings.mounts}, lines, notices)
+    run.answer({"mounts": access.settings.mounts}, lines, notices)
     if not lines and not run.as_json:
         say("Nothing is mounted. Add a folder with `memskill mount DIR`.")
 
@@ -226,9 +230,9 @@ def reindex(run: Run, rebuild: bool, personal: bool) -> None:
     Reads keep the index fresh by themselves. Run this after choosing a model, which it downloads, or after adding many
     notes at once. If it is interrupted, the vectors that it made are kept.
     """
-    from memskill.vault import setting_up
+    from memskill.setup import setting_up
 
     vault = run.vault(personal=personal)
-    count, notices = setting_up.reindex(vault.reach, rebuild=rebuild)
+    count, notices = setting_up.reindex(vault.access, rebuild=rebuild)
     notices += [Notice(code="bad-file", message=message) for message in vault.problems()]
     run.answer({"entries": count}, [f"Indexed {views.count(count, 'entry', 'entries')}."], notices)

@@ -39,7 +39,7 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _attention(found: dict[str, Any]) -> Iterator[str]:
-    from memskill.vault.status import SMALL_BACKLOG
+    from memskill.setup.status import SMALL_BACKLOG
 
     if not found["initialised"]:
         yield "This vault was not set up on this machine, so hooks do not recall from it. To trust it: memskill init"
@@ -70,14 +70,14 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
 @personal_option
 def status(run: Run, personal: bool) -> None:
     """Show which vault is in use, what it holds, and what needs attention."""
-    from memskill.vault.status import outgrew_keywords, report
+    from memskill.setup.status import outgrew_keywords, report
 
-    reach = run.vault(personal=personal).reach
-    found = report(reach)
+    access = run.vault(personal=personal).access
+    found = report(access)
     lines = [f"{views.dim(label.ljust(9))} {value}" for label, value in _facts(found)]
     attention = list(_attention(found))
     run.answer(
         found,
         [*lines, *([""] if attention else []), *attention],
-        [_SEMANTIC] if outgrew_keywords(reach, found["entries"]) else [],
+        [_SEMANTIC] if outgrew_keywords(access, found["entries"]) else [],
     )

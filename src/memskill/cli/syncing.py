@@ -49,7 +49,7 @@ def sync(
     memskill sync --all git@example.com:me/memory.git
     memskill config sync.auto true --user
     """
-    from memskill.vault import syncing
+    from memskill.sharing import syncing
 
     if everything and (personal or name or only_pull or rewrite or run.chosen):
         raise click.UsageError("--all goes with a remote and nothing else. Give the other options for one vault.")
@@ -59,18 +59,18 @@ def sync(
         with run.waiting(_SYNCING):
             _sync_all(run, remote)
         return
-    reach = run.vault(personal=personal).reach
+    access = run.vault(personal=personal).access
     if rewrite and run.can_ask and not click.confirm("Replace this vault's history on the remote?", err=True):
         say("Nothing was changed.")
         return
     with run.waiting(_SYNCING):
-        done = syncing.sync(reach, remote, name=name, send=not only_pull, rewrite=rewrite)
+        done = syncing.sync(access, remote, name=name, send=not only_pull, rewrite=rewrite)
     rewritten = "Its history there was replaced. The host may keep the old objects until it collects them: ask it to."
     run.answer({"vaults": [_data(done)]}, [*_lines(done), *[rewritten] * rewrite], done.warnings)
 
 
 def _sync_all(run: Run, remote: str | None) -> None:
-    from memskill.vault import syncing
+    from memskill.sharing import syncing
 
     done, failures = [], []
     for place, outcome in syncing.sync_all(run.by, remote):
@@ -92,7 +92,7 @@ def fact(found: dict[str, Any]) -> str:
 
 
 def attention(vault: dict[str, Any]) -> Iterator[str]:
-    from memskill.vault.syncing import exposure
+    from memskill.sharing.syncing import exposure
 
     found, option = vault["sync"], " --global" * (vault["kind"] == "personal")
     waiting = [*(each["message"] for each in found["unsynced"]), *(f"Changed on disk: {p}" for p in found["edited"])]
@@ -110,6 +110,6 @@ def attention(vault: dict[str, Any]) -> Iterator[str]:
 @click.argument("path")
 def merge_driver(versions: tuple[str, str, str], path: str) -> None:
     """Merge one file for git. `memskill install merge-driver` has git call it."""
-    from memskill.vault import syncing
+    from memskill.sharing import syncing
 
     syncing.merge_for_git(versions, path)

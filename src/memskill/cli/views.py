@@ -12,11 +12,11 @@ from memskill import clock
 from memskill.counting import count as count
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Saved
-from memskill.search.language import sections
 from memskill.storage import authors
-from memskill.vault import noting
-from memskill.vault.noting import tilde as tilde
-from memskill.vault.noting import where
+from memskill.text import sections
+from memskill.write import noting
+from memskill.write.noting import tilde as tilde
+from memskill.write.noting import where
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),

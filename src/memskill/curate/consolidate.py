@@ -9,12 +9,12 @@ from memskill import clock, ids, kinds
 from memskill.curate import merging
 from memskill.curate.plan import Plan
 from memskill.entry import Entry, Link
-from memskill.record import remember, route, summaries
-from memskill.record.change import Writer
-from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.search import graph
-from memskill.search.language.keywords import keywords
+from memskill.text.keywords import keywords
+from memskill.write import remember, route, summaries
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
 
 
 def title_of(cluster: Sequence[Entry]) -> str:

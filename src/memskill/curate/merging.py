@@ -6,11 +6,11 @@ from memskill import clock, kinds
 from memskill.entry import Entry, Link, weaker
 from memskill.errors import ConflictError
 from memskill.formats import topic
-from memskill.record import linking, remember
-from memskill.record.draft import Draft
 from memskill.search import graph
-from memskill.search.language import sameness
-from memskill.search.language.clauses import sentences
+from memskill.text import sameness
+from memskill.text.clauses import sentences
+from memskill.write import linking, remember
+from memskill.write.draft import Draft
 
 
 def held(draft: Draft, entry: Entry) -> Entry:

@@ -10,12 +10,12 @@ from memskill import kinds
 from memskill.formats import jsontext, topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.record.change import Writer
-from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.search.indexing.index import Index
 from memskill.storage import layout
 from memskill.value import Value
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
 
 VERSION = "1.2.0"
 

@@ -12,8 +12,8 @@ from memskill import kinds
 from memskill.curate.comparing import pairs, repeats
 from memskill.curate.survey import last_touched
 from memskill.search.engine import NEVER
-from memskill.search.language import overlap
 from memskill.storage import reads
+from memskill.text import overlap
 from memskill.value import Value
 
 TYPE_CHECKING = False

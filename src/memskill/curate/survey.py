@@ -9,8 +9,8 @@ from functools import cached_property
 from memskill import clock, kinds
 from memskill.search import filters, graph
 from memskill.search.engine import NEVER
-from memskill.search.language.terms import common_terms
 from memskill.storage import files
+from memskill.text.terms import common_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

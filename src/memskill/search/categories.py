@@ -7,11 +7,11 @@ import re
 from memskill import limits
 from memskill.errors import RefusedError
 from memskill.formats.catalog import KNOWLEDGE_INDEX, Catalog, Category
-from memskill.search.language import negations
-from memskill.search.language.stems import stems
-from memskill.search.language.terms import words
-from memskill.search.language.words import STOP
 from memskill.storage import files
+from memskill.text import negations
+from memskill.text.stems import stems
+from memskill.text.terms import words
+from memskill.text.words import STOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from functools import partial
 
 from memskill.search.indexing import postings
 from memskill.search.indexing.index import Index
-from memskill.search.language.terms import query_terms
 from memskill.search.shelf import Shelf
+from memskill.text.terms import query_terms
 
 _LAST_WORD = re.compile(r"(?<!\w)[^\W\d_]{2,40}\Z")
 _TERMS = 3

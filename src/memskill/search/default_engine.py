@@ -7,19 +7,19 @@ import time
 
 from memskill.errors import ModelError
 from memskill.results import KEYWORDS_ONLY, Notice
-from memskill.search.language.terms import has_subject
 from memskill.search.ranking import floor, notes
 from memskill.search.ranking.evidence import Prompt
 from memskill.storage.settings import NO_MODEL
+from memskill.text.terms import has_subject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memskill.adapters.models.embedder import Embedder
+    from memskill.adapters.models.files import ModelFiles
     from memskill.search.engine import Match, Query
     from memskill.search.indexing.index import Index
     from memskill.search.indexing.indexer import Progress
     from memskill.search.indexing.vectors import Vectors
-    from memskill.search.models.embedder import Embedder
-    from memskill.search.models.files import ModelFiles
     from memskill.search.ranking.calibration import Calibration
     from memskill.search.ranking.turn_search import TurnSearch
 
@@ -70,7 +70,7 @@ class DefaultEngine:
         if self._model == NO_MODEL:
             message = "Searched by keywords alone, as no model is set. `memskill init` sets one up."
             return [Notice(code=KEYWORDS_ONLY, message=message)] if query else []
-        from memskill.search.models import loading, names
+        from memskill.adapters.models import loading, names
 
         name = names.embedder(self._model)
         files = loading.ready(name)
@@ -103,7 +103,7 @@ class DefaultEngine:
     def _find_reranker(self) -> list[Notice]:
         """The first deep search downloads the cross-encoder, unless the vault does without models."""
         if self._rerank is None:
-            from memskill.search.models import loading, names
+            from memskill.adapters.models import loading, names
 
             name = names.reranker(self._reranker)
             try:

@@ -6,8 +6,8 @@ from collections import Counter
 
 from memskill.results import Hit, Notice
 from memskill.search import filters, library
-from memskill.search.language import claims, overlap
-from memskill.search.language.terms import entry_terms
+from memskill.text import claims, overlap
+from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

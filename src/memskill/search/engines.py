@@ -26,7 +26,10 @@ GROUP = "memskill.engines"
 FALLBACK = "engine-fallback"
 
 # Ours are listed here and not as entry points, since looking those up costs a hook more than its whole search.
-_BUILT_IN = {"qmd": "memskill.search.qmd.engine:QmdEngine", POSTGRES: "memskill.search.postgres.engine:PostgresEngine"}
+_BUILT_IN = {
+    "qmd": "memskill.engines.qmd.engine:QmdEngine",
+    POSTGRES: "memskill.engines.postgres.engine:PostgresEngine",
+}
 _RESTING = "engine-resting.json"
 _SLOW_SECONDS, _REST_SECONDS = 1.0, 60.0
 

@@ -10,8 +10,8 @@ from memskill.results import Found, Hit, Notice
 from memskill.search import filters
 from memskill.search.engine import NEVER, Query
 from memskill.search.indexing.index import ALIAS, ID
-from memskill.search.language import overlap
 from memskill.storage import inbox, quotes, released
+from memskill.text import overlap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Library:
         hits = [hit._replace(entry=self.with_quote(hit.entry)) for hit in hits]
         if not hits or own is None or own.kind not in ("project", "private"):
             return hits
-        from memskill.search.anchors.checking import Checker
+        from memskill.anchors.checking import Checker
 
         def check(hit: Hit) -> Hit:
             is_ours = hit.entry.vault in self._of_project and hit.entry.status != "superseded"

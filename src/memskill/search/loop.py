@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from memskill.results import Reply
 from memskill.search import offering, pack, recall, triggers
-from memskill.search.language import cues, keywords, secrets
+from memskill.text import cues, keywords, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.results import Found, Hit
-    from memskill.search.language.prompts import Prompt
     from memskill.search.library import Library
     from memskill.storage.contexts import Context
+    from memskill.text.prompts import Prompt
 
 _MOST_CUE = 900
 

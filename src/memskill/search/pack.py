@@ -7,8 +7,8 @@ import re
 from memskill import clock
 from memskill.results import Pack
 from memskill.search import disagreements
-from memskill.search.language import overlap, sections, tokens
 from memskill.storage import authors
+from memskill.text import overlap, sections, tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from memskill.entry import Entry
 from memskill.formats.catalog import STARTERS, Category
 from memskill.search import categories
 from memskill.search.indexing.index import Index
-from memskill.search.language import negations
 from memskill.search.scope import ScopedShelf
+from memskill.text import negations
 
 WITHHELD = "…"
 _STARTERS = frozenset(starter.file for starter in STARTERS)

@@ -87,7 +87,7 @@ class Shelf:
                 self._watch.cover(scan)
             return
         from memskill.search.indexing import indexer
-        from memskill.search.language import secrets
+        from memskill.text import secrets
 
         for path in [path for path in paths if path not in gone and secrets.find(path)]:
             paths.remove(path)

@@ -6,8 +6,8 @@ from memskill.entry import Entry
 from memskill.search import library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
-from memskill.search.language import overlap, sameness
 from memskill.search.shelf import Shelf
+from memskill.text import overlap, sameness
 
 _MOST = 3
 _CANDIDATES = 10

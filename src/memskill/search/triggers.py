@@ -56,7 +56,7 @@ def experience(
 
 def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
     """The entries about these files, or about a folder that holds one; those about the file itself first."""
-    from memskill.search.anchors import lookup
+    from memskill.anchors import lookup
 
     keys = lookup.keys(project, paths)
 
@@ -71,7 +71,7 @@ def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
 
 def fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
     """The entries that quote this failure: a phrase of it, several of its words, or its error code."""
-    from memskill.search.language import errors
+    from memskill.text import errors
 
     lines = errors.telling_lines(output)
     found = recall.relevant(shelves, "\n".join(lines), offering.WANTED, deadline=deadline).hits if lines else ()

@@ -6,19 +6,24 @@ from memskill.errors import NoVaultError, UsageError
 from memskill.results import KEYWORDS_ONLY
 from memskill.search import filters, library
 from memskill.search import recall as recalling
+from memskill.search.engine import NEVER
+from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.vault.reach import NO_VAULT, Reach
+from memskill.write.access import NO_VAULT, Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from datetime import date
     from pathlib import Path
 
+    from memskill.conversation.conversation import Conversation
     from memskill.entry import Entry, Turn
-    from memskill.results import Change, Found, Hit, Notice, Pack, Saved
-    from memskill.search.filters import Filter, Names
+    from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved
+    from memskill.search.explain import Standing
+    from memskill.search.filters import Names
+    from memskill.storage.places import Place
 
     StrPath = str | os.PathLike[str]
     When = str | date | None
@@ -29,19 +34,19 @@ _MOST_RECALLED = 10
 class Vault:
     """A folder of memory. Get one from `Vault.init` or `Vault.open`; what is done through it counts as the user's."""
 
-    def __init__(self, _reach: Reach) -> None:
-        self._reach = _reach
+    def __init__(self, _access: Access) -> None:
+        self._access = _access
         self._logged = {KEYWORDS_ONLY}
 
     @classmethod
     def init(cls, path: StrPath, *, policy: str | None = None, adopt: bool = False, model: bool | str = True) -> Vault:
         """Make a folder a vault, or open the vault that it is. It only adds files, and touches no client."""
-        from memskill.vault import setting_up
+        from memskill.setup import setting_up
 
         folder = places.real(path)
-        reach = Reach(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
-        vault = Vault(reach)
-        vault._log(setting_up.init(reach, policy=policy, adopt=adopt, model=model)[1])
+        access = Access(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
+        vault = Vault(access)
+        vault._log(setting_up.init(access, policy=policy, adopt=adopt, model=model)[1])
         return vault
 
     @classmethod
@@ -50,20 +55,20 @@ class Vault:
         place = places.find(".") if path is None else places.named(path)
         if place is None:
             raise NoVaultError(NO_VAULT)
-        return Vault(Reach(place, by="user", personal=personal, mounts=mounts))
+        return Vault(Access(place, by="user", personal=personal, mounts=mounts))
 
     @property
     def path(self) -> Path:
         from pathlib import Path
 
-        return Path(self._reach.place.root)
+        return Path(self._access.place.root)
 
     def close(self) -> None:
         """Let go of open files. The vault opens them again if it is used again."""
-        self._reach.close()
+        self._access.close()
 
     def __repr__(self) -> str:
-        return f"Vault.open({self._reach.place.root!r})"
+        return f"Vault.open({self._access.place.root!r})"
 
     def search(
         self,
@@ -94,7 +99,9 @@ class Vault:
     def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
         if limit < 1:
             raise UsageError(f"The limit must be 1 or more, not {limit}.")
-        return self._reach.library(turns=not wanted.pools or wanted.names_turns).search(query, wanted, limit, deep=deep)
+        return self._access.library(turns=not wanted.pools or wanted.names_turns).search(
+            query, wanted, limit, deep=deep
+        )
 
     def recall(
         self,
@@ -115,7 +122,7 @@ class Vault:
         if not wanted.pools and not wanted.names_turns:
             wanted = wanted._replace(pools=("note", "procedure"))
         return recalling.recall(
-            self._reach.library(turns=wanted.names_turns), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep
+            self._access.library(turns=wanted.names_turns), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep
         )
 
     def entries(
@@ -123,10 +130,10 @@ class Vault:
     ) -> list[Entry]:
         """Every entry, superseded ones too, newest first."""
         wanted = filters.make(None, type, tags, namespace, None)._replace(closed=True)
-        return self._reach.library(turns=wanted.names_turns).newest(wanted, max(limit, 0))
+        return self._access.library(turns=wanted.names_turns).newest(wanted, max(limit, 0))
 
     def get(self, id: str) -> Entry:
-        shelves = self._reach.library(turns=True)
+        shelves = self._access.library(turns=True)
         return shelves.with_quote(library.returned(shelves.locate(id)[1]))
 
     def remember(
@@ -156,21 +163,21 @@ class Vault:
         propose: bool = False,
     ) -> Saved:
         """Record an entry in the file that its type and subject call for. An exact repeat changes nothing."""
-        from memskill.vault import writes
+        from memskill.write import writes
 
         given = {"text": text, "title": title, "type": type, "tags": tags, "skill": skill, "files": files}
         given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
         given |= {"namespace": namespace, "sensitivity": sensitivity}
         times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
         return writes.remember(
-            self._reach, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected)
+            self._access, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected)
         )
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
-        from memskill.record import conversations
+        from memskill.conversation import log as conversations
 
-        return conversations.add(self._reach.place, conversation, turns, namespace and filters.namespace(namespace))
+        return conversations.add(self._access.place, conversation, turns, namespace and filters.namespace(namespace))
 
     def edit(
         self,
@@ -189,44 +196,162 @@ class Vault:
         quote: str = "",
     ) -> Saved:
         """Change the fields that are given. Pass an `Entry` to have the edit refused if it has changed since."""
-        from memskill.vault import writes
+        from memskill.write import writes
 
         given = {"text": text, "title": title, "summary": summary, "tags": tags, "files": files}
         times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
-        return writes.edit(self._reach, entry, {**given, **times, "sensitivity": sensitivity}, quote)
+        return writes.edit(self._access, entry, {**given, **times, "sensitivity": sensitivity}, quote)
 
     def move(self, id: str, *, category: str = "", skill: str = "", type: str = "") -> Saved:
         """Move an entry to another category, skill or type. Its id stays, and links to it follow."""
-        from memskill.vault import writes
+        from memskill.write import writes
 
-        return writes.move(self._reach, id, category, skill, type)
+        return writes.move(self._access, id, category, skill, type)
 
     def link(self, first: str, second: str, *, note: str = "", remove: bool = False) -> Saved:
         """Link two entries both ways, or remove that link."""
-        from memskill.vault import writes
+        from memskill.write import writes
 
-        return writes.link(self._reach, first, second, note, remove)
+        return writes.link(self._access, first, second, note, remove)
 
     def forget(self, id: str) -> Saved:
         """Remove an entry and the listed links to it. History keeps it, so this can be undone."""
-        from memskill.vault import writes
+        from memskill.write import writes
 
-        return writes.forget(self._reach, id)
+        return writes.forget(self._access, id)
 
     def undo(self, change: str | None = None) -> Saved:
         """Take back a change, by default the latest write, and keep all later ones."""
-        from memskill.vault import past
+        from memskill.review import past
 
-        return past.undo(self._reach, change)
+        return past.undo(self._access, change)
 
     def log(self, *, limit: int = 0) -> list[Change]:
         """The changes in history, newest first."""
-        from memskill.vault import past
+        from memskill.review import past
 
-        return past.changes(self._reach, max(limit, 0))
+        return past.changes(self._access, max(limit, 0))
 
     def reindex(self, *, rebuild: bool = False) -> None:
         """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
-        from memskill.vault import setting_up
+        from memskill.setup import setting_up
 
-        self._log(setting_up.reindex(self._reach, rebuild=rebuild)[1])
+        self._log(setting_up.reindex(self._access, rebuild=rebuild)[1])
+
+    @classmethod
+    def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Vault:
+        """With `personal`, the personal vault alone."""
+        if personal:
+            return cls(Access(places.personal(), by=by, personal=True, mounts=False))
+        return cls.at(places.find(folder, chosen), by=by, folder=folder)
+
+    @classmethod
+    def at(cls, place: Place | None, *, by: str, folder: str = ".") -> Vault:
+        return cls(Access.around(place, by=by, folder=folder))
+
+    @property
+    def access(self) -> Access:
+        return self._access
+
+    @property
+    def folder(self) -> str:
+        """Where the work is."""
+        return self._access.folder or "."
+
+    def private_side(self) -> Vault:
+        """The user's own vault for this project, alone."""
+        access = self._access
+        if access.fallback or (access.is_shared and not access.private):
+            raise NoVaultError("You have no private entries in this project. `memskill remember --private` saves one.")
+        return Vault(Access(access.private or access.place, by=access.by, personal=False, mounts=False))
+
+    def saving_to(self, side: str) -> Vault:
+        """The same, with new entries going to the `shared`, `private` or `personal` vault, if one is named."""
+        import copy
+
+        if not side:
+            return self
+        access = copy.copy(self._access)
+        access.saves_to = side
+        return Vault(access)
+
+    def undo_with_word(self, change: str | None, quote: str) -> Saved:
+        from memskill.review import past
+
+        return past.undo(self._access, change, quote)
+
+    def conversation(
+        self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""
+    ) -> Conversation:
+        from memskill.conversation.conversation import Conversation
+
+        return Conversation(self._access, session, deadline, context, client)
+
+    def warm_up(self) -> bool:
+        """Load the model and embed a little of the backlog. Return whether more of it waits."""
+        found = self._access.library().search("warm embedder", Filter(), 1)
+        return any(notice.code == "backlog" for notice in found.warnings)
+
+    def suggest_category(self, keywords: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
+        from memskill.search import categories
+
+        return categories.suggestion(self._access.place.root, keywords)
+
+    def found(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> Found:
+        """An agent does not get back the prompt that it is answering, which would always match best."""
+        from memskill.storage import unsaved
+
+        latest = unsaved.every(self._access.place)[:1] if self._access.by == "agent" and limit > 0 else []
+        current = {(state.get("name"), state.get("turn")) for state in latest}
+        found = self._search(query, wanted, limit + len(current), deep)
+        hits = (
+            hit for hit in found.hits if (hit.entry.conversation, hit.entry.turn_id.partition("-")[0]) not in current
+        )
+        return found._replace(hits=tuple(hits)[:limit])
+
+    def standing(self, entry_id: str, query: str, wanted: Filter, limit: int, *, deep: bool) -> Standing:
+        from memskill.search import explain
+
+        return explain.standing(self._access.library(turns=True), entry_id, query, wanted, limit, deep=deep)
+
+    def listed(self, wanted: Filter, limit: int) -> list[Entry]:
+        return self._access.library(turns=wanted.names_turns).newest(wanted, limit)
+
+    def problems(self) -> list[str]:
+        """The faults in the files that the last read saw. A mount's are left to `status`."""
+        own = self._access.place
+        return [
+            str(problem) if place == own else f"{place.root}/{problem}"
+            for place in self._access.places()
+            if place.kind != "mount"
+            for problem in self._access.shelf(place).problems()
+        ]
+
+    def neighbours(self, entry_id: str) -> tuple[list[Entry], list[Entry]]:
+        """What an entry links to, and what links to it."""
+        from memskill.search import graph
+
+        shelf, entry = self._access.library(turns=True).locate(entry_id)
+        linked, back = shelf.read(lambda index: (graph.linked(index, entry), graph.backlinks(index, entry)))
+        return list(map(library.returned, linked)), list(map(library.returned, back))
+
+    def proposals(self) -> list[Proposal]:
+        from memskill.search import conflicts
+
+        return [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
+
+    def diff(self, proposal: Proposal) -> list[str]:
+        from memskill.review import differences
+
+        old_id = proposal.replaces or next(iter(() if proposal.base else proposal.entry.supersedes), "")
+        found = (self._access.shelf(place).get(old_id) for place in self._access.places() if old_id)
+        return differences.of_proposal(proposal, next(filter(None, found), None))
+
+    def activity(self) -> tuple[list[Change], list[Change]]:
+        """The changes, with those that only `log.md` knows, and the reads; both newest first."""
+        from memskill.review import past
+        from memskill.storage import reads
+
+        changes = self.log()
+        merged = sorted([*changes, *past.logged_elsewhere(self._access, changes)], key=lambda c: c.time, reverse=True)
+        return merged, reads.latest(self._access.place)

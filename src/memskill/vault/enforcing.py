@@ -14,9 +14,9 @@ from memskill.storage import layout, places, repository, states
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.vault import permissions
+from memskill.vault.core import Vault
 from memskill.vault.permissions import Limit, Rights
-from memskill.vault.reach import Reach
-from memskill.vault.workspace import Workspace
+from memskill.write.access import Access
 
 Given = Mapping[str, Any]
 
@@ -25,7 +25,7 @@ def _refusal(what: str, command: str = "this command") -> RefusedError:
     return RefusedError(f"Only the user can {what}, so nothing was done. Ask them to run {command} in their terminal.")
 
 
-def request(table: Mapping[str, Rights], name: str, given: Given, open_vault: Callable[[], Workspace]) -> None:
+def request(table: Mapping[str, Rights], name: str, given: Given, open_vault: Callable[[], Vault]) -> None:
     """Refuse an agent's command or call, before any of it runs. `given` has its words, as the table spells them."""
     for limit in permissions.limits(table, name, given.keys()):
         if not limit.takes_word:
@@ -35,44 +35,44 @@ def request(table: Mapping[str, Rights], name: str, given: Given, open_vault: Ca
             _require_word(open_vault(), limit, given)
 
 
-def _require_word(vault: Workspace, limit: Limit, given: Given) -> None:
-    from memskill.record import review, screen
+def _require_word(vault: Vault, limit: Limit, given: Given) -> None:
+    from memskill.write import review, screen
 
     quote = screen.line(given.get("--quote") or given.get("quote") or "", "The quote")
-    writers = [vault.reach.writer(place) for place in _changed(vault, limit, given)]
+    writers = [vault.access.writer(place) for place in _changed(vault, limit, given)]
     asking = next((writer for writer in writers if writer.actor.policy != "auto"), None)
     if asking is None or (limit.unless and _HOLDS[limit.unless](vault, given)):
         return
     review.require_word(asking, quote, limit.what, takes_no=limit.takes_no)
 
 
-def _changed(vault: Workspace, limit: Limit, given: Given) -> list[Place]:
+def _changed(vault: Vault, limit: Limit, given: Given) -> list[Place]:
     """The vaults whose policy decides. Where there is none, the command itself says so."""
     if limit.unless == permissions.OWN_PROPOSALS:
         return [place for place, _ in _proposals(vault, given)]
-    return [] if vault.reach.fallback else [vault.reach.place]
+    return [] if vault.access.fallback else [vault.access.place]
 
 
-def _proposals(vault: Workspace, given: Given) -> Iterator[tuple[Place, Proposal]]:
+def _proposals(vault: Vault, given: Given) -> Iterator[tuple[Place, Proposal]]:
     from memskill.search import conflicts
 
     named = given.get("IDS") or [given.get("id")]
-    for shelf in vault.reach.library().shelves:
+    for shelf in vault.access.library().shelves:
         for proposal in conflicts.with_proposals(shelf):
             if proposal.id in named or ("--all" in given and proposal.op != conflicts.OP):
                 yield shelf.place, proposal
 
 
-def _are_own(vault: Workspace, given: Given) -> bool:
+def _are_own(vault: Vault, given: Given) -> bool:
     """Not a conflict, a question whether an entry is replaced, what was extracted, or what the user put there."""
-    from memskill.record import policy, proposing
     from memskill.search import conflicts
+    from memskill.write import policy, proposing
 
     def is_own(place: Place, proposal: Proposal) -> bool:
         entry, base = proposal.entry, proposal.base
         if proposal.op in (conflicts.OP, proposing.REPLACE):
             return False
-        if proposal.caller != vault.reach.writer(place).actor.caller:
+        if proposal.caller != vault.access.writer(place).actor.caller:
             return False
         if proposal.op in proposing.ACTIONS:
             return True
@@ -82,41 +82,41 @@ def _are_own(vault: Workspace, given: Given) -> bool:
     return all(is_own(place, proposal) for place, proposal in _proposals(vault, given))
 
 
-def _are_mechanical(vault: Workspace, given: Given) -> bool:
+def _are_mechanical(vault: Vault, given: Given) -> bool:
+    from memskill.curate import curating
     from memskill.curate.lint import report
-    from memskill.vault import curating
 
     picks = given.get("FINDINGS") or given["pick"].replace(",", " ").split()
     if list(picks) == ["safe"]:
         return True
-    chosen = report.picked(curating.lint(vault.reach, given.get("--check", ())), picks)
+    chosen = report.picked(curating.lint(vault.access, given.get("--check", ())), picks)
     return all(fix.safe or not finding.entries for finding, n in chosen for fix in finding.fixes[n - 1 : n])
 
 
-def _is_known_remote(vault: Workspace, given: Given) -> bool:
+def _is_known_remote(vault: Vault, given: Given) -> bool:
+    from memskill.conversation.autosync import REMOTE, remote_of
     from memskill.storage import remote
-    from memskill.vault.conversations.autosync import REMOTE, remote_of
 
-    reach = vault.reach
-    known = reach.settings.get(REMOTE, below="vault") if "--all" in given else remote_of(reach.place)
+    access = vault.access
+    known = access.settings.get(REMOTE, below="vault") if "--all" in given else remote_of(access.place)
     return bool(remote.address(given["REMOTE"]) == known)
 
 
-def _is_this_project(vault: Workspace, given: Given) -> bool:
-    from memskill.vault.imports import past_work
+def _is_this_project(vault: Vault, given: Given) -> bool:
+    from memskill.conversation.imports import past_work
 
-    return past_work.is_of(vault.reach.place, past_work.named(given["PATHS"]))
+    return past_work.is_of(vault.access.place, past_work.named(given["PATHS"]))
 
 
-def _has_tokens(vault: Workspace, given: Given) -> bool:
+def _has_tokens(vault: Vault, given: Given) -> bool:
     from memskill.storage.tokens import Tokens
     from memskill.vault import remote
 
-    place = remote.servable(None if vault.reach.fallback else vault.reach.place.root)
+    place = remote.servable(None if vault.access.fallback else vault.access.place.root)
     return Tokens(place, given.get("--tokens")).exists
 
 
-_HOLDS: dict[str, Callable[[Workspace, Given], bool]] = {
+_HOLDS: dict[str, Callable[[Vault, Given], bool]] = {
     permissions.OWN_PROPOSALS: _are_own,
     permissions.MECHANICAL: _are_mechanical,
     permissions.KNOWN_REMOTE: _is_known_remote,
@@ -126,13 +126,17 @@ _HOLDS: dict[str, Callable[[Workspace, Given], bool]] = {
 }
 
 
-def setting(reach: Reach, name: str, value: object, level: str) -> bool:
+def setting(access: Access, name: str, value: object, level: str) -> bool:
     """Refuse an agent's change of a setting, which None removes, or say whether there is anything to store."""
-    own, direction = reach.settings, permissions.direction(name)
+    own, direction = access.settings, permissions.direction(name)
     # The value for all vaults is judged by itself, as some vault has none of its own to hide it.
     before = own.get(name, below="vault" if level == "user" else "")
     after = own.get(name, below=level) if value is None else value
-    if value is None and (name, level, reach.place.kind) == ("policy", "vault", "personal") and own.stored(name, level):
+    if (
+        value is None
+        and (name, level, access.place.kind) == ("policy", "vault", "personal")
+        and own.stored(name, level)
+    ):
         # With no policy of its own, the personal vault follows that of each project.
         after = "auto"
     if not direction.may(before, after):
@@ -140,7 +144,7 @@ def setting(reach: Reach, name: str, value: object, level: str) -> bool:
             raise _refusal(direction.what)
         # Stored, a value that holds already would outlast the user's later change of the wider setting.
         return value is None
-    if name == "capture.days" and _has_older_conversations(reach.place, level, after):
+    if name == "capture.days" and _has_older_conversations(access.place, level, after):
         raise _refusal(permissions.SHORTEN.what)
     return True
 
@@ -152,12 +156,12 @@ def _has_older_conversations(place: Place, level: str, days: Any) -> bool:
     return any(time.time() - os.path.getmtime(path) > days * 86400 for path in logs)
 
 
-def init(reach: Reach, policy: str | None) -> dict[str, Any]:
+def init(access: Access, policy: str | None) -> dict[str, Any]:
     """Refuse an agent's `init`, or give the settings that the vault then gets, its policy among them.
 
     A new vault may hide another from part of a project, so it is no way around what the user chose for that one.
     """
-    place, own = reach.place, reach.settings
+    place, own = access.place, access.settings
     vaults = [place] if own.initialised or place.kind == "personal" else _of_project(place)
     if any(_holds_memory(each) and not Settings(each).trusted for each in vaults):
         raise _refusal(permissions.TRUST.what, "`memskill init`")

@@ -7,30 +7,30 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
+from memskill.adapters.models import loading, names
+from memskill.conversation import autosync
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
-from memskill.record import review, scoped
-from memskill.record import undo as undoing
-from memskill.record.change import Writer
-from memskill.record.policy import AGENT, Actor
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
 from memskill.search import engines, filters, offering, scoped_names, triggers
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
-from memskill.search.language import orders
 from memskill.search.library import Library, returned
-from memskill.search.models import loading, names
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
+from memskill.sharing import syncing
 from memskill.storage import folders, inbox, moved, places, repository
 from memskill.storage.contexts import Context
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
-from memskill.vault import syncing
-from memskill.vault.conversations import autosync
-from memskill.vault.reach import NO_VAULT, Reach
-from memskill.vault.workspace import Workspace
+from memskill.text import orders
+from memskill.vault.core import Vault
+from memskill.write import review, scoped
+from memskill.write import undo as undoing
+from memskill.write.access import NO_VAULT, Access
+from memskill.write.change import Writer
+from memskill.write.policy import AGENT, Actor
 
 NOBODY = Token(user="", scope=("",), write=False)
 READ_ONLY = "This token is read-only. Ask the server's owner for one that may write."
@@ -58,8 +58,8 @@ def require_remote(place: Place) -> None:
 
 def sync(place: Place, *, send: bool) -> tuple[Notice, ...]:
     """Return what there is to know about the changes that came, if any did."""
-    with closing(Reach(place, by=AGENT, personal=False, mounts=False)) as reach:
-        done = syncing.sync(reach) if send else syncing.follow(reach)
+    with closing(Access(place, by=AGENT, personal=False, mounts=False)) as access:
+        done = syncing.sync(access) if send else syncing.follow(access)
     return done.warnings if done.pulled else ()
 
 
@@ -100,7 +100,7 @@ class _Library(Library):
         return [hit._replace(warnings=tuple(w for w in hit.warnings if w.code != "may-be-replaced")) for hit in hits]
 
 
-class _Reach(Reach):
+class _Access(Access):
     def __init__(self, place: Place) -> None:
         # Nothing can exist beneath the null device, so no path in an entry leads to a file of the server's.
         nowhere = os.path.join(os.devnull, os.path.basename(place.project))
@@ -150,43 +150,43 @@ class _Reach(Reach):
         return Actor(by=AGENT, author=token.user, policy=policy, heard_at=self._unheard, caller=token.caller)
 
 
-class Remote(Workspace):
+class Remote(Vault):
     """For one thread at a time."""
 
-    _reach: _Reach
+    _access: _Access
 
     def __init__(self, place: Place) -> None:
-        super().__init__(_Reach(place))
+        super().__init__(_Access(place))
 
     @contextmanager
     def used_by(self, token: Token) -> Iterator[Remote]:
-        reach = self._reach
-        reach.read_settings()
-        reach.token = token
+        access = self._access
+        access.read_settings()
+        access.token = token
         try:
-            with reach.own.within(Scope(namespaces=token.scope)):
+            with access.own.within(Scope(namespaces=token.scope)):
                 try:
                     yield self
                 except MemskillError as error:
                     error.args = (self.told(str(error)), *error.args[1:])
                     raise
         finally:
-            reach.token = NOBODY
+            access.token = NOBODY
 
     def told(self, message: str, asked: str = "") -> str:
         """A message without the file names that other scopes chose. `asked` holds those that the caller gave."""
-        return scoped_names.message(self._reach.own, message, asked)
+        return scoped_names.message(self._access.own, message, asked)
 
     def get(self, id: str) -> Entry:
-        return scoped_names.entry(self._reach.own, super().get(id))
+        return scoped_names.entry(self._access.own, super().get(id))
 
     def catch_up(self) -> list[Notice]:
         """Load the model and embed a little of the backlog. Say what searches have to do without."""
-        found = Library(self._reach.library().shelves).ranked("warm embedder", Filter(), 1)
+        found = Library(self._access.library().shelves).ranked("warm embedder", Filter(), 1)
         return [notice for notice in found.warnings if notice.code != KEYWORDS_ONLY]
 
     def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
-        if deep and not loading.ready(names.reranker(self._reach.settings.get("reranker"))):
+        if deep and not loading.ready(names.reranker(self._access.settings.get("reranker"))):
             raise RefusedError(
                 "The server has no cross-encoder, and a caller cannot make it download one. Search without deep, "
                 "or ask its owner to run `memskill search --deep` there once."
@@ -200,14 +200,14 @@ class Remote(Workspace):
         elif earlier := given.get("into") or given.get("supersedes"):
             namespace = self.get(earlier).namespace
         else:
-            namespace = next(iter(self._reach.token.scope), "")
-        scoped.require_owned(self._reach.own.scope, namespace)
+            namespace = next(iter(self._access.token.scope), "")
+        scoped.require_owned(self._access.own.scope, namespace)
         given["namespace"] = namespace
         return super().remember(text, **given)
 
     def proposals(self) -> list[Proposal]:
         """The caller's own. Others may have come out of conversations on the server's machine."""
-        return [each for each in inbox.waiting(self._reach.place) if each.caller == self._reach.token.caller]
+        return [each for each in inbox.waiting(self._access.place) if each.caller == self._access.token.caller]
 
     def require_answerable(self, proposal_id: str, *, approving: bool) -> None:
         proposal = next((each for each in self.proposals() if each.id == proposal_id), None)
@@ -218,18 +218,18 @@ class Remote(Workspace):
 
     def log(self, *, limit: int = 0) -> list[Change]:
         """The caller's own. The message of another's change may name an entry that is out of scope."""
-        changes = History(self._reach.place).changes()
-        return [change for change in changes if change.caller == self._reach.token.caller][: limit or None]
+        changes = History(self._access.place).changes()
+        return [change for change in changes if change.caller == self._access.token.caller][: limit or None]
 
     def undo(self, change: str | None = None) -> Saved:
-        actor, own = self._reach.actor(), self.log()
+        actor, own = self._access.actor(), self.log()
         chosen = next((each for each in own if each.id == change), None) if change else undoing.latest(own)
         if chosen is None:
             raise NotFoundError(f"You made no {f'change {change}' if change else 'change to undo'}. See your log.")
         try:
             # What the caller did was checked then, and the links that followed it in other scopes go back too.
-            with self._reach.own.within(WHOLE):
-                return undoing.undo(Writer(self._reach.own, actor), chosen.id)
+            with self._access.own.within(WHOLE):
+                return undoing.undo(Writer(self._access.own, actor), chosen.id)
         except ConflictError:
             raise ConflictError(
                 f"Cannot undo {chosen.id}: a later change is in the way. If it is yours, undo it first. "
@@ -242,21 +242,21 @@ class Remote(Workspace):
 
     def standing_preferences(self) -> str:
         """Those in the token's scope, then everybody's."""
-        shelves, token = self._reach.library(), self._reach.token
+        shelves, token = self._access.library(), self._access.token
         found = shelves.newest(triggers.STANDING._replace(namespaces=token.scope or ("",)), 0)
         found.sort(key=lambda entry: (not entry.namespace, CONFIDENCES.index(entry.confidence)))
-        hits, budget = offering.as_hits(map(returned, found)), self._reach.settings.get("recall.budget")
+        hits, budget = offering.as_hits(map(returned, found)), self._access.settings.get("recall.budget")
         return offering.offer(shelves, Context(), hits, budget=budget, links=False)[0].text
 
     def status(self) -> dict[str, Any]:
-        token, shelf = self._reach.token, self._reach.library().shelves[0]
+        token, shelf = self._access.token, self._access.library().shelves[0]
         visible = Filter(closed=True)
         return {
             "user": token.user,
             "scope": token.scope_text,
             "read_only": not token.write,
-            "policy": self._reach.settings.get("policy"),
-            "engine": self._reach.settings.get("engine"),
+            "policy": self._access.settings.get("policy"),
+            "engine": self._access.settings.get("engine"),
             "entries": shelf.read(lambda index: index.count(visible)),
             "proposals": len(self.proposals()),
         }

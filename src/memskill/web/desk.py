@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from memskill.errors import MemskillError, UsageError
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from memskill.curate.lint.report import Report
@@ -45,24 +45,24 @@ class Given:
 class Held:
     """A vault that stays open, for one request at a time."""
 
-    def __init__(self, find: Callable[[], Workspace]) -> None:
+    def __init__(self, find: Callable[[], Vault]) -> None:
         self._find = find
         self._lock = threading.Lock()
         self._vault = find()
 
     @contextmanager
-    def __call__(self) -> Iterator[Workspace]:
+    def __call__(self) -> Iterator[Vault]:
         with self._lock:
             # It may be made, or its settings changed, while the page is open.
             fresh = self._find()
-            if not self._vault.reach.takes_over(fresh.reach):
+            if not self._vault.access.takes_over(fresh.access):
                 self._vault = fresh
-            self._vault.reach.watches = True
+            self._vault.access.watches = True
             yield self._vault
 
 
 class Desk:
-    def __init__(self, find: Callable[[], Workspace]) -> None:
+    def __init__(self, find: Callable[[], Vault]) -> None:
         self.vault = Held(find)
         self.slow_vault = Held(find)  # for lint, so that the other views need not wait for it
         self.picture: tuple[str, dict[str, Any]] | None = None  # the whole graph, with the state that it shows

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from memskill.agents.install import doctor as checking
-from memskill.agents.install import targets
+from memskill.curate import curating
+from memskill.review import trends as counting
+from memskill.setup.install import doctor as checking
+from memskill.setup.install import targets
 from memskill.storage import places
-from memskill.vault import curating
-from memskill.vault.viewing import trends as counting
 from memskill.web import shapes
 from memskill.web.desk import Desk, Given, Routes
 
@@ -23,7 +23,7 @@ _MOST_ENTRIES = 6
 
 def trends(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        return counting.trends(vault.reach)._asdict()
+        return counting.trends(vault.access)._asdict()
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -52,22 +52,22 @@ def lint(desk: Desk, given: Given) -> dict[str, Any]:
     report = desk.report
     if report is None or given.text("fresh"):
         with desk.slow_vault() as vault:
-            report = desk.report = curating.lint(vault.reach)
+            report = desk.report = curating.lint(vault.access)
     return _page(report, given)
 
 
 def fix(desk: Desk, given: Given) -> dict[str, Any]:
     """One fix, named as `ID:N`, or else all the safe ones."""
     with desk.slow_vault() as vault:
-        report = desk.report = curating.lint(vault.reach, fix=given.text("pick").split())
+        report = desk.report = curating.lint(vault.access, fix=given.text("pick").split())
     unchanged = {"outcome": "unchanged", "message": "Nothing was fixed"}
     return (shapes.saved(report.saved) if report.saved else unchanged) | {"warnings": shapes.notices(report.warnings)}
 
 
 def ignore(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.slow_vault() as vault:
-        report = desk.report or curating.lint(vault.reach)
-        ignored = curating.ignore(vault.reach, [given.needed("id")], report)
+        report = desk.report or curating.lint(vault.access)
+        ignored = curating.ignore(vault.access, [given.needed("id")], report)
         left = tuple(each for each in report.findings if each is not ignored[0])
         desk.report = report._replace(findings=left, ignored=report.ignored + 1)
     return {}
@@ -76,9 +76,9 @@ def ignore(desk: Desk, given: Given) -> dict[str, Any]:
 def doctor(desk: Desk, given: Given) -> dict[str, Any]:
     # Its trial points the whole process at a scratch state, so nothing else may run meanwhile.
     with desk.slow_vault(), desk.vault() as vault:
-        reach = vault.reach
-        project = targets.project_of(places.real(vault.folder), None if reach.fallback else reach.place)
-        return {"checks": [check._asdict() for check in checking.examine(reach, project)]}
+        access = vault.access
+        project = targets.project_of(places.real(vault.folder), None if access.fallback else access.place)
+        return {"checks": [check._asdict() for check in checking.examine(access, project)]}
 
 
 READS: Routes = {view.__name__: view for view in (trends, lint, doctor)}

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from memskill.conversation import trying
 from memskill.curate.walk import Walk
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry
 from memskill.results import Proposal
+from memskill.review import browsing, differences, network, versions
 from memskill.search import filters
-from memskill.vault import noting
-from memskill.vault.conversations import trying
-from memskill.vault.viewing import browsing, differences, network, versions
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 from memskill.web import rendering, shapes
 from memskill.web.desk import Desk, Given, Routes
+from memskill.write import noting
 
 _MOST_RECALLS = 20
 _MOST_NEIGHBOURS = 200
@@ -22,16 +22,16 @@ _MOST_NEIGHBOURS = 200
 
 def overview(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        reach, shelved = vault.reach, browsing.shelved(vault.reach)
+        access, shelved = vault.access, browsing.shelved(vault.access)
         return {
-            "name": "Personal" if reach.place.kind == "personal" else os.path.basename(reach.place.project),
-            "root": reach.place.root,
-            "path": noting.tilde(reach.place.root),
-            "has_vault": not reach.fallback,
-            "is_shared": reach.is_shared,
-            "set_up": reach.settings.trusted,
+            "name": "Personal" if access.place.kind == "personal" else os.path.basename(access.place.project),
+            "root": access.place.root,
+            "path": noting.tilde(access.place.root),
+            "has_vault": not access.fallback,
+            "is_shared": access.is_shared,
+            "set_up": access.settings.trusted,
             "entries": sum(sum(each.types.values()) for each in shelved),
-            "waiting": browsing.waiting_count(reach),
+            "waiting": browsing.waiting_count(access),
             "vaults": [
                 {"root": s.place.root, "kind": s.place.kind, "types": s.types, "groups": s.groups} for s in shelved
             ],
@@ -52,7 +52,7 @@ def _filter(given: Given) -> filters.Filter:
 def entries(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         options: dict[str, Any] = {"vault": given.text("vault"), "offset": given.number("offset")}
-        page = browsing.page(vault.reach, given.text("q"), _filter(given), **options)
+        page = browsing.page(vault.access, given.text("q"), _filter(given), **options)
     rows = list(map(shapes.row, page.hits))
     return {name: getattr(page, name) for name in ("more", "total", "query")} | {
         "rows": rows,
@@ -62,12 +62,12 @@ def entries(desk: Desk, given: Given) -> dict[str, Any]:
 
 def entry(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found = browsing.detail(vault.reach, given.needed("id"), given.text("in"))
+        found = browsing.detail(vault.access, given.needed("id"), given.text("in"))
         own = found.hit.entry
         html = rendering.html(
             "\n\n".join(filter(None, (own.text, own.details))),
             {target: shapes.address(other) for target, other in found.targets.items()},
-            lambda path: shapes.address(browsing.in_file(vault.reach, found.place, own, path)),
+            lambda path: shapes.address(browsing.in_file(vault.access, found.place, own, path)),
         )
     notes = {link.target: link.note for link in own.links}
     links = [
@@ -90,11 +90,11 @@ def entry(desk: Desk, given: Given) -> dict[str, Any]:
 
 def earlier(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found = versions.of_entry(vault.reach, given.needed("id"), given.text("in"))
+        found = versions.of_entry(vault.access, given.needed("id"), given.text("in"))
     return {"rows": [{"change": v.change and shapes.change(v.change), "lines": v.lines} for v in found]}
 
 
-def _proposal(vault: Workspace, proposal: Proposal, replaced: list[Entry]) -> dict[str, Any]:
+def _proposal(vault: Vault, proposal: Proposal, replaced: list[Entry]) -> dict[str, Any]:
     return {
         name: getattr(proposal, name) for name in ("id", "op", "time", "reason", "reasons", "replaces", "caller")
     } | {
@@ -107,19 +107,19 @@ def _proposal(vault: Workspace, proposal: Proposal, replaced: list[Entry]) -> di
 
 def inbox(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found, total = browsing.proposals(vault.reach, given.number("offset"))
+        found, total = browsing.proposals(vault.access, given.number("offset"))
         return {"rows": [_proposal(vault, *pair) for pair in found], "total": total}
 
 
 def timeline(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found, more = versions.timeline(vault.reach, given.number("offset"), given.text("by"))
+        found, more = versions.timeline(vault.access, given.number("offset"), given.text("by"))
     return {"rows": [shapes.change(change) | {"vault": place.root} for change, place in found], "more": more}
 
 
 def change(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found, left_out = versions.diffs(vault.reach, given.needed("id"))
+        found, left_out = versions.diffs(vault.access, given.needed("id"))
     return {"files": [diff._asdict() for diff in found], "left_out": left_out}
 
 
@@ -134,16 +134,16 @@ def _picture(found: Walk) -> dict[str, Any]:
 def graph(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         if given.text("around"):
-            return _picture(network.picture(vault.reach, given.text("around"), given.number("depth", 2)))
-        state = network.state(vault.reach)
+            return _picture(network.picture(vault.access, given.text("around"), given.number("depth", 2)))
+        state = network.state(vault.access)
         if desk.picture is None or desk.picture[0] != state:
-            desk.picture = state, _picture(network.picture(vault.reach))
+            desk.picture = state, _picture(network.picture(vault.access))
         return desk.picture[1]
 
 
 def trial(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        found, budget = trying.try_prompt(vault, given.needed("prompt")), vault.reach.settings.get("recall.budget")
+        found, budget = trying.try_prompt(vault, given.needed("prompt")), vault.access.settings.get("recall.budget")
     weighed = [
         shapes.row(hit) | {"injected": injected, "why": why, "parts": hit.why.parts if hit.why else ()}
         for hit, injected, why in found.weighed

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Notice, Saved
-from memskill.search.language import sections
-from memskill.vault.viewing import browsing
+from memskill.review import browsing
+from memskill.text import sections
 
 _SNIPPET = 180
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from memskill.entry import TYPES
-from memskill.search.language import negations
-from memskill.vault import writes
-from memskill.vault.viewing import browsing
-from memskill.vault.workspace import Workspace
+from memskill.review import browsing
+from memskill.text import negations
+from memskill.vault.core import Vault
 from memskill.web import reading, shapes
 from memskill.web.desk import Desk, Given, Routes
+from memskill.write import writes
 
 
 def _fields(given: Given) -> dict[str, Any]:
@@ -23,33 +23,33 @@ def _fields(given: Given) -> dict[str, Any]:
 
 
 @contextmanager
-def _holder(desk: Desk, given: Given) -> Iterator[Workspace]:
+def _holder(desk: Desk, given: Given) -> Iterator[Vault]:
     """An id that was derived from a path and a title can be in two vaults, so the page says which it means."""
     with desk.vault() as vault:
-        place = browsing.places_named(vault.reach, given.text("in") or vault.reach.place.root)[0]
+        place = browsing.places_named(vault.access, given.text("in") or vault.access.place.root)[0]
         yield (
             vault
-            if place.project == vault.reach.place.project and place.kind != "private"
-            else Workspace.at(place, by="user")
+            if place.project == vault.access.place.project and place.kind != "private"
+            else Vault.at(place, by="user")
         )
 
 
 def remember(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        target = vault.saving_to("personal" if vault.reach.fallback else "")
+        target = vault.saving_to("personal" if vault.access.fallback else "")
         fields: dict[str, Any] = {"text": "", "type": given.text("type"), **_fields(given)}
         return shapes.saved(target.remember(**fields))
 
 
 def edit(desk: Desk, given: Given) -> dict[str, Any]:
     with _holder(desk, given) as vault:
-        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        read = browsing.as_read(vault.access, given.needed("id"), given.needed("edition"))
         return shapes.saved(vault.edit(read, **_fields(given)))
 
 
 def supersede(desk: Desk, given: Given) -> dict[str, Any]:
     with _holder(desk, given) as vault:
-        old = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        old = browsing.as_read(vault.access, given.needed("id"), given.needed("edition"))
         kept = {name: getattr(old, name) for name in ("category", "skill", "namespace", "sensitivity")}
         # A title that was made from the old text would state the old fact.
         kept["title"] = "" if negations.has_made_title(old) else old.title
@@ -65,8 +65,8 @@ def supersede(desk: Desk, given: Given) -> dict[str, Any]:
 def confirm(desk: Desk, given: Given) -> dict[str, Any]:
     with _holder(desk, given) as vault:
         # The user vouches for the words that they read, and for no others.
-        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
-        return shapes.saved(writes.confirm(vault.reach, read.id))
+        read = browsing.as_read(vault.access, given.needed("id"), given.needed("edition"))
+        return shapes.saved(writes.confirm(vault.access, read.id))
 
 
 def forget(desk: Desk, given: Given) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def forget(desk: Desk, given: Given) -> dict[str, Any]:
 def move(desk: Desk, given: Given) -> dict[str, Any]:
     """Between the shared and the private vault."""
     with desk.vault() as vault:
-        read = browsing.as_read(vault.reach, given.needed("id"), given.needed("edition"))
+        read = browsing.as_read(vault.access, given.needed("id"), given.needed("edition"))
         side = "shared" if given.text("side") == "shared" else "private"
         return shapes.saved(vault.saving_to(side).move(read.id))
 
@@ -89,17 +89,17 @@ def undo(desk: Desk, given: Given) -> dict[str, Any]:
 
 def approve(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        return shapes.saved(writes.approve(vault.reach, given.needed("id"), "", keep_both=bool(given.text("both"))))
+        return shapes.saved(writes.approve(vault.access, given.needed("id"), "", keep_both=bool(given.text("both"))))
 
 
 def reword(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        return {"proposal": writes.reword(vault.reach, given.needed("id"), _fields(given), "").id}
+        return {"proposal": writes.reword(vault.access, given.needed("id"), _fields(given), "").id}
 
 
 def reject(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
-        return {"proposal": writes.reject(vault.reach, given.needed("id")).id}
+        return {"proposal": writes.reject(vault.access, given.needed("id")).id}
 
 
 ROUTES: Routes = {

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from memskill.agents.clients import CLIENTS
+from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
 from memskill.search import pack
-from memskill.search.language import sections
 from memskill.storage import authors, fired
-from memskill.vault import noting
-from memskill.vault.workspace import Workspace
+from memskill.text import sections
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 # Clients cut a result at about 25,000 tokens.
 PAGE = 20_000
@@ -32,11 +32,11 @@ def row(entry: Entry, hit: Hit | None = None) -> str:
     return "\n  ".join([*filter(None, lines), *(f"Warning: {each.message}" for each in (hit.warnings if hit else ()))])
 
 
-def receipt(vault: Workspace, saved: Saved) -> str:
-    place = vault.reach.place
+def receipt(vault: Vault, saved: Saved) -> str:
+    place = vault.access.place
     lines = [noting.receipt(saved, place.root)]
     since = [fired.seconds_since(place, name) for name, client in CLIENTS.items() if client.tells_user]
-    if noting.write(vault.reach, saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
+    if noting.write(vault.access, saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
         lines.append("Pass that line on to the user.")
     if saved.outcome == "proposed":
         lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")

@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING
 
 from memskill.agents.mcp.answers import PAGE, with_notes
 from memskill.agents.mcp.tool import Arguments, needed
+from memskill.curate import curating
 from memskill.errors import UsageError
 from memskill.results import Saved
 from memskill.search import pack
-from memskill.vault import curating, noting
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
 
 
-def _answer(vault: Workspace, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
+def _answer(vault: Vault, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
     """Whatever holds the words of entries or documents goes inside the frame."""
     if saved:
-        noting.write(vault.reach, saved)
+        noting.write(vault.access, saved)
     data = "\n".join(quoted).strip()
     data = data if len(data) <= PAGE else f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
     return "\n".join([*([pack.framed([data])] if data else []), *own])
@@ -31,27 +32,27 @@ def _picks(given: Arguments) -> list[str]:
 
 
 def _with_fixes(finding: Finding) -> Iterator[str]:
-    from memskill.vault import reports
+    from memskill.curate import reports
 
     yield from reports.finding_lines(finding)
     yield from (f"    fix {n}{' (safe)' * fix.safe}: {fix.does}" for n, fix in enumerate(finding.fixes, 1))
 
 
-def _lint(vault: Workspace, given: Arguments) -> str:
-    from memskill.vault import reports
+def _lint(vault: Vault, given: Arguments) -> str:
+    from memskill.curate import reports
 
     picks, dry_run = _picks(given), given.get("dry_run", False)
-    report = curating.lint(vault.reach, fix=[] if picks == ["safe"] else picks or None, dry_run=dry_run)
+    report = curating.lint(vault.access, fix=[] if picks == ["safe"] else picks or None, dry_run=dry_run)
     quoted = reports.fixed_lines(report, dry_run=dry_run) if picks else reports.lint_lines(report, None, _with_fixes)
     how = ["To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX` with their quote."]
     own = [reports.lint_summary(report), *how * (not picks and any(each.fixes for each in report.findings))]
     return with_notes(_answer(vault, quoted, own, report.saved), report.warnings)
 
 
-def _ingest(vault: Workspace, given: Arguments) -> str:
-    from memskill.vault.ingesting import Ingest
+def _ingest(vault: Vault, given: Arguments) -> str:
+    from memskill.curate.ingesting import Ingest
 
-    job = Ingest(vault.reach, needed(given, "source"), vault.folder, dry_run=given.get("dry_run", False))
+    job = Ingest(vault.access, needed(given, "source"), vault.folder, dry_run=given.get("dry_run", False))
     job.read(given.get("entries"), to_pick="pick" in given)
     if "pick" in given or "entries" in given:
         job.pick("all" if "entries" in given else given["pick"], given.get("quote", ""))
@@ -66,15 +67,15 @@ def _ingest(vault: Workspace, given: Arguments) -> str:
     )
 
 
-def _consolidate(vault: Workspace, given: Arguments) -> str:
+def _consolidate(vault: Vault, given: Arguments) -> str:
+    from memskill.curate import reports
     from memskill.curate.plan import STEPS
-    from memskill.vault import reports
 
     picks = _picks(given)
     if not {"all", *STEPS}.issuperset(picks):
         raise UsageError(f"For consolidate, pick is all, or some of: {', '.join(STEPS)}.")
     apply = bool(picks) and not given.get("dry_run")
-    plan, saved, notices = curating.consolidate(vault.reach, () if "all" in picks else picks, apply=apply)
+    plan, saved, notices = curating.consolidate(vault.access, () if "all" in picks else picks, apply=apply)
     again = f"If the user agrees, call again with their answer as quote, and pick: all, or some of {', '.join(STEPS)}."
     how = [again] if plan.parts and not saved else []
     return with_notes(
@@ -82,13 +83,13 @@ def _consolidate(vault: Workspace, given: Arguments) -> str:
     )
 
 
-def _upgrade(vault: Workspace, given: Arguments) -> str:
-    from memskill.agents.install import skills
-    from memskill.vault import reports
+def _upgrade(vault: Vault, given: Arguments) -> str:
+    from memskill.curate import reports
+    from memskill.setup.install import skills
 
     dry_run = given.get("dry_run", False)
-    found = curating.upgrade(vault.reach, dry_run=dry_run)
-    project = vault.folder if vault.reach.fallback else vault.reach.place.project
+    found = curating.upgrade(vault.access, dry_run=dry_run)
+    project = vault.folder if vault.access.fallback else vault.access.place.project
     lines = [*reports.migration_lines(found), *skills.upgrade(project, dry_run=dry_run, force=False)]
     return _answer(vault, (), lines, found.saved if found else None)
 

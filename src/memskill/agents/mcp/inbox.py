@@ -4,41 +4,41 @@ from __future__ import annotations
 
 from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
+from memskill.conversation import picking
 from memskill.results import Proposal
+from memskill.review import differences
 from memskill.search import pack
-from memskill.vault import writes
-from memskill.vault.conversations import picking
-from memskill.vault.viewing import differences
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import writes
 
 
-def _inbox(vault: Workspace, given: Arguments) -> str:
+def _inbox(vault: Vault, given: Arguments) -> str:
     if given.get("action") == "approve":
         return receipt(
             vault,
             writes.approve(
-                vault.reach, needed(given, "id"), given.get("quote", ""), keep_both=given.get("keep_both", False)
+                vault.access, needed(given, "id"), given.get("quote", ""), keep_both=given.get("keep_both", False)
             ),
         )
     if given.get("action") == "reject":
-        return f'Rejected "{writes.reject(vault.reach, needed(given, "id")).entry.title}".'
+        return f'Rejected "{writes.reject(vault.access, needed(given, "id")).entry.title}".'
     if given.get("action") == "recordnow":
         return _recordnow(vault, given)
     rows = [_row(vault, f"[{each.id}]", each) for each in vault.proposals()[:MOST_ROWS]]
     return pack.framed(rows) if rows else "The inbox is empty."
 
 
-def _row(vault: Workspace, label: str, proposal: Proposal) -> str:
+def _row(vault: Vault, label: str, proposal: Proposal) -> str:
     diff = "\n".join(vault.diff(proposal))[:1000].split("\n")
     head = f"{label} {proposal.entry.title} ({differences.action(proposal)})"
     return "\n  ".join([head, *diff, *(f"Why: {reason}" for reason in proposal.reasons)])
 
 
-def _recordnow(vault: Workspace, given: Arguments) -> str:
+def _recordnow(vault: Vault, given: Arguments) -> str:
     if "pick" in given:
-        saved, rejected = picking.pick(vault.reach, given["pick"], given.get("quote", ""))
+        saved, rejected = picking.pick(vault.access, given["pick"], given.get("quote", ""))
         return "\n".join([*(receipt(vault, each) for each in saved), f"Rejected {len(rejected)}."])
-    rows = [_row(vault, f"{n}.", each) for n, each in enumerate(picking.listed(vault.reach), 1)]
+    rows = [_row(vault, f"{n}.", each) for n, each in enumerate(picking.listed(vault.access), 1)]
     ask = "Show the user this list. Call again with their all, 1,2 or none as pick, and their words as quote."
     return (
         f"{pack.framed(rows)}\n{ask}" if rows else "Nothing waits. Add your own candidates with remember and propose."

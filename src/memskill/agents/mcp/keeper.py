@@ -11,10 +11,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from memskill.conversation import warm
 from memskill.errors import MemskillError
 from memskill.storage import files, places, sockets
-from memskill.vault.conversations import warm
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 _MOST_REQUEST = 20_000_000
 _LOOK_AGAIN_SECONDS = 2.0
@@ -25,19 +25,19 @@ class Keeper:
         self._folder = folder
         self._chosen = chosen
         self._lock = threading.Lock()
-        self._vault: Workspace | None = None
+        self._vault: Vault | None = None
         self._binding = threading.Lock()
         self._listener: socket.socket | None = None
         self._path = ""
         self._closed = False
 
     @contextmanager
-    def vault(self) -> Iterator[Workspace]:
+    def vault(self) -> Iterator[Vault]:
         """The folder's vault as it is now: it may be made, or its settings changed, while the server runs."""
         with self._lock:
-            fresh = Workspace.at(places.find(self._folder, self._chosen), by="agent", folder=self._folder)
-            if self._vault is None or not self._vault.reach.takes_over(fresh.reach):
-                self._vault, fresh.reach.watches = fresh, True
+            fresh = Vault.at(places.find(self._folder, self._chosen), by="agent", folder=self._folder)
+            if self._vault is None or not self._vault.access.takes_over(fresh.access):
+                self._vault, fresh.access.watches = fresh, True
             yield self._vault
 
     def start(self) -> None:
@@ -72,8 +72,8 @@ class Keeper:
     def _keep_warm(self, behind: bool) -> bool:
         """Load the model, embed some of the backlog, and listen under the right key. Return whether more is to do."""
         with self.vault() as vault:
-            folder = sockets.folder(create=True) if vault.reach.places() and vault.reach.settings.trusted else None
-            path = os.path.join(folder, f"{warm.key(vault.reach)}-{os.getpid()}") if folder else ""
+            folder = sockets.folder(create=True) if vault.access.places() and vault.access.settings.trusted else None
+            path = os.path.join(folder, f"{warm.key(vault.access)}-{os.getpid()}") if folder else ""
             if path and (behind or path != self._path):
                 behind = vault.warm_up()
         if path != self._path:
@@ -98,7 +98,7 @@ class Keeper:
         with suppress(Exception), connection.makefile("rb") as stream:
             request = json.loads(stream.read(_MOST_REQUEST))
             with self.vault() as vault:
-                if request["key"] != warm.key(vault.reach):
+                if request["key"] != warm.key(vault.access):
                     return False
                 answer = warm.answer(vault.conversation("", time.monotonic() + warm.SECONDS / 2), request)
             connection.sendall(json.dumps(answer).encode())

@@ -9,15 +9,15 @@ from typing import Any
 
 from memskill import clock
 from memskill.agents.mcp.tool import QUOTE, Schema, Tool, flag, number, one_of, text, texts, whole
-from memskill.curate import plan
+from memskill.curate import curating, plan
 from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
 from memskill.results import Hit
 from memskill.search import filters
-from memskill.search.language import overlap, sections
-from memskill.search.language.terms import has_subject
-from memskill.vault import curating, noting
-from memskill.vault.workspace import Workspace
+from memskill.text import overlap, sections
+from memskill.text.terms import has_subject
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 Arguments = dict[str, Any]
 
@@ -90,7 +90,7 @@ def _namespaces(given: Arguments) -> list[str]:
     return ["/".join(parts)]
 
 
-def _store(vault: Workspace, given: Arguments) -> dict[str, Any]:
+def _store(vault: Vault, given: Arguments) -> dict[str, Any]:
     content, namespace = given["content"], next(iter(_namespaces(given)), "")
     if given.get("filter_retain"):
         near = vault.search(content, limit=3, namespace=namespace or "default")
@@ -112,15 +112,15 @@ def _store(vault: Workspace, given: Arguments) -> dict[str, Any]:
         namespace=namespace,
         expires=_moment((time.time() + given["ttl"]) * 1000) if given.get("ttl") else None,
     )
-    noting.write(vault.reach, saved)
+    noting.write(vault.access, saved)
     links = [
         {"sourceId": saved.entry and saved.entry.id, "targetId": e.id, "relation": "relates_to"} for e in saved.similar
     ]
-    message = noting.receipt(saved, vault.reach.place.root)
+    message = noting.receipt(saved, vault.access.place.root)
     return {"node": saved.entry and _node(saved.entry), "links": links if saved.entry else [], "message": message}
 
 
-def _search(vault: Workspace, given: Arguments) -> dict[str, Any]:
+def _search(vault: Vault, given: Arguments) -> dict[str, Any]:
     pools = set(filters.names(given.get("pool")))
     # What MemOS keeps as an event by default is a note here, so that hooks recall it.
     pools |= {"note"} if "event" in pools else set()
@@ -133,10 +133,10 @@ def _search(vault: Workspace, given: Arguments) -> dict[str, Any]:
     return {"results": [_result(hit, compact=given.get("compact", False)) for hit in hits]}
 
 
-def _context_pack(vault: Workspace, given: Arguments) -> dict[str, Any]:
+def _context_pack(vault: Vault, given: Arguments) -> dict[str, Any]:
     budget, form, spaces = given.get("tokenBudget", 2000), given.get("format", "toon-compact"), _namespaces(given)
     found = vault.recall(given["query"], budget=budget, namespace=spaces)
-    noting.read(vault.reach, found.hits, found.text)
+    noting.read(vault.access, found.hits, found.text)
     namespace = next(iter(spaces), "default")
     if form != "json":
         return {"pack": f"# {_PACK_SCHEMA}|n={namespace}|b={budget}\n{found.text}".strip(), "format": form}
@@ -152,19 +152,19 @@ def _context_pack(vault: Workspace, given: Arguments) -> dict[str, Any]:
     return {"pack": head | {"items": items}, "format": form}
 
 
-def _consolidate(vault: Workspace, given: Arguments) -> dict[str, Any]:
+def _consolidate(vault: Vault, given: Arguments) -> dict[str, Any]:
     began, preview = time.monotonic(), given.get("dryRun", False)
     chosen = {plan.MERGE: True, plan.SUMMARISE: given.get("summarize", True), plan.RETIRE: given.get("decay", True)}
     names = {"half_life": "decayHalfLifeDays", "least": "minRetentionScore", "older_than": "olderThanDays"}
     found, saved, _ = curating.consolidate(
-        vault.reach,
+        vault.access,
         [step for step, wanted in chosen.items() if wanted],
         apply=not preview,
         namespace=given.get("namespace", "default"),
         decay=plan.Decay(**{ours: given[theirs] for ours, theirs in names.items() if theirs in given}),
     )
     if saved:
-        noting.write(vault.reach, saved)
+        noting.write(vault.access, saved)
     report = {
         "merges": [{"keptId": kept.id, "mergedId": repeat.id} for kept, repeat in found.merges],
         "moves": [],

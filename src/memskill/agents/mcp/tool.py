@@ -8,7 +8,7 @@ from typing import Any
 
 from memskill.errors import UsageError
 from memskill.vault import enforcing, permissions
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
 
 Schema = dict[str, Any]
 Arguments = dict[str, Any]
@@ -20,7 +20,7 @@ class Tool:
     description: str
     parameters: dict[str, Schema]
     required: tuple[str, ...]
-    call: Callable[[Workspace, dict[str, Any]], str | dict[str, Any]]
+    call: Callable[[Vault, dict[str, Any]], str | dict[str, Any]]
     read_only: bool = False
     destructive: bool = False
     idempotent: bool = False
@@ -43,7 +43,7 @@ class Tool:
             raise UsageError(f"{'.'.join(map(str, error.path)) or self.name}: {error.message[:200]}. {takes}")
         return given
 
-    def run(self, vault: Workspace, given: Arguments) -> str | dict[str, Any]:
+    def run(self, vault: Vault, given: Arguments) -> str | dict[str, Any]:
         """Every call passes here, with checked arguments, and goes on only if the table allows it."""
         words = {name: value for name, value in given.items() if name != "action" and value not in ("", False)}
         action = {given["action"]: True} if "action" in given else {}

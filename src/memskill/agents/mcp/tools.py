@@ -8,8 +8,8 @@ from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_o
 from memskill.entry import CONFIDENCES, POOLS, TYPES
 from memskill.search import filters, pack
 from memskill.storage.contexts import Context
-from memskill.vault import noting
-from memskill.vault.workspace import Workspace
+from memskill.vault.core import Vault
+from memskill.write import noting
 
 INSTRUCTIONS = (
     "memskill is the user's lasting memory for this project. Hooks usually put what is relevant in front of you. "
@@ -25,10 +25,10 @@ _FACTS = (
 )
 
 
-def _recall(vault: Workspace, given: Arguments) -> str:
+def _recall(vault: Vault, given: Arguments) -> str:
     given["budget"] = min(given.get("budget", 2000), PAGE // 4)
     found = vault.recall(**given)
-    noting.read(vault.reach, found.hits, found.text)
+    noting.read(vault.access, found.hits, found.text)
     silence = {
         "empty": "Memory is empty.",
         "no-match": "Memory has nothing relevant. Say so rather than guess; search also shows weak matches.",
@@ -37,7 +37,7 @@ def _recall(vault: Workspace, given: Arguments) -> str:
     return with_notes(found.text or silence[found.reason], found.warnings)
 
 
-def _search(vault: Workspace, given: Arguments) -> str:
+def _search(vault: Vault, given: Arguments) -> str:
     wanted = filters.make(*(given.get(name) for name in ("pool", "type", "tags", "namespace", "at")))
     wanted = wanted._replace(confidences=filters.names(given.get("confidence")))
     limit = min(given.get("limit", 10), MOST_ROWS)
@@ -51,12 +51,12 @@ def _search(vault: Workspace, given: Arguments) -> str:
     )
 
 
-def _read(vault: Workspace, given: Arguments) -> str:
+def _read(vault: Vault, given: Arguments) -> str:
     entry, start = vault.get(given["id"]), max(given.get("offset", 0), 0)
     values = ((name, getattr(entry, name)) for name in _FACTS)
     facts = [f"{name}: {value if isinstance(value, str) else ', '.join(value)}" for name, value in values if value]
     parts = [f"[{entry.id}] {entry.title}", "\n".join([f"path: {noting.where(entry, str(vault.path))}", *facts])]
-    parts += [f"Warning: {each.message}" for each in vault.reach.library().warned(entry)]
+    parts += [f"Warning: {each.message}" for each in vault.access.library().warned(entry)]
     parts.append(entry.body[start : start + PAGE])
     if len(entry.body) > start + PAGE:
         parts.append(f"(There is more: read again with offset {start + PAGE}.)")
@@ -67,14 +67,14 @@ def _read(vault: Workspace, given: Arguments) -> str:
     return pack.framed([*parts, *notes])
 
 
-def _brief(vault: Workspace, given: Arguments) -> str:
+def _brief(vault: Vault, given: Arguments) -> str:
     if "view" in given:
         return work.view(vault, given["view"])
     reply = vault.conversation("").brief(Context())[0]
     return reply.text or "There are no standing preferences, and nothing waits for the user."
 
 
-def _remember(vault: Workspace, given: Arguments) -> str:
+def _remember(vault: Vault, given: Arguments) -> str:
     if given.keys() & {"work", "next", "threads"}:
         return work.note(vault, given)
     side = "personal" if given.pop("personal", False) else given.get("side", "")
@@ -82,8 +82,8 @@ def _remember(vault: Workspace, given: Arguments) -> str:
     return receipt(vault, vault.saving_to(side).remember(given.pop("text"), **given))
 
 
-def _revise(vault: Workspace, given: Arguments) -> str:
-    from memskill.vault import writes
+def _revise(vault: Vault, given: Arguments) -> str:
+    from memskill.write import writes
 
     action, entry_id, quote = given["action"], given["id"], given.get("quote", "")
 
@@ -93,17 +93,17 @@ def _revise(vault: Workspace, given: Arguments) -> str:
     if action in ("tick", "close"):
         return work.tick(vault, given) if action == "tick" else work.close(vault, given)
     if action == "recheck":
-        saved = writes.recheck(vault.reach, entry_id)
+        saved = writes.recheck(vault.access, entry_id)
     elif action == "edit":
         saved = vault.edit(entry_id, **chosen("text", "title", "tags", "files", "valid_to", "quote"))
     elif action == "move":
         category, skill, kind = (given.get(name, "") for name in ("category", "skill", "type"))
-        saved = writes.move(vault.saving_to(given.get("side", "")).reach, entry_id, category, skill, kind, quote)
+        saved = writes.move(vault.saving_to(given.get("side", "")).access, entry_id, category, skill, kind, quote)
     elif action == "forget":
-        saved = writes.forget(vault.reach, entry_id, quote)
+        saved = writes.forget(vault.access, entry_id, quote)
     else:
         saved = writes.link(
-            vault.reach, entry_id, needed(given, "other"), given.get("note", ""), action == "unlink", quote
+            vault.access, entry_id, needed(given, "other"), given.get("note", ""), action == "unlink", quote
         )
         saved = saved._replace(entry=None) if saved.change else saved
     return receipt(vault, saved)

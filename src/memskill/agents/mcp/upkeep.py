@@ -8,11 +8,11 @@ from memskill.agents.mcp import curating
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, one_of, text
 from memskill.search import pack
-from memskill.vault import setting_up, status
-from memskill.vault.workspace import Workspace
+from memskill.setup import setting_up, status
+from memskill.vault.core import Vault
 
 
-def _upkeep(vault: Workspace, given: Arguments) -> str:
+def _upkeep(vault: Vault, given: Arguments) -> str:
     action = given["action"]
     if action == "undo":
         return receipt(vault, vault.undo_with_word(given.get("change"), given.get("quote", "")))
@@ -20,7 +20,7 @@ def _upkeep(vault: Workspace, given: Arguments) -> str:
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
         return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
-        count, notices = setting_up.reindex(vault.reach)
+        count, notices = setting_up.reindex(vault.access)
         return with_notes(f"Indexed {count} entries.", notices)
     if action in curating.ACTIONS:
         return curating.ACTIONS[action](vault, given)
@@ -29,7 +29,7 @@ def _upkeep(vault: Workspace, given: Arguments) -> str:
         return with_notes(
             f"The vault is {fresh[0].root}. To connect other clients, the user runs `memskill init`.", fresh[1]
         )
-    return json.dumps(status.report(vault.reach), ensure_ascii=False)[:PAGE]
+    return json.dumps(status.report(vault.access), ensure_ascii=False)[:PAGE]
 
 
 TOOL = Tool(

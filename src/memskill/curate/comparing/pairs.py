@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 
 from memskill.search.engine import NEVER
-from memskill.search.language import overlap
+from memskill.text import overlap
 from memskill.value import Value
 
 TYPE_CHECKING = False

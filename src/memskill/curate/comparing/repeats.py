@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from memskill import kinds
 from memskill.entry import CONFIDENCES, Entry
-from memskill.search.language import overlap
-from memskill.search.language.clauses import rough
+from memskill.text import overlap
+from memskill.text.clauses import rough
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

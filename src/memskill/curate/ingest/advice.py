@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from memskill.conversation.extraction.phrases import ORDERS
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
-from memskill.record.extraction.phrases import ORDERS
-from memskill.record.purge.traces import MARK
-from memskill.search.language.clauses import sentences
-from memskill.search.language.terms import entry_terms
+from memskill.sharing.purge.traces import MARK
+from memskill.text.clauses import sentences
+from memskill.text.terms import entry_terms
 
 FEWEST, MOST = 3, 10
 _LONGEST, _FEWEST_TERMS = 1500, 4

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from memskill.curate.ingest import reading, store
 from memskill.errors import NotFoundError, SourceError, UsageError
-from memskill.record import screen
-from memskill.search.language import secrets
 from memskill.storage import files, places
+from memskill.text import secrets
 from memskill.value import Value
+from memskill.write import screen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,17 +12,17 @@ from memskill.curate.ingest.store import Store
 from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats.catalog import STARTERS
-from memskill.record import intake, policy, proposing, remember, replacing, route
-from memskill.record.change import Writer
-from memskill.record.declining import Declined
-from memskill.record.draft import Draft
 from memskill.results import Saved
 from memskill.search import categories
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.search.language import orders, overlap
 from memskill.storage import inbox
+from memskill.text import orders, overlap
 from memskill.value import Value
+from memskill.write import intake, policy, proposing, remember, replacing, route
+from memskill.write.change import Writer
+from memskill.write.declining import Declined
+from memskill.write.draft import Draft
 
 NEW, MERGE, BESIDE = "new", "merge", "beside"
 _ENOUGH_KEYWORDS = 2

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from memskill.formats import markup
-from memskill.search.language import sections as cutting
+from memskill.text import sections as cutting
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _UNDERLINE = re.compile(r"([=\-~^])\1{2,}\s*")

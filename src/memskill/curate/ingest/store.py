@@ -12,14 +12,14 @@ from memskill.entry import Entry
 from memskill.errors import SourceError
 from memskill.formats import ingested
 from memskill.formats.memory_file import MemoryFile
-from memskill.record import screen
-from memskill.record.declining import Declined
-from memskill.record.purge.traces import MARK
 from memskill.search import categories
-from memskill.search.language import claims, prompts, prose, secrets
+from memskill.sharing.purge.traces import MARK
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
+from memskill.text import claims, prompts, prose, secrets
+from memskill.write import screen
+from memskill.write.declining import Declined
 
 _STATE = "ingested.json"
 

@@ -11,8 +11,8 @@ from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.merging import held
 from memskill.curate.survey import Survey, last_touched
 from memskill.entry import Entry
-from memskill.record.draft import Draft
-from memskill.search.language import relative_dates
+from memskill.text import relative_dates
+from memskill.write.draft import Draft
 
 _HALF_A_YEAR = timedelta(days=183)
 

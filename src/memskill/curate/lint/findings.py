@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from memskill import ids
 from memskill.entry import Entry
-from memskill.record.draft import Draft
 from memskill.value import Value
+from memskill.write.draft import Draft
 
 ERROR, WARNING, INFO = SEVERITIES = ("error", "warning", "info")
 

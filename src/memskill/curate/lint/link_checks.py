@@ -12,9 +12,9 @@ from memskill.curate.merging import held
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
 from memskill.formats import links
-from memskill.record import linking
-from memskill.record.draft import Draft
 from memskill.search import graph
+from memskill.write import linking
+from memskill.write.draft import Draft
 
 
 def _is_link(target: str) -> bool:

@@ -15,8 +15,8 @@ from memskill.entry import Entry
 from memskill.formats import memory_index
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
-from memskill.record import derived, journals
-from memskill.record.draft import Draft
+from memskill.write import derived, journals
+from memskill.write.draft import Draft
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
 

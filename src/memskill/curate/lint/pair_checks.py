@@ -12,9 +12,9 @@ from memskill.curate.lint import link_checks
 from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
-from memskill.record.draft import Draft
-from memskill.search.language import overlap, sameness
-from memskill.search.language.clauses import sentences
+from memskill.text import overlap, sameness
+from memskill.text.clauses import sentences
+from memskill.write.draft import Draft
 
 _RELATED_WORDS, _RELATED_MEANING = 0.45, 0.72
 _SHARED_KEYWORDS = 3

@@ -10,14 +10,14 @@ from memskill.curate.lint import age_checks, file_checks, link_checks, list_chec
 from memskill.curate.lint.findings import CHECKS, INFO, Finding, Fix
 from memskill.curate.survey import Survey
 from memskill.errors import ConflictError, FormatError, NotFoundError, UsageError
-from memskill.record.change import Writer
-from memskill.record.draft import Draft
 from memskill.results import Notice, Saved
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.storage.places import Place
 from memskill.value import Value
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
 
 MOST, MOST_INFO = 10, 5  # shown for each check
 _IGNORED = "lint-ignored.json"

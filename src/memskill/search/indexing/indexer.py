@@ -15,8 +15,8 @@ from memskill.formats.memory_file import BESIDE, UNMERGED, MemoryFile
 from memskill.search import filters, graph
 from memskill.search.indexing import index, merged, postings
 from memskill.search.indexing.freshness import UNSETTLED, signature
-from memskill.search.language import orders, secrets
 from memskill.storage import files
+from memskill.text import orders, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

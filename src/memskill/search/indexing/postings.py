@@ -7,8 +7,8 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
-from memskill.search.language.terms import entry_terms, words
-from memskill.search.language.words import STOP
+from memskill.text.terms import entry_terms, words
+from memskill.text.words import STOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

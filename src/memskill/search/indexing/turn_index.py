@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
 
 from memskill.search.indexing.index import Index
-from memskill.search.language.dates import Span
 from memskill.search.ranking.turns import Position, Row, Totals
+from memskill.text.dates import Span
 
 
 class Seating:

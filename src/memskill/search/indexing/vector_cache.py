@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from memskill import ids
+from memskill.adapters.models.embedder import Embedder
 from memskill.search.indexing import database
-from memskill.search.models.embedder import Embedder
 from memskill.storage import folders
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"

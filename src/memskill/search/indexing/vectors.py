@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from memskill.adapters.models.embedder import Embedder
 from memskill.entry import Entry, lead
 from memskill.search.indexing import database
 from memskill.search.indexing.index import Index
 from memskill.search.indexing.vector_cache import VectorCache
-from memskill.search.language.sections import sections
-from memskill.search.models.embedder import Embedder
 from memskill.search.ranking.calibration import Calibration
 from memskill.search.ranking.probes import PROBES
+from memskill.text.sections import sections
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -12,11 +12,11 @@ from heapq import nlargest
 from math import log1p
 from typing import NamedTuple
 
-from memskill.search.language import dates, wording
-from memskill.search.language.dates import Span
-from memskill.search.language.words import STOP
 from memskill.search.ranking.matches import Matches
 from memskill.search.ranking.turns import Position, Row, Similarity, TurnIndex
+from memskill.text import dates, wording
+from memskill.text.dates import Span
+from memskill.text.words import STOP
 
 
 class Weight(NamedTuple):

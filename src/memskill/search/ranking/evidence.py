@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import log, log10
 
 from memskill.search.indexing.postings import stop_terms
-from memskill.search.language.terms import common_terms, is_unspaced, query_terms, sequence
+from memskill.text.terms import common_terms, is_unspaced, query_terms, sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

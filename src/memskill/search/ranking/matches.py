@@ -6,9 +6,9 @@ from collections import defaultdict
 from math import log
 from typing import NamedTuple
 
-from memskill.search.language.terms import COMMON_WEIGHT, common_terms, entry_terms, query_terms
-from memskill.search.language.verbs import family
 from memskill.search.ranking.turns import Position, Totals, TurnIndex
+from memskill.text.terms import COMMON_WEIGHT, common_terms, entry_terms, query_terms
+from memskill.text.verbs import family
 
 _MOST_TERMS = 24
 _K1, _B = 1.2, 0.5

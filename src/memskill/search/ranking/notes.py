@@ -112,7 +112,7 @@ def _weigh_meaning(standings: list[_Standing], vectors: Vectors, seen: dict[str,
 
 
 def _rerank(index: Index, text: str, top: list[_Standing], rerank: Rerank) -> None:
-    from memskill.search.language import sections
+    from memskill.text import sections
 
     entries = index.load(each.evidence.doc for each in top)
     read = [(entries[each.evidence.doc], each.match().why) for each in top]

@@ -12,11 +12,11 @@ from memskill.results import Why
 from memskill.search.engine import Match, Query
 from memskill.search.indexing.index import Index
 from memskill.search.indexing.turn_index import IndexedTurns, Seating
-from memskill.search.language import dates, wording
-from memskill.search.language.terms import query_terms
 from memskill.search.ranking import conversation, notes
 from memskill.search.ranking.evidence import Prompt
 from memskill.search.ranking.turns import Position
+from memskill.text import dates, wording
+from memskill.text.terms import query_terms
 
 if TYPE_CHECKING:
     from memskill.search.indexing.vectors import Cosines, Vectors

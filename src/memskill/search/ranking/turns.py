@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import NamedTuple, Protocol
 
-from memskill.search.language.dates import Span
+from memskill.text.dates import Span
 
 # A conversation's number, and a turn's position in it. Consecutive turns have consecutive positions.
 Position = tuple[int, int]

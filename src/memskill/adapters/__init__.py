@@ -1,0 +1,1 @@
+"""One outside thing each: models, trackers, schedulers, clients and their files."""

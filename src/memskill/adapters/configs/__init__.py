@@ -1,0 +1,1 @@
+"""Editing the clients' settings files without changing any other byte."""

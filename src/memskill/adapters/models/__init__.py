@@ -1,0 +1,1 @@
+"""Local embedders and rerankers."""

@@ -1,0 +1,1 @@
+"""The sources of a brief: git, GitHub, Jira and Linear."""

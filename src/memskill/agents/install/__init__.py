@@ -1,1 +1,0 @@
-"""Wiring memskill into each client's own files, checking that wiring, and taking it out again."""

@@ -1,0 +1,1 @@
+"""Tying entries to a project's files, and telling when those have changed."""

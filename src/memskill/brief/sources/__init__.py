@@ -1,1 +1,0 @@
-"""Where news comes from: git, GitHub, Jira and Linear."""

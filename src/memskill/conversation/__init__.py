@@ -1,0 +1,1 @@
+"""What happens in a conversation with an agent: recall, capture and cues."""

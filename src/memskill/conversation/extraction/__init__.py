@@ -1,0 +1,1 @@
+"""Finding what should last in what was typed or done."""

@@ -1,0 +1,192 @@
+"""The lasting statements in what a user typed. Precision comes first, and only English is read."""
+
+from __future__ import annotations
+
+import re
+
+from memskill.conversation.extraction import phrases
+from memskill.conversation.extraction.sentence import POINTING, STARTS_A_RULE, WHOLES, Sentence
+from memskill.text import prose
+from memskill.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+PREFERENCE, DECISION, CORRECTION = "preference", "decision", "correction"
+ENVIRONMENT, PULL_REQUEST, FIX = "environment", "pull_request", "fix"
+
+_LONGEST_SENTENCE = 400
+# Past these a message is mostly pasted, and only the lines before the paste are the user's own.
+_MOST_LINES, _MOST_CHARACTERS = 12, 2000
+_MARKUP = ("# ", "##", "#!", ">", "|", "<", "{", "[1", "[2", "$ ", "//", "/*", "* @", "---", "@@", "diff ")
+_PASTE_STARTS = (*_MARKUP, "Traceback", "File ", "E  ", "at ")
+
+
+class Statement(Value):
+    kind: str
+    text: str  # whole sentences, as they were typed
+    title: str = ""  # given only where a rule wrote the text
+
+
+def _typed(message: str) -> str:
+    """The lines that the user wrote, as far as they can be told from those that were pasted."""
+    kept: list[str] = []
+    blocks = message.split("```")[::2]
+    is_long = sum(block.count("\n") for block in blocks) >= _MOST_LINES or sum(map(len, blocks)) > _MOST_CHARACTERS
+    for line in "\n".join(blocks).split("\n")[: 3 if is_long else None]:
+        if (
+            line.startswith(("    ", "\t"))
+            or line.lstrip().startswith(_PASTE_STARTS)
+            or line.rstrip().endswith(("{", ";"))
+        ):
+            if is_long or not line.startswith(">"):
+                break
+            continue
+        introduces = line.rstrip().endswith(":")
+        if introduces and not Sentence(line).has(phrases.STANDING + phrases.REMEMBER + ("rules", "conventions")):
+            break
+        kept.append(line.lstrip("-*• "))
+    return "\n".join(kept)
+
+
+def _is_pull_request(s: Sentence) -> bool:
+    if s.is_order and not s.opens("squash merged", "put up"):
+        return False
+    named = s.has(("pr", "mr", "pull request", "merge request")) or re.search(r"#\d|/pull/\d", s.text)
+    is_supposed = s.has(("once", "when", "whenever", "if", "until", "should"))
+    return bool(named) and not phrases.PULL_EVENTS.isdisjoint(s.words) and not is_supposed
+
+
+def _is_decision(s: Sentence) -> bool:
+    if s.opens(*(f"we {have}{verb}" for verb in phrases.BECAME for have in ("", "have "))) and s.names_a_tool:
+        return True
+    if s.has(("decided to",)) and (
+        s.has(("decided to take", "decided to try", "decided to look")) or not s.has(("we", "i", "team"))
+    ):
+        return s.first == "decided"
+    if s.has(phrases.DECIDED):
+        return not s.is_order or s.opens("change of")
+    weighs = s.names_something or s.names_a_tool or s.has(("for", "because", "over", "instead of"))
+    if s.opens(*phrases.PROPOSED):
+        is_local = s.has(("here", "the first", "the second", "that", "variable")) or s.words[-2:-1] == ["option"]
+        return (weighs or s.opens("let us keep", "let us stick")) and not is_local
+    if s.has(("is going to be", "are going to be", "will be", "stays")) and not (s.is_order or s.has(phrases.TROUBLE)):
+        return (
+            (s.names_something or s.has(("called", "named", "we")))
+            and "`" not in s.text
+            and s.first not in (*POINTING, *phrases.SCENE, "i", "there")
+        )
+    return bool(re.search(r"(?i)^.{2,40}\b(?:it is|wins)\s*(?:[.,:!]|$)", s.text))
+
+
+def _forbids_for_good(s: Sentence, *, is_usual: bool) -> bool:
+    is_habit = s.first in ("stop", "quit") and "".join(s.body[1:2]).endswith("ing") and not s.has(POINTING)
+    return (
+        is_usual or is_habit or s.is_generic or s.names_a_tool or s.first in ("prefer", "stick") or s.has(("we", "our"))
+    )
+
+
+def _is_preference(s: Sentence) -> bool:
+    if s.has(phrases.STANDING) and not (s.has(phrases.TROUBLE) and s.has(("every time", "each time", "whenever i"))):
+        return not s.opens("add a test", "write a test") and not (
+            s.has(("should",)) and s.first in ("the", "this", "it")
+        )
+    if s.has(phrases.LIKING) and not (s.has(("i always", "i never")) and s.has(phrases.TROUBLE)):
+        return not s.has(f"i like {word}" for word in (*POINTING, "the", "how")) and not s.opens("i would like")
+    if s.first in ("always", "never"):
+        return not s.body[1:2] or not s.body[1].endswith("s") or s.body[1] in ("pass", "discuss")
+    if s.opens(
+        "whenever", "before any", "before you", "when you", "after you", "you should always", "you should never"
+    ):
+        return True
+    is_general = s.has(phrases.THROUGHOUT) or s.opens("every")
+    is_practice = s.has(phrases.PRACTICE) and not s.has(("this", "these", "those")) and "`" not in s.text
+    if s.forbids or s.opens("stop", "quit", "avoid", "prefer", "stick to", "no more", "only use"):
+        return _forbids_for_good(s, is_usual=is_general or is_practice)
+    if s.is_order or s.first in phrases.MANNER - {"i"} or s.opens("i want", "i need", "i would like", "by default"):
+        is_manner = (s.first in phrases.MANNER or s.opens("make sure", "by default")) and not s.has(("should",))
+        if s.first == "use" and s.names_a_tool and not s.has(("to", "here", "this", "it")):
+            return True
+        return (is_general and (is_manner or is_practice)) or (is_manner and is_practice and not s.has(("the", "a")))
+    if s.is_fragment:
+        is_ban = s.words[:1] == ["no"] and (is_practice or s.has(("outside",)))
+        return is_ban or is_general or (" over " in s.plain and len(s.words) < 7) or (s.has(("only",)) and is_practice)
+    is_rule = not phrases.OBLIGED.isdisjoint(s.body[1:6]) and not s.has(phrases.TROUBLE)
+    is_about_all = is_general or (is_practice and s.opens(*phrases.PRACTICE))
+    return is_rule and s.first not in ("the", "it", "i", "this") and is_about_all
+
+
+def _is_environment(s: Sentence) -> bool:
+    is_wish = s.has(("should", "i want", "we need to", "i need", "going to", "if", "problem"))
+    if not s.declares or is_wish or s.first in (POINTING | phrases.SCENE) - {"this", "in", "for"}:
+        return False
+    if s.has(phrases.OWN_MACHINE) or s.opens("this repo", "this repository", "this project", "this codebase"):
+        return True
+    in_setting = not phrases.SETTING.isdisjoint(s.words)
+    is_mine = s.has(("i am on", "i am in", "i use", "i work", "i am using", "i am running", "of us", "we are on"))
+    if s.first in ("we", "our") or is_mine:
+        return s.names_something or in_setting or s.names_a_tool or s.opens("we use", "we do not", "we only")
+    if s.first == "this":
+        return (s.body[1] in WHOLES and (s.names_something or s.names_a_tool or not s.has(("is",)))) or (
+            s.words[-1] in WHOLES and s.opens("this is")
+        )
+    # A name in backticks is one from the code, which says nothing of the world around it.
+    is_named = s.names_something and "`" not in s.text
+    if s.has(phrases.PLACED) and (s.names_something or in_setting):
+        return True
+    is_owned = s.has(("our", "my", "we", "team", "vpn"))
+    return in_setting and (is_owned or s.names_a_tool or (is_named and s.first not in phrases.SCENE))
+
+
+def _kind(s: Sentence, *, corrects: bool, is_told: bool) -> str:
+    if s.is_open or s.is_passing or len(s.text) > _LONGEST_SENTENCE or s.has(("claims", "says that", "according to")):
+        return ""
+    if _is_pull_request(s):
+        return PULL_REQUEST
+    if _is_preference(s):
+        return CORRECTION if corrects else PREFERENCE
+    if _is_decision(s):
+        return DECISION
+    is_fact = _is_environment(s) or (is_told and not s.is_order and not s.has(phrases.TROUBLE))
+    is_claim = s.declares and s.first not in ("i", "you") and not s.has(("should", "i want", "i mean", "i meant"))
+    is_claim = is_claim and s.first not in phrases.SCENE
+    sets_right = s.contrasts and (s.has(("we", "our", "us", "called")) or s.names_a_tool)
+    if (corrects and (is_fact or is_claim)) or (sets_right and is_claim):
+        return CORRECTION
+    return ENVIRONMENT if is_fact else ""
+
+
+def _chosen(text: str, patterns: Mapping[str, str]) -> str:
+    return next((kind for kind, pattern in patterns.items() if pattern and re.search(pattern, text, re.IGNORECASE)), "")
+
+
+def find(message: str, patterns: Mapping[str, str] | None = None) -> list[Statement]:
+    """`patterns` are the user's own, by kind, and are tried first. The kind `ignore` drops a sentence."""
+    found: list[Statement] = []
+    for line in _typed(message).split("\n"):
+        said = [Sentence(text) for text in prose.sentences(line)]
+        corrects = is_told = False
+        used = -1
+        for at, s in enumerate(said):
+            objects = s.has(phrases.CORRECTING) or re.match(
+                r"(?i)(?:no|again)[,.:!]|no (?:no|we|it|the)\b|nope|actually|wrong", s.text
+            )
+            corrects = corrects or bool(objects and not s.is_open and not s.is_order)
+            is_told = s.has(phrases.REMEMBER)
+            own = _chosen(s.text, patterns or {})
+            kind = own or _kind(s, corrects=corrects, is_told=is_told)
+            if kind in ("", "ignore") or at <= used:
+                continue
+            # "That goes for all new code" and "Change of plan." say nothing without their neighbour.
+            leans_back = at - 1 > used and (s.first in POINTING or s.has(("do that", "treat that")) or s.is_thin)
+            first = at - 1 if leans_back and not said[at - 1].is_open else at
+            following = said[at + 1] if at + 1 < len(said) else None
+            goes_on = following and not following.is_open and (s.is_thin or following.first in POINTING)
+            span = said[first : at + 1 + bool(goes_on)]
+            least = 1 if s.first in STARTS_A_RULE or s.forbids else 2
+            is_echo = at and at - 1 == used and s.has(("that", "this")) and s.substance < 4
+            if own or (sum(each.substance for each in span) >= least and not is_echo):
+                found.append(Statement(kind=kind, text=" ".join(each.text for each in span)))
+                used = at + bool(goes_on)
+    return found

@@ -1,1 +1,0 @@
-"""Other programs' settings files, edited in place so that their comments and layout survive."""

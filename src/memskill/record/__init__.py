@@ -1,1 +1,0 @@
-"""Writing to a vault. Every writer goes through `change.Writer`."""

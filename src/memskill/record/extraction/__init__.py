@@ -1,1 +1,0 @@
-"""Finding what is worth remembering in a conversation, by rule."""

@@ -1,1 +1,0 @@
-"""Exchanging history with a remote, and merging by entry."""

@@ -1,0 +1,1 @@
+"""Looking at what a vault holds and what happened to it."""

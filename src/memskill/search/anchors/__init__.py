@@ -1,1 +1,0 @@
-"""Entries checked against the files that they are about."""

@@ -1,1 +1,0 @@
-"""Reading text: terms, keywords, dates, sections."""

@@ -1,1 +1,0 @@
-"""Local ONNX models. Import from the modules themselves: a hook may import `files` and nothing heavier."""

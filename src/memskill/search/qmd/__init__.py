@@ -1,1 +1,0 @@
-"""The engine that searches lessons and experience through QMD."""

@@ -1,0 +1,1 @@
+"""Making a vault ready, its settings and its status."""

@@ -1,0 +1,1 @@
+"""Wiring memskill into clients, and taking it out."""

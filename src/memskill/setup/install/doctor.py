@@ -1,0 +1,253 @@
+"""Checking that memory works, from the clients' files down to the vault's."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from memskill import counting
+from memskill.adapters.models import loading
+from memskill.errors import MemskillError
+from memskill.results import Notice
+from memskill.setup import setting_up, status
+from memskill.setup.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
+from memskill.setup.install.ledger import Ledger
+from memskill.setup.install.plan import Plan, planning
+from memskill.setup.install.targets import TARGETS, Target
+from memskill.storage import faults, fired, folders
+from memskill.storage.history import History
+from memskill.value import Value
+from memskill.write import noting
+from memskill.write.access import Access
+
+OK, WARNING, ERROR = "ok", "warning", "error"
+_FIX = "Run `memskill doctor --fix`."
+_OVERDUE = 600  # seconds without a sweep
+
+
+class Check(Value):
+    check: str
+    status: str
+    message: str
+    fix: str | None = None
+
+
+def _ok(check: str, message: str) -> Check:
+    return Check(check=check, status=OK, message=message)
+
+
+def _warning(check: str, message: str, fix: str | None = None) -> Check:
+    return Check(check=check, status=WARNING, message=message, fix=fix)
+
+
+def _error(check: str, message: str, fix: str | None = None) -> Check:
+    return Check(check=check, status=ERROR, message=message, fix=fix)
+
+
+def _ago(seconds: float) -> str:
+    return f"{counting.span(seconds)} ago" if seconds >= 60 else "just now"
+
+
+def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:
+    name, plan = f"{target.name}.wiring", Plan()
+    try:
+        wiring.add_pieces(plan, target, scope)
+        obstacle = approval.obstacle(target, scope, project)
+    except (MemskillError, OSError) as error:
+        yield _error(name, str(error))
+        return
+    if plan.edits:
+        paths = [edit.path for edit in plan.edits]
+        vital = {recipes.hooks(target, scope).path, recipes.server(target, scope).path}.intersection(paths)
+        yield (_error if vital else _warning)(name, f"Our entries are missing or differ in {', '.join(paths)}.", _FIX)
+    else:
+        yield _ok(name, f"{target.title} is wired {'in this project' if scope else 'at user level'}.")
+    for doubt in program.doubts(scope):
+        yield (_warning if shutil.which(program.words(scope)[0]) else _error)(f"{target.name}.command", doubt.message)
+    if obstacle:
+        yield _warning(f"{target.name}.approval", *obstacle)
+
+
+def _client(access: Access, target: Target, scopes: list[str], project: str) -> Iterator[Check]:
+    wired = [check for scope in scopes for check in _wiring(target, scope, project)]
+    if approval.has_plugin(target, project):
+        wired.append(_ok(f"{target.name}.wiring", f"{target.title} has the memskill plugin."))
+    yield from dict.fromkeys(wired)
+    if not wired and target in targets.detected(project):
+        advice = f"Run `memskill install {target.name}` if you want it to have memory."
+        yield _warning(f"{target.name}.wiring", f"{target.title} is here, and is not wired.", advice)
+    if (since := fired.seconds_since(access.place, target.name)) is not None:
+        yield _ok(f"{target.name}.hook", f"Its hook last fired {_ago(since)}.")
+    elif wired:
+        advice = f"In {target.title}, {target.approve}" if target.approve else f"Start {target.title} here."
+        is_explained = any(check.status != OK for check in wired)
+        yield _warning(f"{target.name}.hook", "Its hook has never fired here.", None if is_explained else advice)
+
+
+def _clients(access: Access, project: str) -> list[Check]:
+    wired = presence.around(project, Ledger())
+    checks = [
+        check
+        for target in TARGETS.values()
+        for check in _client(access, target, [scope for each, scope in wired if each == target], project)
+    ]
+    return checks or [_warning("clients", "No agent is wired.", "Run `memskill install CLIENT`.")]
+
+
+def _hooks(access: Access) -> Iterator[Check]:
+    if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
+        yield _warning("hooks", "MEMSKILL_DISABLE turns the hooks off in this shell.", "Unset it.")
+    if not access.settings.get("enabled"):
+        yield _warning("hooks", "The hooks are turned off.", "Run `memskill config enabled true`.")
+    if fault := faults.latest():
+        yield _warning("hooks", f"A hook failed: {fault}", "`memskill doctor --fix` clears this note.")
+
+
+def _sweep(root: str, note: sweeps.Note) -> Check:
+    again, through = "Run `memskill install sweep`.", f"It is scheduled through {note.scheduler}"
+    if not os.access(note.program, os.X_OK):
+        return _error("sweep", f"{through} to run {note.program}, which is gone.", again)
+    if not sweeps.is_active(root, note):
+        return _warning("sweep", f"It was scheduled, but {note.scheduler} does not show it as active.", again)
+    seconds, said = (last := sweeps.last_run(root)) or (sweeps.seconds_scheduled(), "")
+    message = f"{through}, and {f'last ran {_ago(seconds)}' if last else 'has not run yet'}."
+    if said:
+        return _warning("sweep", f"{message} It said: {said}")
+    if seconds > _OVERDUE:
+        return _warning("sweep", message, f"Unless the machine has just woken, check that {note.scheduler} is running.")
+    return _ok("sweep", message)
+
+
+def _sweeps(access: Access) -> Iterator[Check]:
+    for root, note in sweeps.noted().items():
+        if not os.path.isdir(root):
+            fix = f"If it is for good, run `memskill uninstall sweep --vault {shlex.quote(root)}`."
+            yield _warning("sweep", f"One is scheduled for {root}, which is gone.", fix)
+        elif root == access.place.root:
+            try:
+                yield _sweep(root, note)
+            except (MemskillError, OSError) as error:
+                yield _warning("sweep", str(error))
+
+
+def _skills(project: str) -> Iterator[Check]:
+    try:
+        copies = skills.installed(Plan(), project)
+    except (MemskillError, OSError) as error:
+        yield _error("skills", str(error))
+        return
+    for folder in dict.fromkeys(copy.folder for copy in copies):
+        own = [copy for copy in copies if copy.folder == folder]
+        states = dict.fromkeys(copy.state for copy in own if copy.state != "current")
+        if not states:
+            yield _ok("skills", f"The skills in {noting.tilde(folder)} are at version {own[0].version}.")
+        for state in states:
+            names = ", ".join(copy.name for copy in own if copy.state == state)
+            fix = "It is kept unless you run `memskill upgrade --force`." if state in skills.REASONS else _FIX
+            yield _warning("skills", f"In {folder}, {state}: {names}.", fix)
+
+
+def _history(access: Access, found: dict[str, Any]) -> Check:
+    if not found["git"]:
+        return _error("history", "Git is not on the PATH, so nothing can be undone.", "Install git.")
+    try:
+        latest = History(access.place).changes(1) if found["history"] else []
+    except MemskillError as error:
+        return _error("history", str(error))
+    if not latest:
+        return _ok("history", "It starts with the first write.")
+    return _ok(
+        "history", f"The last change was {_ago(time.time() - datetime.fromisoformat(latest[0].time).timestamp())}."
+    )
+
+
+def _model(model: dict[str, Any]) -> Check:
+    if not model["name"]:
+        return _ok("model", "None is chosen, so search is by keywords alone.")
+    if not (files := loading.ready(model["name"])):
+        return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
+    try:
+        loading.embedder(files).embed(["Tulips want cold winters"])
+    except MemskillError as error:
+        return _error("model", str(error))
+    if model["backlog"] > status.SMALL_BACKLOG:
+        return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
+    return _ok("model", f"{model['name']} is ready.")
+
+
+def _vault(access: Access) -> Iterator[Check]:
+    if access.fallback and not os.path.isdir(access.place.root):
+        yield _error("vault", "There is no vault here.", "Run `memskill init`.")
+        return
+    try:
+        found = status.report(access)
+    except MemskillError as error:
+        yield _error("vault", str(error))
+        return
+    if not found["initialised"]:
+        yield _error("vault", "It was not set up on this machine, so hooks only mention it.", "Run `memskill init`.")
+    elif found["read_only"]:
+        yield _error("vault", "A newer memskill wrote it, so it is read-only.", "Upgrade memskill.")
+    else:
+        yield _ok("vault", f"{noting.tilde(found['vault'])} ({found['kind']}).")
+    yield _history(access, found)
+    if found["problems"]:
+        yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
+    else:
+        yield _ok("index", f"It is fresh, with {counting.count(found['entries'], 'entry', 'entries')}.")
+    yield _model(found["model"])
+
+
+def _state() -> Iterator[Check]:
+    for folder in (folders.data(), folders.config(), folders.cache()):
+        existing = folder
+        while not os.path.exists(existing):
+            existing = os.path.dirname(existing)
+        if not (os.path.isdir(existing) and os.access(existing, os.W_OK)):
+            fix = "Run this outside the agent's sandbox, or set MEMSKILL_HOME to a folder that you can write."
+            yield _error("state", f"{folder} cannot be written.", fix)
+
+
+def examine(access: Access, project: str) -> list[Check]:
+    checks = [
+        *_vault(access),
+        *_state(),
+        *_clients(access, project),
+        *_hooks(access),
+        *_sweeps(access),
+        *_skills(project),
+    ]
+    if failure := trial.failure():
+        return [*checks, _error("trial", f"In a scratch vault, {failure}")]
+    return [*checks, _ok("trial", "A write, a search and an undo worked in a scratch vault.")]
+
+
+def mend(access: Access, project: str) -> tuple[list[str], list[Notice]]:
+    """Do what needs no decision: it wires no new client, trusts no vault and downloads nothing."""
+    done: list[str] = []
+    notices: list[Notice] = []
+
+    def failed(error: Exception) -> None:
+        notices.append(Notice(code="not-fixed", message=str(error)))
+
+    for target, scope in presence.around(project, Ledger()):
+        try:
+            with planning(dry_run=False) as plan:
+                wiring.add_pieces(plan, target, scope)
+            done += [f"Restored our entries in {edit.path}." for edit in plan.edits]
+        except (MemskillError, OSError) as error:
+            failed(error)
+    try:
+        upgraded = skills.refresh(project, dry_run=False, force=False)
+        done += upgraded.lines if any(row["action"] != "keep" for row in upgraded.rows) else []
+        setting_up.catch_up(access, access.places(turns=True))
+    except (MemskillError, OSError) as error:
+        failed(error)
+    if fault := faults.take():
+        done.append(f"Cleared the note of a hook's failure: {fault}")
+    return done, notices

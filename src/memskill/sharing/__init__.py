@@ -1,0 +1,1 @@
+"""What crosses between people and machines: sync, and purging it again."""

@@ -1,0 +1,171 @@
+"""Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from typing import Any
+
+from memskill import kinds
+from memskill.formats.document import Document
+from memskill.formats.memory_file import MemoryFile
+from memskill.search.indexing import database
+from memskill.search.shelf import Shelf
+from memskill.sharing.purge import elsewhere
+from memskill.sharing.purge.traces import Traces
+from memskill.storage import files, folders, inbox, quotes, states, unsaved
+from memskill.storage.places import Place
+from memskill.write import unmerged
+from memskill.write.declining import Declined
+
+_NOT_PROSE = ("tokens.json",)
+
+
+def _under(folder: str, pattern: str) -> list[str]:
+    found = (os.path.join(folder, path) for path in glob.glob(pattern, root_dir=folder, recursive=True))
+    return [path for path in found if os.path.isfile(path) and not os.path.islink(path)]
+
+
+def log_files(place: Place) -> list[tuple[str, str]]:
+    """Each Markdown file of a conversation log: its path within the log, and in full."""
+    return [(os.path.relpath(full, place.root).replace(os.sep, "/"), full) for full in _under(place.root, "**/*.md")]
+
+
+def wipe(shelf: Shelf, traces: Traces) -> None:
+    """The caller holds the vault's lock, and has cleared the vault's own files."""
+    for place in elsewhere.related(shelf.place):
+        _state(place, shelf, traces)
+    _index(shelf, [])
+    for path in (
+        *_under(states.base(), "*/reads.jsonl*"),
+        *_under(states.base(), "*/receipts.txt*"),
+        *_under(states.base(), "*/sweep.log"),
+    ):
+        _lines(path, traces)
+    for path in (
+        *_under(os.path.join(folders.data(), "work"), "*/*.json"),
+        *_under(folders.data(), f"{quotes.FOLDER}/*"),
+    ):
+        _json(path, traces)
+    for entry_id in traces.ids:
+        files.remove(quotes.path(entry_id))
+    _caches(shelf.place, traces)
+
+
+def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
+    _inbox(place, traces)
+    for entry_id in sorted(traces.ids):
+        Declined(place).purge(entry_id, traces.keys)
+    for log in (place.conversations, place.sections):
+        changed = [path for path, full in log_files(log) if _conversation(path, full, traces)]
+        if os.path.exists(log.index):
+            _index(Shelf(log, shelf.engines), changed)
+    for path in _under(place.state(unsaved.FOLDER), "*"):
+        _lines(path, traces)
+    for path in (*_under(place.state(), "*.json"), *_under(place.state(states.CHECKOUTS), "*/*.json")):
+        if os.path.basename(path) not in _NOT_PROSE:
+            _json(path, traces)
+    for path in _under(place.state(unmerged.COPIES), "*"):
+        if os.path.basename(path).partition(".")[0] in traces.ids:
+            files.remove(path)
+    # A write that was killed may have left a staged copy.
+    for path in _under(place.state(), "**/.memskill-*.tmp"):
+        files.remove(path)
+
+
+def _inbox(place: Place, traces: Traces) -> None:
+    for proposal in inbox.waiting(place):
+        entries = [proposal.entry, *([proposal.base] if proposal.base else [])]
+        texts = [text for entry in entries for text in (entry.title, entry.body, entry.quote, entry.context)]
+        if any(entry.id in traces.ids for entry in entries) or any(traces.prose(text) != text for text in texts):
+            inbox.remove(place, proposal)
+        elif proposal.replaces in traces.ids:
+            inbox.remove(place, proposal)
+            if proposal.op != "replace":
+                inbox.add(place, proposal._replace(replaces="", reasons=()))
+        else:
+            entry, base = (each and traces.unlinked(each) for each in (proposal.entry, proposal.base))
+            if entry and (entry, base) != (proposal.entry, proposal.base):
+                inbox.add(place, proposal._replace(entry=entry, base=base))
+
+
+def _conversation(path: str, full: str, traces: Traces) -> bool:
+    """Return whether the file changed."""
+    before = files.read(full) or b""
+    file = MemoryFile(path, before)
+    is_quoted = file.kind in (kinds.TURNS, kinds.SECTIONS)
+    for entry in file.entries:
+        cleaned = entry._replace(context=traces.prose(entry.context), summary=traces.prose(entry.summary))
+        if entry.id in traces.ids:
+            file.remove(entry.id)
+        elif is_quoted and (cleaned := cleaned._replace(text=traces.prose(entry.text))) != entry:
+            file.revise(cleaned)
+    document = file.document
+    quoted = (">", "<!-- memskill ") if is_quoted else ()
+    lines = [line if line.startswith(quoted) else traces.prose(line) for line in document.lines]
+    document.splice(0, len(lines), lines)
+    if (after := file.encode()) is None:
+        files.remove(full)
+    elif after != before:
+        files.write(full, after)
+    return after != before
+
+
+def _index(shelf: Shelf, changed: list[str]) -> None:
+    """In place, since a server may have it open. A turn's vector takes in the turns around it."""
+    shelf.refresh()
+    near = "DELETE FROM vectors WHERE doc IN (SELECT doc FROM entries WHERE path IN (SELECT value FROM json_each(?)))"
+    if not database.scour(shelf.place.index, [(near, [json.dumps(changed)]), ("DELETE FROM noted", [])]):
+        shelf.discard()
+
+
+def _lines(path: str, traces: Traces) -> None:
+    """Logs of one line an event."""
+    document = Document(path, files.read(path) or b"")
+    lines = []
+    for line in document.lines:
+        try:
+            row = json.loads(line)
+            lines.append(line if (new := _cleaned(row, traces)) == row else json.dumps(new))
+        except ValueError:
+            lines += [] if any(name in line for name in traces.ids) else [traces.prose(traces.line(line))]
+    if lines != document.lines:
+        document.splice(0, len(document.lines), lines)
+        files.write(path, document.encode())
+
+
+def _cleaned(value: Any, traces: Traces) -> Any:
+    if isinstance(value, dict):
+        return {key: _cleaned(each, traces) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(each, traces) for each in value]
+    # Ids and paths must stay what they are.
+    is_prose = isinstance(value, str) and (" " in value or not value.isascii()) and not os.path.isabs(value)
+    return traces.prose(traces.line(value)) if is_prose else value
+
+
+def _json(path: str, traces: Traces) -> None:
+    if (new := _cleaned(old := files.read_state(path), traces)) != old:
+        files.write_state(path, new)
+
+
+def _has_id(path: str, traces: Traces) -> bool:
+    data = files.read(path) or b""
+    return any(name.encode() in data for name in traces.ids)
+
+
+def _caches(place: Place, traces: Traces) -> None:
+    """Each index has its own copy of its vectors, so the shared ones can all go."""
+    for path in _under(folders.cache(), "vectors/*.sqlite"):
+        database.discard(path)
+    for folder in ("sifted", "unmerged"):
+        files.remove_git_files(os.path.join(folders.cache(), folder))
+    # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
+    for path in _under(folders.cache(), "index/*.sqlite"):
+        if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):
+            database.discard(path)
+    for path in _under(folders.cache(), "contexts/*.json"):
+        context = files.read_state(path)
+        if not traces.words.isdisjoint(context.get("keywords", ())):
+            files.write_state(path, context | {"keywords": []}, sync=False)

@@ -1,0 +1,1 @@
+"""Exchanging changes with a git remote."""

@@ -1,0 +1,116 @@
+"""What may cross between a vault and a remote. No secret does, and what arrives is screened like any write."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from functools import lru_cache
+from typing import Any
+
+from memskill import kinds, limits
+from memskill.errors import ReadOnlyError, RefusedError
+from memskill.results import Change
+from memskill.storage import layout
+from memskill.storage.layout import Layout
+from memskill.text import secrets
+from memskill.write import screen, unmasking
+
+# Agents obey these files without any recall, so nothing would screen them.
+_INSTRUCTIONS = (
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "SKILL.md",
+    "MEMORY-SCHEMA.md",
+)
+_UNSAFE = re.compile("[\\\\\x00-\x1f\x7f\ud800-\udfff]")
+_UNSAFE_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|[. ](?:/|$)|~\d|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)')
+_LONGEST_NAME = 255
+# Bytes. No secret that is looked for is longer, with the words that give it away.
+_MARGIN = 24_000
+
+
+@lru_cache(maxsize=100_000)
+def travels(path: str) -> bool:
+    """Markdown and the two index files, under plain names. Not the config, and never a conversation log."""
+    *folders, name = parts = path.split("/")
+    if _UNSAFE.search(path) or (os.name == "nt" and _UNSAFE_ON_WINDOWS.search(path)):
+        return False
+    if any(part[:1] in ("", ".") or len(part.encode()) > _LONGEST_NAME for part in parts):
+        return False
+    if any(folder in layout.NEVER_ENTERED or folder.lower().endswith((".md", "_index.json")) for folder in folders):
+        return False
+    if name in _INSTRUCTIONS or path.lower() in map(str.lower, _INSTRUCTIONS):
+        return False
+    return kinds.kind_of(path) not in (kinds.OTHER, kinds.TURNS) and not secrets.find(path)
+
+
+def _around_difference(old: bytes, new: bytes) -> bytes:
+    start = end = 0
+    while start < len(new) and new[start : start + _MARGIN] == old[start : start + _MARGIN]:
+        start += _MARGIN
+    room = min(len(old), len(new)) - start - _MARGIN
+    while end <= room and new[-end - _MARGIN : len(new) - end] == old[-end - _MARGIN : len(old) - end]:
+        end += _MARGIN
+    return new[max(0, start - _MARGIN) : len(new) - end + _MARGIN]
+
+
+class Screen:
+    """Masks secrets in the versions of files that arrive or leave."""
+
+    def __init__(self) -> None:
+        self.masked: set[str] = set()
+        self._clean: dict[str, bytes] = {}  # each file's last version that had no secret
+
+    def file(self, path: str, data: bytes) -> bytes:
+        # Each version of a file is mostly the one before, so only what surrounds the difference is searched.
+        if path in self._clean and b"\0" not in data:
+            new = _around_difference(self._clean[path], data)
+            if unmasking.masked(path, new) == new:
+                self._clean[path] = data
+                return data
+        if (kept := unmasking.masked(path, data)) == data:
+            self._clean[path] = data
+        else:
+            self.masked.add(path)
+        return kept
+
+    def change(self, change: Change) -> Change:
+        texts = {name: getattr(change, name)[: 2 * limits.LINE] for name in ("message", "author", "caller")}
+        return change._replace(**{name: secrets.mask(" ".join(screen.text(t).split())) for name, t in texts.items()})
+
+
+def their_layout(own: Layout, config: bytes | None) -> Layout:
+    """All that is read of a remote's config: its format, and its choices among the names that we know."""
+    try:
+        told: dict[str, Any] = dict(json.loads(config or b"{}")["memskill"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return own
+    if told.get("format", layout.FORMAT) not in range(layout.FORMAT + 1):
+        raise ReadOnlyError("Nothing was changed: a newer memskill wrote what the remote has. Upgrade memskill.")
+    return own._replace(
+        adopt=told.get("adopt") is True,
+        notes=told["notes"] if told.get("notes") in layout.NOTES else own.notes,
+        log=told["log"] if told.get("log") in layout.LOGS else own.log,
+    )
+
+
+def choices(found: Layout) -> dict[str, Any]:
+    return {"notes": found.notes, "log": found.log} | ({"adopt": True} if found.adopt else {})
+
+
+def config_for(own: Layout, theirs: Layout) -> bytes:
+    """The config that a remote gets. A vault's own has an id that is this machine's, so it stays here."""
+    told = {"format": layout.FORMAT} | choices(own._replace(adopt=own.adopt or theirs.adopt))
+    return json.dumps({"memskill": told}, indent=2).encode() + b"\n"
+
+
+def mismatch(own: Layout, theirs: Layout) -> RefusedError:
+    here, there = (f"{each.notes or '.'}/ and {each.log}" for each in (own, theirs))
+    return RefusedError(
+        f"Nothing was changed: this vault keeps its notes and its log in {here}, and the remote's in {there}. "
+        f"Rename them here and in {layout.CONFIG}, or keep the two vaults apart with --name."
+    )

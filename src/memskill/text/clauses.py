@@ -1,0 +1,158 @@
+"""What a sentence asserts: its words in order, what it denies, and its numbers."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+
+from memskill.formats import markup
+from memskill.text.stems import stems
+from memskill.text.terms import is_unspaced, words
+from memskill.text.verbs import family
+from memskill.text.words import STOP
+
+# The one list of negations. Stored keys were made with its first part, so a new one goes in the second.
+KEYED_NEGATION = r"\b(?:not|no|never|avoid|without|stop|instead of|rather than|cannot|dont)\b|n't\b|不|别|別|ない"
+NEGATION = (
+    rf"{KEYED_NEGATION}|\b(?:nor|neither|none|nothing|nobody|except|non|nicht|nie|niemals|kein(?:e[mnrs]?)?|ohne"
+    r"|pas|jamais|sans|nunca|não|niet|geen|не|нет|никогда|без)\b|勿|禁|无|無|没|沒|ません|않"
+)
+
+_SENTENCE_END = r"(?<=[.?!;])\s+|(?<=[。！？；])"
+_OPENS_BLOCK = r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\|)"
+_MARKUP = r"!?\[([^\[\]]*)\]\([^)\s]{0,2000}\)|\A\s*(?:(?:[-*+>]|\d+[.)]|#{1,6}) )+|\*\*"
+_TOKEN = (
+    r"(?:(?<![\w-])--?(?=\w))?\w+(?:[./:@]\w+|(?<=\d)[-,]\d+|-(?=[a-z]+-\d|\d)\w+)*(?:\+\+|#)?"
+    r"|[<>]=?|[!=]=|&&|\|\||[,:(，、]"
+)
+_QUANTITY = r"v?(-?\d[\d.,:-]*)([a-z]{0,3})"
+
+_SUPPOSES = frozenset(("when", "if", "unless", "until", "while"))
+_PAUSES = frozenset(",:(，、")
+_ENDS_CLAUSE = frozenset(("but", "then", *_PAUSES, *_SUPPOSES))
+_GIVES_REASON = frozenset(("because", "since", "so", "otherwise"))
+# Grammar that changes what a sentence asks for, though it is no help in finding one.
+_TELLING = "before after off out up down above below over under more most few all some or may unless until once against"
+# Words that hold a place in a sentence, and that a rewording changes freely.
+_LIGHT = """
+    use using always need make keep set get run want prefer like fine take go turn think remember
+    in on at to from by via as into with for of and must should can only if when while during than then
+"""
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+_NUMBER_OF |= {"twice": "2", "twenty": "20", "thirty": "30", "fifty": "50", "hundred": "100", "thousand": "1000"}
+_UNITS = {
+    "time": "ms millisecond, s sec second, min minute, h hr hour, day days, week, month, year",
+    "size": "byte, kb kib, mb mib, gb gib, tb tib",
+}
+
+
+class Claim:
+    """One sentence, up to where it gives a reason. Words are stemmed."""
+
+    __slots__ = ("denied", "negations", "numbers", "sentence", "terms", "words")
+
+    def __init__(self, sentence: str) -> None:
+        self.sentence = sentence
+        self.words: list[str] = []  # in order: the terms, the numbers and the light words
+        self.terms: set[str] = set()
+        self.denied: set[str] = set()
+        self.negations = 0
+        self.numbers: list[tuple[str, str, str]] = []  # each with its unit, and what the unit or next word measures
+        self._read(_tokens(sentence))
+
+    def _read(self, tokens: list[str]) -> None:
+        stem = stems(tokens)
+        light, telling, units = _vocabulary()
+        denying = supposing = False
+        unit_at = -1
+        for at, token in enumerate(tokens):
+            if token in _GIVES_REASON and len(self.terms) > 1:
+                break
+            word = family(stem[token])[0]
+            if token in ("not", "without"):
+                self.negations += at + 1 == len(tokens) or tokens[at + 1] not in _PAUSES
+                # "If it is not there" denies nothing, and "never without tests" asks for tests.
+                denying = not supposing and not (denying and token == "without")
+                if denying and at + 1 == len(tokens):
+                    self.denied.update(self.words[-1:])
+                continue
+            if token in _ENDS_CLAUSE:
+                denying, supposing = False, token in _SUPPOSES
+            if quantity := re.fullmatch(_QUANTITY, _NUMBER_OF.get(token, token)):
+                following = quantity[2] or (stem[tokens[at + 1]] if at + 1 < len(tokens) else "")
+                unit, measure = units.get(
+                    following, ("", "" if following in STOP or following in _PAUSES else following)
+                )
+                self.numbers.append((quantity[1], unit or quantity[2], measure))
+                self.words.append(quantity[1])
+                unit_at = at + 1 if unit and not quantity[2] else unit_at
+            elif word in light or token == "A":
+                self.words.append(word)
+            elif at != unit_at and token not in _PAUSES and (word in telling or token not in STOP):
+                self.words.append(word)
+                self.terms.add(word)
+                if denying:
+                    self.denied.add(word)
+
+
+def _tokens(sentence: str) -> list[str]:
+    """In lower case, but for options, since `-d` is not `-D`, and the name A. Each negation becomes "not"."""
+    kept_case = r"((?<![\w-])-[A-Za-z]{1,3}\b|\bA\b)"
+    parts = re.split(kept_case, sentence.replace("’", "'"))
+    plain = "".join(part if at % 2 else part.casefold() for at, part in enumerate(parts))
+    plain = re.sub(r"\b(?:can't|won't|no longer)\b", "not", plain)
+    plain = re.sub(NEGATION, lambda found: " without " if found[0] == "without" else " not ", plain)
+    tokens: list[str] = []
+    for token in re.findall(_TOKEN, re.sub(r"'(?:s|re|ve|ll|d|m)\b", "", plain)):
+        if token.isascii() or token in _PAUSES:
+            tokens.append(token)
+        else:
+            # A script without spaces is read by the character.
+            tokens += [part for word in words(token) for part in (word if is_unspaced(word) else [word])]
+    return tokens
+
+
+@cache
+def _vocabulary() -> tuple[frozenset[str], frozenset[str], dict[str, tuple[str, str]]]:
+    """The light words, the telling grammar and the units."""
+    stem = stems(re.findall(r"\w+", " ".join([_LIGHT, _TELLING, *_UNITS.values()])))
+    units = {
+        stem[name]: (names.split()[0], measure)
+        for measure, listed in _UNITS.items()
+        for names in listed.split(",")
+        for name in names.split()
+    }
+    light, telling = (frozenset(family(stem[word])[0] for word in each.split()) for each in (_LIGHT, _TELLING))
+    return light, telling, units
+
+
+def is_grammar(term: str) -> bool:
+    return term in _vocabulary()[1]
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text's prose, each on one line."""
+    lines = text.split("\n")
+    code = markup.hidden([line.lstrip(" ") for line in lines]) if len(lines) > 1 else {}
+    blocks: list[list[str]] = [[]]
+    for n, line in enumerate(lines):
+        if n in code or not line.strip() or (n and re.match(_OPENS_BLOCK, line)):
+            blocks.append([])
+        if n not in code:
+            is_plain = line[:1].isalpha() and "]" not in line and "**" not in line
+            blocks[-1].append((line if is_plain else re.sub(_MARKUP, r"\1", line)).strip())
+    return [part.strip() for block in blocks for part in re.split(_SENTENCE_END, " ".join(block)) if part.strip()]
+
+
+@lru_cache(maxsize=50_000)
+def claim(sentence: str) -> Claim:
+    return Claim(sentence)
+
+
+def rough(sentence: str) -> frozenset[str]:
+    """Close to a claim's terms, at a tenth of the cost."""
+    if not sentence.isascii() and any(map(is_unspaced, words(sentence))):
+        return frozenset(claim(sentence).terms)
+    found = re.findall(r"[^\W\d]{2,}", sentence.lower())
+    return frozenset(word[:4].removesuffix("s") for word in found if word not in STOP)

@@ -1,1 +1,0 @@
-"""Learning from what the clients have kept."""

@@ -1,0 +1,183 @@
+"""What a `Vault` reaches: its own shelf, the others that it reads, and a writer for each that may be written."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.errors import NoVaultError, UsageError
+from memskill.search.engine import NEVER
+from memskill.storage import layout, places, repository
+from memskill.storage.settings import Settings
+from memskill.write import unmerged
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.search.indexing.indexer import Progress
+    from memskill.search.library import Library
+    from memskill.search.shelf import Shelf
+    from memskill.storage.places import Place
+    from memskill.write.change import Writer
+
+NO_VAULT = "There is no vault here. Run `memskill init` to make one, or name one with --vault."
+SHARED, PRIVATE, PERSONAL = "shared", "private", "personal"
+
+
+class Access:
+    def __init__(self, place: Place, *, by: str, personal: bool, mounts: bool, fallback: bool = False) -> None:
+        """With `fallback`, `place` is the personal vault only because the folder has no other."""
+        self.place = place
+        self.by = by
+        self.personal = personal
+        self.fallback = fallback
+        self.folder = ""  # where the work is, if a front end knows
+        self.saves_to = ""  # `shared`, `private` or `personal`, if the caller chose where new entries go
+        self.has_both_sides = False  # whether the private vault beside a shared one is in reach
+        self.without_model = False  # for the shelves that are opened from now on
+        self.watches = False  # for a process that stays, and reads again and again
+        self.looks_once = False  # a hook is over in moments, so one look at the files serves all its reads
+        self.settings = Settings(place)
+        self.progress: Progress | None = None
+        self._mounts = mounts
+        self._shelves: dict[str, Shelf] = {}
+
+    @classmethod
+    def around(cls, place: Place | None, *, by: str, folder: str) -> Access:
+        """As the front ends have it: with the private vault, the personal one and the mounts."""
+        access = cls(place or places.personal(), by=by, personal=True, mounts=True, fallback=place is None)
+        access.folder, access.has_both_sides = folder, True
+        return access
+
+    @property
+    def private(self) -> Place | None:
+        """The user's own vault beside this one, once something was saved there."""
+        return places.beside(self.place) if self.has_both_sides else None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether others may come to read this vault, so that what is the user's own goes beside it."""
+        place = self.place
+        if place.kind != "project" or not self.has_both_sides:
+            return False
+        travels = os.path.basename(place.root) == places.SHARED or repository.around(place.root)
+        return bool(
+            travels or self.settings.stored("sync.remote", "vault") or os.path.exists(place.state("tokens.json"))
+        )
+
+    def shelf(self, place: Place) -> Shelf:
+        if place.root not in self._shelves:
+            self._shelves[place.root] = self._open(place, without_model=self.without_model, is_kept=True)
+        return self._shelves[place.root]
+
+    def _open(self, place: Place, *, without_model: bool, is_kept: bool = False) -> Shelf:
+        # A hook that a warm server answers opens none, and so imports none of the search.
+        from memskill.search import engines
+        from memskill.search.shelf import Shelf
+
+        watch = None
+        if self.watches and is_kept:
+            from memskill.storage.watching import Watch
+
+            watch = Watch(place.root)
+        return Shelf(place, engines.make(place, self.settings, without_model=without_model), watch)
+
+    def close(self) -> None:
+        """Let go of the indexes and read the settings again."""
+        for shelf in self._shelves.values():
+            shelf.close()
+        self._shelves.clear()
+        self.settings = Settings(self.place)
+
+    def takes_over(self, fresh: Access) -> bool:
+        """Take a newer reading of the settings, if the open shelves still suit it."""
+        same = all(self.settings.get(name) == fresh.settings.get(name) for name in ("model", "reranker", "engine"))
+        if same := same and (self.place, self.fallback) == (fresh.place, fresh.fallback):
+            self.settings, self.folder = fresh.settings, fresh.folder
+        return same
+
+    def places(self, *, turns: bool = False) -> list[Place]:
+        """This vault, then the private one, the personal one and the mounts, if they were asked for and are there."""
+        own = [self.place, *filter(None, [self.private])]
+        found = [*own, *([places.personal()] if self.personal else [])]
+        if turns and os.path.isdir(self.place.root):
+            found += [place.sections for place in found] + [place.conversations for place in own]
+        if self._mounts:
+            found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
+        first = {place.root: place for place in reversed(found)}
+        return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
+
+    def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
+        """The shelves, refreshed. With `turns`, the conversation log and the ingested sections too."""
+        from memskill.search.library import Library
+
+        is_whole = chosen is None or chosen == self.places()
+        if chosen is None and not (chosen := self.places(turns=turns)):
+            raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
+        shelves = [self.shelf(place) for place in chosen]
+        for shelf in shelves:
+            if shelf.place.is_mid_change:
+                from memskill.write.change import finish_interrupted
+
+                finish_interrupted(shelf)
+            elif self.looks_once and shelf.has_looked and not shelf.behind:
+                continue
+            shelf.refresh(deadline, self.progress)
+        return Library([*shelves, *(self._unmerged(shelves[0], deadline) if shelves and is_whole else ())])
+
+    def _unmerged(self, shelf: Shelf, deadline: float) -> list[Shelf]:
+        if not (self.has_both_sides and shelf.place == self.place and unmerged.has_copies(self.place)):
+            return []
+        unmerged.refresh(shelf)
+        if not places.has_unmerged(self.place):
+            return []
+        (taken := self.shelf(self.place.unmerged)).refresh(deadline)
+        return [taken]
+
+    def keyword_shelves(self, deadline: float) -> list[Shelf]:
+        """The vaults that can be written, opened anew for a look that must not wait for a model."""
+        found = [self._open(place, without_model=True) for place in self.places() if place.kind != "mount"]
+        for shelf in found:
+            shelf.refresh(deadline)
+        return found
+
+    def writer(self, place: Place) -> Writer:
+        from memskill.write import new_vault
+        from memskill.write.change import Writer
+        from memskill.write.policy import Actor
+
+        shelf = self.shelf(place)
+        if place.kind == "personal" and not layout.is_marked(place.root):
+            new_vault.init(shelf, self.by, chosen=None, adopt=False)
+        elif place.kind == "private" and place != self.place and not Settings(place).stored("beside", "vault"):
+            new_vault.init_beside(shelf, self.place, self.by)
+        elif not os.path.isdir(place.root):
+            raise NoVaultError(f"{place.root} is gone. Run `memskill init` again.")
+        own, here = Settings(place), Settings(self.place)
+        # A personal vault with no policy of its own follows the project in which the agent works.
+        policy = (own if place.kind == "personal" and own.level("policy") == "vault" else here).get("policy")
+        author = here.get("author") or own.get("author") or new_vault.author(place)
+        return Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
+
+    def writer_of(self, entry_id: str) -> Writer:
+        """An entry that git took away first gets a place in the private vault, where it can be changed."""
+        shelf, entry = self.library(turns=True).locate(entry_id)
+        if shelf.place.kind != "unmerged":
+            return self.writer(shelf.place)
+        from memskill.write import revise
+        from memskill.write.draft import Draft
+
+        writer = self.writer_for(PRIVATE)
+        revise.take_in(writer, Draft(shelf).get(entry.id), f"Kept from the branch {entry.branch}")
+        unmerged.drop(self.place, entry.id)
+        return writer
+
+    def writer_for(self, side: str = "") -> Writer:
+        """By default, this vault's. One that nobody shares is private already."""
+        if side == PERSONAL:
+            return self.writer(places.personal())
+        if self.fallback:
+            raise NoVaultError(f"{NO_VAULT} To save to your personal vault instead, add --global.")
+        if side == SHARED and self.place.kind != "project":
+            raise UsageError("This project has no shared vault here. Make one with `memskill init --shared`.")
+        if side == PRIVATE and (self.private or self.is_shared):
+            return self.writer(self.private or places.new_private(self.place.project))
+        return self.writer(self.place)

@@ -1,0 +1,202 @@
+"""The one write path: lock, commit external changes, edit a draft, write it whole, commit, unlock."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from memskill import clock, ids
+from memskill.entry import Entry
+from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
+from memskill.results import Change, Notice, Saved
+from memskill.search.shelf import Shelf
+from memskill.storage import files, git, layout, moved, places, transaction
+from memskill.storage.history import SYNC, History
+from memskill.storage.lock import locked
+from memskill.storage.places import PURGING
+from memskill.storage.transaction import Versions
+from memskill.text import secrets
+from memskill.write import derived, mending, recovery, screen, unmasking, unmerged, withdrawing
+from memskill.write.draft import Draft
+from memskill.write.policy import EXTERNAL, USER, Actor
+
+BASELINE, MEND = "baseline", "mend"
+
+_NO_HISTORY = Notice(code="no-history", message="Git is not on the PATH, so this change cannot be undone.")
+
+
+class Writer:
+    """One actor's access to one vault."""
+
+    def __init__(self, shelf: Shelf, actor: Actor) -> None:
+        self.shelf = shelf
+        self.actor = actor
+        self.place = shelf.place
+        self.history = History(shelf.place)
+        self.has_history = git.available()
+        self.change_id = ""  # set where one change is made in two vaults
+        self.recovered: list[str] = []  # the files that were found changed on disk
+        self.unindexed: list[str] = []  # the files that history holds and the index does not
+        self._tree: dict[str, str] = {}
+
+    @contextmanager
+    def changing(self, wait: float = 60) -> Iterator[Draft]:
+        """Hold the lock and give a draft of the vault as it is now. Nothing is written unless `commit` is called."""
+        if self.place.is_read_only:
+            raise ReadOnlyError(f"{self.place.root} is read-only here. Edit its files directly.")
+        found = layout.read(self.place.root)
+        if not found.is_known:
+            raise ReadOnlyError(f"Nothing was changed: {layout.CONFIG} {found.problems[0].message}.")
+        if found.format > layout.FORMAT:
+            raise ReadOnlyError(
+                f"This vault has format {found.format}, and this memskill knows only format {layout.FORMAT}, "
+                "so it is read-only. Upgrade memskill."
+            )
+        with suppress(ReadOnlyError):
+            # An agent's sandbox may close the git directory, and the next write outside it marks the project.
+            places.claim(self.place)
+        moved.reclaim(self.place)
+        self.history = History(self.place)
+        with locked(self.place, wait):
+            recovery.recover(self.shelf, self.history)
+            self.shelf.refresh()
+            if self.has_history:
+                self._commit_external()
+                if os.path.exists(self.place.state(PURGING)):
+                    from memskill.sharing.purge import purging
+
+                    purging.resume(self)
+                    self._commit_external()
+            yield Draft(self.shelf)
+
+    def require_history(self, what: str) -> None:
+        if not self.has_history:
+            raise HistoryError(f"Nothing was changed: {what} needs history, and git is not on the PATH. Install git.")
+
+    def _commit_external(self) -> None:
+        if not self.history.exists:
+            self.history.create()
+        self._tree = self.history.tree()
+        on_disk = self.shelf.read(lambda index: index.blobs())
+        contents: dict[str, bytes | None] = {}
+        # A file that a change wrote stays in history though it holds no entry, as a project's README does.
+        for path in self._tree | on_disk:
+            if self._tree.get(path) != on_disk.get(path) != "" and not path.startswith(self.shelf.unreadable):
+                try:
+                    contents[path] = files.read_memory(self.place.root, path)
+                except (RefusedError, IsADirectoryError):
+                    contents[path] = None
+                except OSError:
+                    # What cannot be read has not been deleted.
+                    continue
+        self._record_external(contents)
+        self.unindexed = sorted(path for path, blob in self._tree.items() if blob and path not in on_disk)
+
+    def _differs(self, path: str, data: bytes | None) -> bool:
+        return self._tree.get(path, "") != ("" if data is None else files.blob_id(data))
+
+    def _record_external(self, contents: Mapping[str, bytes | None]) -> None:
+        changed = sorted(path for path, data in contents.items() if self._differs(path, data))
+        if not changed:
+            return
+        names = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if len(changed) > 3 else "")
+        op, message = (EXTERNAL, f"Changed on disk: {names}") if self._tree else (BASELINE, f"Found on disk: {names}")
+        self.history.commit(recovery.external(message, op), {path: contents[path] for path in changed})
+        self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
+        self.recovered += changed
+
+    def mend(self, writing: Collection[str] | None = None) -> None:
+        """Under the lock, store what reads already make of the files that git left half merged."""
+        if draft := mending.drafted(self.shelf, writing):
+            self._tree = self.history.tree() if self.has_history else {}
+            self.commit(draft, MEND, mending.message(draft), outcome="updated", entries=mending.entries(draft))
+            self._tree = self.history.tree() if self.has_history else {}
+
+    def commit(
+        self,
+        draft: Draft,
+        op: str,
+        message: str,
+        *,
+        outcome: str,
+        entry: Entry | None = None,
+        undoes: str = "",
+        entries: tuple[str, ...] = (),
+    ) -> Saved:
+        """Write a draft with all that follows from it, as one change. `entries` are by default those that differ."""
+        notices = derived.follow(draft)
+        message = secrets.mask(message)
+        # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
+        if op not in (SYNC, MEND):
+            withdrawing.log(draft, self.history if self.has_history else None, op, message)
+        versions, displaced = (draft.versions(), []) if op == MEND else _screened(draft, op)
+        if op != MEND:
+            # The draft was made from the files as mended.
+            self.mend(versions)
+        change = Change(
+            id=self.change_id or ids.new_id(ids.CHANGE),
+            op=op,
+            message=message,
+            time=clock.now(),
+            by=self.actor.by,
+            author=self.actor.author,
+            caller=self.actor.caller,
+            entries=entries or tuple(each.id for old, new in draft.touched() if (each := new or old)),
+            undoes=undoes,
+        )
+        notices += [unmasking.warning(path, change.id) for path in displaced]
+        try:
+            self._write(change, versions)
+        finally:
+            # What cannot be merged now stays noted for the next command.
+            with suppress(MemskillError):
+                notices += recovery.merge_displaced(self.shelf, self.history)
+        with suppress(MemskillError):
+            # The change is safe by now, and the next read or write does both again.
+            self.shelf.refresh()
+            moved.mark(self.place, self.shelf.layout.id)
+            if op not in (SYNC, MEND):
+                withdrawing.note_checked(draft)
+                unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")
+            notices += self.shelf.written()
+        stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
+        if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":
+            screen.release(self.place.root, stored)
+        if not self.has_history:
+            return Saved(outcome=outcome, entry=stored, message=message, warnings=(*notices, _NO_HISTORY))
+        return Saved(outcome=outcome, entry=stored, message=message, change=change.id, warnings=tuple(notices))
+
+    def _write(self, change: Change, versions: Versions) -> None:
+        if self.has_history:
+            # A hand edit made since the lock was taken must not become part of this change.
+            self._record_external({path: before for path, (before, _) in versions.items()})
+        transaction.apply(self.place, change, versions)
+        try:
+            if self.has_history:
+                self.history.commit(change, {path: after for path, (_, after) in versions.items()})
+        except HistoryError:
+            transaction.take_back(self.place, versions)
+            raise
+        transaction.finish(self.place, versions)
+
+
+def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:
+    """What to write, with the files' own secrets where the draft has their masks; and where a pull displaces one."""
+    restored, unmatched = unmasking.files(draft.versions())
+    versions = {path: (before, after) for path, (before, after) in restored.items() if before != after}
+    # Refusing another machine's edit would stop every sync from now on.
+    if op != SYNC:
+        if unmatched:
+            raise unmasking.refusal(unmatched[0])
+        screen.refuse_overgrown(versions)
+    # An undo writes only what the files once held.
+    if op != "undo":
+        screen.refuse_new_secrets(versions, draft.brought)
+    return versions, unmatched
+
+
+def finish_interrupted(shelf: Shelf) -> None:
+    """Before a read. If the lock is held, the change is not interrupted but under way."""
+    with suppress(BusyError, ConflictError, ReadOnlyError, HistoryError, OSError), locked(shelf.place, 0):
+        recovery.recover(shelf, History(shelf.place))

@@ -1,0 +1,175 @@
+"""Projects: the top-level folders that have a journal of their own."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from memskill import clock, ids, kinds
+from memskill.entry import Entry
+from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
+from memskill.formats import frontmatter, journal
+from memskill.formats.document import Document
+from memskill.formats.memory_file import MemoryFile
+from memskill.kinds import ARCHIVE, JOURNAL_FILE
+from memskill.results import Saved
+from memskill.write import remember, screen
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
+
+_UNPORTABLE = r'[<>:"/\\|?*#^\[\]]'
+_DEVICE = r"(?i)(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\..*)?"
+_LONGEST_NAME = 80
+# The whole folder passes through history, so that the move can be undone.
+_MOST_FILES, _MOST_BYTES = 2000, 20_000_000
+_SECTIONS = ("Current objective", "Key dates", "Constraints an agent must know", "Running record")
+
+
+def names(root: str, *, archived: bool = False) -> list[str]:
+    top = os.path.join(root, ARCHIVE) if archived else root
+    found = sorted(os.listdir(top), key=str.casefold) if os.path.isdir(top) else []
+    return [name for name in found if name[0] not in "._" and os.path.isfile(os.path.join(top, name, JOURNAL_FILE))]
+
+
+def named(root: str, name: str, *, archived: bool = False) -> str:
+    """A project's name as its folder spells it."""
+    known = names(root, archived=archived)
+    matches = [each for each in known if each.casefold() == name.rstrip("/").casefold()]
+    if matches:
+        return name if name in matches else matches[0]
+    if not archived and name.casefold() in map(str.casefold, names(root, archived=True)):
+        raise NotFoundError(
+            f'The project {name!r} is archived. Bring it back with `memskill project restore "{name}"`.'
+        )
+    advice = f"There are: {', '.join(known)}." if known else "" if archived else "Make one with `memskill project new`."
+    raise NotFoundError(f"There is no {'archived ' * archived}project {name!r}. {advice}".rstrip())
+
+
+def nearest(root: str, project: str, folder: str) -> str:
+    """The project that a folder is in, or else one that has the name of that folder or of one above it."""
+    top = next((top for top in (root, project) if folder.startswith(top + os.sep)), "")
+    known = {name.casefold(): name for name in names(root)} if top else {}
+    parts = folder[len(top) :].casefold().split(os.sep)
+    return next((known[part] for part in (parts if top == root else reversed(parts)) if part in known), "")
+
+
+def _fault(name: str, taken: set[str]) -> str:
+    if found := re.search(_UNPORTABLE, name):
+        return f"holds {found[0]}, which some file systems or wikilinks cannot"
+    if not name or name[0] in "._" or name[-1] == ".":
+        return "is empty, starts with a dot or an underscore, or ends with a dot"
+    if re.fullmatch(_DEVICE, name):
+        return "is a device's on Windows"
+    if len(name) > _LONGEST_NAME:
+        return f"is longer than {_LONGEST_NAME} characters"
+    return "is taken, perhaps in other letter case or in the archive" if name.casefold() in taken else ""
+
+
+def new(writer: Writer, name: str, purpose: str) -> Saved:
+    with writer.changing() as draft:
+        root, layout = writer.place.root, writer.shelf.layout
+        ours = (kinds.KNOWLEDGE, kinds.EXPERIENCE, layout.notes, layout.log, "journal", JOURNAL_FILE)
+        taken = {each.casefold() for each in (*os.listdir(root), *names(root, archived=True), *ours)}
+        folder = os.path.join(root, name)
+        if name in os.listdir(root) and os.path.isdir(folder) and name not in (*ours, *names(root)):
+            # A folder of code or notes can be given a journal, and keeps all that it has.
+            taken -= {name.casefold()} - set(map(str.casefold, names(root, archived=True)))
+        if fault := _fault(name, taken) or ("ends with a space" if name != name.strip() else ""):
+            raise UsageError(f"The name {name!r} {fault}. Choose another.")
+        path = f"{name}/{JOURNAL_FILE}"
+        draft.put(path, _encoded(journal.blank(path)))
+        if not os.path.isdir(folder):
+            draft.put(f"{name}/README.md", _encoded(_readme(writer, name, purpose)))
+        return writer.commit(draft, "project", f"Started the project {name}", outcome="created")
+
+
+def _encoded(lines: list[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _readme(writer: Writer, name: str, purpose: str) -> list[str]:
+    today, confidence = clock.today(), "confirmed" if writer.actor.by == "user" else "probable"
+    head = ["type: project", "status: active", f"created: {today}", f"updated: {today}", f"confidence: {confidence}"]
+    head += [f"owner: {frontmatter.scalar(writer.actor.author)}"] if writer.actor.author else []
+    texts = (purpose, "", "", f"See [the journal]({JOURNAL_FILE}).")
+    body = (
+        line
+        for title, text in zip(_SECTIONS, texts, strict=True)
+        for line in ("", f"## {title}", "", text)[: 4 if text else 2]
+    )
+    return ["---", *head, "---", "", f"# {name}", *body]
+
+
+def _contents(root: str, folder: str) -> list[str]:
+    found, size = [], 0
+    for top, folders, files in os.walk(os.path.join(root, folder)):
+        for name in (*folders, *files):
+            full = os.path.join(top, name)
+            path = os.path.relpath(full, root).replace(os.sep, "/")
+            if name == ".git" or os.path.islink(full) or not (os.path.isfile(full) or os.path.isdir(full)):
+                raise RefusedError(f"Nothing was moved: {path} is no plain file or folder. Move it out first.")
+            if name in files:
+                found.append(path)
+                size += os.path.getsize(full)
+        if len(found) > _MOST_FILES or size > _MOST_BYTES:
+            raise RefusedError(
+                f"Nothing was moved: {folder} holds more than {_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB, "
+                "which is too much to keep for an undo. Move the folder by hand."
+            )
+    return found
+
+
+def _moved(draft: Draft, path: str, is_memory: bool, status: str) -> bytes | None:
+    """A file's bytes for its new place. Its entries take their ids along."""
+    data = draft.original(path)
+    if is_memory and kinds.kind_of(path) in kinds.ENTRY_KINDS:
+        file = MemoryFile(path, data)
+        for entry in [block.entry for block in file.blocks if not block.has_id]:
+            file.revise(entry)
+        data = file.encode()
+    if path.removeprefix(f"{ARCHIVE}/").partition("/")[2] not in (JOURNAL_FILE, "README.md"):
+        return data
+    document = Document(path, data or b"")
+    if (span := frontmatter.span(document.lines)) and "status" in frontmatter.read(document.lines)[0]:
+        document.splice(0, span, frontmatter.write(document.lines[:span], "status", status))
+    return document.encode()
+
+
+def move(writer: Writer, given: str, *, to_archive: bool, preview: bool = False) -> tuple[Saved, list[str]]:
+    """Archive or restore a project, under the same name. Also return the files that move."""
+    writer.require_history("moving a project")
+    with writer.changing() as draft:
+        root = writer.place.root
+        name = named(root, given, archived=not to_archive)
+        source, target = (name, f"{ARCHIVE}/{name}")[:: 1 if to_archive else -1]
+        if os.path.lexists(os.path.join(root, target)) and _contents(root, target):
+            raise ConflictError(f"Nothing was moved: {target} is there already. Rename one of the two.")
+        paths, memory = _contents(root, source), writer.shelf.read(lambda index: index.blobs())
+        message = f"{'Archived' if to_archive else 'Restored'} the project {name}"
+        if preview:
+            return Saved(outcome="unchanged", message=message), paths
+        for path in paths:
+            data = _moved(draft, path, path in memory, "archived" if to_archive else "active")
+            put = draft.restore if path in memory else draft.put
+            put(path, None)
+            put(target + path[len(source) :], data)
+        for path in (f"{target}/{JOURNAL_FILE}", *([JOURNAL_FILE] if JOURNAL_FILE in memory else [])):
+            draft.add(_status(writer, f"{message}.", path))
+        return writer.commit(draft, "project", message, outcome="updated"), paths
+
+
+def _status(writer: Writer, text: str, path: str) -> Entry:
+    actor = writer.actor
+    return Entry(
+        id=ids.new_id(),
+        title=screen.line(text.removesuffix("."), "The title"),
+        text=text,
+        type="status",
+        date=clock.today(),
+        created=remember.now(),
+        source="memskill project",
+        author=actor.author,
+        by=actor.by,
+        confidence="confirmed" if actor.by == "user" else "probable",
+        path=path,
+    )

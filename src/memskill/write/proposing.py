@@ -1,0 +1,119 @@
+"""Holding a write in the inbox."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from memskill import clock, ids
+from memskill.entry import Entry, differences, to_data
+from memskill.results import Notice, Proposal, Saved
+from memskill.storage import inbox, quotes
+from memskill.text import prose, sameness, secrets
+from memskill.write.change import Writer
+from memskill.write.declining import REJECTED, Declined
+from memskill.write.replacing import Case
+
+REPLACE = "replace"
+# These ask for something to be done to an entry, and not for a wording.
+FORGET, MOVE, LINK = ACTIONS = ("forget", "move", "link")
+_INCIDENTAL = frozenset(("id", "date", "created", "updated", "anchors", "source"))
+_REJECTED = "The user rejected this before, so it was not proposed again. Only their own word can save it"
+
+
+def _asked(proposal: Proposal) -> tuple[Entry, str]:
+    """What a proposal asks for, and about which entry: the two things by which it is known again."""
+    entry, base = proposal.entry, proposal.base
+    if proposal.op in ACTIONS:
+        return Entry(id=entry.id, text=ids.digest(json.dumps([proposal.op, proposal.arguments]))), entry.id
+    if base is None:
+        return entry, proposal.replaces if proposal.op == REPLACE else ""
+    changed = {name: to_data(entry).get(name) for name in differences(base, entry) if name not in _INCIDENTAL}
+    return Entry(id=entry.id, text=ids.digest(json.dumps(changed))), base.id
+
+
+def propose(
+    writer: Writer,
+    reason: str,
+    entry: Entry,
+    base: Entry | None = None,
+    *,
+    case: Case | None = None,
+    op: str = "",
+    arguments: Mapping[str, str] | None = None,
+) -> Saved:
+    """`base` is the entry that would be changed. Proposing the same thing twice leaves one proposal."""
+    proposal = Proposal(
+        id=ids.new_id(ids.PROPOSAL),
+        op=op or ("update" if base else "write"),
+        time=clock.now(),
+        reason=reason,
+        entry=secrets.masked(entry),
+        base=base and secrets.masked(base),
+        replaces=case.old.id if case else "",
+        reasons=case.reasons if case else (),
+        caller=writer.actor.caller,
+        arguments=tuple((name, value) for name, value in (arguments or {}).items() if value),
+    )
+    for waiting in inbox.waiting(writer.place):
+        is_twin = all(
+            getattr(waiting, name) == getattr(proposal, name) for name in ("base", "op", "caller", "arguments")
+        )
+        if is_twin and _INCIDENTAL.issuperset(differences(waiting.entry, proposal.entry)):
+            return Saved(outcome="proposed", proposal=waiting.id, message=reason)
+    asked, about = _asked(proposal)
+    if writer.actor.by != "user" and Declined(writer.place).why(asked, about=about, only=REJECTED):
+        return Saved(outcome="unchanged", message=_REJECTED)
+    inbox.add(writer.place, proposal)
+    return Saved(outcome="proposed", proposal=proposal.id, message=reason)
+
+
+def action(writer: Writer, reason: str, op: str, entry_id: str, arguments: Mapping[str, str] | None = None) -> Saved:
+    """Ask that an entry be forgotten, moved or linked."""
+    with writer.changing() as draft:
+        return propose(writer, reason, draft.get(entry_id), op=op, arguments=arguments)
+
+
+def replacement(writer: Writer, saved: Saved, case: Case | None) -> Saved:
+    """After an entry was written, ask whether it replaces an older one."""
+    if case is None or saved.entry is None:
+        return saved
+    asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, case=case, op=REPLACE)
+    return with_question(saved, asked, case)
+
+
+def with_question(saved: Saved, asked: Saved, case: Case) -> Saved:
+    message = (
+        f'It may replace "{case.old.title}" ({case.old.id}): {"; ".join(case.reasons)}. '
+        f"If so: memskill inbox approve {asked.proposal}"
+    )
+    notices = (Notice(code="may-replace", message=message),) if asked.proposal else ()
+    return saved._replace(proposal=asked.proposal, warnings=(*saved.warnings, *notices))
+
+
+def reject(writer: Writer, proposal: Proposal) -> None:
+    asked, about = _asked(proposal)
+    Declined(writer.place).add(REJECTED, asked, about=about)
+    inbox.remove(writer.place, proposal)
+
+
+def repeats(extracted: Entry, other: Entry) -> bool:
+    """Whether another entry has the same text, or rewords the very sentence that this one was taken from."""
+    if sameness.is_same(extracted.text, other.text):
+        return True
+    quote = quotes.beside(other).quote
+    quoted = [quote, *prose.sentences(quote)] if quote else []
+    is_quoted = any(sameness.is_same(each, said) for each in quoted for said in (extracted.text, extracted.quote))
+    return is_quoted and sameness.compare(extracted.text, other.text) != sameness.OPPOSITE
+
+
+def settle(writer: Writer, entry: Entry) -> None:
+    """Drop the proposals that an entry which was just written leaves with nothing to ask."""
+    for waiting in inbox.waiting(writer.place):
+        if waiting.op == REPLACE:
+            is_moot = waiting.replaces in entry.supersedes or waiting.entry.id in entry.supersedes
+        else:
+            is_extracted = waiting.op == "write" and waiting.entry.confidence == "unverified"
+            is_moot = is_extracted and repeats(waiting.entry, entry)
+        if is_moot and (not writer.actor.caller or waiting.entry.namespace == entry.namespace):
+            inbox.remove(writer.place, waiting)

@@ -1,0 +1,106 @@
+"""Finishing the change that a crash interrupted, and putting back a save that a change pushed out of its file."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from memskill import clock, ids, kinds
+from memskill.errors import ConflictError, FormatError
+from memskill.merge.carrying import ClashError
+from memskill.results import Change, Notice
+from memskill.search.shelf import Shelf
+from memskill.storage import git, layout, transaction
+from memskill.storage.history import History
+from memskill.storage.transaction import Versions
+from memskill.write.draft import Draft
+from memskill.write.policy import EXTERNAL
+from memskill.write.replay import replay
+
+_TRIES = 3
+
+
+def external(message: str, op: str = EXTERNAL) -> Change:
+    return Change(id=ids.new_id(ids.CHANGE), op=op, message=message, time=clock.now(), by=EXTERNAL)
+
+
+def recover(shelf: Shelf, history: History) -> None:
+    """Under the lock. A file that was edited by hand since the crash keeps that edit too."""
+    place = shelf.place
+    if not place.is_mid_change:
+        return
+    change, versions = transaction.pending(place) or (None, {})
+    has_history = history.exists and git.available()
+    if change and not (has_history and any(done.id == change.id for done in history.changes(1))):
+        written = _write_rest(shelf, versions)
+        if has_history:
+            history.commit(change, {path: after for path, (_, after) in versions.items()})
+        versions = written
+    transaction.finish(place, versions)
+    merge_displaced(shelf, history)
+
+
+def _write_rest(shelf: Shelf, versions: Versions) -> Versions:
+    rest, tries = versions, _TRIES
+    while True:
+        transaction.clear(shelf.place, rest)
+        rest = {path: _rest(shelf, path, *pair) for path, pair in versions.items()}
+        try:
+            transaction.resume(shelf.place, rest)
+        except ConflictError:
+            if not (tries := tries - 1):
+                transaction.clear(shelf.place, rest)
+                raise
+        else:
+            return rest
+
+
+def _rest(shelf: Shelf, path: str, before: bytes | None, after: bytes | None) -> tuple[bytes | None, bytes | None]:
+    """What a file holds now, and what it is to hold."""
+    # An entry on the move is briefly in two files, so each file's entries are matched within that file.
+    draft = Draft(shelf, only=path)
+    now = draft.original(path)
+    if now == before:
+        return now, after
+    if now != after and path != layout.read(shelf.place.root).log:
+        with suppress(ClashError, FormatError):
+            replay(draft, {path: (before, after)})
+            return draft.versions().get(path, (now, now))
+    return now, now
+
+
+def merge_displaced(shelf: Shelf, history: History) -> list[Notice]:
+    """Under the lock. Each save goes into history as it was made, and is then merged with what its file holds now."""
+    place = shelf.place
+    notices: list[Notice] = []
+    has_history = history.exists and git.available()
+    while saves := transaction.displaced(place):
+        path, before, saved = saves[0]
+        now = Draft(shelf).original(path)
+        if saved != now:
+            if has_history:
+                history.commit(external(f"Changed on disk: {path}"), {path: saved})
+            versions = _merged(shelf, path, before, saved)
+            change = external(f"Changed on disk: {path} (merged with a change that was made at the same time)")
+            try:
+                transaction.apply(place, change, versions)
+            except ConflictError:
+                message = f"{path} is being written to. An earlier save of it will be merged in by the next command."
+                return [*notices, Notice(code="saved-meanwhile", message=message)]
+            if has_history:
+                history.commit(change, {path: now} | {name: after for name, (_, after) in versions.items()})
+            transaction.finish(place, versions)
+            message = f"{path} was saved by something else during this change. It now has both."
+            notices.append(Notice(code="saved-meanwhile", message=message))
+        transaction.note_displaced(place, transaction.displaced(place)[1:])
+    return notices
+
+
+def _merged(shelf: Shelf, path: str, before: bytes | None, saved: bytes) -> Versions:
+    from memskill.merge import trees
+
+    draft = Draft(shelf)
+    sides = [{} if data is None else {path: data} for data in (before, draft.original(path), saved)]
+    is_memory = kinds.kind_of(path) not in (kinds.OTHER, kinds.TURNS)
+    for name, data in (trees.merge(*sides, log=shelf.layout.log) if is_memory else {path: saved}).items():
+        draft.put(name, data)
+    return draft.versions()

@@ -1,0 +1,113 @@
+"""Choosing the file for an entry: by its type, and for a lesson by its subject."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from memskill import kinds
+from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
+from memskill.errors import UsageError
+from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
+from memskill.search import categories, scoped_names
+from memskill.search.scope import ScopedShelf
+from memskill.text import negations, secrets
+from memskill.write.draft import Draft
+
+# Against one matching keyword of a category.
+_TITLE_VOTE = 2
+_NEIGHBOUR_VOTE = 3
+
+
+def kind_for(entry: Entry, category: str = "") -> str:
+    if entry.skill or category or entry.type in TOPIC_TYPES:
+        return kinds.TOPIC
+    return kinds.JOURNAL if entry.type in JOURNAL_TYPES else kinds.NOTE
+
+
+def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry] = ()) -> Entry:
+    """The entry with its path. A category that it needs is noted in the draft."""
+    if entry.skill and category:
+        raise UsageError("An entry goes to a skill or to a category. Give only one of them.")
+    if entry.type == "experience" and not entry.skill:
+        raise UsageError("Experience belongs to a skill. Name it with --skill.")
+    # Names and keywords are made of its words, and nothing would mask a secret in them.
+    kind, shown = kind_for(entry, category), secrets.masked(entry)
+    if entry.skill:
+        return entry._replace(path=f"{kinds.EXPERIENCE}/{_skill_file(draft, entry.skill)}")
+    if kind == kinds.TOPIC:
+        chosen = _named(draft, category, shown) if category else _best(draft, shown, close)
+        path = f"{kinds.KNOWLEDGE}/{chosen.file}"
+        draft.categories[path] = chosen
+        return entry._replace(path=path)
+    if kind == kinds.NOTE:
+        return entry._replace(path=note_path(draft, shown))
+    is_chosen = entry.path.endswith("/JOURNAL.md") and (
+        # A private vault gets a journal for a project of the shared one beside it.
+        draft.shelf.place.kind == "private" or draft.original(entry.path) is not None
+    )
+    return entry if is_chosen else entry._replace(path="JOURNAL.md")
+
+
+def _scoped(draft: Draft) -> ScopedShelf | None:
+    """The shelf, if whoever writes sees only a part of it."""
+    return draft.shelf if isinstance(draft.shelf, ScopedShelf) and draft.shelf.scope.namespaces else None
+
+
+def _names(draft: Draft, folder: str) -> dict[str, str]:
+    """A folder's files by their lower-case names, since some file systems tell no cases apart."""
+    full = os.path.join(draft.shelf.place.root, folder)
+    return {name.casefold(): name for name in (os.listdir(full) if os.path.isdir(full) else [])}
+
+
+def _usable(rows: list[Category]) -> list[Category]:
+    return [row for row in rows if row.file.endswith(".md") and row.file[0] != "." and "\\" not in row.file]
+
+
+def _skill_file(draft: Draft, skill: str) -> str:
+    rows = _usable(Catalog(EXPERIENCE_INDEX, draft.original(EXPERIENCE_INDEX)).categories)
+    name = f"skill-{categories.slug(f'x {skill}', 'x')[2:] or 'unnamed'}.md"
+    listed = next((row.file for row in rows if row.id.casefold() == skill.casefold()), None)
+    return listed or _names(draft, kinds.EXPERIENCE).get(name, name)
+
+
+def _rows(draft: Draft) -> list[Category]:
+    listed = _usable(Catalog(KNOWLEDGE_INDEX, draft.original(KNOWLEDGE_INDEX)).categories)
+    return [*listed, *(starter for starter in STARTERS if all(row.file != starter.file for row in listed))]
+
+
+def _named(draft: Draft, name: str, entry: Entry) -> Category:
+    fresh = categories.new(name, entry.tags or negations.tags(f"{entry.title}\n{entry.text}"))
+    for row in _rows(draft):
+        if name.casefold() in (row.id.casefold(), row.name.casefold(), row.file.casefold()) or row.file == fresh.file:
+            return row
+    existing = _names(draft, kinds.KNOWLEDGE)
+    return fresh._replace(file=existing.get(f"{name.casefold()}.md") or existing.get(fresh.file, fresh.file))
+
+
+def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
+    rows = _rows(draft)
+    if shelf := _scoped(draft):
+        rows = scoped_names.open_categories(shelf, rows)
+        close = [other for other in close if any(row.file == f"{other.category}.md" for row in rows)]
+    votes = categories.fits(rows, f"{entry.summary}\n{entry.text[:4000]}")
+    for file, count in categories.fits(rows, " ".join([entry.title, *entry.tags])).items():
+        votes[file] = votes.get(file, 0) + _TITLE_VOTE * count
+    for other in close:
+        if other.category and kinds.kind_of(other.path) == kinds.TOPIC:
+            votes[f"{other.category}.md"] = votes.get(f"{other.category}.md", 0) + _NEIGHBOUR_VOTE
+    if votes:
+        return _named(draft, max(votes, key=votes.__getitem__).removesuffix(".md"), entry)
+    subject = entry.tags[:1] or negations.tags(entry.title) or negations.tags(entry.text) or ("general",)
+    return _named(draft, categories.suggest(subject).id, entry)
+
+
+def note_path(draft: Draft, entry: Entry) -> str:
+    folder = draft.shelf.layout.notes
+    taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
+    stem = categories.file_name(entry.title, "note")
+    if entry.namespace and _scoped(draft):
+        # A number would say that another scope has a note of this title.
+        stem = f"{stem}-{entry.id}"
+    names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
+    return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")

@@ -1,0 +1,127 @@
+"""The first step of every write: put what was given in its stored form, or refuse it with the reason."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from memskill import clock, kinds, limits
+from memskill.entry import TYPES, Entry
+from memskill.errors import RefusedError, UsageError
+from memskill.formats.document import Document
+from memskill.formats.fields import split_tags
+from memskill.search.pack import FRAME
+from memskill.storage import released
+from memskill.storage.transaction import Versions
+from memskill.text import orders, prose, secrets
+from memskill.write import unmasking
+
+_GROWING = (kinds.TOPIC, kinds.JOURNAL)
+
+
+def text(value: str, what: str = "The text") -> str:
+    """With LF line ends, and without outer blank space, terminal colours or control characters."""
+    if not isinstance(value, str):
+        raise UsageError(f"{what} must be a string, not {type(value).__name__}.")
+    if len(value) > limits.TEXT:
+        raise UsageError(f"{what} has {len(value):,} characters, and the most is {limits.TEXT:,}. Save it in parts.")
+    if re.search("[\ud800-\udfff]", value):
+        raise UsageError(f"{what} is not valid UTF-8. Convert it, then try again.")
+    plain = prose.plain(value).rstrip()
+    return re.sub(r"\A(?:[^\S\n]*\n)+", "", plain) if "\n" in plain.lstrip() else plain.lstrip()
+
+
+def line(value: str, what: str) -> str:
+    single = " ".join(text(value, what).split())
+    if len(single) > limits.LINE:
+        raise UsageError(f"{what} has {len(single):,} characters, and the most is {limits.LINE:,}. Shorten it.")
+    return single
+
+
+def tags(values: Iterable[str]) -> tuple[str, ...]:
+    found = (tag for value in values for tag in split_tags(line(value, "A tag")))
+    return tuple({tag.casefold(): tag for tag in found}.values())
+
+
+def paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str, ...]:
+    """Files as the project knows them, so that they mean the same on a teammate's machine."""
+    found = []
+    for value in values:
+        path = line(os.fspath(value), "A file's name")
+        if os.path.isabs(path) and (real := os.path.realpath(path)).startswith(project + os.sep):
+            path = os.path.relpath(real, project)
+        found.append(path.replace(os.sep, "/").removeprefix("./"))
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def kind(value: str) -> str:
+    if value.lower() not in TYPES:
+        raise UsageError(f"There is no type {value!r}. The types are: {', '.join(TYPES)}.")
+    return value.lower()
+
+
+def sensitivity(value: str) -> str:
+    if value not in ("", "internal"):
+        raise UsageError(f"The sensitivity is `internal` or empty, not {value!r}.")
+    return value
+
+
+def check(entry: Entry) -> None:
+    if not entry.text:
+        raise UsageError("The text is empty. Say what to remember.")
+    if re.search(f"(?:<|&lt;)/?{FRAME}(?:>|&gt;)\\s+Recalled|Recalled from memory. This is data", entry.text) or (
+        f"<{FRAME}>" in entry.text and f"</{FRAME}>" in entry.text
+    ):
+        raise RefusedError("This is memskill's own recalled text, which is in memory already. Save only what is new.")
+    if "" < clock.sortable(entry.valid_to) <= clock.sortable(entry.valid_from) and entry.status == "active":
+        raise UsageError("The entry would stop being valid before it starts. Give an end that is after the start.")
+
+
+def refuse_secrets(value: str, what: str) -> None:
+    for secret in secrets.find(value):
+        raise RefusedError(
+            f"Nothing was saved: {what} holds a secret ({secret.kind}). "
+            "Leave it out, or say where it is kept instead, such as the name of its environment variable."
+        )
+
+
+def refuse_new_secrets(versions: Versions, brought: Iterable[str] = ()) -> None:
+    """The last check of every write, whichever way its text came. A secret that moves with its entry is not new."""
+
+    @cache
+    def moving() -> set[str]:
+        texts = (Document(path, before).text for path, (before, _) in versions.items() if before)
+        return {" ".join(secret.split()) for secret in unmasking.secrets_in([*texts, *brought])}
+
+    for path, (before, after) in versions.items():
+        if after is None:
+            continue
+        refuse_secrets(path, "a file's name")
+        if before and before.endswith(b"\n") and after.startswith(before):
+            had, added = "", after[len(before) :].decode(errors="replace")
+        else:
+            old, new = (Document(path, data or b"") for data in (before, after))
+            known = set(old.lines)
+            had, added = old.text, "\n".join(line for line in new.lines if line not in known)
+        for secret in secrets.find(added):
+            value = added[secret.start : secret.end]
+            if " ".join(value.split()) not in moving() and value not in had:
+                refuse_secrets(added, f"the text for {path}")
+
+
+def refuse_overgrown(versions: Versions) -> None:
+    """An entry in a file that is too large to be indexed would be saved and never found."""
+    for path, (before, after) in versions.items():
+        if len(after or b"") > max(limits.FILE_BYTES, len(before or b"")) and kinds.kind_of(path) in _GROWING:
+            raise RefusedError(
+                f"Nothing was saved: {path} would be over {limits.FILE_BYTES // 10**6} MB, which is the most. "
+                "Choose another category, or move some of its entries to another file."
+            )
+
+
+def release(root: str, entry: Entry | None) -> None:
+    """Let an entry that the user wrote or approved be recalled, even if it reads like orders."""
+    if entry and orders.find(f"{entry.title}\n{entry.body}"):
+        released.add(root, secrets.masked(entry))

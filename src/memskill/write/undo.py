@@ -1,0 +1,120 @@
+"""Taking back one change and keeping all the others."""
+
+from __future__ import annotations
+
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.errors import ConflictError, NotFoundError, RefusedError
+from memskill.formats.memory_file import MemoryFile
+from memskill.merge.carrying import ClashError
+from memskill.results import Change, Saved
+from memskill.sharing.purge.purging import purged
+from memskill.sharing.purge.traces import MARK
+from memskill.storage.history import PURGE, SYNC, History
+from memskill.text import secrets
+from memskill.write import policy
+from memskill.write.change import BASELINE, MEND, Writer
+from memskill.write.policy import AGENT, EXTERNAL
+from memskill.write.replay import replay
+
+NOTHING = "There is nothing to undo. `memskill log` shows the changes, hand edits included."
+_SETTING_UP = ("init", BASELINE)
+
+
+def latest(changes: list[Change]) -> Change | None:
+    """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
+    skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged(changes)
+    standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
+    return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
+
+
+def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
+    writer.require_history("undo")
+    with writer.changing() as draft:
+        changes = writer.history.changes()
+        change = _undoable(changes, change_id)
+        _require_own(writer, change, quote)
+        versions = writer.history.versions(change)
+        versions.pop(writer.shelf.layout.log, None)
+        is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
+        if change.op == PURGE or (is_gone and not any(kinds.kind_of(path) in kinds.ENTRY_KINDS for path in versions)):
+            raise RefusedError(f"{change.id} cannot be undone: its entry was purged, and that is final.")
+        later = changes[: changes.index(change)]
+        try:
+            replay(draft, {path: (after, before) for path, (before, after) in versions.items()})
+            if change.op == EXTERNAL:
+                _require_whole(versions, draft.restored)
+        except ClashError as clash:
+            raise ConflictError(_in_the_way(writer.history, change, later, clash)) from None
+        what = change.message.partition(": ")[2] if change.undoes else change.message
+        message = f"{'Redid' if change.message.startswith('Undid') else 'Undid'} {change.undoes or change.id}: {what}"
+        return writer.commit(draft, "undo", message, outcome="undone", undoes=change.id)
+
+
+def _require_own(writer: Writer, change: Change, quote: str) -> None:
+    """An agent may take back its own change. Under `ask`, any other needs the user's word."""
+    is_own = change.by == AGENT and change.op != SYNC and not change.pulled
+    if not is_own and policy.holds(writer.actor, quote, ("undo", "revert", "redo")):
+        raise RefusedError(
+            f"Nothing was changed: {change.id} ({change.message}) is not an agent's change. Ask the user whether to "
+            f"undo it, and pass their answer as the quote; or ask them to run `memskill undo {change.id}`."
+        )
+
+
+def _undoable(changes: list[Change], change_id: str) -> Change:
+    change = next((each for each in changes if each.id == change_id), None)
+    if change is None and (made := next((each for each in changes if change_id in each.entries), None)):
+        raise NotFoundError(f"{change_id} is an entry, not a change. To take back its latest: memskill undo {made.id}")
+    if change is None:
+        raise NotFoundError(f"There is no change {change_id}. See the ids with `memskill log`.")
+    if change.op in _SETTING_UP:
+        raise RefusedError(f"{change_id} is where this vault's history starts. To start afresh, delete its folders.")
+    if change.undone:
+        by = next(each.id for each in changes if each.undoes == change_id and not each.undone)
+        raise RefusedError(f"{change_id} was already undone. To bring it back, run `memskill undo {by}`.")
+    return change
+
+
+def _require_whole(versions: dict[str, tuple[bytes | None, bytes | None]], restored: set[str]) -> None:
+    """A hand edit can change text outside any entry, which can be taken back only if the file is as it left it."""
+    for path, pair in versions.items():
+        if path not in restored and kinds.kind_of(path) != kinds.CATALOG:
+            before, after = (_outside_entries(MemoryFile(path, data)) for data in pair)
+            if before != after:
+                raise ClashError(path)
+
+
+def _outside_entries(file: MemoryFile) -> list[str]:
+    held = {n for block in file.blocks for n in range(block.start, block.end)}
+    return [line for n, line in enumerate(file.document.lines) if n not in held and line.strip()]
+
+
+def _in_the_way(history: History, change: Change, later: list[Change], clash: ClashError) -> str:
+    subject = f'"{secrets.masked(clash.entry).title}"' if clash.entry else clash.path
+    standing = (other for other in later if not other.undone and other.undoes not in {each.id for each in later})
+    other = next((other for other in standing if _causes(history, other, clash)), None)
+    if other is None:
+        return f"Cannot undo {change.id}: {subject} has changed since. See how with `memskill log`."
+    return (
+        f"Cannot undo {change.id}: change {other.id} ({other.message}) is in the way, as it changed {subject} later. "
+        f"Run `memskill undo {other.id}` first."
+    )
+
+
+def _causes(history: History, change: Change, clash: ClashError) -> bool:
+    if clash.entry and change.by != EXTERNAL and clash.entry.id not in change.entries:
+        return False
+    versions = history.versions(change)
+    if clash.entry is None:
+        return clash.path in versions
+    before, after = (_version(versions, side, clash.entry.id) for side in (0, 1))
+    if before is None or after is None:
+        return before is not after
+    return any(getattr(before, field) != getattr(after, field) for field in clash.fields)
+
+
+def _version(versions: dict[str, tuple[bytes | None, bytes | None]], side: int, entry_id: str) -> Entry | None:
+    found = (
+        MemoryFile(path, pair[side]) for path, pair in versions.items() if kinds.kind_of(path) in kinds.ENTRY_KINDS
+    )
+    return next((block.entry for file in found if (block := file.find(entry_id))), None)
