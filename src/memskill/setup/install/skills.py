@@ -8,7 +8,6 @@ import os
 import re
 from dataclasses import dataclass
 
-import memskill
 from memskill import clock, ids
 from memskill.formats import frontmatter
 from memskill.results import Notice
@@ -17,7 +16,7 @@ from memskill.setup.install.plan import Plan, planning
 from memskill.setup.install.targets import TARGETS, USER
 from memskill.storage import files, folders, places
 
-SHIPPED = os.path.join(os.path.dirname(memskill.__file__), "agents", "plugin", "skills")
+SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "..", "agents", "plugin", "skills"))
 # A checksum of each skill as we wrote it. It lies beside them so that a teammate too can tell an edit from age.
 RECORD = ".memskill.json"
 
