@@ -37,7 +37,7 @@ def client(request, sandbox):
 def downloaded():
     """The default model's folder, in the cache that the other tests use too."""
     models = ROOT / ".models_cache"
-    code = "import sys; from memskill.search.models import loading; loading.fetch(sys.argv[1], progress=False)"
+    code = "import sys; from memskill.adapters.models import loading; loading.fetch(sys.argv[1], progress=False)"
     places = {"HF_HUB_CACHE": str(models / "hub"), "HF_HOME": str(models), "MEMSKILL_HOME": str(models)}
     command = [sys.executable, "-c", code, names.DEFAULT]
     done = subprocess.run(command, env=os.environ | places, capture_output=True, encoding="utf-8", check=False)

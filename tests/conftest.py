@@ -107,7 +107,7 @@ def downloaded():
 
     @functools.cache
     def fetch(name):
-        code = "import sys; from memskill.search.models import loading; loading.fetch(sys.argv[1], progress=False)"
+        code = "import sys; from memskill.adapters.models import loading; loading.fetch(sys.argv[1], progress=False)"
         places = {"HF_HUB_CACHE": str(MODELS / "hub"), "HF_HOME": str(MODELS), "MEMSKILL_HOME": str(MODELS)}
         command = [sys.executable, "-c", code, name]
         return subprocess.run(command, env=ENVIRONMENT | places, capture_output=True, encoding="utf-8", check=False)

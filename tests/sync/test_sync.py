@@ -218,7 +218,7 @@ def test_a_replica_only_follows(desk, laptop, remote):
 CRASHING = """
 import os, sys
 from memskill import Vault
-from memskill.vault import syncing
+from memskill.sharing import syncing
 
 left = int(sys.argv[1])
 
@@ -229,7 +229,7 @@ def count(event, arguments):
         os._exit(9)
 
 sys.addaudithook(count)
-syncing.sync(Vault.open(".")._reach)
+syncing.sync(Vault.open(".")._access)
 """
 
 
