@@ -58,7 +58,7 @@ def _sync(event: Event, place: places.Place | None) -> None:
         "opencode",
     )
     if (event.kind in (START, END) and not event.is_new_context) or stands_in:
-        from memskill.conversation import autosync
+        from memskill.sharing import autosync
 
         autosync.at(event.kind, place)
 

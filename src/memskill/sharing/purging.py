@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from memskill.conversation.autosync import remote_of
 from memskill.errors import NotFoundError, ReadOnlyError
 from memskill.results import Notice, Saved
+from memskill.sharing.autosync import remote_of
 from memskill.sharing.purge import elsewhere, purging
 from memskill.sharing.purge.traces import Traces
 from memskill.storage import remote, repository

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from memskill.conversation.autosync import REMOTE, remote_of
 from memskill.errors import MemskillError, NoVaultError, UsageError
 from memskill.results import Notice, Synced
 from memskill.search import conflicts
 from memskill.search.shelf import Shelf
+from memskill.sharing.autosync import REMOTE, remote_of
 from memskill.sharing.sync import arriving, syncing
 from memskill.storage import files, layout, places, remote, repository, synced
 from memskill.storage.history import SYNC, History

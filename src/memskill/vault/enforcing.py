@@ -94,7 +94,7 @@ def _are_mechanical(vault: Vault, given: Given) -> bool:
 
 
 def _is_known_remote(vault: Vault, given: Given) -> bool:
-    from memskill.conversation.autosync import REMOTE, remote_of
+    from memskill.sharing.autosync import REMOTE, remote_of
     from memskill.storage import remote
 
     access = vault.access

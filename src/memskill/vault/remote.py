@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from memskill.adapters.models import loading, names
-from memskill.conversation import autosync
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
@@ -17,7 +16,7 @@ from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.library import Library, returned
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
-from memskill.sharing import syncing
+from memskill.sharing import autosync, syncing
 from memskill.storage import folders, inbox, moved, places, repository
 from memskill.storage.contexts import Context
 from memskill.storage.history import History
