@@ -1,10 +1,11 @@
-"""What is public must keep working for good, so each name is listed in surface.txt.
+"""What the manual and the tools' schemas show must keep working, so surface.txt lists each name.
 
 To list what you have added:  python tests/public/test_surface.py
 That only adds lines. Taking one out breaks somebody's script, and is done by hand.
 """
 
 import inspect
+import re
 from pathlib import Path
 
 import click
@@ -18,17 +19,24 @@ from memskill.setup.install.targets import TARGETS
 from memskill.storage.settings import SETTINGS
 
 LISTING = Path(__file__).with_name("surface.txt")
+DOCS = Path(__file__).parents[2] / "docs"
 
-# docs/engines.md promises only these members. Those of `Engine` and `Notice` are all promised.
-ENGINE_PARTS = {
-    "Host": ("root", "state", "default"),
-    "Index": ("generation", "every_doc", "load"),
-    "Query": ("text", "limit", "allowed", "deep", "deadline"),
-    "Match": ("doc", "score", "relevant"),
-}
-# Fields and arguments that the manual does not promise.
-UNPROMISED = ("Change.caller", "Change.pulled", "Entry.body", "Entry.gives_orders", "Hit.relevant", "Hit.why")
-UNPROMISED += ("Saved.message", "Index.every_doc(limit")
+# The page that shows each module's names, beside the stored fields in formats.md. Any other name is private.
+PAGES = {memskill: "api.md", engines: "engines.md"}
+
+
+def shown(page, name):
+    """The words in code that follow a class's name in its row or paragraph; for `Vault`, in the table of calls."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    rows = re.findall(rf"^\| `{name}` \|(.*)", text, re.MULTILINE)
+    if name in ("Vault", "Engine"):
+        rows = re.findall(r"^\| (`[^|]*\([^|]*)\|", text, re.MULTILINE)
+    if name == "Entry":
+        fields = (DOCS / "formats.md").read_text(encoding="utf-8").partition("## Fields")[2].partition("\n## ")[0]
+        rows += re.findall(r"^\| ([^|]*)\|", fields, re.MULTILINE)
+    if name in ("MemskillError", "EngineError", "Notice"):
+        rows = ["`code`, `message`"]
+    return {word for row in rows for code in re.findall(r"`([^`]*)`", row) for word in re.findall(r"\w+", code)}
 
 
 def of_commands():
@@ -62,25 +70,36 @@ def of_tools():
             yield from (f"tool {tool.name} {name} = {choice}" for choice in schema.get("enum", ()))
 
 
-def of_function(name, function):
-    for place, each in enumerate((p for p in inspect.signature(function).parameters.values() if p.name != "self"), 1):
-        position = "" if each.kind == each.KEYWORD_ONLY else f", place {place}"
-        yield f"{name}({each.name}{position}{'' if each.default is each.empty else ', optional'})"
+def of_function(name, function, arguments):
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    for place, each in enumerate(parameters, 1):
+        if each.name in arguments:
+            position = "" if each.kind == each.KEYWORD_ONLY else f", place {place}"
+            yield f"{name}({each.name}{position}{'' if each.default is each.empty else ', optional'})"
 
 
 def of_python():
-    yield from ["python memskill.__version__"] * hasattr(memskill, "__version__")
-    for module in (memskill, engines):
+    if hasattr(memskill, "__version__"):
+        yield "python memskill.__version__"
+    for module, page in PAGES.items():
+        text = (DOCS / page).read_text(encoding="utf-8")
         for name in module.__all__:
             kind, path = getattr(module, name), f"python {module.__name__}.{name}"
             yield path
-            # The fields of a class whose `__init__` sets them are known from its source alone.
-            own = {*vars(kind), *inspect.get_annotations(kind)}
-            own |= {each for each in ENGINE_PARTS.get(name, ()) if f"self.{each} " in inspect.getsource(kind)}
-            for member in (each for each in own if each[0] != "_" and each in ENGINE_PARTS.get(name, own)):
-                yield f"{path}.{member}"
-                if inspect.isroutine(value := getattr(kind, member, None)):
-                    yield from of_function(f"{path}.{member}", value)
+            for member in shown(page, name):
+                value = getattr(kind, member, None)
+                if inspect.isroutine(value):
+                    call = re.search(rf"\| [^|]*`(?:Vault\.)?{member}\(([^`]*)\)`", text) or re.search(
+                        rf"`{member}\(([^`]*)\)`", text
+                    )
+                    if call:
+                        yield f"{path}.{member}"
+                        yield from of_function(f"{path}.{member}", value, re.findall(r"\w+", call[1]))
+                # The fields of a class whose `__init__` sets them are known from its source alone.
+                elif member in {*vars(kind), *inspect.get_annotations(kind)} or (
+                    module is engines and f"self.{member} " in inspect.getsource(kind)
+                ):
+                    yield f"{path}.{member}"
 
 
 def of_words():
@@ -90,8 +109,7 @@ def of_words():
 
 
 def surface():
-    python = (line for line in of_python() if not any(f".{name}" in line for name in UNPROMISED))
-    return {*of_commands(), *of_settings(), *of_tools(), *python, *of_words()}
+    return {*of_commands(), *of_settings(), *of_tools(), *of_python(), *of_words()}
 
 
 def listed():
