@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from memskill.entry import Entry
 from memskill.value import Value
 
 # The code of the notice that a search used no model because none is set, which is a choice and no fault.
 KEYWORDS_ONLY = "keywords-only"
+_TAG = r"(?i)<(?=\W{0,8}memskill)"
+_UNSEEN = (
+    "\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028\u2029\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+)
 
 
 class Notice(Value):
@@ -136,3 +142,8 @@ class Reply(Value):
     cue: bool = False
     suggestion: tuple[str, tuple[str, ...]] | None = None  # a new category: its name and keywords
     warnings: tuple[Notice, ...] = ()
+
+
+def inert(text: str) -> str:
+    """Text that can neither close the frame nor steer a terminal."""
+    return re.sub(_TAG, "‹", re.sub(_UNSEEN, "", text))

@@ -9,7 +9,7 @@ import time
 import pytest
 from support import as_user, at_terminal, git, write
 
-from memskill.adapters.trackers.checkout import Checkout
+from memskill.adapters.trackers.git import Checkout
 from memskill.adapters.trackers.github import GitHub
 from memskill.brief import briefing
 from memskill.storage import repository

@@ -9,12 +9,9 @@ from contextlib import suppress
 
 from memskill import clock, counting
 from memskill.adapters.trackers import choosing
-from memskill.adapters.trackers.checkout import Checkout
-from memskill.adapters.trackers.gathering import Gathering
-from memskill.adapters.trackers.local import Git
-from memskill.adapters.trackers.merges import Merges
-from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Source
-from memskill.brief import doubts, last, layout, plans, sections, wording
+from memskill.adapters.trackers.git import Checkout, Git, Merges
+from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Gathering, Source
+from memskill.brief import doubts, last, layout, plans, sections
 from memskill.brief.desk import Desk
 from memskill.brief.sections import Sections, Survey
 from memskill.brief.work import Work
@@ -30,7 +27,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, unsaved
 from memskill.storage import layout as vault_layout
 from memskill.storage.repository import Repository
-from memskill.text import personal
+from memskill.text import personal, wording
 from memskill.write.access import NO_VAULT, Access
 
 # For all sources together.

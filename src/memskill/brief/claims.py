@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from memskill.adapters.trackers.source import BRANCH, Ending
-from memskill.brief import wording
+from memskill.text import wording
 from memskill.value import Value
 
 # One of these is in every claim, in some case.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from memskill import ids
-from memskill.adapters.trackers.checkout import Checkout, branch_of, reflog
+from memskill.adapters.trackers.git import Checkout, branch_of, reflog
 from memskill.brief.work import Plan, Work
 from memskill.errors import FormatError
 from memskill.storage import files, folders, repository

@@ -9,7 +9,7 @@ from typing import Any
 
 from memskill.adapters.trackers.source import Ending
 from memskill.anchors.checking import Checker
-from memskill.brief import claims, wording
+from memskill.brief import claims
 from memskill.entry import Entry
 from memskill.errors import ReadOnlyError
 from memskill.results import Hit, Notice
@@ -19,6 +19,7 @@ from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files, folders
 from memskill.storage.places import Place
+from memskill.text import wording
 from memskill.value import Value
 from memskill.version import VERSION
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from memskill.brief import wording
 from memskill.entry import Entry, lead
-from memskill.text import prompts
+from memskill.text import prompts, wording
 from memskill.value import Value
 
 _LABELS = "next(?: steps?| up)?|to ?do|still to do|remaining|left to do|open (?:questions?|threads?)"

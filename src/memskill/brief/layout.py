@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from memskill import results
 from memskill.brief.sections import LABELS, Sections
-from memskill.brief.wording import clipped
 from memskill.search import pack
+from memskill.text.wording import clipped
 
 MOST_LINES = 10
 # The agent and the user each get it, beside the standing preferences, within a hook's 9,000 bytes.
@@ -52,8 +53,10 @@ def _lines(sections: Sections, width: int) -> list[str]:
 
 def text(sections: Sections) -> str:
     fitted = ("\n".join(_lines(sections, width)) for width in _WIDTHS)
-    return pack.inert(next((each for each in fitted if pack.size(each) <= MOST_BYTES), "\n".join(_lines(sections, 10))))
+    return results.inert(
+        next((each for each in fitted if pack.size(each) <= MOST_BYTES), "\n".join(_lines(sections, 10)))
+    )
 
 
 def framed(body: str) -> str:
-    return body and f"<{pack.FRAME}>\n{_OPENING}\n{pack.inert(body)}\n</{pack.FRAME}>"
+    return body and f"<{pack.FRAME}>\n{_OPENING}\n{results.inert(body)}\n</{pack.FRAME}>"

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from memskill import counting
-from memskill.brief import wording
 from memskill.brief.work import Plan, Work, kept_line, kept_text, pick
 from memskill.entry import lead
 from memskill.errors import NotFoundError, RefusedError, UsageError
 from memskill.formats import markup
 from memskill.storage import files
+from memskill.text import wording
 from memskill.value import Value
 
 _BOX = re.compile(r"\A(\s*(?:[-*+]|\d+[.)])\s+)\[([ xX])\]\s+(\S.*)")

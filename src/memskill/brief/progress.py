@@ -8,9 +8,9 @@ from typing import Any
 from memskill import clock
 from memskill.brief import plans
 from memskill.brief.resume import plan_lines as plan_lines
-from memskill.brief.wording import quoted
 from memskill.brief.work import Plan, Work
 from memskill.counting import count
+from memskill.text.wording import quoted
 
 NO_PLAN = "No plan is under way on this branch."
 

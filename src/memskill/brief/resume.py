@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from memskill import results
 from memskill.brief import plans, sections
 from memskill.brief.sections import Sections, Survey
-from memskill.brief.wording import ago, clipped, quoted, short
 from memskill.brief.work import Plan
 from memskill.results import Change, Hit
-from memskill.search import pack
+from memskill.text.wording import ago, clipped, quoted, short
 
 HEADINGS = {
     "current_thread": "Current thread",
@@ -85,4 +85,4 @@ def of(survey: Survey, commits: Sequence[str], changes: Sequence[Change], kept: 
 def text(parts: Sections) -> str:
     """Indented, so that no line of an item can pass for a heading."""
     blocks = ([HEADINGS[name], *("- " + "\n  ".join(i.split("\n")) for i in items)] for name, items in parts.items())
-    return pack.inert("\n\n".join("\n".join(block) for block in blocks))
+    return results.inert("\n\n".join("\n".join(block) for block in blocks))

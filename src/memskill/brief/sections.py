@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from memskill.adapters.trackers.gathering import Answer
-from memskill.adapters.trackers.source import Item
+from memskill.adapters.trackers.source import Answer, Item
 from memskill.brief import plans
 from memskill.brief.doubts import Outdated
 from memskill.brief.last import Last
-from memskill.brief.wording import ago, quoted, short
 from memskill.brief.work import Work
 from memskill.counting import count
 from memskill.entry import Entry
 from memskill.results import Hit
+from memskill.text.wording import ago, quoted, short
 from memskill.value import Value
 
 Sections = dict[str, list[str]]

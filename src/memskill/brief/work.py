@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from memskill.brief import wording
 from memskill.entry import lead
 from memskill.errors import UsageError
+from memskill.text import wording
 from memskill.text.secrets import mask
 from memskill.value import Value
 from memskill.write import screen

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from memskill.adapters.trackers import choosing
-from memskill.adapters.trackers.checkout import Checkout
+from memskill.adapters.trackers.git import Checkout
 from memskill.brief import plans, work
 from memskill.brief.desk import Desk
 from memskill.brief.work import Plan, Work

@@ -23,11 +23,10 @@ _TASKS = {
     "Find": dict.fromkeys(("search", "recall", "list", "show"), "finding"),
     "Record": dict.fromkeys(("remember", "edit", "move", "link", "confirm", "forget"), "recording")
     | {"project": "projects"},
-    "Pick up work": dict.fromkeys(("brief", "resume", "checkpoint", "plan", "recheck"), "briefing"),
+    "Pick up work": dict.fromkeys(("brief", "resume", "checkpoint", "plan", "recheck"), "work"),
     "Review": {"inbox": "inbox", "recordnow": "inbox", "log": "reviewing", "undo": "reviewing"}
     | {"sweep": "projects", "ui": "browsing"},
-    "Curate": {"lint": "linting", "ingest": "ingesting"}
-    | dict.fromkeys(("consolidate", "graph", "upgrade"), "curating"),
+    "Curate": dict.fromkeys(("lint", "ingest", "consolidate", "graph", "upgrade"), "upkeep"),
     "Share": {"sync": "syncing", "serve": "serving", "token": "serving"},
     "For agents": dict.fromkeys(("turn", "hook", "mcp"), "looping"),
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memskill.cli import briefing, completing, engine_options, importing, installing, views
+from memskill.cli import completing, engine_options, importing, installing, views, work
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.setup.install import targets
@@ -128,7 +128,7 @@ def init(
     steps = [
         *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
         *wired.steps,
-        *briefing.offer_at_init(vault),
+        *work.offer_at_init(vault),
         *([] if found["entries"] or learned else [f"{_TRY} --shared" if vault.access.is_shared else _TRY]),
     ]
     lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]

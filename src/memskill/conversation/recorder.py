@@ -123,9 +123,10 @@ def _cue(lines: Sequence[str]) -> str:
     """Whole lines only, since half a sentence is no quote."""
     if not lines:
         return ""
+    from memskill import results
     from memskill.search import pack
 
     kept: list[str] = []
     for line in lines:
         kept += [line] if pack.size("\n".join([*kept, line])) <= _MOST_CUE else []
-    return "" if kept in ([_SAVE], [_SAVE_DONE]) else pack.inert("\n".join(kept))
+    return "" if kept in ([_SAVE], [_SAVE_DONE]) else results.inert("\n".join(kept))

@@ -16,11 +16,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
 
+    from memskill.curate.graph import Walk
     from memskill.curate.lint.findings import Finding
     from memskill.curate.lint.report import Report
     from memskill.curate.migrate import Migration
     from memskill.curate.plan import Decay, Plan
-    from memskill.curate.walk import Walk
     from memskill.results import Saved
     from memskill.search.shelf import Shelf
     from memskill.storage.places import Place
@@ -170,7 +170,7 @@ def upgrade(access: Access, *, dry_run: bool) -> Migration | None:
 
 
 def graph(access: Access, entry_id: str | None, depth: int, most: int) -> Walk:
-    from memskill.curate import walk
+    from memskill.curate import graph as walk
 
     shelf, start = access.library().locate(entry_id) if entry_id else (own_shelf(access), None)
     return shelf.read(lambda index: walk.walk(index, start, depth, most))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from memskill import results
 from memskill.results import Reply
-from memskill.search import offering, pack, recall, triggers
+from memskill.search import offering, recall, triggers
 from memskill.text import cues, keywords, secrets
 
 TYPE_CHECKING = False
@@ -100,4 +101,4 @@ def _cue(policy: str, bare_skills: Sequence[str], suggestion: tuple[str, tuple[s
     if suggestion:
         name, words = suggestion
         lines.append(f'No category fits. Suggest a new one: --category {name} --tag "{", ".join(words)}"')
-    return pack.inert("\n".join(lines)).encode("utf-8", "replace")[:_MOST_CUE].decode(errors="ignore")
+    return results.inert("\n".join(lines)).encode("utf-8", "replace")[:_MOST_CUE].decode(errors="ignore")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from memskill import ids
+from memskill import ids, results
 from memskill.entry import lead
 from memskill.results import Hit, Pack
 from memskill.search import disagreements, library, pack, recall
@@ -98,4 +98,4 @@ def line(packed: Pack) -> str:
     """What the user is told of a pack."""
     titles = "; ".join(map(_title, packed.hits[:MOST_HITS]))
     rest = len(packed.hits) - MOST_HITS
-    return pack.inert(f"memskill recalled: {titles}" + (f" and {rest} more" if rest > 0 else "")) if titles else ""
+    return results.inert(f"memskill recalled: {titles}" + (f" and {rest} more" if rest > 0 else "")) if titles else ""

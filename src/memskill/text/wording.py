@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Collection
 
+from memskill import clock
+from memskill.counting import span
+from memskill.results import inert
+from memskill.text.secrets import mask
 from memskill.text.words import COMMON, STOP
 
 # How much of a turn is read. A pasted log says no more about its speaker after this.
@@ -91,3 +96,30 @@ def _mention(speaker: str) -> re.Pattern[str]:
     # "Will" is a person and "will" is not.
     cased = re.escape(speaker.title()) if lower in STOP or lower in COMMON else f"(?i:{name})"
     return re.compile(rf"(?<!\w){cased}(?!\w){owns}")
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def short(text: object, most: int = 60) -> str:
+    """On one line, with no secret and nothing that could close a frame."""
+    return clipped(inert(" ".join(mask(inert(str(text or "")[:4000])).split())), most)
+
+
+def quoted(text: object, most: int = 60) -> str:
+    return '"' + short(text, most).replace('"', "'") + '"'
+
+
+def seconds(stamp: object) -> float:
+    """An ISO time as seconds since the epoch, or 0."""
+    parsed = clock.parse(stamp) if isinstance(stamp, str) else None
+    return clock.seconds(parsed) if parsed else 0.0
+
+
+def day(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def ago(moment: float) -> str:
+    return f"{span(time.time() - moment)} ago"

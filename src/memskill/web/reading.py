@@ -6,10 +6,11 @@ import os
 from typing import Any
 
 from memskill.conversation import trying
-from memskill.curate.walk import Walk
+from memskill.curate import graph as network
+from memskill.curate.graph import Walk
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry
 from memskill.results import Proposal
-from memskill.review import browsing, differences, network, versions
+from memskill.review import browsing, differences, versions
 from memskill.search import filters
 from memskill.vault.core import Vault
 from memskill.web import rendering, shapes
@@ -135,7 +136,7 @@ def graph(desk: Desk, given: Given) -> dict[str, Any]:
     with desk.vault() as vault:
         if given.text("around"):
             return _picture(network.picture(vault.access, given.text("around"), given.number("depth", 2)))
-        state = network.state(vault.access)
+        state = network.graph_state(vault.access)
         if desk.picture is None or desk.picture[0] != state:
             desk.picture = state, _picture(network.picture(vault.access))
         return desk.picture[1]

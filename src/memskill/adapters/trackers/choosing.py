@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from memskill.adapters.trackers.checkout import Checkout
+from memskill.adapters.trackers.git import Checkout
 from memskill.adapters.trackers.source import News, Source, SourceError
 from memskill.storage import repository
 from memskill.storage.repository import Repository

@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 from memskill.adapters.trackers import tickets, web
 from memskill.adapters.trackers.source import BRANCH, Ending, Item, News, SourceError
-from memskill.brief.wording import quoted, seconds, short
 from memskill.counting import count
+from memskill.text.wording import quoted, seconds, short
 
 Node = dict[str, Any]
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from memskill.adapters.trackers import tickets, web
 from memskill.adapters.trackers.source import RECENT_SECONDS, Ending, Item, News, SourceError
-from memskill.brief.wording import seconds
+from memskill.text.wording import seconds
 
 Node = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from memskill.adapters.trackers import tickets, web
 from memskill.adapters.trackers.source import Ending, Item, News, SourceError
-from memskill.brief.wording import seconds
+from memskill.text.wording import seconds
 
 Node = dict[str, Any]
 

@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+import os
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol
 
+from memskill import ids
+from memskill.errors import MemskillError, ReadOnlyError
+from memskill.storage import files, folders
+from memskill.text import wording
 from memskill.value import Value
 
 # How far back comments count, and other news where no earlier conversation is known.
@@ -50,3 +59,86 @@ class Source(Protocol):
 
     def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
         """The news, and the ending of each of the `subjects` that it knows to have ended."""
+
+
+_KEPT_SECONDS = 7 * 86400
+
+
+class Answer(Value):
+    name: str
+    news: News
+    cached_at: float = 0.0  # when it was fetched, if that was not now
+    failure: str = ""
+
+
+class Gathering:
+    """It starts asking at once. What a source said or did in the last `reuse` seconds is not asked again."""
+
+    def __init__(self, asked: Sequence[tuple[Source, tuple[str, ...]]], seconds: float, reuse: float) -> None:
+        self._seconds, self._deadline, self._reuse = seconds, time.monotonic() + seconds, reuse
+        self._sources = [source for source, _ in asked]
+        self._answers: dict[int, Answer] = {}
+        # Daemons, since a server that keeps sending slowly must not keep the process.
+        self._threads = [
+            threading.Thread(target=self._ask, args=(n, *each), daemon=True) for n, each in enumerate(asked)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def answers(self) -> list[Answer]:
+        for thread in self._threads:
+            thread.join(max(self._deadline - time.monotonic(), 0))
+        return [self._answers.get(n) or self._failed(source, self._late) for n, source in enumerate(self._sources)]
+
+    @property
+    def _late(self) -> SourceError:
+        return SourceError(f"no answer in {self._seconds:.2g} seconds")
+
+    def _ask(self, number: int, source: Source, subjects: tuple[str, ...]) -> None:
+        stored = _stored(source)
+        if time.time() < max(stored.get("retry_at", 0), stored.get("failed_at", 0) + self._reuse):
+            self._answers[number] = _cached(source, stored)._replace(failure=stored["failure"])
+            return
+        if time.time() < stored.get("time", 0) + self._reuse and set(subjects) <= set(stored["subjects"]):
+            self._answers[number] = _cached(source, stored)
+            return
+        try:
+            news = source.fetch(subjects, self._deadline)
+        except (SourceError, MemskillError, OSError) as error:
+            self._answers[number] = self._failed(source, self._late if time.monotonic() >= self._deadline else error)
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            self._answers[number] = self._failed(source, SourceError("its answer is not in the documented form"))
+        else:
+            parts = {name: [each._given() for each in getattr(news, name)] for name in ("items", "endings")}
+            _store(source, parts | {"time": time.time(), "subjects": subjects, "problem": news.problem})
+            self._answers[number] = Answer(name=source.name, news=news, failure=news.problem)
+
+    def _failed(self, source: Source, error: Exception) -> Answer:
+        stored, failure = _stored(source), wording.short(error, 160)
+        _store(
+            source, stored | {"failure": failure, "failed_at": time.time(), "retry_at": getattr(error, "retry_at", 0)}
+        )
+        return _cached(source, stored)._replace(failure=failure)
+
+
+def _path(source: Source) -> str:
+    return os.path.join(folders.cache(), "sources", f"{ids.checksum(source.key)}.json")
+
+
+def _stored(source: Source) -> dict[str, Any]:
+    return files.read_state(_path(source)) if source.key else {}
+
+
+def _store(source: Source, data: dict[str, Any]) -> None:
+    if source.key:
+        with suppress(ReadOnlyError):
+            files.write_state(_path(source), data, sync=False)
+
+
+def _cached(source: Source, stored: dict[str, Any]) -> Answer:
+    with suppress(LookupError, TypeError):
+        if time.time() - stored["time"] < _KEPT_SECONDS:
+            items, endings = (Item(**each) for each in stored["items"]), (Ending(**each) for each in stored["endings"])
+            news = News(items=tuple(items), endings=tuple(endings))
+            return Answer(name=source.name, news=news, cached_at=stored["time"], failure=stored["problem"])
+    return Answer(name=source.name, news=News())

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 
 from memskill.adapters.trackers.source import RECENT_SECONDS, Item
-from memskill.brief.wording import quoted, short
 from memskill.counting import count
+from memskill.text.wording import quoted, short
 from memskill.value import Value
 
 KEY = re.compile(r"[A-Z][A-Z0-9_]{1,9}-[1-9]\d{0,6}")

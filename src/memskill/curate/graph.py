@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 
+from memskill.curate import curating
 from memskill.entry import Entry
 from memskill.formats import links
 from memskill.search import graph
 from memskill.search.indexing.index import ID, Index
 from memskill.value import Value
+from memskill.write.access import Access
 
 SUPERSEDES = "supersedes"
 
@@ -109,3 +112,41 @@ def mermaid(found: Walk) -> list[str]:
             note = SUPERSEDES if edge.kind == SUPERSEDES else edge.note
             lines.append(f"  {names[edge.source]} {arrow}{f'|{_label(note)}|' if note else ''} {names[edge.target]}")
     return lines
+
+
+MOST_DRAWN = 2500  # entries that a browser lays out in a few seconds
+
+
+def graph_state(access: Access) -> str:
+    """Differs whenever the whole picture may."""
+    shelves = access.library(access.places()[:1]).shelves
+    return " ".join(shelf.place.root + shelf.read(lambda index: index.generation) for shelf in shelves)
+
+
+def _others(index: Index, drawn: Collection[str]) -> Iterable[Entry]:
+    """The newest entries for which there is still room."""
+    taken = {doc for doc, entry_id in index.ids() if entry_id in drawn}
+    return index.load(
+        [doc for doc in index.every_doc(MOST_DRAWN) if doc not in taken][: MOST_DRAWN - len(drawn)]
+    ).values()
+
+
+def picture(access: Access, around: str = "", depth: int = 2) -> Walk:
+    """The entries near one entry, or else the whole vault's: the best connected first, then the newest."""
+    if around:
+        return curating.graph(access, around, depth, MOST_DRAWN)
+    if access.place not in access.places():
+        return Walk(nodes=(), edges=(), broken=())
+    # Where a folder has no vault of its own, the personal one is drawn.
+    shelf = access.library([access.place]).shelves[0]
+    found = shelf.read(lambda index: walk(index, None, 0, 0))
+    links = Counter(end for edge in found.edges for end in (edge.source, edge.target))
+    nodes = {entry.id: entry for entry, _ in sorted(found.nodes, key=lambda node: -links[node[0].id])}
+    if len(nodes) < MOST_DRAWN:
+        nodes |= {entry.id: entry for entry in shelf.read(lambda index: _others(index, nodes))}
+    kept = dict(list(nodes.items())[:MOST_DRAWN])
+    return found._replace(
+        nodes=tuple((entry, 0) for entry in kept.values()),
+        edges=tuple(edge for edge in found.edges if edge.source in kept and edge.target in kept),
+        left_out=shelf.read(lambda index: index.totals()[0]) - len(kept),
+    )

@@ -1,0 +1,328 @@
+"""The commands that keep a vault and its skills in good order."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import textwrap
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from memskill.cli import completing, views
+from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
+from memskill.cli.installing import here
+from memskill.curate import curating
+from memskill.errors import UsageError
+from memskill.results import Notice
+from memskill.setup.install import targets
+from memskill.write import noting
+
+if TYPE_CHECKING:
+    from memskill.curate.graph import Walk
+    from memskill.curate.lint.findings import Finding
+    from memskill.curate.lint.report import Report
+    from memskill.write.access import Access
+
+
+@command("consolidate")
+@click.option("--apply", is_flag=True, help="Do it, as one change that `undo` takes back.")
+@click.option(
+    "--only",
+    multiple=True,
+    type=click.Choice(["merge", "summarise", "retire"]),
+    help="Only this step. Repeatable.",
+)
+@click.option("--namespace", metavar="NAME", help="Only the entries in exactly this namespace.")
+@word_option
+@dry_run_option
+@personal_option
+@private_option
+def consolidate(
+    run: Run, apply: bool, only: tuple[str, ...], namespace: str | None, dry_run: bool, personal: bool, **_: str
+) -> None:
+    """Merge near repeats, summarise clusters, and retire what has decayed. It previews by default.
+
+    Nothing is deleted. Confirmed entries never decay, and entries that differ in a number or a negation never merge.
+
+    \b
+    memskill consolidate
+    memskill consolidate --only merge --apply
+    """
+    from memskill.curate import reports
+
+    access = run.vault(personal=personal).access
+    with run.waiting("Comparing entries…"):
+        plan, saved, notices = curating.consolidate(access, only, apply=apply and not dry_run, namespace=namespace)
+    if saved:
+        noting.write(access, saved)
+    lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
+    lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
+    run.answer(reports.plan_json(plan, saved), lines, notices)
+
+
+def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
+    """Each entry under the one from which it was first reached; with no root, each with its own links."""
+    entries = {entry.id: (entry, depth) for entry, depth in found.nodes}
+    around: dict[str, dict[str, tuple[str, str]]] = {key: {} for key in entries}
+    for edge in found.edges:
+        is_link = edge.kind == "link"
+        for one, other, arrow in ((edge.source, edge.target, "->"), (edge.target, edge.source, "<-")):
+            had, note = around[one].get(other, (arrow, ""))
+            said = edge.note if is_link else "superseded" if arrow == "->" else "supersedes it"
+            around[one][other] = (arrow if had == arrow else "<->", said if arrow == "->" and said else note or said)
+    broken: dict[str, list[str]] = {}
+    for key, target in found.broken:
+        broken.setdefault(key, []).append(target)
+    shown: set[str] = set()
+
+    def under(key: str, margin: str) -> Iterator[str]:
+        deeper = [other for other in around[key] if entries[other][1] > entries[key][1] and other not in shown]
+        shown.update(deeper)
+        for other in deeper if rooted else [other for other, (arrow, _) in around[key].items() if arrow != "<-"]:
+            arrow, note = around[key][other]
+            yield f"{margin}{arrow:3} {views.row(entries[other][0])}{f'  {note}' if note else ''}"
+            yield from under(other, margin + "    ") if rooted else ()
+        yield from (f"{margin}->  [[{target}]] {views.dim('(no entry)')}" for target in broken.get(key, ()))
+
+    for entry, _ in found.nodes[:1] if rooted else found.nodes:
+        if (lines := list(under(entry.id, "  "))) or rooted:
+            yield from (views.row(entry), *lines)
+
+
+@command("graph")
+@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completing.entries)
+@click.option(
+    "--depth", type=click.IntRange(1, 100), default=2, metavar="N", help="How many links to follow. Default: 2."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    default=100,
+    metavar="N",
+    help="The most entries around ID; 0 for all. Default: 100.",
+)
+@click.option("--mermaid", is_flag=True, help="Print a Mermaid diagram.")
+@personal_option
+def graph(run: Run, entry_id: str | None, depth: int, limit: int, mermaid: bool, personal: bool) -> None:
+    """Walk the links and backlinks of an entry. With no ID, show all the links of the vault.
+
+    \b
+    memskill graph k3v9x2ma --depth 1
+    memskill graph --mermaid > memory.mmd
+    """
+    from memskill.curate import graph as walk
+
+    if mermaid and run.as_json:
+        raise click.UsageError("Give --mermaid or --json, not both.")
+    found = curating.graph(run.vault(personal=personal).access, entry_id, depth, limit)
+    data = {
+        "nodes": [views.entry_json(entry) | {"depth": distance} for entry, distance in found.nodes],
+        "edges": [edge._asdict() for edge in found.edges],
+        "unresolved": [{"source": key, "target": target} for key, target in found.broken],
+    }
+    message = f"{views.count(found.left_out, 'more entry is', 'more entries are')} in reach. To see all: --limit 0"
+    notices = [Notice(code="left-out", message=message)] if found.left_out else []
+    run.answer(data, walk.mermaid(found) if mermaid else _tree(found, rooted=bool(entry_id)), notices)
+    if not (found.edges or found.broken or run.as_json):
+        say("There are no links here. Make one with `memskill link FIRST SECOND`.")
+
+
+@command("upgrade")
+@dry_run_option
+@click.option("--force", is_flag=True, help="Also replace skills that are newer, edited or installed by other means.")
+def upgrade(run: Run, dry_run: bool, force: bool) -> None:
+    """Migrate an older mem-skill workspace, and refresh the installed skills after a backup.
+
+    A workspace only gains fields, as one change. Of this project's skills and your own, one that is newer, or that you
+    edited, is kept.
+
+    \b
+    memskill upgrade --dry-run
+    """
+    from memskill.curate import reports
+    from memskill.setup.install import skills
+
+    access = run.vault().access
+    found = curating.upgrade(access, dry_run=dry_run)
+    if found and found.saved:
+        noting.write(access, found.saved)
+    done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
+    data = {"workspace": found and reports.migration_json(found), "skills": done.rows, "backup": done.backup}
+    run.answer(
+        data, [*reports.migration_lines(found), *done.lines], found.saved.warnings if found and found.saved else ()
+    )
+
+
+def _side_by_side(finding: Finding) -> Iterator[str]:
+    width = max(24, (min(shutil.get_terminal_size((100, 24)).columns, 140) - 7) // 2)
+    columns = [
+        [
+            *textwrap.wrap(f"{entry.id}  {entry.path}", width),
+            ", ".join(filter(None, (entry.confidence, entry.date))),
+            *textwrap.wrap(f"“{quote[:400]}”", width),
+        ]
+        for entry, quote in zip(finding.entries, finding.quotes, strict=True)
+    ]
+    yield f"{finding.id}  {finding.message}"
+    yield from (f"  {left:{width}} | {right}".rstrip() for left, right in zip_longest(*columns, fillvalue=""))
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    from memskill.curate import reports
+
+    return _side_by_side(finding) if len(finding.quotes) == 2 else reports.finding_lines(finding)
+
+
+def _go_through(access: Access, report: Report, limit: int | None, *, dry_run: bool) -> list[str]:
+    """Ask about each finding that has a fix, and return those that were picked."""
+    picks, ignored = [], []
+    fixable = [each for each in report.shown(limit) if each.fixes]
+    for at, finding in enumerate(fixable, 1):
+        numbers = [str(n) for n in range(1, len(finding.fixes) + 1)]
+        say("\n".join(["", views.bold(f"{at} of {len(fixable)}: {finding.check}"), *_lines(finding)]))
+        say("\n".join(f"  {n}  {fix.does}" for n, fix in zip(numbers, finding.fixes, strict=True)))
+        choices = click.Choice([*numbers, "s", "i", "q"], case_sensitive=False)
+        answer = click.prompt("A fix, (s)kip, (i)gnore from now on, or (q)uit", "s", type=choices, err=True)
+        if answer == "q":
+            break
+        picks += [f"{finding.id}:{answer}"] if answer in numbers else []
+        ignored += [finding.id] if answer == "i" else []
+    if ignored and not dry_run:
+        curating.ignore(access, ignored, report)
+    return picks
+
+
+def _advice(report: Report, limit: int | None) -> Iterator[str]:
+    if safe := sum(bool(each.fixes) and each.fixes[0].safe for each in report.findings):
+        yield f"To apply the {views.count(safe, 'safe fix', 'safe fixes')}: memskill lint --fix"
+    if any(each.fixes and not each.fixes[0].safe for each in report.findings):
+        yield "To choose fixes one by one: memskill lint --interactive"
+    if len(report.shown(limit)) < len(report.findings):
+        yield "To see all of one check: memskill lint --check NAME --limit 0"
+
+
+@command("lint")
+@click.argument("findings", metavar="[ID[:N]]...", nargs=-1)
+@click.option("--fix", is_flag=True, help="Apply the safe fixes; or, given IDs, the first or Nth fix of each.")
+@click.option("--interactive", "-i", is_flag=True, help="Go through the findings one by one, at a terminal.")
+@click.option("--ignore", is_flag=True, help="Leave these IDs out of later reports, until their entries change.")
+@click.option(
+    "--check", "only", multiple=True, metavar="NAME", help="Only this check, ignored findings too. Repeatable."
+)
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="The most findings of a check; 0 for all.")
+@word_option
+@dry_run_option
+@personal_option
+@private_option
+def lint(
+    run: Run,
+    findings: tuple[str, ...],
+    fix: bool,
+    interactive: bool,
+    ignore: bool,
+    only: tuple[str, ...],
+    limit: int | None,
+    dry_run: bool,
+    personal: bool,
+    **_: str,
+) -> None:
+    """Find broken links, repeats, contradictions, secrets and what has gone stale.
+
+    The fixes of one run are one change, which `undo` takes back. The exit code is 1 if errors are left.
+
+    \b
+    memskill lint --fix
+    memskill lint --check contradiction --interactive
+    """
+    from memskill.curate import reports
+
+    if fix + interactive + ignore > 1:
+        raise click.UsageError("Give only one of --fix, --interactive and --ignore.")
+    if (findings and not (fix or ignore)) or (ignore and not findings):
+        raise click.UsageError("The IDs of findings go with --fix or --ignore. To name a vault, use --vault.")
+    if interactive and not run.can_ask:
+        raise click.UsageError("--interactive needs a terminal. Name the findings instead: memskill lint --fix ID.")
+    access = run.vault(personal=personal).access
+    if ignore and not dry_run:
+        curating.ignore(access, findings)
+    with run.waiting("Checking the vault…"):
+        report = curating.lint(access, only, fix=findings if fix else None, dry_run=dry_run)
+    if interactive and (picks := _go_through(access, report, limit, dry_run=dry_run)):
+        report = curating.lint(access, only, fix=picks, dry_run=dry_run)
+    if report.saved:
+        noting.write(access, report.saved)
+    lines = [
+        *(() if interactive or findings else reports.lint_lines(report, limit, _lines)),
+        *(reports.fixed_lines(report, dry_run=dry_run) if fix or interactive else ()),
+        reports.lint_summary(report),
+        *map(views.dim, () if interactive else _advice(report, limit)),
+    ]
+    run.answer(reports.lint_json(report, limit), lines, report.warnings)
+    if any(each.severity == "error" for each in report.findings):
+        click.get_current_context().exit(1)
+
+
+@command("ingest")
+@click.argument("source", shell_complete=completing.files)
+@click.option("--pick", metavar="LIST", help="Save these of the listed entries: `all`, `none`, or numbers as in 1,3-5.")
+@click.option(
+    "--entries",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Save your own entries instead: a JSON list of title, text and category. `-` is standard input.",
+)
+@click.option("--quote", default="", metavar="TEXT", help="For an agent: the user's answer, as they typed it.")
+@click.option("--remove", is_flag=True, help="Drop the source's sections. Entries that were saved stay.")
+@dry_run_option
+@personal_option
+def ingest(
+    run: Run,
+    source: str,
+    pick: str | None,
+    entries: IO[bytes] | None,
+    quote: str,
+    remove: bool,
+    dry_run: bool,
+    personal: bool,
+) -> None:
+    """Make a file, folder or URL searchable, and pick entries from it.
+
+    It reads Markdown, text, HTML and PDF. A second run takes only what changed.
+
+    \b
+    memskill ingest docs/
+    memskill ingest https://example.com/runbook --pick 1,3
+    """
+    from memskill.curate import ingesting
+    from memskill.write import noting
+
+    if remove and (pick or entries):
+        raise click.UsageError("--remove goes with neither --pick nor --entries.")
+    access = run.vault(personal=personal).access
+    job = ingesting.Ingest(access, source, ".", dry_run=dry_run)
+    if remove:
+        job.remove()
+    else:
+        if access.progress and pick is None:
+            say("Downloading…" if "://" in source else "Reading…")
+        job.read(entries and ingesting.parsed(entries.read().decode("utf-8-sig", "replace")), to_pick=pick is not None)
+    lines = list(job.source_lines())
+    if pick is not None or entries:
+        job.pick("all" if pick is None else pick, quote)
+    elif job.candidates and run.can_ask and not dry_run:
+        say("\n".join([*lines, *job.candidate_lines(), ""]))
+        lines = []
+        while job.written is None:
+            try:
+                job.pick(click.prompt("Save which? all, none, or numbers such as 1,3-5", err=True))
+            except UsageError as error:
+                say(str(error))
+    elif job.candidates:
+        how = f"memskill ingest {shlex.quote(source)}{' --global' * personal} --pick 1,3-5"
+        lines += [*job.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
+    if job.written and job.written.saved:
+        noting.write(access, job.written.saved)
+    run.answer(job.as_json(), [*lines, *job.result_lines()], job.warnings)
