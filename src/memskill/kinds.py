@@ -1,5 +1,7 @@
 """Which format a file is in. Its path inside the vault decides."""
 
+from __future__ import annotations
+
 TOPIC = "topic"
 JOURNAL = "journal"
 NOTE = "note"
@@ -52,3 +54,6 @@ def is_conflict_copy(path: str) -> bool:
     """Whether a sync client made this file to keep the losing side of a conflict."""
     name = path.rpartition("/")[2].lower()
     return "conflicted copy" in name or ".sync-conflict-" in name or "(conflict" in name
+
+
+PURGED_MARK = "[purged]"

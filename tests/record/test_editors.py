@@ -9,7 +9,7 @@ import pytest
 from support import read, snapshot, titles, write
 
 from memskill.errors import ConflictError, HistoryError
-from memskill.storage import swapping
+from memskill.storage import transaction
 from memskill.storage.history import History
 
 OPS = "knowledge-base/ops.md"
@@ -62,7 +62,7 @@ def leftovers(vault):
 @pytest.fixture
 def plain_disk(monkeypatch):
     """As on Windows or a network drive."""
-    monkeypatch.setattr(swapping, "_rename", lambda *_: False)
+    monkeypatch.setattr(transaction, "_rename", lambda *_: False)
 
 
 def each_step(vault, edit, change):
@@ -127,7 +127,7 @@ def test_a_file_that_is_open_for_writing_stays_in_its_place(vault):
 
 
 def test_a_late_write_to_the_old_file_is_merged_with_a_warning(vault, monkeypatch):
-    monkeypatch.setattr(swapping, "is_being_written", lambda *_: False)
+    monkeypatch.setattr(transaction, "is_being_written", lambda *_: False)
     vault.remember("seed", category="ops")
     with (
         open(vault.path / OPS, "ab", buffering=0) as editor,

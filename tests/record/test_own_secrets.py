@@ -9,7 +9,7 @@ from memskill.errors import RefusedError
 from memskill.results import Change
 from memskill.review import versions
 from memskill.sharing import purging, syncing
-from memskill.sharing.sync import arriving
+from memskill.sharing import remote as arriving
 from memskill.storage.history import History
 from memskill.text.secrets import MASK
 from memskill.write import recovery, unmasking
@@ -195,7 +195,7 @@ def test_a_pull_that_would_unmask_a_secret_says_how_to_have_it_back(pair):
 
 @pytest.mark.parametrize("at", [0, 23_990, 48_000, 99_000, 120_000])
 def test_a_secret_is_found_in_any_part_of_a_later_version(at):
-    screen, filler = arriving.Screen(), b"some line\n" * 12_000
+    screen, filler = arriving.SecretScreen(), b"some line\n" * 12_000
     assert screen.file(PATH, filler) == filler
     for secret in (f"password: {SECRET}", KEY):
         data = filler[:at] + f"{secret}\n".encode() + filler[at:]

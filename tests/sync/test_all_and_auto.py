@@ -9,7 +9,8 @@ import pytest
 from support import PROGRAM, as_user, ask, ask_as_user, git, hook_output, run, titles, write
 
 from memskill import Vault
-from memskill.storage import places, remote, synced
+from memskill.sharing import remote
+from memskill.storage import places, synced
 from memskill.storage.repository import around
 
 

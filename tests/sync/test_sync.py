@@ -13,7 +13,7 @@ from support import as_user, ask, at_terminal, git, holding, read, run, titles, 
 from memskill import MemskillError, Turn
 from memskill.setup import status
 from memskill.sharing import syncing
-from memskill.storage.remote import Remote
+from memskill.sharing.remote import Remote
 from memskill.write import writes
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"

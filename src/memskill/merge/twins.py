@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from memskill import kinds
 from memskill.merge import entries
+from memskill.merge.ancestry import Ancestry
 from memskill.merge.entries import Version
-from memskill.merge.past import Past
 
 
-def joined(versions: Sequence[Version], past: Past, logged: Sequence[str]) -> list[Version]:
+def joined(versions: Sequence[Version], past: Ancestry, logged: Sequence[str]) -> list[Version]:
     """What a sync makes of them. A copy that was made by hand stays as it is. `logged` are the log's messages."""
     kept, *rest = versions
     others = []
@@ -26,7 +26,7 @@ def _words(version: Version) -> tuple[str, str]:
     return entry.title, entry.body
 
 
-def _ancestor(first: Version, second: Version, past: Past, logged: Sequence[str]) -> tuple[bool, Version | None]:
+def _ancestor(first: Version, second: Version, past: Ancestry, logged: Sequence[str]) -> tuple[bool, Version | None]:
     """Whether the two are sides of a merge, and the version from which both came, if that is known."""
     commits: dict[Version, str] = {}
     for commit, version in past.versions(first.id):

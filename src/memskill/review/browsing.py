@@ -8,7 +8,7 @@ from functools import partial
 from memskill import ids, kinds
 from memskill.entry import Entry, to_data
 from memskill.errors import ConflictError, UsageError
-from memskill.merge.carrying import INCIDENTAL
+from memskill.merge.entries import INCIDENTAL
 from memskill.results import KEYWORDS_ONLY, Change, Hit, Notice, Proposal
 from memskill.search import completing, conflicts, graph, library
 from memskill.search.filters import Filter

@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from memskill.errors import NotFoundError, ReadOnlyError
 from memskill.results import Notice, Saved
+from memskill.sharing import remote
 from memskill.sharing.autosync import remote_of
-from memskill.sharing.purge import elsewhere, purging
-from memskill.sharing.purge.traces import Traces
-from memskill.storage import remote, repository
+from memskill.storage import repository
 from memskill.storage.places import Place
+from memskill.write import purge as purging
+from memskill.write import wipe
 from memskill.write.access import Access
+from memskill.write.traces import Traces
 
 
 def subject(access: Access, entry_id: str) -> str:
@@ -40,14 +42,14 @@ def purge(access: Access, entry_id: str) -> list[Saved]:
             done.append(saved._replace(warnings=(*saved.warnings, *_beyond(access, place, left))))
             found.append(traces)
 
-    for place in (*access.places(), *elsewhere.worktrees(access.place)):
+    for place in (*access.places(), *wipe.worktrees(access.place)):
         if not place.is_read_only:
             purge_from(place)
     # An id that is derived from a title can name another entry in another vault, so the words must match too.
     texts = {entry.text for traces in found for entry in traces.versions}
-    for history in elsewhere.every_history() if found else ():
+    for history in wipe.every_history() if found else ():
         if history.changes(having={"entries": entry_id}) and texts & purging.texts_in(history, [entry_id]):
-            if owner := elsewhere.owner_of(history):
+            if owner := wipe.owner_of(history):
                 purge_from(owner)
             else:
                 history.rewrite(found[0].file, found[0].change)

@@ -11,13 +11,13 @@ from memskill.errors import MemskillError, NoVaultError, UsageError
 from memskill.results import Notice, Synced
 from memskill.search import conflicts
 from memskill.search.shelf import Shelf
+from memskill.sharing import exchange, remote
 from memskill.sharing.autosync import REMOTE, remote_of
-from memskill.sharing.sync import arriving, syncing
-from memskill.storage import files, layout, places, remote, repository, synced
+from memskill.sharing.remote import Remote
+from memskill.storage import files, layout, places, repository, synced
 from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
-from memskill.storage.remote import Remote
 from memskill.storage.settings import Settings
 from memskill.write import new_vault, policy
 from memskill.write.access import Access
@@ -62,10 +62,10 @@ def _exchange(access: Access, far: Remote, name: str, *, send: bool = True, rewr
         try:
             tips = far.tips()
             name = remote.checked_name(name) if name else _name(place, tips)
-            done = syncing.Exchange(writer, far, name, send=send, rewrite=rewrite).run(tips.get(name, ""))
+            done = exchange.Exchange(writer, far, name, send=send, rewrite=rewrite).run(tips.get(name, ""))
         except MemskillError as error:
             if far.url == remote_of(place):
-                syncing.note_failure(writer, error)
+                exchange.note_failure(writer, error)
             raise
     notices = [Notice(code="purged-on-remote", message=exposure(place.kind))] * bool(
         send and synced.read(place).get("exposed")
@@ -126,7 +126,7 @@ def sync_all(by: str, url: str | None) -> Iterator[tuple[Place, Synced | Memskil
 
 
 def merge_for_git(versions: Sequence[str], path: str) -> None:
-    from memskill.sharing.sync import driver
+    from memskill.sharing import driver
 
     driver.merge(versions, path)
 
@@ -160,6 +160,6 @@ def _edited(shelf: Shelf, history: History) -> list[str]:
             kept = files.read_plain(os.path.join(shelf.place.root, path))
         except OSError:
             continue
-        if arriving.travels(path) and tree.get(path) != (None if kept is None else files.blob_id(kept)):
+        if remote.travels(path) and tree.get(path) != (None if kept is None else files.blob_id(kept)):
             found.append(path)
     return found

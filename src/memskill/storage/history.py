@@ -124,3 +124,8 @@ class History:
         git.own(self.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet")
         git.own(self.path, "prune", "--expire=now")
         files.remove_git_files(os.path.join(self.path, "objects", "info", "commit-graph"))
+
+
+def purged_ids(changes: Iterable[Change]) -> set[str]:
+    """The ids of the purged entries. A purge's change holds nothing else of them."""
+    return {name for change in changes if change.op == PURGE for name in change.entries}

@@ -94,8 +94,8 @@ def _are_mechanical(vault: Vault, given: Given) -> bool:
 
 
 def _is_known_remote(vault: Vault, given: Given) -> bool:
+    from memskill.sharing import remote
     from memskill.sharing.autosync import REMOTE, remote_of
-    from memskill.storage import remote
 
     access = vault.access
     known = access.settings.get(REMOTE, below="vault") if "--all" in given else remote_of(access.place)

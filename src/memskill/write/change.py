@@ -17,7 +17,7 @@ from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.write import derived, mending, recovery, screen, unmasking, unmerged, withdrawing
+from memskill.write import derived, recovery, screen, unmasking, unmerged, withdrawing
 from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL, USER, Actor
 
@@ -64,9 +64,9 @@ class Writer:
             if self.has_history:
                 self._commit_external()
                 if os.path.exists(self.place.state(PURGING)):
-                    from memskill.sharing.purge import purging
+                    from memskill.write import purge
 
-                    purging.resume(self)
+                    purge.resume(self)
                     self._commit_external()
             yield Draft(self.shelf)
 
@@ -108,9 +108,11 @@ class Writer:
 
     def mend(self, writing: Collection[str] | None = None) -> None:
         """Under the lock, store what reads already make of the files that git left half merged."""
-        if draft := mending.drafted(self.shelf, writing):
+        if draft := recovery.mending_draft(self.shelf, writing):
             self._tree = self.history.tree() if self.has_history else {}
-            self.commit(draft, MEND, mending.message(draft), outcome="updated", entries=mending.entries(draft))
+            self.commit(
+                draft, MEND, recovery.mending_message(draft), outcome="updated", entries=recovery.mended_entries(draft)
+            )
             self._tree = self.history.tree() if self.has_history else {}
 
     def commit(

@@ -9,8 +9,8 @@ from memskill import kinds
 from memskill.entry import Entry, differences
 from memskill.formats import links
 from memskill.formats.memory_file import END, MemoryFile
-from memskill.merge import carrying
-from memskill.merge.carrying import INCIDENTAL, ClashError
+from memskill.merge import entries
+from memskill.merge.entries import INCIDENTAL, ClashError
 from memskill.storage.transaction import Versions
 from memskill.write import unmasking
 from memskill.write.draft import Draft
@@ -18,7 +18,7 @@ from memskill.write.draft import Draft
 
 def carry(current: Entry, source: Entry, target: Entry) -> Entry:
     """`current`, changed in the way that `source` changed into `target`. A mask in those is no change."""
-    return carrying.carry(current, unmasking.entry(source, current), unmasking.entry(target, current))
+    return entries.carry(current, unmasking.entry(source, current), unmasking.entry(target, current))
 
 
 def _with_secrets(draft: Draft, versions: Versions) -> Versions:

@@ -7,7 +7,7 @@ from typing import Any
 
 from memskill.entry import Entry, weaker
 from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
-from memskill.merge.carrying import ClashError
+from memskill.merge.entries import ClashError
 from memskill.results import Proposal, Saved
 from memskill.storage import inbox
 from memskill.text import relative_dates

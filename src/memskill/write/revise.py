@@ -8,7 +8,7 @@ from typing import Any
 from memskill import clock, kinds
 from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
-from memskill.merge.carrying import INCIDENTAL
+from memskill.merge.entries import INCIDENTAL
 from memskill.results import Notice, Saved
 from memskill.storage import inbox, quotes
 from memskill.text import negations, secrets

@@ -6,11 +6,10 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge.carrying import ClashError
+from memskill.kinds import PURGED_MARK
+from memskill.merge.entries import ClashError
 from memskill.results import Change, Saved
-from memskill.sharing.purge.purging import purged
-from memskill.sharing.purge.traces import MARK
-from memskill.storage.history import PURGE, SYNC, History
+from memskill.storage.history import PURGE, SYNC, History, purged_ids
 from memskill.text import secrets
 from memskill.write import policy
 from memskill.write.change import BASELINE, MEND, Writer
@@ -23,9 +22,11 @@ _SETTING_UP = ("init", BASELINE)
 
 def latest(changes: list[Change]) -> Change | None:
     """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
-    skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged(changes)
+    skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged_ids(changes)
     standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
-    return next((c for c in standing if MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None)
+    return next(
+        (c for c in standing if PURGED_MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None
+    )
 
 
 def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
@@ -36,7 +37,7 @@ def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
         _require_own(writer, change, quote)
         versions = writer.history.versions(change)
         versions.pop(writer.shelf.layout.log, None)
-        is_gone = MARK in change.message or not purged(changes).isdisjoint(change.entries)
+        is_gone = PURGED_MARK in change.message or not purged_ids(changes).isdisjoint(change.entries)
         if change.op == PURGE or (is_gone and not any(kinds.kind_of(path) in kinds.ENTRY_KINDS for path in versions)):
             raise RefusedError(f"{change.id} cannot be undone: its entry was purged, and that is final.")
         later = changes[: changes.index(change)]

@@ -13,12 +13,11 @@ from memskill.errors import ConflictError, UsageError
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts, filters
 from memskill.search.library import returned
-from memskill.sharing.sync import resolving
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.text import personal, secrets
-from memskill.write import noting, policy, projects, proposing, review, revise, route, screen, sides
+from memskill.write import noting, policy, projects, proposing, resolution, review, revise, route, screen, sides
 from memskill.write import remember as remembering
 from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
@@ -227,7 +226,7 @@ def approve(access: Access, proposal_id: str, quote: str, *, keep_both: bool = F
     """A new entry goes to the vault that `access` saves to, if it names one."""
     quoted = screen.line(quote, "The quote")
     if writer := _in_conflict(access, proposal_id):
-        return _returned(resolving.take(writer, proposal_id, quoted, keep_both=keep_both))
+        return _returned(resolution.take(writer, proposal_id, quoted, keep_both=keep_both))
     writer = _holder(access, proposal_id)
     review.require_word(writer, quoted, f"memskill inbox approve {proposal_id}")
     proposal = inbox.get(writer.place, proposal_id)
@@ -260,7 +259,7 @@ def reword(access: Access, proposal_id: str, given: Mapping[str, Any], quote: st
 
 def reject(access: Access, proposal_id: str) -> Proposal:
     if writer := _in_conflict(access, proposal_id):
-        rejected = resolving.drop(writer, proposal_id)
+        rejected = resolution.drop(writer, proposal_id)
     else:
         rejected = review.reject(_holder(access, proposal_id), proposal_id)
     noting.tell(access, f'Rejected "{rejected.entry.title}" ({rejected.entry.id}), which waited in the inbox.')

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from memskill.conversation.extraction.phrases import ORDERS
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
-from memskill.sharing.purge.traces import MARK
+from memskill.kinds import PURGED_MARK
 from memskill.text.clauses import sentences
 from memskill.text.terms import entry_terms
 
@@ -48,7 +48,7 @@ def _worth(passage: str) -> int | None:
     """None for what is no statement at all."""
     said = sentences(passage)
     is_question = all(each[-1] in "?？" for each in said)
-    if is_question or len(passage) > _LONGEST or MARK in passage or re.search(_CHAFF, passage):
+    if is_question or len(passage) > _LONGEST or PURGED_MARK in passage or re.search(_CHAFF, passage):
         return None
     if len(set(entry_terms(re.sub(r"\[[^\[\]]*\]\([^()]*\)|https?://\S+", "", passage)))) < _FEWEST_TERMS:
         return None

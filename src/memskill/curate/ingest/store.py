@@ -12,8 +12,8 @@ from memskill.entry import Entry
 from memskill.errors import SourceError
 from memskill.formats import ingested
 from memskill.formats.memory_file import MemoryFile
+from memskill.kinds import PURGED_MARK
 from memskill.search import categories
-from memskill.sharing.purge.traces import MARK
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
@@ -29,7 +29,7 @@ def _without(text: str, purged: set[str]) -> str:
     for paragraph in text.split("\n\n") if purged else ():
         for sentence in (*prose.sentences(" ".join(paragraph.split())), *prose.sentences(paragraph)):
             if len(claims.key_terms(sentence)) > 1 and claims.key(sentence) in purged:
-                text = re.sub(r"\s+".join(map(re.escape, sentence.lstrip("-*#> ").split())), MARK, text)
+                text = re.sub(r"\s+".join(map(re.escape, sentence.lstrip("-*#> ").split())), PURGED_MARK, text)
     return text
 
 

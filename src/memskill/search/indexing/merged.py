@@ -101,14 +101,14 @@ def settle(index: Index, layout: Layout, deadline: float, show: Callable[[Mappin
     past = None
     # What is mended may show more, such as an id that markers hid.
     while wanted := _suspects(index, layout, due, since, shown, removed) - asked:
-        from memskill.merge import mending
-        from memskill.merge.past import Past
+        from memskill.merge import leftovers
+        from memskill.merge.ancestry import Ancestry
 
         # Half of the time that is left, so that the read itself can still be done.
-        past = past or Past(layout.root, (time.monotonic() + deadline) / 2)
+        past = past or Ancestry(layout.root, (time.monotonic() + deadline) / 2)
         asked |= wanted
         tree |= _read(layout.root, wanted)
-        versions = _differences(tree, after := mending.mend(tree, layout.log, past))
+        versions = _differences(tree, after := leftovers.mend(tree, layout.log, past))
         show(shown := {path: after.get(path) for path in (*shown, *versions)})
         due.update(path for path in index.blobs() if kinds.kind_of(path) == kinds.TOPIC and versions)
     state = {"doc": index.newest_doc}
@@ -157,8 +157,8 @@ def _miscounted(index: Index, layout: Layout, due: set[str], shown: Mapping[str,
 
 def versions(layout: Layout, paths: Iterable[str]) -> Versions:
     """The files that differ, as they are and as mended. The index keeps no copy, since they may hold secrets."""
-    from memskill.merge import mending
-    from memskill.merge.past import Past
+    from memskill.merge import leftovers
+    from memskill.merge.ancestry import Ancestry
 
     tree = _read(layout.root, paths)
-    return _differences(tree, mending.mend(tree, layout.log, Past(layout.root)))
+    return _differences(tree, leftovers.mend(tree, layout.log, Ancestry(layout.root)))

@@ -30,7 +30,7 @@ class Origin(Value):
     is_sure: bool  # it is not a guess from a branch's name, which may mean something else by now
 
 
-class Past:
+class Ancestry:
     """Outside a repository it knows nothing."""
 
     def __init__(self, root: str, deadline: float = float("inf")) -> None:

@@ -12,12 +12,12 @@ from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
-from memskill.sharing.purge import elsewhere
-from memskill.sharing.purge.traces import Traces
-from memskill.storage import files, folders, inbox, quotes, states, unsaved
+from memskill.storage import files, folders, identity, inbox, layout, places, quotes, repository, states, unsaved
+from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write import unmerged
 from memskill.write.declining import Declined
+from memskill.write.traces import Traces
 
 _NOT_PROSE = ("tokens.json",)
 
@@ -34,7 +34,7 @@ def log_files(place: Place) -> list[tuple[str, str]]:
 
 def wipe(shelf: Shelf, traces: Traces) -> None:
     """The caller holds the vault's lock, and has cleared the vault's own files."""
-    for place in elsewhere.related(shelf.place):
+    for place in related(shelf.place):
         _state(place, shelf, traces)
     _index(shelf, [])
     for path in (
@@ -169,3 +169,59 @@ def _caches(place: Place, traces: Traces) -> None:
         context = files.read_state(path)
         if not traces.words.isdisjoint(context.get("keywords", ())):
             files.write_state(path, context | {"keywords": []}, sync=False)
+
+
+def _state_place(folder: str) -> Place:
+    return Place(root=folder, kind=places.STATE, project=folder)
+
+
+def _found(*patterns: str) -> list[str]:
+    base = states.base()
+    return sorted(os.path.join(base, name) for each in patterns for name in glob.glob(each, root_dir=base))
+
+
+def related(place: Place) -> list[Place]:
+    """The states in which an entry of this vault may have been said or proposed. For the personal one, that is all."""
+    if place.kind == "personal":
+        folders = _found("*")
+    elif place.kind == "private":
+        names = [each.name for each in identity.known() if each.vault == os.path.basename(place.root)]
+        shared = places.of_project(place.project)
+        folders = [*_found(*(f"{glob.escape(name)}-*" for name in names)), *([shared.state()] if shared else [])]
+    else:
+        folders = [private.state()] if (private := places.beside(place)) else []
+    return [
+        place,
+        *(_state_place(each) for each in dict.fromkeys(folders) if each != place.state() and os.path.isdir(each)),
+    ]
+
+
+def worktrees(place: Place) -> list[Place]:
+    """This same vault in the project's other worktrees and clones."""
+    repo = repository.around(place.root) if place.kind == "project" else None
+    if repo is None:
+        return []
+    roots = [os.path.normpath(os.path.join(each, os.path.relpath(place.root, repo.root))) for each in repo.worktrees]
+    roots += [owner.root for history in checkouts(place) if (owner := owner_of(history))]
+    return [places.at(root) for root in dict.fromkeys(roots) if root != place.root and layout.is_marked(root)]
+
+
+def checkouts(place: Place) -> list[History]:
+    """The histories that this vault has, or had, in other checkouts."""
+    pattern = os.path.join(glob.escape(place.state(states.CHECKOUTS)), "*", states.HISTORY)
+    return [_history(path) for path in sorted(glob.glob(pattern)) if path != place.state(states.HISTORY)]
+
+
+def every_history() -> list[History]:
+    return list(map(_history, _found(f"*/{states.HISTORY}", f"*/{states.CHECKOUTS}/*/{states.HISTORY}")))
+
+
+def _history(path: str) -> History:
+    return History(_state_place(os.path.dirname(path)))
+
+
+def owner_of(history: History) -> Place | None:
+    """The vault whose history this is, if that is on the disk now."""
+    root = files.read_state(os.path.join(os.path.dirname(history.path), states.OWNER)).get("root")
+    place = places.at(root) if root and layout.is_marked(root) else None
+    return place if place and place.state(states.HISTORY) == history.path else None

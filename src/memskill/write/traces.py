@@ -12,6 +12,7 @@ from memskill.formats import current_state, links, memory_index
 from memskill.formats.catalog import STARTERS, Catalog
 from memskill.formats.document import Document
 from memskill.formats.memory_file import Block, MemoryFile
+from memskill.kinds import PURGED_MARK
 from memskill.merge import beside, trees
 from memskill.results import Change
 from memskill.storage import layout
@@ -19,7 +20,6 @@ from memskill.text import claims, prose, secrets
 from memskill.text.terms import words
 from memskill.write import declining
 
-MARK = "[purged]"
 _LONGEST_READ = 80
 
 
@@ -82,11 +82,11 @@ class Traces:
 
     def line(self, text: str) -> str:
         """A line of a log, which names entries by their titles in quotes and by their files."""
-        return self._named.sub(MARK, text)
+        return self._named.sub(PURGED_MARK, text)
 
     def change(self, change: Change) -> Change:
         message = self.line(change.message)
-        return change._replace(message=self._phrase.sub(MARK, message) if change.by == "external" else message)
+        return change._replace(message=self._phrase.sub(PURGED_MARK, message) if change.by == "external" else message)
 
     def named_after(self) -> set[str]:
         """The files that hold other entries by now, and have a word in their name that only this entry had."""
@@ -102,8 +102,8 @@ class Traces:
             if len(self._terms.intersection(claims.key_terms(part))) > 1 and (
                 claims.key(part) in self.keys or any(claims.close(part, said) for said in self._said)
             ):
-                text = text.replace(part.lstrip("-*#> "), MARK)
-        return self._phrase.sub(MARK, text)
+                text = text.replace(part.lstrip("-*#> "), PURGED_MARK)
+        return self._phrase.sub(PURGED_MARK, text)
 
     def file(self, path: str, data: bytes) -> bytes | None:
         """Any version of any of a vault's files."""
@@ -204,6 +204,8 @@ class Traces:
         if new != entry:
             file.revise(new)
         lines = file.lines_of(entry_id)
-        marked = [links.WIKILINK.sub(lambda m: MARK if self._is_to_it(m[1], file.path) else m[0], x) for x in lines]
+        marked = [
+            links.WIKILINK.sub(lambda m: PURGED_MARK if self._is_to_it(m[1], file.path) else m[0], x) for x in lines
+        ]
         if marked != lines:
             file.rewrite(entry_id, marked)

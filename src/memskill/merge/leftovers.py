@@ -13,18 +13,18 @@ from memskill.formats import activity, current_state, links, memory_index
 from memskill.formats.catalog import Catalog
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, lines, lists, markers, rivals, trees, twins
+from memskill.merge import beside, entries, lines, lists, markers, trees, twins
+from memskill.merge.ancestry import Ancestry
 from memskill.merge.entries import Version
-from memskill.merge.past import Past
 from memskill.merge.trees import Tree
 
 # What stands in place of a version: nothing, itself revised, or a conflict's copy.
 Replaced = dict[Version, list[Version]]
 
 
-def mend(tree: Tree, log: str, past: Past | None = None) -> dict[str, bytes]:
+def mend(tree: Tree, log: str, past: Ancestry | None = None) -> dict[str, bytes]:
     """The tree may leave out files, but for those that share an entry with it, list it or link to it."""
-    past = past or Past("")
+    past = past or Ancestry("")
     result = _untangled(tree, log, past)
     for step in (_joined, _with_one_successor):
         # A file whose encoding cannot hold the other side's text stays as it is, and `lint` names it.
@@ -35,7 +35,7 @@ def mend(tree: Tree, log: str, past: Past | None = None) -> dict[str, bytes]:
     return result
 
 
-def within_file(path: str, data: bytes, log: str, past: Past) -> bytes | None:
+def within_file(path: str, data: bytes, log: str, past: Ancestry) -> bytes | None:
     """One file without its markers, as the driver would leave it: with all that either side has put in it."""
     return (
         beside.packed(path, _merged(path, data, "", log, past, lambda _: False)) if markers.found(path, data) else data
@@ -49,7 +49,7 @@ def _versions(tree: Tree, log: str) -> list[Version]:
     ]
 
 
-def _untangled(tree: Tree, log: str, past: Past) -> dict[str, bytes]:
+def _untangled(tree: Tree, log: str, past: Ancestry) -> dict[str, bytes]:
     """Each file that git could not merge as the driver would have merged it, and each note in a file of its own."""
     result = dict(tree)
     held = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
@@ -77,7 +77,7 @@ def _untangled(tree: Tree, log: str, past: Past) -> dict[str, bytes]:
     return result
 
 
-def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, past: Past) -> bytes:
+def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, past: Ancestry) -> bytes:
     """Git keeps the whole of a file that one side changed, though the other took out all that was in it."""
 
     def logged(data: bytes) -> Counter[tuple[str, str]]:
@@ -94,7 +94,7 @@ def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str
     return b""
 
 
-def _merged(path: str, data: bytes, commit: str, log: str, past: Past, is_elsewhere: Callable[[str], bool]) -> Tree:
+def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_elsewhere: Callable[[str], bool]) -> Tree:
     """Git's own three versions are best: it may have lined up two entries, and then a side's lines are a mixture."""
     count, split = len(markers.found(path, data)), markers.sides(path, data)
     sides: list[Tree] = [{}, *({path: side} for side in split or ())]
@@ -115,7 +115,7 @@ def _merged(path: str, data: bytes, commit: str, log: str, past: Past, is_elsewh
     return trees.merge(*sides, log=log, is_elsewhere=is_elsewhere)
 
 
-def _joined(tree: Tree, log: str, past: Past) -> Replaced:
+def _joined(tree: Tree, log: str, past: Ancestry) -> Replaced:
     """Each id once, and none that was purged."""
     by_id: dict[str, list[Version]] = {}
     for version in _versions(tree, log):
@@ -139,7 +139,7 @@ def _joined(tree: Tree, log: str, past: Past) -> Replaced:
     return replaced
 
 
-def _outlived_its_purge(versions: Sequence[Version], log: str, past: Past) -> bool:
+def _outlived_its_purge(versions: Sequence[Version], log: str, past: Ancestry) -> bool:
     """Whether it was changed on a side that had not heard of the purge. Otherwise it was put back on purpose."""
     name = versions[0].id
     unaware = [(commit, version) for commit, version in past.versions(name) if version in versions]
@@ -148,9 +148,9 @@ def _outlived_its_purge(versions: Sequence[Version], log: str, past: Past) -> bo
     )
 
 
-def _with_one_successor(tree: Tree, log: str, _: Past) -> Replaced:
+def _with_one_successor(tree: Tree, log: str, _: Ancestry) -> Replaced:
     versions = {version.id: version for version in _versions(tree, log) if "supersede" in "".join(version.lines)}
-    changed = rivals.settled({name: version.entry for name, version in versions.items()})
+    changed = entries.with_one_successor({name: version.entry for name, version in versions.items()})
     return {versions[name]: [versions[name].revised(entry)] for name, entry in changed.items()}
 
 
@@ -228,7 +228,7 @@ def _point(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Se
     tree[path] = file.document.encode()
 
 
-def _recounted(listing: str, tree: Tree, before: Tree, log: str, past: Past) -> bytes:
+def _recounted(listing: str, tree: Tree, before: Tree, log: str, past: Ancestry) -> bytes:
     """Where both sides added one to a count, git sees one change. A count that is off for another reason stays."""
     folder = listing.partition("/")[0]
     catalog = Catalog(listing, tree[listing])

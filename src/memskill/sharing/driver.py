@@ -12,11 +12,10 @@ from memskill.errors import UsageError
 from memskill.formats import activity
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import beside, trees
-from memskill.sharing.purge import purging
-from memskill.sharing.purge.traces import Traces
-from memskill.storage import files, git, layout, places, repository
+from memskill.storage import files, git, history, layout, places, repository
 from memskill.storage.history import PURGE, History
 from memskill.storage.repository import Repository
+from memskill.write.traces import Traces
 
 
 class _Sides:
@@ -62,7 +61,7 @@ def merge(names: Sequence[str], path: str) -> None:
     versions = [{inner: data} if (data := files.read(name)) else {} for name in names]
     logged = [set(activity.purged(data)) for data in sides.read(log)]
     # Once both sides have a purge, it has done its work.
-    due = set.union(*logged, purging.purged(History(places.at(root)).changes(having={"op": PURGE})))
+    due = set.union(*logged, history.purged_ids(History(places.at(root)).changes(having={"op": PURGE})))
     if due := due - (set.intersection(*logged) if len(logged) > 1 else set()):
         here = [e for tree in versions if tree and inner != log for e in MemoryFile(inner, tree[inner]).entries]
         found = [*here, *sides.entries(due)]

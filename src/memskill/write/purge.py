@@ -13,22 +13,16 @@ from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
-from memskill.results import Change, Saved
+from memskill.results import Saved
 from memskill.search.filters import Filter
-from memskill.sharing.purge import elsewhere, wiping
-from memskill.sharing.purge.traces import Traces, may_hold
 from memskill.storage import commits, files, inbox
 from memskill.storage.commits import Commit
-from memskill.storage.history import PURGE, History
+from memskill.storage.history import PURGE, History, purged_ids
 from memskill.storage.places import MIRROR, PURGING
-from memskill.write import revise
+from memskill.write import revise, wipe
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-
-
-def purged(changes: Iterable[Change]) -> set[str]:
-    """The ids of the purged entries. A purge's change holds nothing else of them."""
-    return {name for change in changes if change.op == PURGE for name in change.entries}
+from memskill.write.traces import Traces, may_hold
 
 
 def _on_disk(writer: Writer) -> Iterator[tuple[str, bytes]]:
@@ -62,12 +56,12 @@ def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], ot
     history, place = writer.history, writer.place
     found = chain(
         commits.versions(history.path, past, lambda path: kinds.kind_of(path) in kinds.ENTRY_KINDS),
-        *(_in_history(other) for other in elsewhere.checkouts(place)),
+        *(_in_history(other) for other in wipe.checkouts(place)),
         _on_disk(writer),
         (
             (path, files.read(full) or b"")
             for log in (place.conversations, place.sections)
-            for path, full in wiping.log_files(log)
+            for path, full in wipe.log_files(log)
         ),
     )
     proposed = (proposal.entry for proposal in inbox.waiting(place) if proposal.entry.id in names)
@@ -120,10 +114,10 @@ def _commit(writer: Writer, draft: Draft, traces: Traces) -> Saved:
 
 def complete(writer: Writer, traces: Traces) -> None:
     """All that follows once the vault's own files are clear."""
-    wiping.wipe(writer.shelf, traces)
-    for other in elsewhere.checkouts(writer.place):
+    wipe.wipe(writer.shelf, traces)
+    for other in wipe.checkouts(writer.place):
         # A checkout that is on the disk is purged by itself, files and all.
-        if not elsewhere.owner_of(other) and texts_in(other, traces.ids):
+        if not wipe.owner_of(other) and texts_in(other, traces.ids):
             other.rewrite(traces.file, traces.change)
     writer.history.rewrite(traces.file, traces.change)
     files.remove(writer.place.state(PURGING))
@@ -134,7 +128,7 @@ def resume(writer: Writer) -> None:
     past = writer.history.commits()
     traces = traces_of(writer, files.read_state(writer.place.state(PURGING)).get("ids", []), past)
     draft = _cleared(writer, Draft(writer.shelf), traces)
-    if draft.versions() or not traces.ids <= purged(commit.change for commit in past):
+    if draft.versions() or not traces.ids <= purged_ids(commit.change for commit in past):
         _commit(writer, draft, traces)
     _drop_mirror(writer)
     complete(writer, traces)

@@ -1,1 +1,0 @@
-"""Removing an entry for good."""

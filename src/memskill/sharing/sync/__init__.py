@@ -1,1 +1,0 @@
-"""Exchanging changes with a git remote."""
