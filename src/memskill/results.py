@@ -1,11 +1,9 @@
 """What a vault answers with."""
 
 from __future__ import annotations
-
-import re
-
 from memskill.entry import Entry
-from memskill.value import Value
+from memskill.entry import Value
+import re
 
 # The code of the notice that a search used no model because none is set, which is a choice and no fault.
 KEYWORDS_ONLY = "keywords-only"

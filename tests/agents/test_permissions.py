@@ -19,7 +19,7 @@ from memskill.agents.mcp.tool import Tool, text
 from memskill.cli import app, common
 from memskill.errors import RefusedError
 from memskill.storage import settings
-from memskill.vault import permissions
+from memskill.write import permissions
 
 QUIET = ("--no-model", "--client", "none")
 TOOLS = {tool.name: tool for tool in (*tools.TOOLS, *memos.TOOLS)}

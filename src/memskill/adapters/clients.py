@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memskill.value import Value
+from memskill.entry import Value
 
 START, PROMPT, TOOL, FAILURE, COMPACT, STOP, END = "start", "prompt", "tool", "failure", "compact", "stop", "end"
 ANSWER = "answer"  # for a client whose stop event does not hold it

@@ -13,9 +13,9 @@ import sys
 import time
 from collections.abc import Callable
 
+from memskill.entry import Value
 from memskill.errors import MemskillError
 from memskill.storage import files
-from memskill.value import Value
 
 MINUTES = 2
 Texts = dict[str, bytes | None]  # by path, with None for what is not there

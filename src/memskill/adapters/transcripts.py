@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from memskill import clock
-from memskill.value import Value
+from memskill.entry import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.adapters.clients import ANSWER, CLIENTS, COMPACT, FAILURE, PROMPT, START, STOP, TOOL, Client
-from memskill.value import Value
+from memskill.entry import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

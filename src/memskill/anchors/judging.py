@@ -6,8 +6,8 @@ import os
 import re
 
 from memskill.anchors import naming, prints
+from memskill.entry import Value
 from memskill.storage import cloud, files
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import re
 import zlib
 from array import array
 
+from memskill.entry import Value
 from memskill.storage import files, folders
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

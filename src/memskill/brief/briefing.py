@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from memskill import clock, counting
+from memskill import clock, messages
 from memskill.adapters.trackers import choosing
 from memskill.adapters.trackers.git import Checkout, Git, Merges
 from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Gathering, Source
@@ -154,7 +154,7 @@ def _mended(access: Access, found: Survey) -> Survey:
         return found
     if saved is None or saved.change is None:
         return found._replace(proposals=conflicts.inbox_size(map(access.shelf, access.places())))
-    summary = f"{counting.count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
+    summary = f"{messages.count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
     return found._replace(
         outdated=tuple(each for each in found.outdated if each not in done),
         updated=(summary, *(f"{each.news}, in {wording.quoted(each.entry.title, 45)}" for each in done)),

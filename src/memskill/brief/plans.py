@@ -1,21 +1,25 @@
 """A plan: a Markdown checklist that is not finished until every box is ticked."""
 
 from __future__ import annotations
-
-import os
-import re
-import time
 from collections.abc import Iterable
 from contextlib import suppress
-
-from memskill import counting
-from memskill.brief.work import Plan, Work, kept_line, kept_text, pick
+from memskill import messages
+from memskill.brief.work import Plan
+from memskill.brief.work import Work
+from memskill.brief.work import kept_line
+from memskill.brief.work import kept_text
+from memskill.brief.work import pick
+from memskill.entry import Value
 from memskill.entry import lead
-from memskill.errors import NotFoundError, RefusedError, UsageError
+from memskill.errors import NotFoundError
+from memskill.errors import RefusedError
+from memskill.errors import UsageError
 from memskill.formats import markup
 from memskill.storage import files
 from memskill.text import wording
-from memskill.value import Value
+import os
+import re
+import time
 
 _BOX = re.compile(r"\A(\s*(?:[-*+]|\d+[.)])\s+)\[([ xX])\]\s+(\S.*)")
 
@@ -111,7 +115,7 @@ def built(plan: Plan, summary: str) -> str:
     if owed := left(plan):
         names = "; ".join(wording.short(step.text) for step in owed[:5])
         raise RefusedError(
-            f'"{plan.title}" is not finished, with {counting.count(len(owed), "box", "boxes")} unticked: {names}. '
+            f'"{plan.title}" is not finished, with {messages.count(len(owed), "box", "boxes")} unticked: {names}. '
             "Do and tick each, or start the plan again without the steps that the user gave up."
         )
     return "\n\n".join(filter(None, (summary, "\n".join(f"- [x] {step.text}" for step in steps(plan.text)))))

@@ -1,36 +1,50 @@
 """The group of commands, and the one place where a failure becomes a message and an exit code."""
 
 from __future__ import annotations
-
+from importlib import import_module
+from memskill import __version__
+from memskill.cli.common import Command
+from memskill.cli.common import say
+from memskill.cli.common import shared_options
+from memskill.cli.common import show
+from memskill.errors import MemskillError
+from memskill.errors import UsageError
+from typing import Any
+import click
 import io
 import json
 import sys
-from importlib import import_module
-from typing import Any
 
-import click
-
-from memskill import __version__
-from memskill.cli.common import Command, say, shared_options, show
-from memskill.errors import MemskillError, UsageError
-
-# Each command's name, and its module, which is imported only when that command runs.
-_TASKS = {
-    "Set up": {"init": "setting_up", "import": "importing", "status": "status"}
-    | dict.fromkeys(("config", "mount", "reindex"), "setting_up")
-    | {"completion": "shell"},
-    "Connect agents": dict.fromkeys(("install", "uninstall", "doctor"), "installing"),
-    "Find": dict.fromkeys(("search", "recall", "list", "show"), "finding"),
-    "Record": dict.fromkeys(("remember", "edit", "move", "link", "confirm", "forget"), "recording")
-    | {"project": "projects"},
-    "Pick up work": dict.fromkeys(("brief", "resume", "checkpoint", "plan", "recheck"), "work"),
-    "Review": {"inbox": "inbox", "recordnow": "inbox", "log": "reviewing", "undo": "reviewing"}
-    | {"sweep": "projects", "ui": "browsing"},
-    "Curate": dict.fromkeys(("lint", "ingest", "consolidate", "graph", "upgrade"), "upkeep"),
-    "Share": {"sync": "syncing", "serve": "serving", "token": "serving"},
-    "For agents": dict.fromkeys(("turn", "hook", "mcp"), "looping"),
+# The commands of each module, which is imported only when one of them runs.
+_COMMANDS = {
+    "find": "search recall list show",
+    "importing": "import",
+    "inbox": "inbox recordnow",
+    "installing": "install uninstall doctor",
+    "programs": "serve token ui turn hook mcp completion",
+    "projects": "project sweep",
+    "recording": "remember edit move link confirm forget",
+    "reviewing": "log undo",
+    "setting_up": "init config mount reindex",
+    "status": "status",
+    "syncing": "sync merge-driver",
+    "upkeep": "lint ingest consolidate graph upgrade",
+    "work": "brief resume checkpoint plan recheck",
 }
-_MODULES = {name: module for each in _TASKS.values() for name, module in each.items()} | {"merge-driver": "syncing"}
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
+
+# How the help page groups them.
+_TASKS = {
+    "Set up": "init import status config mount reindex completion",
+    "Connect agents": "install uninstall doctor",
+    "Find": "search recall list show",
+    "Record": "remember edit move link confirm forget project",
+    "Pick up work": "brief resume checkpoint plan recheck",
+    "Review": "inbox recordnow log undo sweep ui",
+    "Curate": "lint ingest consolidate graph upgrade",
+    "Share": "sync serve token",
+    "For agents": "turn hook mcp",
+}
 
 
 def _load(name: str) -> click.Command:
@@ -40,7 +54,7 @@ def _load(name: str) -> click.Command:
 
 
 def tasks() -> dict[str, list[click.Command]]:
-    return {task: list(map(_load, names)) for task, names in _TASKS.items()}
+    return {task: [_load(name) for name in names.split()] for task, names in _TASKS.items()}
 
 
 class _Tasks(click.Group):

@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from memskill import spelling
-from memskill.cli import completing
+from memskill import messages
+from memskill.cli import completion
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.search import filters
-from memskill.vault import enforcing, permissions
+from memskill.vault import enforcing
 from memskill.vault.core import Vault
+from memskill.write import permissions
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -186,7 +187,7 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["--vault"],
             metavar="DIR",
-            shell_complete=completing.folders,
+            shell_complete=completion.folders,
             help="Use this vault instead of the nearest one.",
         ),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
@@ -200,7 +201,7 @@ def text_of(words: Sequence[str]) -> str:
     stray = next((word for word in words if re.fullmatch(r"--[\w-]+(=.*)?", word)), None)
     if stray and len(words) > 1:
         known = (name for each in click.get_current_context().command.params for name in each.opts if name[0] == "-")
-        advice = spelling.meant(stray, known) or "If it is part of the text, put the whole text in quotes."
+        advice = messages.meant(stray, known) or "If it is part of the text, put the whole text in quotes."
         raise click.UsageError(f"No such option: {stray}. {advice}")
     return " ".join(words)
 
@@ -217,11 +218,11 @@ filter_options = several(
         "--pool",
         multiple=True,
         metavar="POOL",
-        shell_complete=completing.pools,
+        shell_complete=completion.pools,
         help="Only this pool: note, procedure or event. Repeatable.",
     ),
     click.option(
-        "--type", multiple=True, metavar="TYPE", shell_complete=completing.types, help="Only this type. Repeatable."
+        "--type", multiple=True, metavar="TYPE", shell_complete=completion.types, help="Only this type. Repeatable."
     ),
     click.option("--tag", multiple=True, metavar="TAG", help="Only entries that have this tag. Repeatable."),
     namespace_option,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option
 from memskill.cli.recording import quote_option
 from memskill.setup.install import targets
@@ -48,7 +48,7 @@ def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
 
 
 @command("import")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=completing.files)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, shell_complete=completion.files)
 @click.option(
     "--client",
     "clients",

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import NotFoundError, UsageError
@@ -66,7 +66,7 @@ def _answered(run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence
 
 @command("inbox")
 @click.argument("action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject"]), default="list")
-@click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completing.proposals)
+@click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completion.proposals)
 @click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
 @click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
 @click.option("--shared", is_flag=True, help="approve: save the new entry for the team.")

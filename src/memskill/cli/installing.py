@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.errors import NoVaultError
 from memskill.results import Notice
@@ -28,7 +28,7 @@ KEPT = (
 
 SWEEP, DRIVER = "sweep", "merge-driver"
 
-_installable = completing.words(*TARGETS, SWEEP, DRIVER)
+_installable = completion.words(*TARGETS, SWEEP, DRIVER)
 _user_option = click.option("--user", "user_wide", is_flag=True, help="In your own settings, for every project.")
 
 

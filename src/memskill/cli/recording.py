@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from memskill import clock
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, namespace_option, say, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
@@ -33,7 +33,7 @@ _validity_options = several(
 quote_option = click.option(
     "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
 )
-file_option = partial(click.option, "--file", multiple=True, metavar="PATH", shell_complete=completing.files)
+file_option = partial(click.option, "--file", multiple=True, metavar="PATH", shell_complete=completion.files)
 
 
 _SIDES = {"--shared": "shared", "--private": "private", "--global": "personal"}
@@ -70,7 +70,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
     "--type",
     default="",
     metavar="TYPE",
-    shell_complete=completing.types,
+    shell_complete=completion.types,
     help=f"Decides the file. One of {', '.join(TYPES)}. Default: lesson.",
 )
 @click.option("--tag", multiple=True, metavar="TAG", help="A keyword. Repeatable.")
@@ -78,7 +78,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
     "--category",
     default="",
     metavar="NAME",
-    shell_complete=completing.categories,
+    shell_complete=completion.categories,
     help="By default, the one that fits best, or a new one.",
 )
 @click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
@@ -92,11 +92,11 @@ def files_of(paths: Sequence[str]) -> list[str]:
     "--supersedes",
     multiple=True,
     metavar="ID",
-    shell_complete=completing.entries,
+    shell_complete=completion.entries,
     help="The entry that this one replaces, and whose type it keeps. Repeatable.",
 )
 @click.option(
-    "--into", default="", metavar="ID", shell_complete=completing.entries, help="Add the text to this entry instead."
+    "--into", default="", metavar="ID", shell_complete=completion.entries, help="Add the text to this entry instead."
 )
 @_validity_options
 @namespace_option
@@ -120,7 +120,7 @@ def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[
 
 
 @command("edit", takes_text=True)
-@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--text", metavar="TEXT", help="The new text, or `-` for standard input.")
 @click.option("--title", metavar="TEXT", help="The new title. Links to the entry follow.")
@@ -167,12 +167,12 @@ def edit(
 
 
 @command("move")
-@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 @click.option(
     "--category",
     default="",
     metavar="NAME",
-    shell_complete=completing.categories,
+    shell_complete=completion.categories,
     help="To this category, which is made if need be.",
 )
 @click.option("--skill", default="", metavar="ID", help="To this skill's experience.")
@@ -180,7 +180,7 @@ def edit(
     "--type",
     default="",
     metavar="TYPE",
-    shell_complete=completing.types,
+    shell_complete=completion.types,
     help="To this type, and the file that it calls for.",
 )
 @click.option("--shared", is_flag=True, help="To the vault that your team shares.")
@@ -203,8 +203,8 @@ def move(run: Run, entry_id: str, quote: str, **options: Any) -> None:
 
 
 @command("link")
-@click.argument("first", metavar="ID", shell_complete=completing.entries)
-@click.argument("second", metavar="ID", shell_complete=completing.entries)
+@click.argument("first", metavar="ID", shell_complete=completion.entries)
+@click.argument("second", metavar="ID", shell_complete=completion.entries)
 @click.option("--note", default="", metavar="TEXT", help="How the two relate.")
 @click.option("--remove", is_flag=True, help="Remove the link instead.")
 @quote_option
@@ -224,7 +224,7 @@ def link(run: Run, first: str, second: str, note: str, remove: bool, quote: str)
 
 
 @command("confirm")
-@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 def confirm(run: Run, entry_id: str) -> None:
     """Vouch for an entry. Only you can, at a terminal.
 
@@ -238,7 +238,7 @@ def confirm(run: Run, entry_id: str) -> None:
 
 
 @command("forget")
-@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 @click.option("--purge", is_flag=True, help="Remove it from history and private state too. This is final.")
 @quote_option
 def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:

@@ -6,14 +6,14 @@ from datetime import datetime
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.cli.recording import quote_option
 from memskill.results import Change
 
 
 @command("undo")
-@click.argument("change", required=False, shell_complete=completing.changes)
+@click.argument("change", required=False, shell_complete=completion.changes)
 @quote_option
 @personal_option
 def undo(run: Run, change: str | None, quote: str, personal: bool) -> None:

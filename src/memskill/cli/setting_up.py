@@ -1,20 +1,27 @@
 """init, config, mount, reindex."""
 
 from __future__ import annotations
-
-import json
-import os
-from typing import Any
-
-import click
-
-from memskill.cli import completing, engine_options, importing, installing, views, work
-from memskill.cli.common import Run, command, personal_option, say
+from memskill.cli import completion
+from memskill.cli import engine_options
+from memskill.cli import importing
+from memskill.cli import installing
+from memskill.cli import views
+from memskill.cli import work
+from memskill.cli.common import Run
+from memskill.cli.common import command
+from memskill.cli.common import personal_option
+from memskill.cli.common import say
 from memskill.results import Notice
 from memskill.setup.install import targets
-from memskill.storage import places, repository, settings
+from memskill.storage import places
+from memskill.storage import repository
+from memskill.storage import settings
 from memskill.storage.places import Place
 from memskill.vault.core import Vault
+from typing import Any
+import click
+import json
+import os
 
 _TRY = 'Try: memskill remember "Install with pnpm" --type preference'
 _user_option = click.option("--user", "user_wide", is_flag=True, help="For all your vaults instead of this one.")
@@ -50,7 +57,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
 
 
 @command("init")
-@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completing.folders)
+@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completion.folders)
 @click.option(
     "--policy", type=click.Choice(["ask", "auto"]), help="Whether agents need your word to save. Default: ask."
 )
@@ -66,7 +73,7 @@ def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) 
     "clients",
     multiple=True,
     metavar="NAME",
-    shell_complete=completing.words(*targets.TARGETS, "none"),
+    shell_complete=completion.words(*targets.TARGETS, "none"),
     help="Wire this agent instead of those that are found, or `none`. Repeatable.",
 )
 @engine_options.options
@@ -153,7 +160,7 @@ def _shown(value: object) -> str:
 
 
 @command("config")
-@click.argument("words", metavar="[NAME [VALUE]]", nargs=-1, shell_complete=completing.settings)
+@click.argument("words", metavar="[NAME [VALUE]]", nargs=-1, shell_complete=completion.settings)
 @click.option("--unset", is_flag=True, help="Remove the setting, so that the wider one or the default holds.")
 @_user_option
 @personal_option
@@ -193,7 +200,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
 
 
 @command("mount")
-@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completing.folders)
+@click.argument("directory", metavar="[DIR]", required=False, shell_complete=completion.folders)
 @click.option("--remove", is_flag=True, help="Stop searching the folder. Its files stay.")
 @_user_option
 def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> None:

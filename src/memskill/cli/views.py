@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from memskill import clock
-from memskill.counting import count as count
 from memskill.entry import Entry
+from memskill.messages import count as count
 from memskill.results import Change, Hit, Saved
 from memskill.storage import authors
 from memskill.text import sections

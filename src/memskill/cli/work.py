@@ -6,7 +6,7 @@ import os
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, say, text_of
 from memskill.cli.recording import file_option, files_of, quote_option, report
 from memskill.vault.core import Vault
@@ -121,7 +121,7 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
 
 
 @command("recheck")
-@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completing.entries)
+@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completion.entries)
 def recheck(run: Run, entry_id: str | None) -> None:
     """Say that an entry still holds, which clears its warnings. With no ID, list those in doubt.
 

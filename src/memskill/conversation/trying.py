@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from memskill.entry import Value
 from memskill.results import Found, Hit, Reply
 from memskill.search import library, offering, recall, triggers
 from memskill.text import prompts, terms, tokens
-from memskill.value import Value
 from memskill.vault.core import Vault
 
 _CLOSEST = 8

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from memskill.counting import count
 from memskill.curate import curating
 from memskill.curate.ingest import gathering, offers
 from memskill.curate.ingest.store import Store
 from memskill.curate.lint.findings import named
 from memskill.curate.reports import undo_hint
 from memskill.errors import ConflictError, NotFoundError, UsageError
+from memskill.messages import count
 from memskill.results import Notice
 from memskill.search.indexing.index import Index
 from memskill.write import noting, screen

@@ -7,13 +7,13 @@ import os
 import re
 
 from memskill import kinds
+from memskill.entry import Value
 from memskill.formats import jsontext, topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Saved
 from memskill.search.indexing.index import Index
 from memskill.storage import layout
-from memskill.value import Value
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 

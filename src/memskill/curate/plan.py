@@ -11,10 +11,10 @@ from math import log2
 from memskill import kinds
 from memskill.curate.comparing import pairs, repeats
 from memskill.curate.survey import last_touched
+from memskill.entry import Value
 from memskill.search.engine import NEVER
 from memskill.storage import reads
 from memskill.text import overlap
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from memskill.counting import count
 from memskill.curate import consolidate, migrate
 from memskill.curate.lint.findings import SEVERITIES, Finding, named
 from memskill.curate.lint.report import Report
 from memskill.curate.plan import Plan
+from memskill.messages import count
 from memskill.results import Saved
 
 _MOST_LISTED = 20

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 
 from memskill import clock
+from memskill.entry import Value
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.kinds import EXPERIENCE, KNOWLEDGE
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from memskill import clock
+from memskill.entry import Value
 from memskill.formats import frontmatter, journal, markup
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from memskill import kinds
+from memskill.entry import Value
 from memskill.errors import HistoryError
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import beside, lines, markers
 from memskill.merge.entries import Version
 from memskill.storage import git, repository
-from memskill.value import Value
 
 # What a merge left is mended by the next write, so it is never far back.
 _MOST_COMMITS = 5000

@@ -6,7 +6,7 @@ import json
 from functools import partial
 
 from memskill import ids, kinds
-from memskill.entry import Entry, to_data
+from memskill.entry import Entry, Value, to_data
 from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import INCIDENTAL
 from memskill.results import KEYWORDS_ONLY, Change, Hit, Notice, Proposal
@@ -16,7 +16,6 @@ from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
 from memskill.storage import reads
 from memskill.storage.places import Place
-from memskill.value import Value
 from memskill.write.access import Access
 
 PAGE = 50

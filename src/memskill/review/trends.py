@@ -7,9 +7,9 @@ from datetime import date, datetime, timedelta
 from itertools import accumulate
 
 from memskill import clock
+from memskill.entry import Value
 from memskill.search.filters import Filter
 from memskill.storage import reads
-from memskill.value import Value
 from memskill.write.access import Access
 
 DAYS = 30

@@ -8,7 +8,7 @@ from __future__ import annotations
 import difflib
 
 from memskill import kinds
-from memskill.entry import Entry, differences
+from memskill.entry import Entry, Value, differences
 from memskill.errors import NotFoundError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
@@ -18,7 +18,6 @@ from memskill.storage import layout, moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import secrets
-from memskill.value import Value
 from memskill.write import unmasking
 from memskill.write.access import Access
 from memskill.write.policy import EXTERNAL

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import os
 
+from memskill.entry import Value
 from memskill.results import Notice, Why
 from memskill.storage import files
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from memskill.entry import Entry
+from memskill.entry import Entry, Value
 from memskill.results import Hit
 from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ID
 from memskill.search.library import Library
-from memskill.value import Value
 
 _LOOKED_AT = 200
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from memskill import clock
-from memskill.entry import POOLS
+from memskill.entry import POOLS, Value
 from memskill.errors import UsageError
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from memskill.results import Notice
 from memskill.search import engines
 from memskill.storage import layout, places, repository, settings
 from memskill.storage.places import Place
-from memskill.vault import enforcing
+from memskill.write import permissions
 from memskill.write import policy as policies
 from memskill.write.access import NO_VAULT, Access
 
@@ -53,9 +53,9 @@ def init(
 
     kept: dict[str, Any] = {}
     if access.by != policies.USER:
-        kept = enforcing.init(access, policy)
+        kept = permissions.check_init(access, policy)
         policy = kept.get("policy")
-        if engine and not enforcing.setting(access, "engine", engine["engine"], "vault"):
+        if engine and not permissions.check_setting(access, "engine", engine["engine"], "vault"):
             engine = None
     made = new_vault.init(access.shelf(access.place), access.by, chosen=policy, adopt=adopt, progress=access.progress)
     access.close()
@@ -134,7 +134,7 @@ def configure(access: Access, name: str, text: str | None, *, user_wide: bool) -
         value = places.real(text)
     if name == "engine" and text is not None:
         engines.check_name(text)
-    if access.by == policies.USER or enforcing.setting(access, name, value, level):
+    if access.by == policies.USER or permissions.check_setting(access, name, value, level):
         access.settings.put(level, {name: value})
     access.close()
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from memskill import clock, ids
+from memskill.entry import Value
 from memskill.results import Change
 from memskill.storage import git
-from memskill.value import Value
 
 START = "Start of history"
 FILE_MODES = ("100644", "100755")

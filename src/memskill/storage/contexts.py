@@ -6,9 +6,9 @@ import os
 import time
 
 from memskill import ids
+from memskill.entry import Value
 from memskill.errors import ReadOnlyError
 from memskill.storage import files, folders, quick_lock
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import os
 import time
 
 from memskill import ids
+from memskill.entry import Value
 from memskill.storage import files, folders, quick_lock, repository
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ import stat
 import sys
 
 from memskill import ids, limits
+from memskill.entry import Value
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
 from memskill.storage import cloud, files
-from memskill.value import Value
 
 CONFIG = ".mem-skill.config.json"
 FORMAT = 1

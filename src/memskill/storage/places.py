@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from memskill import ids
+from memskill.entry import Value
 from memskill.errors import NoVaultError
 from memskill.storage import files, folders, identity, layout, repository, states, synced
 from memskill.storage.states import DISPLACED as DISPLACED
 from memskill.storage.states import PENDING as PENDING
 from memskill.storage.states import PURGING as PURGING
 from memskill.storage.states import STAGING as STAGING
-from memskill.value import Value
 
 SHARED = ".memory"
 # The kind of a place that is a folder of private state itself, whose vault may be gone.

@@ -6,8 +6,8 @@ import os
 import re
 
 from memskill import ids
+from memskill.entry import Value
 from memskill.storage import files
-from memskill.value import Value
 
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from memskill.entry import TYPES
+from memskill.entry import TYPES, Value
 from memskill.errors import FormatError, UsageError
 from memskill.results import Problem
 from memskill.storage import files, folders, layout, states
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,9 +100,9 @@ OF_ONE_VAULT = ("vault", "clones", "beside", "engine", "sync.", "qmd.", "postgre
 
 def describe(name: str) -> Setting:
     if name not in SETTINGS:
-        from memskill import spelling
+        from memskill import messages
 
-        advice = spelling.meant(name, SETTINGS) or "`memskill config` lists them."
+        advice = messages.meant(name, SETTINGS) or "`memskill config` lists them."
         raise UsageError(f"There is no setting {name!r}. {advice}")
     return SETTINGS[name]
 

@@ -11,10 +11,10 @@ import secrets
 from filelock import FileLock
 
 from memskill import clock, ids
+from memskill.entry import Value
 from memskill.errors import FormatError, NotFoundError
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.value import Value
 
 PREFIX = "memskill_"
 

@@ -11,8 +11,8 @@ from __future__ import annotations
 
 import re
 
+from memskill.entry import Value
 from memskill.text import enclosed, prose
-from memskill.value import Value
 
 _WRAPPERS = {
     "memskill-memory",

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from memskill.entry import Value
 from memskill.text import claims
 from memskill.text.clauses import Claim, claim, is_grammar, rough, sentences
 from memskill.text.stems import stems
 from memskill.text.terms import common_terms
 from memskill.text.words import STOP
-from memskill.value import Value
 
 SAME, OPPOSITE, UNSURE = "same", "opposite", "unsure"
 ADVICE, NUMBER, WORD, ORDER = "opposite advice", "another number", "another value", "another order"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from memskill.entry import Value
 from memskill.text import passwords
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from memskill.adapters.models import loading, names
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
-from memskill.search import engines, filters, offering, scoped_names, triggers
+from memskill.search import engines, filters, offering, scope, triggers
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.library import Library, returned
@@ -174,10 +174,10 @@ class Remote(Vault):
 
     def told(self, message: str, asked: str = "") -> str:
         """A message without the file names that other scopes chose. `asked` holds those that the caller gave."""
-        return scoped_names.message(self._access.own, message, asked)
+        return scope.shown_message(self._access.own, message, asked)
 
     def get(self, id: str) -> Entry:
-        return scoped_names.entry(self._access.own, super().get(id))
+        return scope.shown_entry(self._access.own, super().get(id))
 
     def catch_up(self) -> list[Notice]:
         """Load the model and embed a little of the backlog. Say what searches have to do without."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memskill import clock, counting, ids
-from memskill.entry import Entry
+from memskill import clock, ids, messages
+from memskill.entry import Entry, Value
 from memskill.results import Saved
 from memskill.search import filters
 from memskill.search.indexing.index import TEXT
@@ -13,7 +13,6 @@ from memskill.search.indexing.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.text import negations, orders, prompts, secrets
-from memskill.value import Value
 from memskill.write import anchoring, proposing, remember, replacing, route, screen
 from memskill.write.change import Writer
 from memskill.write.declining import Declined
@@ -119,7 +118,7 @@ def take(
         saved = None
         if written and not preview:
             writer.require_history("writing what nobody has checked")
-            count = counting.count(len(written), "entry", "entries")
+            count = messages.count(len(written), "entry", "entries")
             alone = written[0][0] if len(written) == 1 else None
             saved = writer.commit(draft, op, message.replace("{count}", count), outcome="created", entry=alone)
             for entry, case in written:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from memskill.entry import Entry
+from memskill.entry import Entry, Value
 from memskill.storage import quotes, said
 from memskill.storage.places import Place
 from memskill.text import claims, clauses, orders, sameness
-from memskill.value import Value
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"

@@ -9,7 +9,7 @@ from memskill import kinds
 from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
-from memskill.search import categories, scoped_names
+from memskill.search import categories, scope
 from memskill.search.scope import ScopedShelf
 from memskill.text import negations, secrets
 from memskill.write.draft import Draft
@@ -88,7 +88,7 @@ def _named(draft: Draft, name: str, entry: Entry) -> Category:
 def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
     rows = _rows(draft)
     if shelf := _scoped(draft):
-        rows = scoped_names.open_categories(shelf, rows)
+        rows = scope.open_categories(shelf, rows)
         close = [other for other in close if any(row.file == f"{other.category}.md" for row in rows)]
     votes = categories.fits(rows, f"{entry.summary}\n{entry.text[:4000]}")
     for file, count in categories.fits(rows, " ".join([entry.title, *entry.tags])).items():

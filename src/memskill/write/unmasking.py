@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from memskill import kinds
-from memskill.entry import Entry
+from memskill.entry import Entry, Value
 from memskill.errors import FormatError, RefusedError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
@@ -19,7 +19,6 @@ from memskill.results import Notice
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
 from memskill.text.secrets import MASK
-from memskill.value import Value
 
 # How many words before and after two places must agree, the surest first. A label comes before its secret.
 _AROUND = tuple(product((24, 12, 8, 6, 5, 4, 3, 2, 1, 0), (24, 8, 3, 1, 0)))

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from memskill.errors import UsageError
-from memskill.vault import enforcing, permissions
+from memskill.vault import enforcing
 from memskill.vault.core import Vault
+from memskill.write import permissions
 
 Schema = dict[str, Any]
 Arguments = dict[str, Any]

@@ -6,8 +6,8 @@ import re
 
 from memskill.conversation.extraction import phrases
 from memskill.conversation.extraction.sentence import POINTING, STARTS_A_RULE, WHOLES, Sentence
+from memskill.entry import Value
 from memskill.text import prose
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

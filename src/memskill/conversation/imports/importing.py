@@ -14,7 +14,7 @@ from memskill.conversation import capture, sweeping
 from memskill.conversation.extraction import candidates, commands, statements
 from memskill.conversation.imports import transcripts
 from memskill.conversation.imports.past_work import Found
-from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, lead
+from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
 from memskill.errors import NoVaultError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
@@ -23,7 +23,6 @@ from memskill.search.offering import AUTO_MEMORY
 from memskill.storage import files, layout, places
 from memskill.storage.lock import locked
 from memskill.text import prompts, prose, relative_dates
-from memskill.value import Value
 from memskill.write import declining, intake, policy, sides
 from memskill.write.access import PERSONAL, PRIVATE, Access
 

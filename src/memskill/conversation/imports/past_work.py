@@ -13,10 +13,10 @@ from contextlib import suppress
 from memskill.adapters import transcripts as formats
 from memskill.adapters.transcripts import Head
 from memskill.conversation.imports import transcripts
+from memskill.entry import Value
 from memskill.errors import NotFoundError
 from memskill.storage import files, places, repository
 from memskill.storage.places import Place
-from memskill.value import Value
 
 _KEPT_AT = {
     "claude": "projects/*/*.jsonl",

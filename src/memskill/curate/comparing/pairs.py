@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections import Counter, deque
 
+from memskill.entry import Value
 from memskill.search.engine import NEVER
 from memskill.text import overlap
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ import zlib
 
 import httpx2 as httpx
 
+from memskill.entry import Value
 from memskill.errors import RefusedError, SourceError
-from memskill.value import Value
 from memskill.version import VERSION
 
 MOST_BYTES, MOST_SECONDS, MOST_REDIRECTS = 20_000_000, 30.0, 5

@@ -8,10 +8,10 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from memskill.curate.ingest import reading, store
+from memskill.entry import Value
 from memskill.errors import NotFoundError, SourceError, UsageError
 from memskill.storage import files, places
 from memskill.text import secrets
-from memskill.value import Value
 from memskill.write import screen
 
 TYPE_CHECKING = False

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from memskill import clock, counting, ids, kinds
+from memskill import clock, ids, kinds, messages
 from memskill.curate import merging
 from memskill.curate.ingest import advice
 from memskill.curate.ingest.store import Store
-from memskill.entry import Entry
+from memskill.entry import Entry, Value
 from memskill.errors import UsageError
 from memskill.formats.catalog import STARTERS
 from memskill.results import Saved
@@ -18,7 +18,6 @@ from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.storage import inbox
 from memskill.text import orders, overlap
-from memskill.value import Value
 from memskill.write import intake, policy, proposing, remember, replacing, route
 from memskill.write.change import Writer
 from memskill.write.declining import Declined
@@ -157,7 +156,7 @@ def write(writer: Writer, chosen: Sequence[Candidate], source: str, quote: str) 
                 done.append((remember.add(draft, routed, [target] if target else []), BESIDE if target else NEW))
         if not done:
             return Written(proposals=tuple(proposals))
-        message = f"Ingested {counting.count(len(done), 'entry', 'entries')} from {source}"
+        message = f"Ingested {messages.count(len(done), 'entry', 'entries')} from {source}"
         saved = writer.commit(draft, "ingest", message, outcome="created")
         for entry, _ in done:
             saved = saved._replace(

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from memskill import ids
-from memskill.entry import Entry
-from memskill.value import Value
+from memskill.entry import Entry, Value
 from memskill.write.draft import Draft
 
 ERROR, WARNING, INFO = SEVERITIES = ("error", "warning", "info")

@@ -9,13 +9,13 @@ from functools import partial
 from memskill.curate.lint import age_checks, file_checks, link_checks, list_checks, pair_checks
 from memskill.curate.lint.findings import CHECKS, INFO, Finding, Fix
 from memskill.curate.survey import Survey
+from memskill.entry import Value
 from memskill.errors import ConflictError, FormatError, NotFoundError, UsageError
 from memskill.results import Notice, Saved
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.value import Value
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 

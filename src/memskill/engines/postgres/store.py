@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from memskill.engines.postgres.connection import Connection
-from memskill.value import Value
+from memskill.entry import Value
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

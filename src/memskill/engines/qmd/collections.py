@@ -7,8 +7,8 @@ import re
 
 from memskill import kinds
 from memskill.engines.qmd import program
+from memskill.entry import Value
 from memskill.errors import EngineError, UsageError
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

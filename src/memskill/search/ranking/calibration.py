@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memskill.value import Value
+from memskill.entry import Value
 
 _BEYOND_LATIN = r"[^\W\x00-\u024f\u1e00-\u1eff]"
 

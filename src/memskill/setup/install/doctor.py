@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from memskill import counting
+from memskill import messages
 from memskill.adapters.models import loading
+from memskill.entry import Value
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.setup import setting_up, status
@@ -21,7 +22,6 @@ from memskill.setup.install.plan import Plan, planning
 from memskill.setup.install.targets import TARGETS, Target
 from memskill.storage import faults, fired, folders
 from memskill.storage.history import History
-from memskill.value import Value
 from memskill.write import noting
 from memskill.write.access import Access
 
@@ -50,7 +50,7 @@ def _error(check: str, message: str, fix: str | None = None) -> Check:
 
 
 def _ago(seconds: float) -> str:
-    return f"{counting.span(seconds)} ago" if seconds >= 60 else "just now"
+    return f"{messages.span(seconds)} ago" if seconds >= 60 else "just now"
 
 
 def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:
@@ -199,7 +199,7 @@ def _vault(access: Access) -> Iterator[Check]:
     if found["problems"]:
         yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
     else:
-        yield _ok("index", f"It is fresh, with {counting.count(found['entries'], 'entry', 'entries')}.")
+        yield _ok("index", f"It is fresh, with {messages.count(found['entries'], 'entry', 'entries')}.")
     yield _model(found["model"])
 
 

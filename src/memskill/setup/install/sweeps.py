@@ -14,13 +14,13 @@ import time
 from dataclasses import dataclass, field
 
 from memskill.adapters.schedulers import KINDS, MINUTES, Job, Scheduler
+from memskill.entry import Value
 from memskill.errors import HistoryError, MemskillError
 from memskill.results import Notice
 from memskill.setup.install import program
 from memskill.setup.install.plan import Edit, locked
 from memskill.storage import files, folders, places
 from memskill.storage.places import Place
-from memskill.value import Value
 
 _AGAIN = "Mend that and try again, outside the agent's sandbox if this is one."
 

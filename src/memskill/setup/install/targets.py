@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from memskill.entry import Value
 from memskill.errors import UsageError
 from memskill.storage import places, repository
 from memskill.storage.places import Place
-from memskill.value import Value
 
 USER = ""  # a scope is a project's folder, or this
 

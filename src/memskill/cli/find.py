@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, private_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
@@ -38,7 +38,7 @@ def _problems(vault: Vault) -> list[Notice]:
 @click.option(
     "--entry",
     metavar="ID",
-    shell_complete=completing.entries,
+    shell_complete=completion.entries,
     help="Also say where this entry ranked, or why it did not.",
 )
 @personal_option
@@ -118,7 +118,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
     help="The most entries; 0 for all.",
 )
 @filter_options
-@click.option("--category", default="", metavar="ID", shell_complete=completing.categories, help="Only this category.")
+@click.option("--category", default="", metavar="ID", shell_complete=completion.categories, help="Only this category.")
 @click.option("--skill", default="", metavar="ID", help="Only this skill's experience.")
 @click.option("--confidence", multiple=True, type=click.Choice(CONFIDENCES), help="Only this confidence. Repeatable.")
 @personal_option
@@ -145,7 +145,7 @@ def list_entries(
 
 
 @command("show")
-@click.argument("entry_id", metavar="ID", shell_complete=completing.entries)
+@click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 def show(run: Run, entry_id: str) -> None:
     """Print one entry with its origin and links.
 

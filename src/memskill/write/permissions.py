@@ -5,11 +5,18 @@ Allowed is not the same as at once: a write of an entry still meets the policy i
 
 from __future__ import annotations
 
+import glob
+import os
+import time
 from collections.abc import Callable, Mapping, Set
 from typing import Any
 
-from memskill.storage.settings import OFF, ROUTES
-from memskill.value import Value
+from memskill.entry import Value
+from memskill.errors import RefusedError
+from memskill.storage import layout, places, repository, states
+from memskill.storage.places import Place
+from memskill.storage.settings import OFF, ROUTES, Settings
+from memskill.write.access import Access
 
 # The cases in which a limit does not bind. `enforcing` tells whether one holds.
 HAS_TOKENS = "the user has made a token, so that every caller needs one"
@@ -257,3 +264,83 @@ SHORTEN = _user("lower capture.days so far that conversations which are kept now
 
 def direction(name: str) -> Direction:
     return SETTINGS.get(name) or _never(f"change {name}")
+
+
+def refusal(what: str, command: str = "this command") -> RefusedError:
+    return RefusedError(f"Only the user can {what}, so nothing was done. Ask them to run {command} in their terminal.")
+
+
+def check_setting(access: Access, name: str, value: object, level: str) -> bool:
+    """Refuse an agent's change of a setting, which None removes, or say whether there is anything to store."""
+    own, allowed = access.settings, direction(name)
+    # The value for all vaults is judged by itself, as some vault has none of its own to hide it.
+    before = own.get(name, below="vault" if level == "user" else "")
+    after = own.get(name, below=level) if value is None else value
+    if (
+        value is None
+        and (name, level, access.place.kind) == ("policy", "vault", "personal")
+        and own.stored(name, level)
+    ):
+        # With no policy of its own, the personal vault follows that of each project.
+        after = "auto"
+    if not allowed.may(before, after):
+        if after != before:
+            raise refusal(allowed.what)
+        # Stored, a value that holds already would outlast the user's later change of the wider setting.
+        return value is None
+    if name == "capture.days" and _has_older_conversations(access.place, level, after):
+        raise refusal(SHORTEN.what)
+    return True
+
+
+def _has_older_conversations(place: Place, level: str, days: Any) -> bool:
+    own = [glob.escape(each.state()) for each in (place, places.beside(place)) if each]
+    folders = [os.path.join(glob.escape(states.base()), "*")] if level == "user" else own
+    logs = (path for folder in folders for path in glob.iglob(os.path.join(folder, "conversations", "*", "*")))
+    return any(time.time() - os.path.getmtime(path) > days * 86400 for path in logs)
+
+
+def check_init(access: Access, policy: str | None) -> dict[str, Any]:
+    """Refuse an agent's `init`, or give the settings that the vault then gets, its policy among them.
+
+    A new vault may hide another from part of a project, so it is no way around what the user chose for that one.
+    """
+    place, own = access.place, access.settings
+    vaults = [place] if own.initialised or place.kind == "personal" else _of_project(place)
+    if any(_holds_memory(each) and not Settings(each).trusted for each in vaults):
+        raise refusal(TRUST.what, "`memskill init`")
+    earlier = {each: Settings(each) for each in vaults if _was_there(each)}
+    if place.kind == "project" and {each.kind for each in earlier} == {"private"}:
+        raise refusal(SHARE.what, "`memskill init --shared`")
+    if policy == "auto" and any(theirs.get("policy") != "auto" for theirs in earlier.values()):
+        raise refusal(direction("policy").what, "`memskill init --policy auto`")
+    stricter = {
+        name: theirs.get(name)
+        for theirs in earlier.values()
+        for name, allowed in SETTINGS.items()
+        if allowed is not ANY and theirs.get(name) != own.get(name)
+        if allowed.may(own.get(name), theirs.get(name))
+    }
+    holds_already = bool(earlier) and policy == own.get("policy") == "auto"
+    return stricter | ({"policy": policy} if policy and not holds_already else {})
+
+
+def _of_project(place: Place) -> list[Place]:
+    """A vault and the others of its project, with those that were set up where one usually is and have gone since."""
+    folder = place.project if place.kind == "private" else place.root
+    repo = repository.around(folder)
+    top = repo.root if repo else place.project
+    usual = filter(_was_there, (places.at(top), places.at(os.path.join(top, places.SHARED))))
+    others = (places.nearest(folder), places.private(folder), *usual)
+    return [place, *(each for each in others if each and each.root != place.root and each.kind != "personal")]
+
+
+def _was_there(place: Place) -> bool:
+    """Its settings outlast its files. The personal vault is every project's, even before its first entry."""
+    return place.kind == "personal" or layout.is_marked(place.root) or bool(Settings(place).stored("vault", "vault"))
+
+
+def _holds_memory(place: Place) -> bool:
+    """A shared vault counts even without the files that mark it."""
+    is_shared = os.path.basename(place.root) == places.SHARED
+    return layout.is_vault(place.root) or (is_shared and bool(glob.glob("*", root_dir=place.root)))
