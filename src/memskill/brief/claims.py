@@ -1,14 +1,14 @@
 """Finding where a text calls a pull request, branch or ticket open, and putting that right. It errs towards silence."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from collections.abc import Mapping
+
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache
-from memskill.adapters.trackers.source import BRANCH
-from memskill.adapters.trackers.source import Ending
+
+from memskill.adapters.trackers.source import BRANCH, Ending
 from memskill.entry import Value
 from memskill.text import wording
-import re
 
 # One of these is in every claim, in some case.
 HINTS = ("open", "review", "merge", "progress", "pending", "draft", "wip")

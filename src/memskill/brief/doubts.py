@@ -1,28 +1,26 @@
 """The entries that may no longer be true."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
+
 from memskill.adapters.trackers.source import Ending
 from memskill.anchors.checking import Checker
 from memskill.brief import claims
-from memskill.entry import Entry
-from memskill.entry import Value
+from memskill.entry import Entry, Value
 from memskill.errors import ReadOnlyError
-from memskill.results import Hit
-from memskill.results import Notice
-from memskill.search import filters
-from memskill.search import library
+from memskill.results import Hit, Notice
+from memskill.search import filters, library
 from memskill.search.indexing import sifting
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import folders
+from memskill.storage import files, folders
 from memskill.storage.places import Place
 from memskill.text import wording
 from memskill.version import VERSION
-from typing import Any
-import os
 
 MENDED = "mended.json"
 # The newest this many of each kind are looked at by a brief. A recall checks any entry.

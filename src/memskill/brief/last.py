@@ -1,13 +1,12 @@
 """The last conversation, in a line, and what it left open."""
 
 from __future__ import annotations
-from collections.abc import Sequence
-from memskill.entry import Entry
-from memskill.entry import Value
-from memskill.entry import lead
-from memskill.text import prompts
-from memskill.text import wording
+
 import re
+from collections.abc import Sequence
+
+from memskill.entry import Entry, Value, lead
+from memskill.text import prompts, wording
 
 _LABELS = "next(?: steps?| up)?|to ?do|still to do|remaining|left to do|open (?:questions?|threads?)"
 _LABELLED = re.compile(rf"(?i)({_LABELS})[*_]*(?::[*_]*\s*(.*))?")

@@ -1,16 +1,16 @@
 """Work in progress as one-line receipts and as JSON, for the command line and MCP alike."""
 
 from __future__ import annotations
-from datetime import UTC
-from datetime import datetime
+
+from datetime import UTC, datetime
+from typing import Any
+
 from memskill import clock
 from memskill.brief import plans
 from memskill.brief.resume import plan_lines as plan_lines
-from memskill.brief.work import Plan
-from memskill.brief.work import Work
+from memskill.brief.work import Plan, Work
 from memskill.messages import count
 from memskill.text.wording import quoted
-from typing import Any
 
 NO_PLAN = "No plan is under way on this branch."
 

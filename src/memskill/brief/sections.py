@@ -1,20 +1,18 @@
 """What was found, as the sections of a brief."""
 
 from __future__ import annotations
+
 from collections.abc import Iterator
-from memskill.adapters.trackers.source import Answer
-from memskill.adapters.trackers.source import Item
+
+from memskill.adapters.trackers.source import Answer, Item
 from memskill.brief import plans
 from memskill.brief.doubts import Outdated
 from memskill.brief.last import Last
 from memskill.brief.work import Work
-from memskill.entry import Entry
-from memskill.entry import Value
+from memskill.entry import Entry, Value
 from memskill.messages import count
 from memskill.results import Hit
-from memskill.text.wording import ago
-from memskill.text.wording import quoted
-from memskill.text.wording import short
+from memskill.text.wording import ago, quoted, short
 
 Sections = dict[str, list[str]]
 

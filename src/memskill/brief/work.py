@@ -1,14 +1,15 @@
 """Work in progress on one branch: its checkpoint, its task and its plans."""
 
 from __future__ import annotations
+
+import time
 from collections.abc import Iterable
-from memskill.entry import Value
-from memskill.entry import lead
+
+from memskill.entry import Value, lead
 from memskill.errors import UsageError
 from memskill.text import wording
 from memskill.text.secrets import mask
 from memskill.write import screen
-import time
 
 _MOST_TEXT = 100_000
 _MOST_THREADS = 30

@@ -1,19 +1,18 @@
 """The group of commands, and the one place where a failure becomes a message and an exit code."""
 
 from __future__ import annotations
-from importlib import import_module
-from memskill import __version__
-from memskill.cli.common import Command
-from memskill.cli.common import say
-from memskill.cli.common import shared_options
-from memskill.cli.common import show
-from memskill.errors import MemskillError
-from memskill.errors import UsageError
-from typing import Any
-import click
+
 import io
 import json
 import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from memskill import __version__
+from memskill.cli.common import Command, say, shared_options, show
+from memskill.errors import MemskillError, UsageError
 
 # The commands of each module, which is imported only when one of them runs.
 _COMMANDS = {

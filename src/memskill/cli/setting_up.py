@@ -1,27 +1,20 @@
 """init, config, mount, reindex."""
 
 from __future__ import annotations
-from memskill.cli import completion
-from memskill.cli import engine_options
-from memskill.cli import importing
-from memskill.cli import installing
-from memskill.cli import views
-from memskill.cli import work
-from memskill.cli.common import Run
-from memskill.cli.common import command
-from memskill.cli.common import personal_option
-from memskill.cli.common import say
-from memskill.results import Notice
-from memskill.setup.install import targets
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage import settings
-from memskill.storage.places import Place
-from memskill.vault.core import Vault
-from typing import Any
-import click
+
 import json
 import os
+from typing import Any
+
+import click
+
+from memskill.cli import completion, engine_options, importing, installing, views, work
+from memskill.cli.common import Run, command, personal_option, say
+from memskill.results import Notice
+from memskill.setup.install import targets
+from memskill.storage import places, repository, settings
+from memskill.storage.places import Place
+from memskill.vault.core import Vault
 
 _TRY = 'Try: memskill remember "Install with pnpm" --type preference'
 _user_option = click.option("--user", "user_wide", is_flag=True, help="For all your vaults instead of this one.")

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
-from memskill.cli import completing, views
+from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
 from memskill.cli.installing import here
 from memskill.curate import curating
@@ -93,7 +93,7 @@ def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
 
 
 @command("graph")
-@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completing.entries)
+@click.argument("entry_id", metavar="[ID]", required=False, shell_complete=completion.entries)
 @click.option(
     "--depth", type=click.IntRange(1, 100), default=2, metavar="N", help="How many links to follow. Default: 2."
 )
@@ -266,7 +266,7 @@ def lint(
 
 
 @command("ingest")
-@click.argument("source", shell_complete=completing.files)
+@click.argument("source", shell_complete=completion.files)
 @click.option("--pick", metavar="LIST", help="Save these of the listed entries: `all`, `none`, or numbers as in 1,3-5.")
 @click.option(
     "--entries",

@@ -1,19 +1,17 @@
 """The part of the link graph around an entry, and its Mermaid form."""
 
 from __future__ import annotations
+
+import re
 from collections import Counter
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+
 from memskill.curate import curating
-from memskill.entry import Entry
-from memskill.entry import Value
+from memskill.entry import Entry, Value
 from memskill.formats import links
 from memskill.search import graph
-from memskill.search.indexing.index import ID
-from memskill.search.indexing.index import Index
+from memskill.search.indexing.index import ID, Index
 from memskill.write.access import Access
-import re
 
 SUPERSEDES = "supersedes"
 

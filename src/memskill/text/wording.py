@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 
 from memskill import clock
-from memskill.counting import span
+from memskill.messages import span
 from memskill.results import inert
 from memskill.text.secrets import mask
 from memskill.text.words import COMMON, STOP

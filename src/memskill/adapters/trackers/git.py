@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from memskill.adapters.trackers.source import BRANCH, Ending, Item, News
-from memskill.counting import count
+from memskill.messages import count
 from memskill.storage import files, git
 from memskill.storage.repository import TRUNKS, Repository
 from memskill.text.wording import quoted, short

@@ -1,25 +1,20 @@
 """GitHub and GitHub Enterprise, through the GraphQL API: one request for a repository, and more only to page."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from memskill.adapters.trackers import tickets
-from memskill.adapters.trackers import web
-from memskill.adapters.trackers.source import BRANCH
-from memskill.adapters.trackers.source import Ending
-from memskill.adapters.trackers.source import Item
-from memskill.adapters.trackers.source import News
-from memskill.adapters.trackers.source import SourceError
-from memskill.messages import count
-from memskill.text.wording import quoted
-from memskill.text.wording import seconds
-from memskill.text.wording import short
-from typing import Any
-from urllib.parse import urlsplit
+
 import os
 import re
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from memskill.adapters.trackers import tickets, web
+from memskill.adapters.trackers.source import BRANCH, Ending, Item, News, SourceError
+from memskill.messages import count
+from memskill.text.wording import quoted, seconds, short
 
 Node = dict[str, Any]
 

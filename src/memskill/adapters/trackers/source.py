@@ -1,20 +1,19 @@
 """The one interface that every source has."""
 
 from __future__ import annotations
-from collections.abc import Sequence
-from contextlib import suppress
-from memskill import ids
-from memskill.entry import Value
-from memskill.errors import MemskillError
-from memskill.errors import ReadOnlyError
-from memskill.storage import files
-from memskill.storage import folders
-from memskill.text import wording
-from typing import Any
-from typing import Protocol
+
 import os
 import threading
 import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+
+from memskill import ids
+from memskill.entry import Value
+from memskill.errors import MemskillError, ReadOnlyError
+from memskill.storage import files, folders
+from memskill.text import wording
 
 # How far back comments count, and other news where no earlier conversation is known.
 RECENT_SECONDS = 3 * 86400

@@ -1,15 +1,15 @@
 """An assigned ticket in words, whichever tracker it is in."""
 
 from __future__ import annotations
-from collections.abc import Iterable
-from memskill.adapters.trackers.source import Item
-from memskill.adapters.trackers.source import RECENT_SECONDS
-from memskill.entry import Value
-from memskill.messages import count
-from memskill.text.wording import quoted
-from memskill.text.wording import short
+
 import re
 import time
+from collections.abc import Iterable
+
+from memskill.adapters.trackers.source import RECENT_SECONDS, Item
+from memskill.entry import Value
+from memskill.messages import count
+from memskill.text.wording import quoted, short
 
 KEY = re.compile(r"[A-Z][A-Z0-9_]{1,9}-[1-9]\d{0,6}")
 
