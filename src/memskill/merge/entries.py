@@ -1,25 +1,17 @@
 """What becomes of one entry that two sides may each have edited, moved or forgotten."""
 
 from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
-from memskill import ids
-from memskill import kinds
-from memskill.entry import CONFIDENCES
-from memskill.entry import Entry
-from memskill.entry import LIST_FIELDS
-from memskill.entry import Value
-from memskill.entry import differences
-from memskill.entry import weaker
-from memskill.errors import FormatError
-from memskill.formats import fields
-from memskill.formats import frontmatter
-from memskill.formats import topic
-from memskill.formats.memory_file import Block
-from memskill.formats.memory_file import read_lines
-from memskill.formats.memory_file import revised_lines
 from typing import Any
+
+from memskill import ids, kinds
+from memskill.entry import CONFIDENCES, LIST_FIELDS, Entry, Value, differences, weaker
+from memskill.errors import FormatError
+from memskill.formats import fields, frontmatter, topic
+from memskill.formats.memory_file import Block, read_lines, revised_lines
 
 _WORDS = ("title", "text", "summary")
 _ATTESTING = ("confidence", "quote", "by", "author")

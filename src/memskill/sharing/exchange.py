@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from memskill import clock, counting, ids, kinds
+from memskill import clock, ids, kinds, messages
 from memskill.entry import Entry
 from memskill.errors import MemskillError, RefusedError, RemoteError
 from memskill.formats import jsontext
@@ -116,7 +116,7 @@ class Exchange:
     def _add(self, pulled: Synced, others: dict[str, tuple[str, str]]) -> None:
         done, warnings = self._done, pulled.warnings
         if pulled.pulled and (left := sorted(others.keys() - {layout.CONFIG})):
-            message = f"The remote has {counting.count(len(left), 'file')} that cannot be memory, such as {left[0]!a}."
+            message = f"The remote has {messages.count(len(left), 'file')} that cannot be memory, such as {left[0]!a}."
             warnings += (Notice(code="not-taken", message=f"{message} They were left there."),)
         self._done = done._replace(
             change=pulled.change or done.change,
@@ -210,7 +210,7 @@ def pull(writer: Writer, draft: Draft, mirror: str, theirs: Sequence[Commit], to
     touched = [name for name in before | after if before.get(name) != after.get(name)]
     pulled = news(theirs, ours)
     authors = sorted({screen.change(each.change).author for each in pulled} - {"memskill", ""})
-    message = f"Pulled {counting.count(len(pulled), 'change')}" + f" by {_some(authors)}" * bool(authors)
+    message = f"Pulled {messages.count(len(pulled), 'change')}" + f" by {_some(authors)}" * bool(authors)
     if traces:
         purge.begin(writer, traces.ids)
     saved = writer.commit(draft, SYNC, message, outcome="updated", entries=tuple(touched))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 
-from memskill import clock, counting, ids, kinds
+from memskill import clock, ids, kinds, messages
 from memskill.errors import BusyError, ConflictError, FormatError
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge.entries import ClashError
@@ -141,7 +141,7 @@ def _within_files(shelf: Shelf, versions: Versions, writing: Collection[str]) ->
 
 
 def mending_message(draft: Draft) -> str:
-    return f"Merged what git left in {counting.count(len(draft.given), 'file')}"
+    return f"Merged what git left in {messages.count(len(draft.given), 'file')}"
 
 
 def mended_entries(draft: Draft) -> tuple[str, ...]:
