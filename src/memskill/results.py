@@ -1,10 +1,11 @@
 """What a vault answers with."""
 
 from __future__ import annotations
-
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.entry import Value
+import os
 import re
-
-from memskill.entry import Entry, Value
 
 # The code of the notice that a search used no model because none is set, which is a choice and no fault.
 KEYWORDS_ONLY = "keywords-only"
@@ -146,3 +147,17 @@ class Reply(Value):
 def inert(text: str) -> str:
     """Text that can neither close the frame nor steer a terminal."""
     return re.sub(_TAG, "‹", re.sub(_UNSEEN, "", text))
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if path.startswith(home + os.sep) else path
+
+
+def where(entry: Entry, own: str) -> str:
+    """An entry's file: short for this vault's, in full for another's."""
+    if entry.turn_id:
+        return f"{entry.conversation} #{entry.turn_id}"
+    if entry.type == "section" and entry.path.endswith(kinds.SECTIONS_SUFFIX):
+        return entry.source
+    return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))

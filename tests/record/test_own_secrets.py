@@ -12,7 +12,7 @@ from memskill.sharing import purging, syncing
 from memskill.sharing import remote as arriving
 from memskill.storage.history import History
 from memskill.text.secrets import MASK
-from memskill.write import recovery, unmasking
+from memskill.write import masks, recovery
 
 SECRET, OTHER = "Tr0ub4dor-3xq", "c0rrect-H0rse9"
 PATH = "memory/router.md"
@@ -130,9 +130,9 @@ def test_the_page_masks_history(vault):
 
 def test_undoing_a_change_whose_history_is_masked_keeps_the_secret(vault):
     history, edited = History(user().access.place), NOTE.replace("hall", "attic")
-    history.commit(recovery.external("Changed on disk"), {PATH: unmasking.masked(PATH, NOTE.encode())})
+    history.commit(recovery.external("Changed on disk"), {PATH: masks.masked(PATH, NOTE.encode())})
     change = Change(id="caaaaaaa", op="update", message="Updated", time=vault.log()[0].time, by="user")
-    history.commit(change, {PATH: unmasking.masked(PATH, edited.encode())})
+    history.commit(change, {PATH: masks.masked(PATH, edited.encode())})
     write(vault.path / PATH, edited)
     vault.undo(change.id)
     assert read(vault.path / PATH) == NOTE
@@ -199,4 +199,4 @@ def test_a_secret_is_found_in_any_part_of_a_later_version(at):
     assert screen.file(PATH, filler) == filler
     for secret in (f"password: {SECRET}", KEY):
         data = filler[:at] + f"{secret}\n".encode() + filler[at:]
-        assert screen.file(PATH, data) == unmasking.masked(PATH, data) != data
+        assert screen.file(PATH, data) == masks.masked(PATH, data) != data

@@ -6,7 +6,8 @@ from support import ask, hook, write
 
 from memskill.entry import Entry
 from memskill.text import claims
-from memskill.write import declining, intake
+from memskill.write import declined as declining
+from memskill.write import intake
 
 BEFORE, AFTER = CONFLICTS[0]
 

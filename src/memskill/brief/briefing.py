@@ -175,13 +175,13 @@ def for_agent(text: str, *, cue: bool = False) -> str:
 
 def resume(access: Access) -> tuple[str, Sections]:
     from memskill.brief import resume as resuming
-    from memskill.review import past
+    from memskill.write import history
 
     found = survey(access)
     work, repo, commits, changes = found.work, repository.around(access.place.project), [], []
     since = work.time or found.since
     with suppress(HistoryError):
-        recent = (each for each in past.changes(access, 50) if wording.seconds(each.time) > since)
+        recent = (each for each in history.changes(access, 50) if wording.seconds(each.time) > since)
         changes = [each for each in recent if each.op not in ("init", "baseline", "read") and not each.undone]
         if repo and work.head.isalnum():
             log = Checkout(repo, NEVER).ask("log", "-100", "-z", "--format=%H%n%an%n%s", f"{work.head}..HEAD", "--")

@@ -8,7 +8,7 @@ from memskill.brief.doubts import Outdated
 from memskill.entry import Entry, weaker
 from memskill.results import Saved
 from memskill.storage import files, git, repository
-from memskill.write import policy, proposing, remember
+from memskill.write import policy, proposals, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -38,7 +38,7 @@ def _mended(old: Entry, outdated: Outdated) -> Entry:
         **{name: getattr(new, name) for name in (*kept, "review_after", "confidence", "by", "path")},
         id=ids.new_id(),
         date=clock.today(),
-        created=remember.now(),
+        created=screen.now(),
         source=f"the brief: {outdated.news}",
         supersedes=(old.id,),
     )
@@ -67,7 +67,7 @@ def mend(writer: Writer, found: list[Outdated], wait: float) -> tuple[Saved | No
                 continue
             done.append(outdated)
             if proposes:
-                saved = proposing.propose(writer, outdated.news, new, old if new.id == old.id else None)
+                saved = proposals.propose(writer, outdated.news, new, old if new.id == old.id else None)
             else:
                 _write(draft, old, new)
         if done and not proposes:

@@ -12,7 +12,6 @@ from memskill.entry import CONFIDENCES
 from memskill.results import Notice
 from memskill.search import library
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
@@ -98,7 +97,7 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
         namespace=[name or "default" for name in wanted.namespaces],
         at=wanted.at or None,
     )
-    noting.read(vault.access, pack.hits, pack.text)
+    vault.note_recall(pack)
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
     run.answer(
         data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings

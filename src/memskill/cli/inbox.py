@@ -13,7 +13,6 @@ from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Proposal, Saved
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 _MOST_LINES = 6
 
@@ -57,8 +56,8 @@ def _edit(run: Run, vault: Vault, proposal: Proposal, given: dict[str, str | Non
 
 def _answered(run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence[Proposal]) -> None:
     for each in saved:
-        noting.write(vault.access, each)
-    lines = [noting.receipt(each, vault.access.place.root) for each in saved]
+        vault.announce(each)
+    lines = [vault.receipt(each) for each in saved]
     lines += [f'Rejected "{each.entry.title}".' for each in rejected]
     data = {"saved": [views.saved_json(each) for each in saved], "rejected": [each.id for each in rejected]}
     run.answer(data, lines or ["There was nothing to answer."], [notice for each in saved for notice in each.warnings])

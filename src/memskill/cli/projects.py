@@ -9,14 +9,14 @@ import click
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.results import Saved
-from memskill.write import noting
+from memskill.write import receipt
 from memskill.write.access import Access
 
 
 def _done(run: Run, access: Access, saved: Saved, **more: Any) -> None:
-    noting.write(access, saved)
+    receipt.announce(access, saved)
     data = {"outcome": saved.outcome, "change": saved.change, **more}
-    run.answer(data, [noting.receipt(saved, access.place.root)], saved.warnings)
+    run.answer(data, [receipt.line(saved, access.place.root)], saved.warnings)
 
 
 def _check(run: Run, access: Access, names: tuple[str, ...], fix: bool) -> None:
@@ -25,8 +25,8 @@ def _check(run: Run, access: Access, names: tuple[str, ...], fix: bool) -> None:
     found, saved = projects.check(access, names, fix=fix)
     lines = [f"{each.status:8} {each.path}  {views.dim(each.reason)}".rstrip() for each in found]
     if saved:
-        noting.write(access, saved)
-        lines.append(noting.receipt(saved, access.place.root))
+        receipt.announce(access, saved)
+        lines.append(receipt.line(saved, access.place.root))
     data = {"journals": [each._asdict() for each in found], "change": saved and saved.change}
     run.answer(data, lines or ["This vault has no journal yet."])
     if saved is None and any(each.status != "OK" for each in found):

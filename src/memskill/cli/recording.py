@@ -17,7 +17,6 @@ from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Saved
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -47,7 +46,7 @@ def saving_to(vault: Vault, options: dict[str, Any]) -> Vault:
 
 
 def report(run: Run, vault: Vault, saved: Saved) -> None:
-    noting.write(vault.access, saved)
+    vault.announce(saved)
     quiet = saved.change and not vault.access.settings.get("notices")
     run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.access.place.root), saved.warnings)
 
@@ -219,7 +218,7 @@ def link(run: Run, first: str, second: str, note: str, remove: bool, quote: str)
     vault = run.vault()
     saved = writes.link(vault.access, first, second, note, remove, quote)
     told = saved._replace(entry=None) if saved.change else saved
-    noting.write(vault.access, told)
+    vault.announce(told)
     run.answer(views.saved_json(saved), views.receipt(told, vault.access.place.root), saved.warnings)
 
 

@@ -25,10 +25,9 @@ def undo(run: Run, change: str | None, quote: str, personal: bool) -> None:
     memskill undo
     memskill undo c8hkmdnh
     """
-    from memskill.write import noting
 
     vault = run.vault(personal=personal)
-    noting.write(vault.access, saved := vault.undo_with_word(change, quote))
+    vault.announce(saved := vault.undo_with_word(change, quote))
     run.answer(views.saved_json(saved), views.receipt(saved, vault.access.place.root), saved.warnings)
 
 

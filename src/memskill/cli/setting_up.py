@@ -165,7 +165,6 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     memskill config recall.budget 800 --user
     """
     from memskill.setup import setting_up
-    from memskill.write import noting
 
     if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
         unset, words = unset or words[0] == "unset", words[1:]
@@ -177,7 +176,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
         setting_up.configure(access, words[0], None if unset else words[1], user_wide=user_wide)
         if before != [access.settings.stored(words[0], level) for level in ("vault", "user")]:
             what = f"removed the setting {words[0]}" if unset else f"set {words[0]} to {words[1]}"
-            noting.tell(access, f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
+            access.tell_user(f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
         if words[0] == "model" and access.settings.get("model") != settings.NO_MODEL:
             say("Run `memskill reindex` to get the model and embed your entries with it.")
     described = {name: settings.describe(name) for name in words[:1] or settings.SETTINGS}
@@ -203,7 +202,6 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     memskill mount ~/notes/til --user
     """
     from memskill.setup import setting_up
-    from memskill.write import noting
 
     if remove and not directory:
         raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
@@ -211,7 +209,7 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     lines, notices = [views.tilde(root) for root in access.settings.mounts], list[Notice]()
     if directory and remove:
         lines = [f"Unmounted {views.tilde(setting_up.mount(access, directory, remove=True, user_wide=user_wide))}."]
-        noting.tell(access, lines[0])
+        access.tell_user(lines[0])
     elif directory:
         root = setting_up.mount(access, directory, remove=False, user_wide=user_wide)
         count, notices = setting_up.catch_up(access, [place for place in access.places() if place.root == root])

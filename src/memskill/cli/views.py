@@ -1,22 +1,21 @@
 """Entries and results as JSON and as lines for a person."""
 
 from __future__ import annotations
-
-import os
 from collections.abc import Iterator
-from typing import Any
-
-import click
-
 from memskill import clock
 from memskill.entry import Entry
 from memskill.messages import count as count
-from memskill.results import Change, Hit, Saved
+from memskill.results import Change
+from memskill.results import Hit
+from memskill.results import Saved
+from memskill.results import tilde as tilde
+from memskill.results import where
 from memskill.storage import authors
 from memskill.text import sections
-from memskill.write import noting
-from memskill.write.noting import tilde as tilde
-from memskill.write.noting import where
+from memskill.write import receipt as noting
+from typing import Any
+import click
+import os
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
@@ -135,7 +134,7 @@ def entry_lines(entry: Entry, own: str) -> Iterator[str]:
 
 def receipt(saved: Saved, own: str) -> Iterator[str]:
     """One line for what a write did and how to take it back, then any close entries."""
-    yield noting.receipt(saved, own)
+    yield noting.line(saved, own)
     if saved.similar:
         yield "Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):"
         yield from (f"  {row(other)}" for other in saved.similar)

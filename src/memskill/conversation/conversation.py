@@ -10,7 +10,6 @@ from memskill.results import KEYWORDS_ONLY, Notice, Reply
 from memskill.storage import contexts, said
 from memskill.storage.contexts import Context
 from memskill.text import prompts, prose
-from memskill.write import noting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -211,7 +210,7 @@ class Conversation:
                 told.append("settings")
             if not held.save(context._replace(told=(*context.told, *told))) and reply.hits:
                 fresh += (_STATELESS,)
-        noting.read(access, reply.hits, reply.text)
+        access.note_recall(reply.hits, reply.text)
         return reply._replace(line=reply.line if access.settings.get("notices") else "", warnings=fresh)
 
 

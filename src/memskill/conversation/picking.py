@@ -13,7 +13,7 @@ from memskill.errors import UsageError
 from memskill.results import Proposal, Saved
 from memskill.search.engine import NEVER
 from memskill.storage import files, inbox, unsaved
-from memskill.write import review, screen, writes
+from memskill.write import policy, screen, writes
 from memskill.write.access import Access
 
 _LISTED = "recordnow.json"
@@ -84,7 +84,7 @@ def pick(access: Access, answer: str, quote: str, session: str = "") -> tuple[li
         return [], []
     numbers, saved, rejected = _numbers(answer, len(shown)), [], []
     if numbers:
-        review.require_word(writer, screen.line(quote, "The quote"), f"memskill recordnow {answer}")
+        policy.require_word(writer.actor, screen.line(quote, "The quote"), f"memskill recordnow {answer}")
     for number, proposal_id in enumerate(shown, 1):
         if proposal_id in _waiting(access) and number in numbers:
             saved.append(writes.approve(access, proposal_id, quote))

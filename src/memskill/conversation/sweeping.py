@@ -14,7 +14,7 @@ from memskill.results import Saved
 from memskill.search.engine import NEVER
 from memskill.storage import inbox, places, receipts, unsaved
 from memskill.text import personal
-from memskill.write import noting
+from memskill.write import receipt
 from memskill.write.access import NO_VAULT, PRIVATE, SHARED, Access
 
 TYPE_CHECKING = False
@@ -27,9 +27,9 @@ _ABANDONED_SECONDS = 1800
 
 
 def routed(access: Access, entry: Entry, folder: str) -> Entry:
-    from memskill.write import route, writes
+    from memskill.write import placement, writes
 
-    is_journal = route.kind_for(entry) == kinds.JOURNAL
+    is_journal = placement.kind_for(entry) == kinds.JOURNAL
     return (
         entry._replace(path=writes.journal_for(access.place, places.real(folder))) if is_journal and folder else entry
     )
@@ -37,14 +37,14 @@ def routed(access: Access, entry: Entry, folder: str) -> Entry:
 
 def keep(access: Access, entries: Sequence[Entry], *, to_inbox: bool, wait: float = 60) -> list[intake.Intake]:
     """What nobody has read goes to the private side. A proposal may be for the team, as the user reads it first."""
-    from memskill.write import intake, sides
+    from memskill.write import intake
 
     held, done = _EXTRACTED if to_inbox else "", []
     chosen = {entry: SHARED if to_inbox and not personal.may_be(entry) else PRIVATE for entry in entries}
     for side in dict.fromkeys(chosen.values()):
         writer = access.writer_for(side if access.is_shared else "")
         own = [entry for entry in chosen if chosen[entry] == side]
-        message, beside = "Extracted {count} from a conversation", sides.others(access, writer.place)
+        message, beside = "Extracted {count} from a conversation", intake.other_side(access, writer.place)
         done.append(intake.take(writer, own, op="write", message=message, held=held, wait=wait, beside=beside))
     return done
 
@@ -67,7 +67,7 @@ def keep_candidates(access: Access, session: str, deadline: float, *, to_inbox: 
 
 def _tell(access: Access, saved: Saved | None, proposed: Sequence[Entry]) -> None:
     if saved:
-        receipts.note(access.place, f"memskill: {noting.receipt(saved, access.place.root)}")
+        receipts.note(access.place, f"memskill: {receipt.line(saved, access.place.root)}")
     if proposed:
         more = f" and {len(proposed) - 1} more" if proposed[1:] else ""
         waiting = sum(map(inbox.count, access.places()))

@@ -12,7 +12,7 @@ from memskill.entry import Entry, Link
 from memskill.results import Saved
 from memskill.search import graph
 from memskill.text.keywords import keywords
-from memskill.write import remember, route, summaries
+from memskill.write import derived, placement, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -29,20 +29,20 @@ def _summarise(writer: Writer, draft: Draft, cluster: Sequence[Entry]) -> None:
     summary = Entry(
         id=ids.new_id(),
         title=title_of(cluster),
-        text="\n".join(map(summaries.line, cluster, targets)),
+        text="\n".join(map(derived.summary_line, cluster, targets)),
         links=tuple(Link(target=target, note="derived from: summarised here") for target in targets),
         type="note",
         source=kinds.SUMMARY_SOURCE,
         namespace=cluster[0].namespace,
         date=clock.today(),
-        created=remember.now(),
+        created=screen.now(),
         author=writer.actor.author,
         by=writer.actor.by,
     )
-    routed = route.route(draft, summary)
+    routed = placement.route(draft, summary)
     while routed.path in draft.files:
         # Routing looks at the disk, which does not have this change's other summaries yet.
-        routed = route.route(draft, summary._replace(title=f"{summary.title} {ids.new_id()[:3]}"))
+        routed = placement.route(draft, summary._replace(title=f"{summary.title} {ids.new_id()[:3]}"))
     draft.add(summary._replace(path=routed.path))
 
 

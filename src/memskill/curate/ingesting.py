@@ -16,7 +16,7 @@ from memskill.errors import ConflictError, NotFoundError, UsageError
 from memskill.messages import count
 from memskill.results import Notice
 from memskill.search.indexing.index import Index
-from memskill.write import noting, screen
+from memskill.write import screen
 from memskill.write.access import Access
 
 _MOST_SKIPPED = 10
@@ -98,7 +98,7 @@ class Ingest:
         self._store.listed.pop(self._target.source, None)
         self._store.save()
         if not self.dry_run:
-            noting.tell(self._access, f"Removed the sections of {self._target.source}.")
+            self._access.tell_user(f"Removed the sections of {self._target.source}.")
 
     def as_json(self) -> dict[str, Any]:
         written = self.written or offers.Written()

@@ -9,7 +9,7 @@ from memskill.formats import topic
 from memskill.search import graph
 from memskill.text import sameness
 from memskill.text.clauses import sentences
-from memskill.write import linking, remember
+from memskill.write import screen
 from memskill.write.draft import Draft
 
 
@@ -29,7 +29,7 @@ def _active(draft: Draft, entry: Entry) -> Entry:
 
 def supersede(draft: Draft, kept: Entry, closed: Entry) -> None:
     kept, closed = _active(draft, kept), _active(draft, closed)
-    draft.update(closed._replace(status="superseded", valid_to=remember.now(), superseded_by=kept.id))
+    draft.update(closed._replace(status="superseded", valid_to=screen.now(), superseded_by=kept.id))
     draft.update(kept._replace(supersedes=(*kept.supersedes, closed.id)))
 
 
@@ -49,7 +49,7 @@ def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
         new = new._replace(text=text, updated=clock.today(), confidence=weaker(kept.confidence, merged.confidence))
     draft.update(new._replace(links=_distinct(draft, new, {kept.id, *new.aliases})))
     for source in _sources(draft, merged):
-        linking.redirect(draft, merged, kept, [source])
+        draft.redirect(merged, kept, [source])
         block = draft.file(source.path).find(source.id)
         if block and not block.conflict and (left := _distinct(draft, block.entry, {source.id})) != block.entry.links:
             draft.update(block.entry._replace(links=left))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from memskill.formats.current_state import Drift
 from memskill.kinds import JOURNAL_FILE
 from memskill.results import Saved
-from memskill.write import journals, projects, screen
+from memskill.write import projects, screen
 from memskill.write.access import Access
 from memskill.write.draft import Draft
 
@@ -43,15 +43,16 @@ def _journals(access: Access, names: Sequence[str]) -> list[str]:
 def check(access: Access, names: Sequence[str], *, fix: bool = False) -> tuple[list[Drift], Saved | None]:
     """How each journal stood, and the change that mended those that had drifted."""
     draft = Draft(access.library().shelves[0])
-    found = journals.drift(
-        draft, [path for path in _journals(access, names) if draft.original(path)] if names else journals.live(draft)
+    found = projects.drift(
+        draft,
+        [path for path in _journals(access, names) if draft.original(path)] if names else projects.live_journals(draft),
     )
     drifted = [each.path for each in found if each.status != "OK"]
-    return found, journals.mend(access.writer_for(), drifted) if fix and drifted else None
+    return found, projects.mend_journals(access.writer_for(), drifted) if fix and drifted else None
 
 
 def rotate(
     access: Access, names: Sequence[str], most_kb: int, keep: int, *, preview: bool
 ) -> tuple[Saved, dict[str, int]]:
     writer = access.writer_for()
-    return journals.rotate(writer, _journals(access, names), most_kb * 1024, keep, preview=preview)
+    return projects.rotate(writer, _journals(access, names), most_kb * 1024, keep, preview=preview)

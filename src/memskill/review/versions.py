@@ -4,23 +4,24 @@ History has the files' own bytes, so secrets are masked here.
 """
 
 from __future__ import annotations
-
-import difflib
-
 from memskill import kinds
-from memskill.entry import Entry, Value, differences
+from memskill.entry import Entry
+from memskill.entry import Value
+from memskill.entry import differences
 from memskill.errors import NotFoundError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Change
 from memskill.review import browsing
-from memskill.storage import layout, moved
+from memskill.storage import layout
+from memskill.storage import moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import secrets
-from memskill.write import unmasking
+from memskill.write import masks
 from memskill.write.access import Access
 from memskill.write.policy import EXTERNAL
+import difflib
 
 PAGE = 50
 _MOST_FILES = 20
@@ -101,7 +102,7 @@ def diffs(access: Access, change_id: str) -> tuple[list[Diff], int]:
             paths = sorted(pairs, key=lambda path: kinds.kind_of(path) not in kinds.ENTRY_KINDS)[:_MOST_FILES]
             found = []
             for path, pair in history.contents({path: pairs[path] for path in paths}).items():
-                if lines := _lines(*(Document(path, unmasking.masked(path, data or b"")).lines for data in pair)):
+                if lines := _lines(*(Document(path, masks.masked(path, data or b"")).lines for data in pair)):
                     found.append(Diff(path=path, lines=tuple(lines[:_MOST_LINES]), left_out=len(lines[_MOST_LINES:])))
             return found, len(pairs) - len(paths)
     raise NotFoundError(f"There is no change {change_id}. See the ids with `memskill log`.")

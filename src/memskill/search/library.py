@@ -10,7 +10,7 @@ from memskill.results import Found, Hit, Notice
 from memskill.search import filters
 from memskill.search.engine import NEVER, Query
 from memskill.search.indexing.index import ALIAS, ID
-from memskill.storage import inbox, quotes, released
+from memskill.storage import inbox
 from memskill.text import overlap
 
 TYPE_CHECKING = False
@@ -64,7 +64,7 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
     if proposals := inbox.doubting(entry.vault, entry.id):
         message = f"It may be out of date: {proposals[0]} in `memskill inbox` would replace it."
         found.append(Notice(code="may-be-replaced", message=message))
-    if entry.gives_orders and not released.has(entry):
+    if entry.gives_orders and not inbox.is_released(entry):
         message = f"Its text {entry.gives_orders}, so it is not recalled unless you run `memskill confirm {entry.id}`."
         found.append(Notice(code="orders", message=message))
     return tuple(found)
@@ -78,7 +78,7 @@ class Library:
         self._of_project = {each.place.root for each in shelves if each.place.kind in ("project", "private")}
 
     def with_quote(self, entry: Entry) -> Entry:
-        return quotes.beside(entry)
+        return inbox.with_quote(entry)
 
     def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         found = self.ranked(text, wanted, limit, deep=deep, deadline=deadline)

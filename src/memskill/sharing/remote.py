@@ -20,7 +20,7 @@ from memskill.storage.commits import Commit
 from memskill.storage.layout import Layout
 from memskill.storage.places import Place
 from memskill.text import secrets
-from memskill.write import screen, unmasking
+from memskill.write import masks, screen
 
 OUTGOING = "refs/outgoing"
 _FETCHED = "refs/fetched"
@@ -155,10 +155,10 @@ class SecretScreen:
         # Each version of a file is mostly the one before, so only what surrounds the difference is searched.
         if path in self._clean and b"\0" not in data:
             new = _around_difference(self._clean[path], data)
-            if unmasking.masked(path, new) == new:
+            if masks.masked(path, new) == new:
                 self._clean[path] = data
                 return data
-        if (kept := unmasking.masked(path, data)) == data:
+        if (kept := masks.masked(path, data)) == data:
             self._clean[path] = data
         else:
             self.masked.add(path)

@@ -7,8 +7,12 @@ import os
 from memskill import ids
 from memskill.entry import from_data, to_data
 from memskill.results import Proposal
-from memskill.storage import files
+from memskill.storage import files, folders
 from memskill.storage.places import Place
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.entry import Entry
 
 
 def _path(place: Place, proposal_id: str) -> str:
@@ -61,3 +65,43 @@ def doubting(root: str, entry_id: str) -> list[str]:
     """The ids of the proposals that would replace an entry."""
     folder = Place(root=root, kind="project", project=root).state("doubted", entry_id)
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+QUOTES = "quotes"
+
+
+def quotes_path(entry_id: str) -> str:
+    """By the id alone, which an entry keeps when it moves to another vault."""
+    return os.path.join(folders.data(), QUOTES, f"{entry_id}.json")
+
+
+def set_quote_aside(entry: Entry) -> Entry:
+    """Keep an entry's quote, and return the entry without it. One is kept for each wording, for the sake of undo."""
+    if entry.quote:
+        wording = ids.checksum(" ".join(entry.text.split()))
+        files.write_state(quotes_path(entry.id), files.read_state(quotes_path(entry.id)) | {wording: entry.quote})
+    return entry._replace(quote="")
+
+
+def with_quote(entry: Entry) -> Entry:
+    """An entry with the quote that this user's agent gave for its present wording."""
+    if entry.quote or entry.confidence == "unverified" or not ids.is_id(entry.id):
+        return entry
+    quote = files.read_state(quotes_path(entry.id)).get(ids.checksum(" ".join(entry.text.split())))
+    return entry._replace(quote=str(quote)) if quote else entry
+
+
+def _released_path(root: str) -> str:
+    return Place(root=root, kind="project", project=root).state("released.json")
+
+
+def _key(entry: Entry) -> str:
+    return ids.digest(f"{entry.title}\n{entry.body}")
+
+
+def release(root: str, entry: Entry) -> None:
+    files.write_state(_released_path(root), files.read_state(_released_path(root)) | {_key(entry): True})
+
+
+def is_released(entry: Entry) -> bool:
+    return _key(entry) in files.read_state(_released_path(entry.vault))

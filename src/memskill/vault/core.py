@@ -222,15 +222,15 @@ class Vault:
 
     def undo(self, change: str | None = None) -> Saved:
         """Take back a change, by default the latest write, and keep all later ones."""
-        from memskill.review import past
+        from memskill.write import history
 
-        return past.undo(self._access, change)
+        return history.undo(self._access, change)
 
     def log(self, *, limit: int = 0) -> list[Change]:
         """The changes in history, newest first."""
-        from memskill.review import past
+        from memskill.write import history
 
-        return past.changes(self._access, max(limit, 0))
+        return history.changes(self._access, max(limit, 0))
 
     def reindex(self, *, rebuild: bool = False) -> None:
         """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
@@ -275,10 +275,26 @@ class Vault:
         access.saves_to = side
         return Vault(access)
 
-    def undo_with_word(self, change: str | None, quote: str) -> Saved:
-        from memskill.review import past
+    def receipt(self, saved: Saved) -> str:
+        """What a write did and how to take it back, in one line."""
+        from memskill.write import receipt
 
-        return past.undo(self._access, change, quote)
+        return receipt.line(saved, self._access.place.root)
+
+    def announce(self, saved: Saved) -> bool:
+        """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
+        from memskill.write import receipt
+
+        return receipt.announce(self._access, saved)
+
+    def note_recall(self, pack: Pack) -> None:
+        """Note that a pack was given out, for `memskill log`."""
+        self._access.note_recall(pack.hits, pack.text)
+
+    def undo_with_word(self, change: str | None, quote: str) -> Saved:
+        from memskill.write import history
+
+        return history.undo(self._access, change, quote)
 
     def conversation(
         self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""
@@ -349,9 +365,11 @@ class Vault:
 
     def activity(self) -> tuple[list[Change], list[Change]]:
         """The changes, with those that only `log.md` knows, and the reads; both newest first."""
-        from memskill.review import past
         from memskill.storage import reads
+        from memskill.write import history
 
         changes = self.log()
-        merged = sorted([*changes, *past.logged_elsewhere(self._access, changes)], key=lambda c: c.time, reverse=True)
+        merged = sorted(
+            [*changes, *history.logged_elsewhere(self._access, changes)], key=lambda c: c.time, reverse=True
+        )
         return merged, reads.latest(self._access.place)

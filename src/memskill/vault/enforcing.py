@@ -25,14 +25,14 @@ def request(table: Mapping[str, Rights], name: str, given: Given, open_vault: Ca
 
 
 def _require_word(vault: Vault, limit: Limit, given: Given) -> None:
-    from memskill.write import review, screen
+    from memskill.write import policy, screen
 
     quote = screen.line(given.get("--quote") or given.get("quote") or "", "The quote")
     writers = [vault.access.writer(place) for place in _changed(vault, limit, given)]
     asking = next((writer for writer in writers if writer.actor.policy != "auto"), None)
     if asking is None or (limit.unless and _HOLDS[limit.unless](vault, given)):
         return
-    review.require_word(asking, quote, limit.what, takes_no=limit.takes_no)
+    policy.require_word(asking.actor, quote, limit.what, takes_no=limit.takes_no)
 
 
 def _changed(vault: Vault, limit: Limit, given: Given) -> list[Place]:
@@ -55,15 +55,15 @@ def _proposals(vault: Vault, given: Given) -> Iterator[tuple[Place, Proposal]]:
 def _are_own(vault: Vault, given: Given) -> bool:
     """Not a conflict, a question whether an entry is replaced, what was extracted, or what the user put there."""
     from memskill.search import conflicts
-    from memskill.write import policy, proposing
+    from memskill.write import policy, proposals
 
     def is_own(place: Place, proposal: Proposal) -> bool:
         entry, base = proposal.entry, proposal.base
-        if proposal.op in (conflicts.OP, proposing.REPLACE):
+        if proposal.op in (conflicts.OP, proposals.REPLACE):
             return False
         if proposal.caller != vault.access.writer(place).actor.caller:
             return False
-        if proposal.op in proposing.ACTIONS:
+        if proposal.op in proposals.ACTIONS:
             return True
         # An entry keeps the mark of whoever wrote its text, and only an agent's other changes are ever held.
         return (entry.by == policy.AGENT and entry.confidence != "unverified") or bool(base and base.text == entry.text)

@@ -25,7 +25,8 @@ from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
 from memskill.text import orders
 from memskill.vault.core import Vault
-from memskill.write import review, scoped
+from memskill.write import proposals as write_proposals
+from memskill.write import scoped
 from memskill.write import undo as undoing
 from memskill.write.access import NO_VAULT, Access
 from memskill.write.change import Writer
@@ -211,7 +212,7 @@ class Remote(Vault):
     def require_answerable(self, proposal_id: str, *, approving: bool) -> None:
         proposal = next((each for each in self.proposals() if each.id == proposal_id), None)
         if proposal is None:
-            raise review.not_waiting(proposal_id)
+            raise write_proposals.not_waiting(proposal_id)
         if approving and (what := orders.find(f"{proposal.entry.title}\n{proposal.entry.body}")):
             raise RefusedError(f"Its text {what}, so only the server's owner can approve it, in `memskill inbox`.")
 

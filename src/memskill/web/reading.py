@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from memskill import results
 from memskill.conversation import trying
 from memskill.curate import graph as network
 from memskill.curate.graph import Walk
@@ -15,7 +16,6 @@ from memskill.search import filters
 from memskill.vault.core import Vault
 from memskill.web import rendering, shapes
 from memskill.web.desk import Desk, Given, Routes
-from memskill.write import noting
 
 _MOST_RECALLS = 20
 _MOST_NEIGHBOURS = 200
@@ -27,7 +27,7 @@ def overview(desk: Desk, given: Given) -> dict[str, Any]:
         return {
             "name": "Personal" if access.place.kind == "personal" else os.path.basename(access.place.project),
             "root": access.place.root,
-            "path": noting.tilde(access.place.root),
+            "path": results.tilde(access.place.root),
             "has_vault": not access.fallback,
             "is_shared": access.is_shared,
             "set_up": access.settings.trusted,

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import MemskillError, NoVaultError, UsageError
+from memskill.search import unmerged
 from memskill.search.engine import NEVER
 from memskill.storage import layout, places, repository
 from memskill.storage.settings import Settings
-from memskill.write import unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from memskill.results import Hit
     from memskill.search.indexing.indexer import Progress
     from memskill.search.library import Library
     from memskill.search.shelf import Shelf
@@ -162,11 +166,10 @@ class Access:
         shelf, entry = self.library(turns=True).locate(entry_id)
         if shelf.place.kind != "unmerged":
             return self.writer(shelf.place)
-        from memskill.write import revise
         from memskill.write.draft import Draft
 
         writer = self.writer_for(PRIVATE)
-        revise.take_in(writer, Draft(shelf).get(entry.id), f"Kept from the branch {entry.branch}")
+        writer.take_in(Draft(shelf).get(entry.id), f"Kept from the branch {entry.branch}")
         unmerged.drop(self.place, entry.id)
         return writer
 
@@ -181,3 +184,31 @@ class Access:
         if side == PRIVATE and (self.private or self.is_shared):
             return self.writer(self.private or places.new_private(self.place.project))
         return self.writer(self.place)
+
+    def tell_user(self, line: str) -> None:
+        """Leave word of what an agent removed or set outside the write path, for a hook to show."""
+        from memskill.storage import receipts
+
+        if self.by == "agent" and self.settings.get("notices"):
+            receipts.note(self.place, f"memskill: {line}", urgent=True)
+
+    def note_recall(self, hits: Sequence[Hit], text: str) -> None:
+        """Note in private state what was recalled. `text` is what the agent was given."""
+        from memskill.storage import reads
+        from memskill.text import tokens
+
+        if not hits:
+            if text and self.settings.trusted:
+                # A brief or a cue names no entry, and still takes room in the agent's context.
+                reads.note(self.place, "", [], self.by, tokens.count(text))
+            return
+        titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
+        reads.note(self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, tokens.count(text))
+        names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
+        if names and self.settings.get("log.reads"):
+            what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"
+            # A read never waits for the lock, and never fails for want of this line.
+            with suppress(MemskillError):
+                writer = self.writer(self.place)
+                with writer.changing(wait=0.2) as draft:
+                    writer.commit(draft, "read", f"{what}: {', '.join(names)}", outcome="unchanged")

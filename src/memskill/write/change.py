@@ -1,25 +1,49 @@
 """The one write path: lock, commit external changes, edit a draft, write it whole, commit, unlock."""
 
 from __future__ import annotations
-
-import os
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-
-from memskill import clock, ids
+from collections.abc import Collection
+from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import contextmanager
+from contextlib import suppress
+from memskill import clock
+from memskill import ids
 from memskill.entry import Entry
-from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
-from memskill.results import Change, Notice, Saved
+from memskill.errors import BusyError
+from memskill.errors import ConflictError
+from memskill.errors import HistoryError
+from memskill.errors import MemskillError
+from memskill.errors import ReadOnlyError
+from memskill.errors import RefusedError
+from memskill.results import Change
+from memskill.results import Notice
+from memskill.results import Saved
+from memskill.search import unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, layout, moved, places, transaction
-from memskill.storage.history import SYNC, History
+from memskill.storage import files
+from memskill.storage import git
+from memskill.storage import inbox
+from memskill.storage import layout
+from memskill.storage import moved
+from memskill.storage import places
+from memskill.storage import transaction
+from memskill.storage.history import History
+from memskill.storage.history import SYNC
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.write import derived, recovery, screen, unmasking, unmerged, withdrawing
+from memskill.write import derived
+from memskill.write import masks
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import recovery
+from memskill.write import screen
 from memskill.write.draft import Draft
-from memskill.write.policy import EXTERNAL, USER, Actor
+from memskill.write.policy import Actor
+from memskill.write.policy import EXTERNAL
+from memskill.write.policy import USER
+import os
 
 BASELINE, MEND = "baseline", "mend"
 
@@ -131,7 +155,7 @@ class Writer:
         message = secrets.mask(message)
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
         if op not in (SYNC, MEND):
-            withdrawing.log(draft, self.history if self.has_history else None, op, message)
+            derived.log(draft, self.history if self.has_history else None, op, message)
         versions, displaced = (draft.versions(), []) if op == MEND else _screened(draft, op)
         if op != MEND:
             # The draft was made from the files as mended.
@@ -147,7 +171,7 @@ class Writer:
             entries=entries or tuple(each.id for old, new in draft.touched() if (each := new or old)),
             undoes=undoes,
         )
-        notices += [unmasking.warning(path, change.id) for path in displaced]
+        notices += [masks.warning(path, change.id) for path in displaced]
         try:
             self._write(change, versions)
         finally:
@@ -159,7 +183,7 @@ class Writer:
             self.shelf.refresh()
             moved.mark(self.place, self.shelf.layout.id)
             if op not in (SYNC, MEND):
-                withdrawing.note_checked(draft)
+                derived.note_checked(draft)
                 unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")
             notices += self.shelf.written()
         stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
@@ -168,6 +192,23 @@ class Writer:
         if not self.has_history:
             return Saved(outcome=outcome, entry=stored, message=message, warnings=(*notices, _NO_HISTORY))
         return Saved(outcome=outcome, entry=stored, message=message, change=change.id, warnings=tuple(notices))
+
+    def take_in(self, entry: Entry, message: str, replaced: tuple[str, ...] = ()) -> Saved:
+        """Record an entry of another vault with its id and origin. Its links lead nowhere here, so they stay behind."""
+        with self.changing() as draft:
+            if existing := draft.find(entry.id):
+                raise ConflictError(
+                    f"{self.place.root} already has {entry.id}, in {existing.path}. Forget one of them."
+                )
+            new = placement.portable(entry)._replace(links=(), supersedes=replaced, superseded_by="")
+            if self.place.kind == "project":
+                # Others get the entry, and not the sentence or the conversation that it came from.
+                new = new if policy.is_text(new.quote, new.text) else inbox.set_quote_aside(new)
+                new = new._replace(branch="", anchors=new.anchors or placement.anchors(self.place, new))
+            else:
+                draft.brought += [entry.title, entry.body]
+            new = placement.add(draft, placement.route(draft, new, entry.category), [])
+            return self.commit(draft, "move", f'{message}: "{new.title}" ({new.id})', outcome="updated", entry=new)
 
     def _write(self, change: Change, versions: Versions) -> None:
         if self.has_history:
@@ -185,12 +226,12 @@ class Writer:
 
 def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:
     """What to write, with the files' own secrets where the draft has their masks; and where a pull displaces one."""
-    restored, unmatched = unmasking.files(draft.versions())
+    restored, unmatched = masks.files(draft.versions())
     versions = {path: (before, after) for path, (before, after) in restored.items() if before != after}
     # Refusing another machine's edit would stop every sync from now on.
     if op != SYNC:
         if unmatched:
-            raise unmasking.refusal(unmatched[0])
+            raise masks.refusal(unmatched[0])
         screen.refuse_overgrown(versions)
     # An undo writes only what the files once held.
     if op != "undo":

@@ -1,21 +1,32 @@
 """The one way in for entries that nobody wrote by hand: extracted, imported or ingested."""
 
 from __future__ import annotations
-
 from collections.abc import Sequence
-
-from memskill import clock, ids, messages
-from memskill.entry import Entry, Value
+from memskill import clock
+from memskill import ids
+from memskill import messages
+from memskill.entry import Entry
+from memskill.entry import Value
 from memskill.results import Saved
 from memskill.search import filters
+from memskill.search import similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
-from memskill.text import negations, orders, prompts, secrets
-from memskill.write import anchoring, proposing, remember, replacing, route, screen
+from memskill.storage.places import Place
+from memskill.text import negations
+from memskill.text import orders
+from memskill.text import prompts
+from memskill.text import secrets
+from memskill.write import placement
+from memskill.write import proposals as proposing
+from memskill.write import remember
+from memskill.write import screen
+from memskill.write.access import Access
 from memskill.write.change import Writer
-from memskill.write.declining import Declined
+from memskill.write.declined import Declined
+import os
 
 KNOWN = "known"
 
@@ -34,12 +45,12 @@ def _prepared(writer: Writer, given: Entry) -> Entry:
         id=entry.id or ids.new_id(),
         title=screen.line(entry.title[:200], "The title") or negations.title(entry.text),
         date=entry.date or clock.today(),
-        created=entry.created or remember.now(),
+        created=entry.created or screen.now(),
         source=entry.source or "conversation",
         author=writer.actor.author,
         by=writer.actor.by,
         confidence="unverified",
-        anchors=anchoring.anchors(writer.place, entry),
+        anchors=placement.anchors(writer.place, entry),
     )
 
 
@@ -53,22 +64,21 @@ def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
 
     def is_taken_up_again(known: Entry) -> bool:
         """A person who says a thing again after it was superseded or disputed goes back to it."""
-        return bool(entry.quote) and ("" < filters.end(known) < said or replacing.is_disputed(known, others, said))
+        return bool(entry.quote) and ("" < filters.end(known) < said or similar.is_disputed(known, others, said))
 
     repeats = [*twins, *(other for other in others if proposing.repeats(entry, other))]
     return not all(map(is_taken_up_again, repeats)) or any(_is_corrected(entry, other) for other in others)
 
 
 def _is_corrected(entry: Entry, other: Entry) -> bool:
-    case = filters.start(other) > filters.start(entry) and replacing.case(entry, other)
+    case = filters.start(other) > filters.start(entry) and similar.replacement(entry, other)
     return bool(case and case.is_correction)
 
 
 def is_news(shelves: Sequence[Shelf], entry: Entry) -> bool:
     """Whether no vault has it and the user never declined it. What only waits in the inbox is worth a cue again."""
     return not any(
-        _is_known(shelf, entry, replacing.candidates(shelf, entry)) or Declined(shelf.place).why(entry)
-        for shelf in shelves
+        _is_known(shelf, entry, similar.rivals(shelf, entry)) or Declined(shelf.place).why(entry) for shelf in shelves
     )
 
 
@@ -91,8 +101,8 @@ def take(
     writer.shelf.refresh()
     # Newest first, so that what a later one says has changed is left out.
     given = sorted((_prepared(writer, each) for each in entries), key=filters.start, reverse=True)
-    near = [replacing.candidates(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
-    taken: list[tuple[Entry, replacing.Case | None]] = []
+    near = [similar.rivals(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
+    taken: list[tuple[Entry, similar.Replacement | None]] = []
     skipped: list[tuple[Entry, str]] = []
     with writer.changing(wait) as draft:
         declined = Declined(writer.place)
@@ -105,16 +115,16 @@ def take(
                 skipped.append((entry, why))
             else:
                 older = (other for other in others if filters.start(other) <= filters.start(entry))
-                taken.insert(0, (entry, None if entry.supersedes else replacing.best(entry, older)))
+                taken.insert(0, (entry, None if entry.supersedes else similar.best_replacement(entry, older)))
         written, proposed = [], []
         for entry, case in taken:
-            routed = route.route(draft, entry, entry.category)
+            routed = placement.route(draft, entry, entry.category)
             what = orders.find(f"{entry.title}\n{entry.body}")
             if reason := f"its text {what}" if what else held:
                 asked = None if preview else proposing.propose(writer, reason, routed, case=None if what else case)
                 proposed.append(((asked and asked.proposal) or "", routed))
             else:
-                written.append((remember.add(draft, routed, []), case))
+                written.append((placement.add(draft, routed, []), case))
         saved = None
         if written and not preview:
             writer.require_history("writing what nobody has checked")
@@ -122,6 +132,12 @@ def take(
             alone = written[0][0] if len(written) == 1 else None
             saved = writer.commit(draft, op, message.replace("{count}", count), outcome="created", entry=alone)
             for entry, case in written:
-                proposing.replacement(writer, saved._replace(entry=entry), case)
+                proposing.ask_if_replaces(writer, saved._replace(entry=entry), case)
     stored = tuple(entry._replace(vault=writer.place.root) for entry, _ in written)
     return Intake(entries=stored, proposed=tuple(proposed), skipped=tuple(skipped), saved=saved)
+
+
+def other_side(access: Access, place: Place) -> list[Shelf]:
+    """The other side of the project."""
+    both = [each for each in (access.place, access.private) if each and each != place and os.path.isdir(each.root)]
+    return access.library(both).shelves[: len(both)] if both else []

@@ -1,14 +1,18 @@
 """Whose word a write needs, how far it is believed, and whether the user has agreed to those very words."""
 
 from __future__ import annotations
-
-import re
 from collections.abc import Collection
-
-from memskill.entry import Entry, Value
-from memskill.storage import quotes, said
+from memskill.entry import Entry
+from memskill.entry import Value
+from memskill.errors import RefusedError
+from memskill.storage import inbox
+from memskill.storage import said
 from memskill.storage.places import Place
-from memskill.text import claims, clauses, orders, sameness
+from memskill.text import claims
+from memskill.text import clauses
+from memskill.text import orders
+from memskill.text import sameness
+import re
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"
@@ -147,4 +151,18 @@ def holds(actor: Actor, quote: str, verbs: Collection[str], about: Entry | None 
 
 def stored(entry: Entry) -> Entry:
     """An entry as its file gets it. The quote behind an agent's rewording goes to private state."""
-    return quotes.set_aside(entry) if (entry.by, entry.confidence) == (AGENT, "probable") else entry
+    return inbox.set_quote_aside(entry) if (entry.by, entry.confidence) == (AGENT, "probable") else entry
+
+
+# Commands whose name says what they are about, and not what they do.
+_GROUPS = ("inbox", "project")
+
+
+def require_word(actor: Actor, quote: str, command: str, *, takes_no: bool = False) -> None:
+    """The user's latest prompt must be a yes or ask for this very command. To turn something down, a no serves too."""
+    verbs = [word for word in command.split()[1:] if word.isalpha() and word.islower() and word not in _GROUPS]
+    if why := lacks_consent(actor, quote, verbs, takes_no=takes_no):
+        raise RefusedError(
+            f"This needs the user's word{f', and {why}' if quote else ''}. Ask them, and pass their answer, as they "
+            f"typed it, with --quote; or ask them to run `{command}`."
+        )

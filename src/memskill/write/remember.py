@@ -4,34 +4,17 @@ from __future__ import annotations
 
 from memskill import clock, ids, kinds
 from memskill.entry import Entry, weaker
-from memskill.errors import UsageError
 from memskill.formats import topic
 from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.text import negations, sameness, secrets
-from memskill.text.keywords import keywords
-from memskill.write import anchoring, linking, policy, proposing, replacing, route, screen
+from memskill.text import negations, sameness
+from memskill.write import placement, policy, proposals, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-
-_MOST_KEYWORDS = 6
-
-
-def now() -> str:
-    """As it reads back from a file."""
-    return clock.parse(clock.now()) or ""
-
-
-def default_tags(entry: Entry) -> tuple[str, ...]:
-    """mem-skill expects keywords on every entry."""
-    return negations.tags(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
-
-
-def has_default_tags(entry: Entry) -> bool:
-    """Older entries have them without their negations."""
-    return entry.tags in (default_tags(entry), keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS))
+from memskill.write.placement import add, replaceable
+from memskill.write.screen import now
 
 
 def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", held: str = "") -> Saved:
@@ -52,15 +35,15 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
         by=writer.actor.by,
         confidence=verdict.confidence,
         quote=verdict.quote,
-        anchors=anchoring.anchors(writer.place, given),
+        anchors=placement.anchors(writer.place, given),
     )
     # Before the lock, since it may load a model.
     close = [] if into else close_to(writer, entry)
-    others = [] if into or given.supersedes else replacing.candidates(writer.shelf, entry)
-    case = replacing.best(entry, others)
+    others = [] if into or given.supersedes else similar.rivals(writer.shelf, entry)
+    case = similar.best_replacement(entry, others)
     with writer.changing() as draft:
         repeat = None if into else repeated(draft, given)
-        repeat = None if repeat and replacing.is_disputed(repeat, others, clock.now()) else repeat
+        repeat = None if repeat and similar.is_disputed(repeat, others, clock.now()) else repeat
         near = (
             None if into or repeat or case else _near_repeat(draft, given._replace(confidence=entry.confidence), close)
         )
@@ -70,15 +53,15 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
             new = new._replace(updated=clock.today()) if near and new == old and old.date != clock.today() else new
             if new == old:
                 return Saved(outcome="unchanged", entry=old._replace(vault=writer.place.root))
-            return proposing.propose(writer, held, new, old) if held else merge(writer, draft, new)
-        entry = entry._replace(supersedes=tuple(_replaceable(draft, old).id for old in given.supersedes))
+            return proposals.propose(writer, held, new, old) if held else merge(writer, draft, new)
+        entry = entry._replace(supersedes=tuple(replaceable(draft, old).id for old in given.supersedes))
         case = case if case and (rival := draft.find(case.old.id)) and rival.status == "active" else None
         if case and case.is_correction and entry.confidence == "confirmed" and not held:
             entry, close, case = entry._replace(supersedes=(case.old.id,)), [e for e in close if e != case.old], None
-        entry = route.route(draft, entry, category, close)
+        entry = placement.route(draft, entry, category, close)
         if held:
-            return proposing.propose(writer, held, entry, case=case)._replace(similar=tuple(close))
-        return proposing.replacement(writer, create(writer, draft, entry, close), case)
+            return proposals.propose(writer, held, entry, case=case)._replace(similar=tuple(close))
+        return proposals.ask_if_replaces(writer, create(writer, draft, entry, close), case)
 
 
 def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None:
@@ -99,39 +82,10 @@ def close_to(writer: Writer, entry: Entry) -> list[Entry]:
     return similar.close(writer.shelf, entry)
 
 
-def add(draft: Draft, entry: Entry, close: list[Entry]) -> Entry:
-    """Put an entry that has its path in a draft."""
-    entry = policy.stored(as_successor(draft, entry))
-    if kinds.kind_of(entry.path) == kinds.TOPIC and not entry.tags:
-        entry = entry._replace(tags=default_tags(entry))
-    draft.add(entry)
-    supersede(draft, entry, entry.supersedes)
-    linking.connect_close(draft, entry, close)
-    return entry
-
-
-def as_successor(draft: Draft, entry: Entry) -> Entry:
-    """An entry is found and guarded as those were that it replaces, in whatever the caller left open."""
-    for old in filter(None, map(draft.find, entry.supersedes)):
-        # Keywords that were made from the old text would keep the old fact matching.
-        tags = () if has_default_tags(old) else old.tags
-        kept = {"tags": tags, "context": old.context, "files": old.files, "sensitivity": old.sensitivity}
-        heir = entry._replace(**{name: value for name, value in kept.items() if not getattr(entry, name)})
-        entry = heir if heir.files == entry.files else heir._replace(anchors=anchoring.anchors(draft.shelf.place, heir))
-    return entry
-
-
-def supersede(draft: Draft, entry: Entry, old_ids: tuple[str, ...]) -> None:
-    for old_id in old_ids:
-        old = _replaceable(draft, old_id)
-        until = min(filter(None, (old.valid_to, entry.valid_from or now())), key=clock.sortable)
-        draft.update(old._replace(status="superseded", valid_to=until, superseded_by=entry.id))
-
-
 def create(writer: Writer, draft: Draft, entry: Entry, close: list[Entry]) -> Saved:
     entry = add(draft, entry, close)
     saved = writer.commit(draft, "write", f'Recorded to {entry.path}: "{entry.title}"', outcome="created", entry=entry)
-    proposing.settle(writer, entry)
+    proposals.settle(writer, entry)
     return saved._replace(similar=tuple(close))
 
 
@@ -139,13 +93,6 @@ def merge(writer: Writer, draft: Draft, entry: Entry) -> Saved:
     draft.update(entry)
     message = f'Updated {entry.path}: "{entry.title}" (merged new info)'
     return writer.commit(draft, "update", message, outcome="merged", entry=entry)
-
-
-def _replaceable(draft: Draft, entry_id: str) -> Entry:
-    old = draft.get(entry_id)
-    if old.superseded_by and draft.find(old.superseded_by):
-        raise UsageError(f"{old.id} was already superseded by {old.superseded_by}. Supersede that entry instead.")
-    return old
 
 
 def _fills(other: Entry, given: Entry) -> bool:

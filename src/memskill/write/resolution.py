@@ -7,7 +7,7 @@ from memskill.entry import Entry
 from memskill.formats.memory_file import read_lines, revised_lines
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts
-from memskill.write import review, revise
+from memskill.write import placement, policy, proposals
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -15,7 +15,7 @@ from memskill.write.draft import Draft
 def _copy(draft: Draft, copy_id: str) -> Entry:
     found = draft.find(copy_id)
     if found is None or not found.conflict_with:
-        raise review.not_waiting(copy_id)
+        raise proposals.not_waiting(copy_id)
     return found
 
 
@@ -28,7 +28,7 @@ def _remove(draft: Draft, copy: Entry) -> None:
 
 
 def take(writer: Writer, copy_id: str, quote: str, *, keep_both: bool) -> Saved:
-    review.require_word(writer, quote, f"memskill inbox approve {copy_id}")
+    policy.require_word(writer.actor, quote, f"memskill inbox approve {copy_id}")
     writer.require_history("settling a conflict")
     with writer.changing() as draft:
         copy = _copy(draft, copy_id)
@@ -46,7 +46,7 @@ def take(writer: Writer, copy_id: str, quote: str, *, keep_both: bool) -> Saved:
             if kinds.kind_of(copy.path) == kinds.kind_of(winner.path):
                 draft.file(winner.path).rewrite(winner.id, revised_lines(copy.path, lines, was, new))
             else:
-                draft.update(revise.portable(new)._replace(type=winner.type, skill=winner.skill))
+                draft.update(placement.portable(new)._replace(type=winner.type, skill=winner.skill))
         message = f'{"Took" if winner else "Kept"} the other version in {new.path}: "{new.title}"'
         return writer.commit(draft, "update", message, outcome="updated", entry=new)
 

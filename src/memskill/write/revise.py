@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from memskill import clock, kinds
+from memskill.anchors import checking, naming
 from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import INCIDENTAL
 from memskill.results import Notice, Saved
-from memskill.storage import inbox, quotes
+from memskill.search.engine import NEVER
+from memskill.search.library import is_due
+from memskill.storage import inbox
+from memskill.storage.places import Place
 from memskill.text import negations, secrets
-from memskill.write import anchoring, linking, policy, proposing, remember, route, screen
+from memskill.write import placement, policy, proposals, screen
 from memskill.write.change import Writer
-from memskill.write.declining import FORGOTTEN, Declined
+from memskill.write.declined import FORGOTTEN, Declined
 from memskill.write.draft import Draft
+from memskill.write.placement import anchors, portable
 
 REMOVING = ("forget", "remove", "delete")
 
@@ -48,7 +54,7 @@ def edit(
             return _unchanged(writer, old)
         new = new._replace(updated=clock.today())
         if verdict.held or (is_shared and not verdict.may_share and not (verdict.is_yes and new.body == old.body)):
-            return proposing.propose(writer, verdict.held or policy.NOT_APPROVED, new, old)
+            return proposals.propose(writer, verdict.held or policy.NOT_APPROVED, new, old)
         saved = apply(writer, draft, old, new)
         if new.confidence == "confirmed" and new.text != old.text:
             screen.release(writer.place.root, saved.entry)
@@ -69,7 +75,7 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
         # Ending an entry's time removes it from recall, which the sentence that once stated it does not permit.
         verdict = verdict._replace(held=verdict.held or policy.holds(writer.actor, quote, (*REMOVING, "until"), old))
     if (new.files, new.text) != (old.files, old.text):
-        new = new._replace(anchors=anchoring.with_missing(writer.place, old, new))
+        new = new._replace(anchors=_anchors_after_edit(writer.place, old, new))
     if new.text != old.text:
         new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
         new = new._replace(author=writer.actor.author if old.author or old.created else "")
@@ -82,8 +88,8 @@ def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
     """A title and keywords that were made from the text are made again, so that the old wording stops matching."""
     if new.text != old.text and "title" not in given and negations.has_made_title(old) and old.created:
         new = new._replace(title=negations.title(new.text))
-    if "tags" not in given and old.tags and remember.has_default_tags(old):
-        new = new._replace(tags=remember.default_tags(new))
+    if "tags" not in given and old.tags and placement.has_default_tags(old):
+        new = new._replace(tags=placement.default_tags(new))
     return new
 
 
@@ -91,7 +97,7 @@ def confirm(writer: Writer, entry_id: str) -> Saved:
     with writer.changing() as draft:
         old = draft.get(entry_id)
         screen.release(writer.place.root, old)
-        new = anchoring.rechecked(writer.place, old)._replace(confidence="confirmed")
+        new = _rechecked(writer.place, old)._replace(confidence="confirmed")
         if new.confidence == old.confidence:
             return _recheck(writer, draft, old, new)
         return apply(writer, draft, old, new, "confirm")
@@ -101,7 +107,7 @@ def recheck(writer: Writer, entry_id: str) -> Saved:
     """Upkeep, so it needs nobody's word: it changes no wording but the paths of files that moved."""
     with writer.changing() as draft:
         old = draft.get(entry_id)
-        return _recheck(writer, draft, old, anchoring.rechecked(writer.place, old))
+        return _recheck(writer, draft, old, _rechecked(writer.place, old))
 
 
 def _recheck(writer: Writer, draft: Draft, old: Entry, new: Entry) -> Saved:
@@ -120,8 +126,8 @@ def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str)
             kind = old.type if old.type != "experience" or skill else "lesson"
             kind = "experience" if skill and kind == "lesson" else kind
         new = old._replace(type=kind, skill=skill or (old.skill if kind == "experience" else ""))
-        stays = route.kind_for(new, category) == kinds.kind_of(old.path) and not category and new.skill == old.skill
-        new = new if stays else route.route(draft, new, category)
+        stays = placement.kind_for(new, category) == kinds.kind_of(old.path) and not category and new.skill == old.skill
+        new = new if stays else placement.route(draft, new, category)
         if new.path == old.path:
             return apply(writer, draft, old, new)
         if kinds.kind_of(new.path) == kinds.kind_of(old.path):
@@ -134,28 +140,6 @@ def move(writer: Writer, entry_id: str, *, category: str, skill: str, kind: str)
         draft.remove(old)
         message = f'Moved from {old.path} to {new.path}: "{new.title}" ({new.id})'
         return writer.commit(draft, "move", message, outcome="updated", entry=new)
-
-
-def portable(entry: Entry) -> Entry:
-    """An entry that any format can hold whole: what only its own file knew becomes part of its text."""
-    text = "\n\n".join(part for part in (entry.text, entry.details) if part) or entry.title
-    return entry._replace(text=text, details="", date=(clock.parse(entry.date) or clock.today())[:10], vault="")
-
-
-def take_in(writer: Writer, entry: Entry, message: str, replaced: tuple[str, ...] = ()) -> Saved:
-    """Record an entry of another vault with its id and origin. Its links lead nowhere here, so they stay behind."""
-    with writer.changing() as draft:
-        if existing := draft.find(entry.id):
-            raise ConflictError(f"{writer.place.root} already has {entry.id}, in {existing.path}. Forget one of them.")
-        new = portable(entry)._replace(links=(), supersedes=replaced, superseded_by="")
-        if writer.place.kind == "project":
-            # Others get the entry, and not the sentence or the conversation that it came from.
-            new = new if policy.is_text(new.quote, new.text) else quotes.set_aside(new)
-            new = new._replace(branch="", anchors=new.anchors or anchoring.anchors(writer.place, new))
-        else:
-            draft.brought += [entry.title, entry.body]
-        new = remember.add(draft, route.route(draft, new, entry.category), [])
-        return writer.commit(draft, "move", f'{message}: "{new.title}" ({new.id})', outcome="updated", entry=new)
 
 
 def give_up(writer: Writer, entry_id: str, message: str) -> Saved:
@@ -178,9 +162,9 @@ def link(writer: Writer, first_id: str, second_id: str, *, note: str, remove: bo
             raise UsageError("An entry cannot be linked to itself. Give two different ids.")
         for source, target in ((first, second), (second, first)):
             if remove:
-                linking.disconnect(draft, source.id, target)
+                draft.unlink(source.id, target)
             else:
-                linking.connect(draft, source.id, target, note)
+                draft.link(source.id, target, note)
         if not draft.versions():
             return _unchanged(writer, first)
         message = f'{"Unlinked" if remove else "Linked"} "{first.title}" and "{second.title}"'
@@ -195,7 +179,7 @@ def forget(writer: Writer, entry_id: str) -> Saved:
         notices = unchain(draft, entry)
         message = f'Forgot from {entry.path}: "{entry.title}" ({entry.id})'
         saved = writer.commit(draft, "forget", message, outcome="forgotten", entry=entry)
-        Declined(writer.place).add(FORGOTTEN, quotes.beside(entry))
+        Declined(writer.place).add(FORGOTTEN, inbox.with_quote(entry))
         _drop_proposals(writer, entry)
         return saved._replace(warnings=(*saved.warnings, *notices))
 
@@ -223,5 +207,35 @@ def unchain(draft: Draft, gone: Entry) -> list[Notice]:
 
 def _drop_proposals(writer: Writer, entry: Entry) -> None:
     for proposal in inbox.waiting(writer.place):
-        if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposing.REPLACE, entry.id):
+        if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposals.REPLACE, entry.id):
             inbox.remove(writer.place, proposal)
+
+
+def _anchors_after_edit(place: Place, old: Entry, new: Entry) -> tuple[str, ...]:
+    """Anchors for a new wording. A file that is gone and still named keeps its anchor, and so its warning."""
+    fresh = anchors(place, new)
+    named = {*naming.listed(place.project, new), *naming.in_text(place.project, new)}
+    missing = named - naming.held(new._replace(anchors=fresh)).keys()
+    return (*fresh, *(f"{path}@{blob}" for path, blob in naming.held(old).items() if path in missing))
+
+
+def _rechecked(place: Place, entry: Entry) -> Entry:
+    """An entry that was found still true: it follows the files that moved, and lets go of those that are gone."""
+    with checking.Checker(place.project, NEVER) as checker:
+        findings = [] if place.kind == "personal" else checker.findings(entry)
+    moves = {path: moved_to for path, _, _, moved_to in findings if moved_to}
+    gone = {path for path, code, _, _ in findings if code == "file-deleted"}
+    named = zip(entry.files, naming.listed(place.project, entry), strict=True)
+    kept = (name.replace(path, moves.get(path, path)) for name, path in named if path not in gone)
+    new = entry._replace(files=tuple(dict.fromkeys(kept)), review_after="" if is_due(entry) else entry.review_after)
+    # A journal's wording is never rewritten.
+    for old, now in moves.items() if kinds.kind_of(entry.path) != kinds.JOURNAL else ():
+        whole = re.compile(rf"(?<![\w/.-]){re.escape(old)}(?![\w-]|\.\w)")
+        wording = {name: now.join(whole.split(getattr(new, name))) for name in ("title", "summary", "text")}
+        new = new._replace(**wording)
+    mentioned = naming.in_text(place.project, new)
+    earlier = [path for path, blob in naming.held(entry).items() if blob == naming.ABSENT]
+    absent = [f"{path}@{naming.ABSENT}" for path in sorted({*gone, *moves, *earlier}) if path in mentioned]
+    fresh = anchors(place, new, tuple(moves.values()))
+    have = naming.held(new._replace(anchors=fresh))
+    return new._replace(anchors=(*fresh, *(mark for mark in absent if mark.rpartition("@")[0] not in have)))

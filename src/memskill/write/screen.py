@@ -13,10 +13,10 @@ from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.search.pack import FRAME
-from memskill.storage import released
+from memskill.storage import inbox
 from memskill.storage.transaction import Versions
 from memskill.text import orders, prose, secrets
-from memskill.write import unmasking
+from memskill.write import masks
 
 _GROWING = (kinds.TOPIC, kinds.JOURNAL)
 
@@ -93,7 +93,7 @@ def refuse_new_secrets(versions: Versions, brought: Iterable[str] = ()) -> None:
     @cache
     def moving() -> set[str]:
         texts = (Document(path, before).text for path, (before, _) in versions.items() if before)
-        return {" ".join(secret.split()) for secret in unmasking.secrets_in([*texts, *brought])}
+        return {" ".join(secret.split()) for secret in masks.secrets_in([*texts, *brought])}
 
     for path, (before, after) in versions.items():
         if after is None:
@@ -124,4 +124,9 @@ def refuse_overgrown(versions: Versions) -> None:
 def release(root: str, entry: Entry | None) -> None:
     """Let an entry that the user wrote or approved be recalled, even if it reads like orders."""
     if entry and orders.find(f"{entry.title}\n{entry.body}"):
-        released.add(root, secrets.masked(entry))
+        inbox.release(root, secrets.masked(entry))
+
+
+def now() -> str:
+    """As it reads back from a file."""
+    return clock.parse(clock.now()) or ""

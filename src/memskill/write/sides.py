@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
-
 from memskill import ids
 from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.results import Notice, Proposal, Saved
-from memskill.search.shelf import Shelf
+from memskill.search import similar
 from memskill.storage import inbox
 from memskill.storage.places import Place
 from memskill.text import personal
-from memskill.write import policy, proposing, remember, replacing, revise
+from memskill.write import policy, proposals, remember, revise
 from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
@@ -46,20 +44,14 @@ def for_new(access: Access, entry: Entry, *, is_proposed: bool) -> tuple[Writer,
     return shared, ""
 
 
-def others(access: Access, place: Place) -> list[Shelf]:
-    """The other side of the project."""
-    both = [each for each in (access.place, access.private) if each and each != place and os.path.isdir(each.root)]
-    return access.library(both).shelves[: len(both)] if both else []
-
-
 def _has(access: Access, place: Place, entry: Entry) -> bool:
     """Whether saving the entry there would change nothing."""
     twin = remember.repeated(Draft(access.library([place]).shelves[0]), entry)
     return twin is not None and set(entry.tags) <= set(twin.tags) and set(entry.files) <= set(twin.files)
 
 
-def _case(access: Access, place: Place, entry: Entry) -> replacing.Case | None:
-    return replacing.best(entry, replacing.candidates(access.library([place]).shelves[0], entry))
+def _case(access: Access, place: Place, entry: Entry) -> similar.Replacement | None:
+    return similar.best_replacement(entry, similar.rivals(access.library([place]).shelves[0], entry))
 
 
 def told(access: Access, saved: Saved, why: str, replaced: Entry | None = None) -> Saved:
@@ -70,7 +62,7 @@ def told(access: Access, saved: Saved, why: str, replaced: Entry | None = None) 
     message = f"It is private, as {why}. To share it with your team: memskill move {entry.id} --shared"
     saved = saved._replace(warnings=(Notice(code=PRIVATE, message=message), *saved.warnings))
     if replaced:
-        case = replacing.Case(
+        case = similar.Replacement(
             old=replaced, reasons=("the agent saved it in place of that one",), points=0, is_correction=False
         )
     elif why != REWORDED or not (found := _case(access, access.place, entry)):
@@ -78,10 +70,10 @@ def told(access: Access, saved: Saved, why: str, replaced: Entry | None = None) 
     else:
         case = found
     shared = access.writer_for(SHARED)
-    asked = proposing.propose(
-        shared, policy.NOT_APPROVED, entry, case=case, op=proposing.MOVE, arguments={"to": SHARED}
+    asked = proposals.propose(
+        shared, policy.NOT_APPROVED, entry, case=case, op=proposals.MOVE, arguments={"to": SHARED}
     )
-    return proposing.with_question(saved, asked, case)
+    return proposals.with_question(saved, asked, case)
 
 
 def redirect(access: Access, holder: Writer, proposal: Proposal) -> Writer:
@@ -106,6 +98,6 @@ def move(access: Access, source: Writer, entry_id: str, side: str, replaced: tup
     if target.place == source.place:
         return Saved(outcome="unchanged", entry=entry._replace(vault=source.place.root))
     source.change_id = target.change_id = ids.new_id(ids.CHANGE)
-    copied = revise.take_in(target, entry, f"Moved to the {side} vault", replaced)
+    copied = target.take_in(entry, f"Moved to the {side} vault", replaced)
     left = revise.give_up(source, entry.id, f"Moved to the {side} vault")
     return copied._replace(warnings=(*copied.warnings, *left.warnings))

@@ -18,7 +18,7 @@ from memskill.results import Change
 from memskill.storage import layout
 from memskill.text import claims, prose, secrets
 from memskill.text.terms import words
-from memskill.write import declining
+from memskill.write import declined
 
 _LONGEST_READ = 80
 
@@ -70,7 +70,7 @@ class Traces:
         quoted = _any_of(" ".join(title.split())[:most] for title in titles for most in (None, _LONGEST_READ))
         self._named = re.compile(f'(?<=")(?:{quoted})(?=")|(?<![\\w/-])(?:{_any_of(names)})')
         said = [text for entry in self.versions for text in (entry.text, entry.quote, entry.summary, entry.context)]
-        self.keys = set[str]().union(*(declining.keys([text]) for text in said))
+        self.keys = set[str]().union(*(declined.keys([text]) for text in said))
         self._said = [part for text in filter(None, said) for part in prose.sentences(text)]
         phrases = (part.strip("-*#> .…") for part in (*self._said, *titles))
         telling = [part for part in phrases if len(claims.key_terms(part)) > 1 or part in self._texts]

@@ -1,27 +1,42 @@
 """From a caller's arguments to a write: screen them, and find the vault that takes it."""
 
 from __future__ import annotations
-
-import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
-
+from collections.abc import Mapping
+from collections.abc import Sequence
 from memskill import kinds
-from memskill.entry import TYPES, Entry
-from memskill.errors import ConflictError, UsageError
-from memskill.results import Proposal, Saved
-from memskill.search import conflicts, filters
+from memskill.entry import Entry
+from memskill.entry import TYPES
+from memskill.errors import ConflictError
+from memskill.errors import UsageError
+from memskill.results import Proposal
+from memskill.results import Saved
+from memskill.search import conflicts
+from memskill.search import filters
 from memskill.search.library import returned
-from memskill.storage import inbox, places
+from memskill.storage import inbox
+from memskill.storage import places
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
-from memskill.text import personal, secrets
-from memskill.write import noting, policy, projects, proposing, resolution, review, revise, route, screen, sides
+from memskill.text import personal
+from memskill.text import secrets
+from memskill.write import inbox as review
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import projects
+from memskill.write import proposals
 from memskill.write import remember as remembering
-from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
+from memskill.write import resolution
+from memskill.write import revise
+from memskill.write import screen
+from memskill.write import sides
+from memskill.write.access import Access
+from memskill.write.access import PERSONAL
+from memskill.write.access import PRIVATE
+from memskill.write.access import SHARED
 from memskill.write.change import Writer
-
+from typing import Any
+import os
 
 def _screened(access: Access, given: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
@@ -85,7 +100,7 @@ def remember(
         old = access.library(turns=True).locate(entry.supersedes[0])[1]
         entry = entry._replace(type=old.type if old.type in TYPES else "", skill=old.skill)
         category = old.category if kinds.kind_of(old.path) == kinds.TOPIC and not old.skill else ""
-    is_journal = route.kind_for(entry, category) == kinds.JOURNAL
+    is_journal = placement.kind_for(entry, category) == kinds.JOURNAL
     if project and not is_journal:
         raise UsageError(
             "A project's journal takes a decision, status or plan. Leave out the project, or give that type."
@@ -117,7 +132,7 @@ def remember(
     for other in filter(None, (access.place, access.private)):
         if saved.outcome == "created" and saved.entry and other != writer.place and inbox.count(other):
             # The same sentence may wait there as a candidate.
-            proposing.settle(access.writer(other), saved.entry)
+            proposals.settle(access.writer(other), saved.entry)
     return _returned(sides.told(access, saved, why, replaced))
 
 
@@ -166,18 +181,18 @@ def move(access: Access, entry_id: str, category: str, skill: str, kind: str, qu
             "An entry of the type `user` is about you, and is never shared. Move it to another type first."
         )
     verbs = ("move", "share") if access.saves_to == SHARED else ("move", access.saves_to)
-    return _with_word(access, proposing.MOVE, entry_id, values | {"to": access.saves_to}, quote, verbs)
+    return _with_word(access, proposals.MOVE, entry_id, values | {"to": access.saves_to}, quote, verbs)
 
 
 def link(access: Access, first: str, second: str, note: str, remove: bool, quote: str = "") -> Saved:
     if access.writer_of(first).place != access.writer_of(second).place:
         raise UsageError(f"{first} and {second} are in different vaults, and a link cannot leave its vault.")
     arguments = {"other": second, **_screened(access, {"note": note}), "remove": "yes" if remove else ""}
-    return _with_word(access, proposing.LINK, first, arguments, quote, ("link", "unlink"))
+    return _with_word(access, proposals.LINK, first, arguments, quote, ("link", "unlink"))
 
 
 def forget(access: Access, entry_id: str, quote: str = "") -> Saved:
-    return _with_word(access, proposing.FORGET, entry_id, {}, quote, revise.REMOVING)
+    return _with_word(access, proposals.FORGET, entry_id, {}, quote, revise.REMOVING)
 
 
 def _with_word(
@@ -190,7 +205,7 @@ def _with_word(
         actor = actor._replace(policy="ask")
     held = policy.holds(actor, screen.line(quote, "The quote"), verbs, writer.shelf.get(entry_id))
     if held and not writer.place.is_read_only:
-        return _returned(proposing.action(writer, held, op, entry_id, arguments))
+        return _returned(proposals.action(writer, held, op, entry_id, arguments))
     return _returned(_do(access, writer, op, entry_id, arguments))
 
 
@@ -198,9 +213,9 @@ def _do(
     access: Access, writer: Writer, op: str, entry_id: str, arguments: Mapping[str, str], replaced: tuple[str, ...] = ()
 ) -> Saved:
     given = defaultdict(str, arguments)
-    if op == proposing.FORGET:
+    if op == proposals.FORGET:
         return revise.forget(writer, entry_id)
-    if op == proposing.LINK:
+    if op == proposals.LINK:
         return revise.link(writer, entry_id, given["other"], note=given["note"], remove=bool(given["remove"]))
     if given["to"]:
         return sides.move(access, writer, entry_id, given["to"], replaced)
@@ -210,7 +225,7 @@ def _do(
 def _holder(access: Access, proposal_id: str) -> Writer:
     place = next((place for place in access.places() if inbox.get(place, proposal_id)), None)
     if place is None:
-        raise review.not_waiting(proposal_id)
+        raise proposals.not_waiting(proposal_id)
     return access.writer(place)
 
 
@@ -228,11 +243,11 @@ def approve(access: Access, proposal_id: str, quote: str, *, keep_both: bool = F
     if writer := _in_conflict(access, proposal_id):
         return _returned(resolution.take(writer, proposal_id, quoted, keep_both=keep_both))
     writer = _holder(access, proposal_id)
-    review.require_word(writer, quoted, f"memskill inbox approve {proposal_id}")
+    policy.require_word(writer.actor, quoted, f"memskill inbox approve {proposal_id}")
     proposal = inbox.get(writer.place, proposal_id)
     if proposal and access.saves_to:
         writer = sides.redirect(access, writer, proposal)
-    if proposal is None or proposal.op not in proposing.ACTIONS:
+    if proposal is None or proposal.op not in proposals.ACTIONS:
         return _returned(review.approve(writer, proposal_id, keep_both=keep_both))
     entry = proposal.entry
     if access.library().locate(entry.id)[1].body != entry.body:
@@ -262,5 +277,5 @@ def reject(access: Access, proposal_id: str) -> Proposal:
         rejected = resolution.drop(writer, proposal_id)
     else:
         rejected = review.reject(_holder(access, proposal_id), proposal_id)
-    noting.tell(access, f'Rejected "{rejected.entry.title}" ({rejected.entry.id}), which waited in the inbox.')
+    access.tell_user(f'Rejected "{rejected.entry.title}" ({rejected.entry.id}), which waited in the inbox.')
     return rejected

@@ -11,7 +11,6 @@ from memskill.search import pack
 from memskill.storage import authors, fired
 from memskill.text import sections
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 # Clients cut a result at about 25,000 tokens.
 PAGE = 20_000
@@ -34,9 +33,9 @@ def row(entry: Entry, hit: Hit | None = None) -> str:
 
 def receipt(vault: Vault, saved: Saved) -> str:
     place = vault.access.place
-    lines = [noting.receipt(saved, place.root)]
+    lines = [vault.receipt(saved)]
     since = [fired.seconds_since(place, name) for name, client in CLIENTS.items() if client.tells_user]
-    if noting.write(vault.access, saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
+    if vault.announce(saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
         lines.append("Pass that line on to the user.")
     if saved.outcome == "proposed":
         lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")

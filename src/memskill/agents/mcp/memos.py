@@ -17,7 +17,6 @@ from memskill.search import filters
 from memskill.text import overlap, sections
 from memskill.text.terms import has_subject
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 Arguments = dict[str, Any]
 
@@ -112,11 +111,11 @@ def _store(vault: Vault, given: Arguments) -> dict[str, Any]:
         namespace=namespace,
         expires=_moment((time.time() + given["ttl"]) * 1000) if given.get("ttl") else None,
     )
-    noting.write(vault.access, saved)
+    vault.announce(saved)
     links = [
         {"sourceId": saved.entry and saved.entry.id, "targetId": e.id, "relation": "relates_to"} for e in saved.similar
     ]
-    message = noting.receipt(saved, vault.access.place.root)
+    message = vault.receipt(saved)
     return {"node": saved.entry and _node(saved.entry), "links": links if saved.entry else [], "message": message}
 
 
@@ -136,7 +135,7 @@ def _search(vault: Vault, given: Arguments) -> dict[str, Any]:
 def _context_pack(vault: Vault, given: Arguments) -> dict[str, Any]:
     budget, form, spaces = given.get("tokenBudget", 2000), given.get("format", "toon-compact"), _namespaces(given)
     found = vault.recall(given["query"], budget=budget, namespace=spaces)
-    noting.read(vault.access, found.hits, found.text)
+    vault.note_recall(found)
     namespace = next(iter(spaces), "default")
     if form != "json":
         return {"pack": f"# {_PACK_SCHEMA}|n={namespace}|b={budget}\n{found.text}".strip(), "format": form}
@@ -164,7 +163,7 @@ def _consolidate(vault: Vault, given: Arguments) -> dict[str, Any]:
         decay=plan.Decay(**{ours: given[theirs] for ours, theirs in names.items() if theirs in given}),
     )
     if saved:
-        noting.write(vault.access, saved)
+        vault.announce(saved)
     report = {
         "merges": [{"keptId": kept.id, "mergedId": repeat.id} for kept, repeat in found.merges],
         "moves": [],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memskill import results
 from memskill.agents.mcp import inbox, upkeep, work
 from memskill.agents.mcp.answers import MOST_ROWS, PAGE, receipt, row, with_notes
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text, texts, whole
@@ -9,7 +10,6 @@ from memskill.entry import CONFIDENCES, POOLS, TYPES
 from memskill.search import filters, pack
 from memskill.storage.contexts import Context
 from memskill.vault.core import Vault
-from memskill.write import noting
 
 INSTRUCTIONS = (
     "memskill is the user's lasting memory for this project. Hooks usually put what is relevant in front of you. "
@@ -28,7 +28,7 @@ _FACTS = (
 def _recall(vault: Vault, given: Arguments) -> str:
     given["budget"] = min(given.get("budget", 2000), PAGE // 4)
     found = vault.recall(**given)
-    noting.read(vault.access, found.hits, found.text)
+    vault.note_recall(found)
     silence = {
         "empty": "Memory is empty.",
         "no-match": "Memory has nothing relevant. Say so rather than guess; search also shows weak matches.",
@@ -55,7 +55,7 @@ def _read(vault: Vault, given: Arguments) -> str:
     entry, start = vault.get(given["id"]), max(given.get("offset", 0), 0)
     values = ((name, getattr(entry, name)) for name in _FACTS)
     facts = [f"{name}: {value if isinstance(value, str) else ', '.join(value)}" for name, value in values if value]
-    parts = [f"[{entry.id}] {entry.title}", "\n".join([f"path: {noting.where(entry, str(vault.path))}", *facts])]
+    parts = [f"[{entry.id}] {entry.title}", "\n".join([f"path: {results.where(entry, str(vault.path))}", *facts])]
     parts += [f"Warning: {each.message}" for each in vault.access.library().warned(entry)]
     parts.append(entry.body[start : start + PAGE])
     if len(entry.body) > start + PAGE:

@@ -1,30 +1,48 @@
 """`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
 
 from __future__ import annotations
-
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
-
-from memskill import clock, ids, kinds, limits
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import limits
 from memskill.adapters import transcripts as formats
-from memskill.adapters.transcripts import Head, Step
-from memskill.conversation import capture, sweeping
-from memskill.conversation.extraction import candidates, commands, statements
+from memskill.adapters.transcripts import Head
+from memskill.adapters.transcripts import Step
+from memskill.conversation import capture
+from memskill.conversation import sweeping
+from memskill.conversation.extraction import candidates
+from memskill.conversation.extraction import commands
+from memskill.conversation.extraction import statements
 from memskill.conversation.imports import transcripts
 from memskill.conversation.imports.past_work import Found
-from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
+from memskill.entry import Entry
+from memskill.entry import JOURNAL_TYPES
+from memskill.entry import NOTE_TYPES
+from memskill.entry import Value
+from memskill.entry import lead
 from memskill.errors import NoVaultError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files, layout, places
+from memskill.storage import files
+from memskill.storage import layout
+from memskill.storage import places
 from memskill.storage.lock import locked
-from memskill.text import prompts, prose, relative_dates
-from memskill.write import declining, intake, policy, sides
-from memskill.write.access import PERSONAL, PRIVATE, Access
+from memskill.text import prompts
+from memskill.text import prose
+from memskill.text import relative_dates
+from memskill.write import declined
+from memskill.write import intake
+from memskill.write import policy
+from memskill.write.access import Access
+from memskill.write.access import PERSONAL
+from memskill.write.access import PRIVATE
+from typing import Any
+import os
 
 _DONE = "imported.json"
 
@@ -51,7 +69,7 @@ def _cleaned(steps: Sequence[Step], purged: set[str], fallback_time: str) -> Ite
         text = prompts.read(step.text).kept if step.by == formats.USER else step.text
         time, text = step.time or time, text if step.by == formats.TOOL else capture.kept(text)
         for sentence in prose.sentences(text) if purged else ():
-            text = text.replace(sentence, "") if purged & declining.keys([sentence]) else text
+            text = text.replace(sentence, "") if purged & declined.keys([sentence]) else text
         if text.strip() or step.edits:
             yield step._replace(text=text.strip(), time=time)
 
@@ -116,7 +134,7 @@ def _take(access: Access, side: str, entries: Sequence[Entry], quote: str, previ
     }
     given = [each._replace(supersedes=(former[each.source],)) if each.source in former else each for each in entries]
     held = policy.holds(writer.actor, quote, ("import",)) and "an agent imported it without the user's word"
-    message, beside = "Imported {count}", sides.others(access, writer.place) if side == PRIVATE else []
+    message, beside = "Imported {count}", intake.other_side(access, writer.place) if side == PRIVATE else []
     return intake.take(writer, given, op="import", message=message, held=held, preview=preview, beside=beside)
 
 
@@ -125,7 +143,7 @@ def run(access: Access, found: Found, *, quote: str = "", preview: bool = False)
     if not access.settings.trusted:
         raise NoVaultError("This vault was not set up on this machine. Run `memskill init`, which offers the import.")
     done: dict[str, str] = files.read_state(access.place.state(_DONE))
-    purged, counts, entries, warnings = declining.Declined(access.place).purged, list[int](), list[Entry](), []
+    purged, counts, entries, warnings = declined.Declined(access.place).purged, list[int](), list[Entry](), []
     is_whole = access.settings.get("capture") and access.settings.get("extract")
     for number, (path, head) in enumerate(found.transcripts, 1):
         try:

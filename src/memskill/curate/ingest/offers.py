@@ -1,27 +1,37 @@
 """The numbered list of candidates, and writing those that the user picks."""
 
 from __future__ import annotations
-
-import re
-from collections.abc import Iterable, Sequence
-
-from memskill import clock, ids, kinds, messages
+from collections.abc import Iterable
+from collections.abc import Sequence
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import messages
 from memskill.curate import merging
 from memskill.curate.ingest import advice
 from memskill.curate.ingest.store import Store
-from memskill.entry import Entry, Value
+from memskill.entry import Entry
+from memskill.entry import Value
 from memskill.errors import UsageError
 from memskill.formats.catalog import STARTERS
 from memskill.results import Saved
 from memskill.search import categories
+from memskill.search import similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.storage import inbox
-from memskill.text import orders, overlap
-from memskill.write import intake, policy, proposing, remember, replacing, route
+from memskill.text import orders
+from memskill.text import overlap
+from memskill.write import intake
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import proposals as proposing
+from memskill.write import remember
+from memskill.write import screen
 from memskill.write.change import Writer
-from memskill.write.declining import Declined
+from memskill.write.declined import Declined
 from memskill.write.draft import Draft
+import re
 
 NEW, MERGE, BESIDE = "new", "merge", "beside"
 _ENOUGH_KEYWORDS = 2
@@ -66,7 +76,7 @@ def placed(writer: Writer, entries: Sequence[Entry]) -> list[Candidate]:
     if not entries:
         return []
     # Made at one instant, so that none counts as later news than another, and the list is the same each time.
-    now = remember.now()
+    now = screen.now()
     vetted = intake.take(
         writer, [each._replace(created=now) for each in entries], op="ingest", message="", preview=True
     )
@@ -94,14 +104,14 @@ def _adds(writer: Writer, entry: Entry, listed: Iterable[Entry]) -> bool:
 def _place(writer: Writer, draft: Draft, entry: Entry, category: str) -> Candidate:
     close = [each for each in remember.close_to(writer, entry) if each.category and each.created + each.date]
     if target := next((each for each in close if category in ("", each.category)), None):
-        disagrees = replacing.case(target, entry) or overlap.clash(entry, target)
+        disagrees = similar.replacement(target, entry) or overlap.clash(entry, target)
         # What nobody has checked must not lower an entry that somebody has.
         action = MERGE if target.confidence == "unverified" and not disagrees else BESIDE
         return Candidate(entry=entry._replace(path=target.path), action=action, target=target)
     if not (category or close or _fits_a_category(writer, entry)) and (name := entry.summary.partition(": ")[0]):
         # One category for the document, and not one for each of its passages.
-        return Candidate(entry=entry._replace(path=route.route(draft, Entry(title=name, type="lesson")).path))
-    return Candidate(entry=route.route(draft, entry, category, close))
+        return Candidate(entry=entry._replace(path=placement.route(draft, Entry(title=name, type="lesson")).path))
+    return Candidate(entry=placement.route(draft, entry, category, close))
 
 
 def _fits_a_category(writer: Writer, entry: Entry) -> bool:
@@ -135,7 +145,7 @@ def write(writer: Writer, chosen: Sequence[Candidate], source: str, quote: str) 
     if not chosen:
         return Written()
     writer.require_history("writing what nobody has checked")
-    cases = {c.entry.id: replacing.best(c.entry, replacing.candidates(writer.shelf, c.entry)) for c in chosen}
+    cases = {c.entry.id: similar.best_replacement(c.entry, similar.rivals(writer.shelf, c.entry)) for c in chosen}
     done, proposals = [], []
     with writer.changing() as draft:
         for each in (each for each in chosen if not draft.find(each.entry.id)):
@@ -152,15 +162,15 @@ def write(writer: Writer, chosen: Sequence[Candidate], source: str, quote: str) 
             elif reason:
                 proposals.append(proposing.propose(writer, reason, each.entry))
             else:
-                routed = route.route(draft, each.entry, each.entry.category)
-                done.append((remember.add(draft, routed, [target] if target else []), BESIDE if target else NEW))
+                routed = placement.route(draft, each.entry, each.entry.category)
+                done.append((placement.add(draft, routed, [target] if target else []), BESIDE if target else NEW))
         if not done:
             return Written(proposals=tuple(proposals))
         message = f"Ingested {messages.count(len(done), 'entry', 'entries')} from {source}"
         saved = writer.commit(draft, "ingest", message, outcome="created")
         for entry, _ in done:
             saved = saved._replace(
-                warnings=proposing.replacement(writer, saved._replace(entry=entry), cases.get(entry.id)).warnings
+                warnings=proposing.ask_if_replaces(writer, saved._replace(entry=entry), cases.get(entry.id)).warnings
             )
     return Written(entries=tuple(done), proposals=tuple(proposals), saved=saved)
 

@@ -19,7 +19,7 @@ from memskill.storage.lock import locked
 from memskill.storage.places import Place
 from memskill.text import claims, prompts, prose, secrets
 from memskill.write import screen
-from memskill.write.declining import Declined
+from memskill.write.declined import Declined
 
 _STATE = "ingested.json"
 

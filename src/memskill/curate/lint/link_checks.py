@@ -13,8 +13,7 @@ from memskill.curate.survey import Survey
 from memskill.entry import Entry
 from memskill.formats import links
 from memskill.search import graph
-from memskill.write import linking
-from memskill.write.draft import Draft
+from memskill.write.draft import Draft, link_note
 
 
 def _is_link(target: str) -> bool:
@@ -26,7 +25,7 @@ def _mend(source: Entry, broken: str, meant: Entry, draft: Draft) -> None:
     address = draft.shelf.read(lambda index: graph.target_for(index, meant))
     name, bar, shown = broken.partition("|")
     mended = address if "|" in address else address + "\\" * name.endswith("\\") + bar + shown
-    linking.rewrite(draft, source, lambda target: mended if target == broken else target)
+    draft.retarget(source, lambda target: mended if target == broken else target)
 
 
 def _unlist(source: Entry, broken: str, draft: Draft) -> None:
@@ -74,7 +73,7 @@ def broken(survey: Survey) -> Iterator[Finding]:
 
 
 def connect(source: Entry, target: Entry, draft: Draft) -> None:
-    linking.connect(draft, held(draft, source).id, target, linking.why(source, target))
+    draft.link(held(draft, source).id, target, link_note(source, target))
 
 
 def _listed(survey: Survey) -> Iterator[tuple[int, int, str]]:

@@ -15,7 +15,7 @@ from memskill.entry import Entry
 from memskill.formats import memory_index
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
-from memskill.write import derived, journals
+from memskill.write import derived, projects
 from memskill.write.draft import Draft
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
@@ -124,9 +124,9 @@ def memory_list(survey: Survey) -> Iterator[Finding]:
 
 
 def current_state(survey: Survey, draft: Draft) -> Iterator[Finding]:
-    readable = [path for path in journals.live(draft) if survey.paths[path]]
-    for drift in (each for each in journals.drift(draft, readable) if each.status != "OK"):
+    readable = [path for path in projects.live_journals(draft) if survey.paths[path]]
+    for drift in (each for each in projects.drift(draft, readable) if each.status != "OK"):
         # It drops the bullets that cite a superseded decision, and those may be in the user's own words.
-        fix = Fix(does="Regenerate it", apply=partial(journals.regenerate, path=drift.path))
+        fix = Fix(does="Regenerate it", apply=partial(projects.regenerate, path=drift.path))
         message = f"The Current state of {drift.path} has drifted: {drift.reason}."
         yield Finding(check="current-state", severity=WARNING, message=message, path=drift.path, fixes=(fix,))

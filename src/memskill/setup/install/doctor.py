@@ -1,29 +1,40 @@
 """Checking that memory works, from the clients' files down to the vault's."""
 
 from __future__ import annotations
-
-import os
-import shlex
-import shutil
-import time
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
-
 from memskill import messages
+from memskill import results
 from memskill.adapters.models import loading
 from memskill.entry import Value
 from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.setup import setting_up, status
-from memskill.setup.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
+from memskill.setup import setting_up
+from memskill.setup import status
+from memskill.setup.install import approval
+from memskill.setup.install import presence
+from memskill.setup.install import program
+from memskill.setup.install import recipes
+from memskill.setup.install import skills
+from memskill.setup.install import sweeps
+from memskill.setup.install import targets
+from memskill.setup.install import trial
+from memskill.setup.install import wiring
 from memskill.setup.install.ledger import Ledger
-from memskill.setup.install.plan import Plan, planning
-from memskill.setup.install.targets import TARGETS, Target
-from memskill.storage import faults, fired, folders
+from memskill.setup.install.plan import Plan
+from memskill.setup.install.plan import planning
+from memskill.setup.install.targets import TARGETS
+from memskill.setup.install.targets import Target
+from memskill.storage import faults
+from memskill.storage import fired
+from memskill.storage import folders
 from memskill.storage.history import History
-from memskill.write import noting
 from memskill.write.access import Access
+from typing import Any
+import os
+import shlex
+import shutil
+import time
 
 OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
@@ -145,7 +156,7 @@ def _skills(project: str) -> Iterator[Check]:
         own = [copy for copy in copies if copy.folder == folder]
         states = dict.fromkeys(copy.state for copy in own if copy.state != "current")
         if not states:
-            yield _ok("skills", f"The skills in {noting.tilde(folder)} are at version {own[0].version}.")
+            yield _ok("skills", f"The skills in {results.tilde(folder)} are at version {own[0].version}.")
         for state in states:
             names = ", ".join(copy.name for copy in own if copy.state == state)
             fix = "It is kept unless you run `memskill upgrade --force`." if state in skills.REASONS else _FIX
@@ -194,7 +205,7 @@ def _vault(access: Access) -> Iterator[Check]:
     elif found["read_only"]:
         yield _error("vault", "A newer memskill wrote it, so it is read-only.", "Upgrade memskill.")
     else:
-        yield _ok("vault", f"{noting.tilde(found['vault'])} ({found['kind']}).")
+        yield _ok("vault", f"{results.tilde(found['vault'])} ({found['kind']}).")
     yield _history(access, found)
     if found["problems"]:
         yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")

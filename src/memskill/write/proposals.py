@@ -7,12 +7,13 @@ from collections.abc import Mapping
 
 from memskill import clock, ids
 from memskill.entry import Entry, differences, to_data
+from memskill.errors import NotFoundError
 from memskill.results import Notice, Proposal, Saved
-from memskill.storage import inbox, quotes
+from memskill.search.similar import Replacement
+from memskill.storage import inbox
 from memskill.text import prose, sameness, secrets
 from memskill.write.change import Writer
-from memskill.write.declining import REJECTED, Declined
-from memskill.write.replacing import Case
+from memskill.write.declined import REJECTED, Declined
 
 REPLACE = "replace"
 # These ask for something to be done to an entry, and not for a wording.
@@ -38,7 +39,7 @@ def propose(
     entry: Entry,
     base: Entry | None = None,
     *,
-    case: Case | None = None,
+    case: Replacement | None = None,
     op: str = "",
     arguments: Mapping[str, str] | None = None,
 ) -> Saved:
@@ -74,7 +75,7 @@ def action(writer: Writer, reason: str, op: str, entry_id: str, arguments: Mappi
         return propose(writer, reason, draft.get(entry_id), op=op, arguments=arguments)
 
 
-def replacement(writer: Writer, saved: Saved, case: Case | None) -> Saved:
+def ask_if_replaces(writer: Writer, saved: Saved, case: Replacement | None) -> Saved:
     """After an entry was written, ask whether it replaces an older one."""
     if case is None or saved.entry is None:
         return saved
@@ -82,7 +83,7 @@ def replacement(writer: Writer, saved: Saved, case: Case | None) -> Saved:
     return with_question(saved, asked, case)
 
 
-def with_question(saved: Saved, asked: Saved, case: Case) -> Saved:
+def with_question(saved: Saved, asked: Saved, case: Replacement) -> Saved:
     message = (
         f'It may replace "{case.old.title}" ({case.old.id}): {"; ".join(case.reasons)}. '
         f"If so: memskill inbox approve {asked.proposal}"
@@ -101,7 +102,7 @@ def repeats(extracted: Entry, other: Entry) -> bool:
     """Whether another entry has the same text, or rewords the very sentence that this one was taken from."""
     if sameness.is_same(extracted.text, other.text):
         return True
-    quote = quotes.beside(other).quote
+    quote = inbox.with_quote(other).quote
     quoted = [quote, *prose.sentences(quote)] if quote else []
     is_quoted = any(sameness.is_same(each, said) for each in quoted for said in (extracted.text, extracted.quote))
     return is_quoted and sameness.compare(extracted.text, other.text) != sameness.OPPOSITE
@@ -117,3 +118,7 @@ def settle(writer: Writer, entry: Entry) -> None:
             is_moot = is_extracted and repeats(waiting.entry, entry)
         if is_moot and (not writer.actor.caller or waiting.entry.namespace == entry.namespace):
             inbox.remove(writer.place, waiting)
+
+
+def not_waiting(proposal_id: str) -> NotFoundError:
+    return NotFoundError(f"No proposal {proposal_id!r} is waiting. See those that are with `memskill inbox`.")

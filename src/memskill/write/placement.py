@@ -5,14 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from memskill import kinds
+from memskill import clock, kinds
+from memskill.anchors import naming, prints
 from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
 from memskill.search import categories, scope
 from memskill.search.scope import ScopedShelf
+from memskill.storage import files
+from memskill.storage.places import Place
 from memskill.text import negations, secrets
+from memskill.text.keywords import keywords
+from memskill.write import policy
 from memskill.write.draft import Draft
+from memskill.write.screen import now
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2
@@ -111,3 +117,81 @@ def note_path(draft: Draft, entry: Entry) -> str:
         stem = f"{stem}-{entry.id}"
     names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
     return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")
+
+
+_MOST_FROM_TEXT = 10
+
+
+def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """What each file holds now: those that the entry lists, and those in its text."""
+    if place.kind == "personal":
+        return ()
+    project = place.project
+    mentioned = [path for path in naming.in_text(project, entry) if os.path.isfile(naming.inside(project, path))]
+    found = []
+    for path in dict.fromkeys([*naming.listed(project, entry), *also, *mentioned[:_MOST_FROM_TEXT]]):
+        full = naming.inside(project, path)
+        if os.path.isdir(full):
+            found.append(f"{path}@{naming.FOLDER}")
+        elif files.is_readable(full):
+            data = files.read(full) or b""
+            blob = files.blob_id(data)[:12]
+            found.append(f"{path}@{blob}")
+            if made := prints.of(data):
+                prints.keep(blob, made)
+    return tuple(found)
+
+
+_MOST_KEYWORDS = 6
+
+
+def default_tags(entry: Entry) -> tuple[str, ...]:
+    """mem-skill expects keywords on every entry."""
+    return negations.tags(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
+
+
+def has_default_tags(entry: Entry) -> bool:
+    """Older entries have them without their negations."""
+    return entry.tags in (default_tags(entry), keywords(f"{entry.title}\n{entry.text}", _MOST_KEYWORDS))
+
+
+def replaceable(draft: Draft, entry_id: str) -> Entry:
+    old = draft.get(entry_id)
+    if old.superseded_by and draft.find(old.superseded_by):
+        raise UsageError(f"{old.id} was already superseded by {old.superseded_by}. Supersede that entry instead.")
+    return old
+
+
+def supersede(draft: Draft, entry: Entry, old_ids: tuple[str, ...]) -> None:
+    for old_id in old_ids:
+        old = replaceable(draft, old_id)
+        until = min(filter(None, (old.valid_to, entry.valid_from or now())), key=clock.sortable)
+        draft.update(old._replace(status="superseded", valid_to=until, superseded_by=entry.id))
+
+
+def as_successor(draft: Draft, entry: Entry) -> Entry:
+    """An entry is found and guarded as those were that it replaces, in whatever the caller left open."""
+    for old in filter(None, map(draft.find, entry.supersedes)):
+        # Keywords that were made from the old text would keep the old fact matching.
+        tags = () if has_default_tags(old) else old.tags
+        kept = {"tags": tags, "context": old.context, "files": old.files, "sensitivity": old.sensitivity}
+        heir = entry._replace(**{name: value for name, value in kept.items() if not getattr(entry, name)})
+        entry = heir if heir.files == entry.files else heir._replace(anchors=anchors(draft.shelf.place, heir))
+    return entry
+
+
+def add(draft: Draft, entry: Entry, close: list[Entry]) -> Entry:
+    """Put an entry that has its path in a draft."""
+    entry = policy.stored(as_successor(draft, entry))
+    if kinds.kind_of(entry.path) == kinds.TOPIC and not entry.tags:
+        entry = entry._replace(tags=default_tags(entry))
+    draft.add(entry)
+    supersede(draft, entry, entry.supersedes)
+    draft.link_close(entry, close)
+    return entry
+
+
+def portable(entry: Entry) -> Entry:
+    """An entry that any format can hold whole: what only its own file knew becomes part of its text."""
+    text = "\n\n".join(part for part in (entry.text, entry.details) if part) or entry.title
+    return entry._replace(text=text, details="", date=(clock.parse(entry.date) or clock.today())[:10], vault="")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 
 from memskill import ids
 from memskill.errors import MemskillError, NotFoundError
@@ -64,11 +63,3 @@ def undo(access: Access, change_id: str | None, quote: str = "") -> Saved:
         writer.change_id = undo_id
         done.append(undoing.undo(writer, wanted, quote))
     return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
-
-
-def log_read(access: Access, message: str) -> None:
-    """Write a recall to `log.md`. A read never waits for the lock, and never fails for want of this line."""
-    with suppress(MemskillError):
-        writer = access.writer(access.place)
-        with writer.changing(wait=0.2) as draft:
-            writer.commit(draft, "read", message, outcome="unchanged")

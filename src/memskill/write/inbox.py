@@ -1,28 +1,27 @@
 """Approving, editing and rejecting what waits in the inbox."""
 
 from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Any
-
-from memskill.entry import Entry, weaker
-from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
+from memskill.entry import Entry
+from memskill.entry import weaker
+from memskill.errors import ConflictError
+from memskill.errors import UsageError
 from memskill.merge.entries import ClashError
-from memskill.results import Proposal, Saved
+from memskill.results import Proposal
+from memskill.results import Saved
 from memskill.storage import inbox
 from memskill.text import relative_dates
-from memskill.write import policy, proposing, remember, revise, route, screen
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import proposals
+from memskill.write import remember
+from memskill.write import revise
+from memskill.write import screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
+from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
-
-# Commands whose name says what they are about, and not what they do.
-_GROUPS = ("inbox", "project")
-
-
-def not_waiting(proposal_id: str) -> NotFoundError:
-    return NotFoundError(f"No proposal {proposal_id!r} is waiting. See those that are with `memskill inbox`.")
-
+from typing import Any
 
 def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     proposal = inbox.get(writer.place, proposal_id)
@@ -31,23 +30,13 @@ def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     return proposal
 
 
-def require_word(writer: Writer, quote: str, command: str, *, takes_no: bool = False) -> None:
-    """The user's latest prompt must be a yes or ask for this very command. To turn something down, a no serves too."""
-    verbs = [word for word in command.split()[1:] if word.isalpha() and word.islower() and word not in _GROUPS]
-    if why := policy.lacks_consent(writer.actor, quote, verbs, takes_no=takes_no):
-        raise RefusedError(
-            f"This needs the user's word{f', and {why}' if quote else ''}. Ask them, and pass their answer, as they "
-            f"typed it, with --quote; or ask them to run `{command}`."
-        )
-
-
 def approve(writer: Writer, proposal_id: str, *, keep_both: bool = False) -> Saved:
     """Approval is consent: an entry keeps its confidence, unless the user approves their own extracted words."""
     with writer.changing() as draft:
         proposal = _waiting(writer, proposal_id)
         old = None if keep_both or not proposal.replaces else draft.find(proposal.replaces)
         replaced = (old.id,) if old and old.status == "active" else ()
-        if proposal.op == proposing.REPLACE:
+        if proposal.op == proposals.REPLACE:
             saved = _replace(writer, draft, proposal, replaced)
         elif proposal.base:
             saved = _update(writer, draft, proposal, proposal.base)
@@ -60,7 +49,7 @@ def approve(writer: Writer, proposal_id: str, *, keep_both: bool = False) -> Sav
             if is_own_word and writer.actor.by == policy.USER:
                 entry = entry._replace(confidence="confirmed")
             close = remember.close_to(writer, entry)
-            saved = remember.create(writer, draft, route.route(draft, entry, entry.category, close), close)
+            saved = remember.create(writer, draft, placement.route(draft, entry, entry.category, close), close)
         screen.release(writer.place.root, saved.entry)
         inbox.remove(writer.place, proposal)
         return saved
@@ -70,8 +59,8 @@ def _replace(writer: Writer, draft: Draft, proposal: Proposal, replaced: tuple[s
     entry = draft.find(proposal.entry.id)
     if entry is None or not replaced:
         return Saved(outcome="unchanged", message="Nothing was replaced")
-    new = remember.as_successor(draft, entry._replace(supersedes=(*entry.supersedes, *replaced)))
-    remember.supersede(draft, new, replaced)
+    new = placement.as_successor(draft, entry._replace(supersedes=(*entry.supersedes, *replaced)))
+    placement.supersede(draft, new, replaced)
     return revise.apply(writer, draft, entry, new)
 
 
@@ -93,7 +82,7 @@ def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str
     """Reword a proposal, which goes on waiting. `values` are screened already."""
     with writer.changing():
         proposal = _waiting(writer, proposal_id)
-        if proposal.op in (proposing.REPLACE, *proposing.ACTIONS):
+        if proposal.op in (proposals.REPLACE, *proposals.ACTIONS):
             raise UsageError(f"Its entry is saved already. Change it with `memskill edit {proposal.entry.id}`.")
         entry = revise.reworded(writer, proposal.entry, values, quote)[0]
         if writer.actor.by != policy.USER and entry != proposal.entry:
@@ -106,5 +95,5 @@ def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str
 def reject(writer: Writer, proposal_id: str) -> Proposal:
     with writer.changing():
         proposal = _waiting(writer, proposal_id)
-        proposing.reject(writer, proposal)
+        proposals.reject(writer, proposal)
         return proposal

@@ -1,0 +1,54 @@
+"""Letting the user see memory work: a note of each recall, and a line for each save."""
+
+from __future__ import annotations
+
+import os
+
+from memskill.results import where
+from memskill.storage import places, receipts, unsaved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.results import Saved
+    from memskill.write.access import Access
+
+_VERBS = {"created": ("Saved", "to"), "merged": ("Added to", "in"), "forgotten": ("Forgot", "from")}
+
+
+def line(saved: Saved, own: str) -> str:
+    """What a write did and how to take it back, in one line."""
+    entry = saved.entry
+    undo = (
+        f" {'Redo' if saved.message.startswith('Undid') else 'Undo'}: memskill undo {saved.change}"
+        if saved.change
+        else ""
+    )
+    if saved.outcome == "proposed":
+        return f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
+    if entry is None:
+        return f"{saved.message}.{undo}"
+    if saved.outcome == "unchanged":
+        return f'Nothing to change: "{entry.title}" ({entry.id}) in {where(entry, own)} is that way already.'
+    verb, link = _VERBS.get(saved.outcome, ("Moved", "to") if saved.message.startswith("Moved") else ("Updated", "in"))
+    if entry.vault != own and os.path.dirname(entry.vault) == places.private_base():
+        entry = entry._replace(vault=own, path=f"{entry.path} in your private vault")
+    replaced = f", in place of {', '.join(entry.supersedes)}" if entry.supersedes and saved.outcome == "created" else ""
+    return f'{verb} "{entry.title}" ({entry.id}) {link} {where(entry, own)}{replaced}.{undo}'
+
+
+def announce(access: Access, saved: Saved) -> bool:
+    """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
+    wanted = access.by == "agent" and saved.outcome != "unchanged" and bool(access.settings.get("notices"))
+    if access.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
+        unsaved.note_save(access.place)
+    if wanted:
+        told = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
+        receipts.note(
+            access.place, " ".join(["memskill:", line(saved, access.place.root), *told]), urgent=_takes_away(saved)
+        )
+    return wanted
+
+
+def _takes_away(saved: Saved) -> bool:
+    """Whether it may have removed or rewritten something, as all but a new entry and a proposal may."""
+    return saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
