@@ -1,11 +1,12 @@
 """What a vault answers with."""
 
 from __future__ import annotations
-from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import Value
+
 import os
 import re
+
+from memskill import kinds
+from memskill.entry import Entry, Value
 
 # The code of the notice that a search used no model because none is set, which is a choice and no fault.
 KEYWORDS_ONLY = "keywords-only"

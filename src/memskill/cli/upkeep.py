@@ -18,7 +18,7 @@ from memskill.curate import curating
 from memskill.errors import UsageError
 from memskill.results import Notice
 from memskill.setup.install import targets
-from memskill.write import noting
+from memskill.write import receipt
 
 if TYPE_CHECKING:
     from memskill.curate.graph import Walk
@@ -57,7 +57,7 @@ def consolidate(
     with run.waiting("Comparing entries…"):
         plan, saved, notices = curating.consolidate(access, only, apply=apply and not dry_run, namespace=namespace)
     if saved:
-        noting.write(access, saved)
+        receipt.announce(access, saved)
     lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
     lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
     run.answer(reports.plan_json(plan, saved), lines, notices)
@@ -148,7 +148,7 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     access = run.vault().access
     found = curating.upgrade(access, dry_run=dry_run)
     if found and found.saved:
-        noting.write(access, found.saved)
+        receipt.announce(access, found.saved)
     done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
     data = {"workspace": found and reports.migration_json(found), "skills": done.rows, "backup": done.backup}
     run.answer(
@@ -253,7 +253,7 @@ def lint(
     if interactive and (picks := _go_through(access, report, limit, dry_run=dry_run)):
         report = curating.lint(access, only, fix=picks, dry_run=dry_run)
     if report.saved:
-        noting.write(access, report.saved)
+        receipt.announce(access, report.saved)
     lines = [
         *(() if interactive or findings else reports.lint_lines(report, limit, _lines)),
         *(reports.fixed_lines(report, dry_run=dry_run) if fix or interactive else ()),
@@ -297,7 +297,7 @@ def ingest(
     memskill ingest https://example.com/runbook --pick 1,3
     """
     from memskill.curate import ingesting
-    from memskill.write import noting
+    from memskill.write import receipt
 
     if remove and (pick or entries):
         raise click.UsageError("--remove goes with neither --pick nor --entries.")
@@ -324,5 +324,5 @@ def ingest(
         how = f"memskill ingest {shlex.quote(source)}{' --global' * personal} --pick 1,3-5"
         lines += [*job.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
     if job.written and job.written.saved:
-        noting.write(access, job.written.saved)
+        receipt.announce(access, job.written.saved)
     run.answer(job.as_json(), [*lines, *job.result_lines()], job.warnings)

@@ -4,24 +4,23 @@ History has the files' own bytes, so secrets are masked here.
 """
 
 from __future__ import annotations
+
+import difflib
+
 from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import Value
-from memskill.entry import differences
+from memskill.entry import Entry, Value, differences
 from memskill.errors import NotFoundError
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Change
 from memskill.review import browsing
-from memskill.storage import layout
-from memskill.storage import moved
+from memskill.storage import layout, moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import secrets
 from memskill.write import masks
 from memskill.write.access import Access
 from memskill.write.policy import EXTERNAL
-import difflib
 
 PAGE = 50
 _MOST_FILES = 20

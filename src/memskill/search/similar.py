@@ -6,14 +6,13 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from memskill.entry import Entry
+from memskill.entry import Entry, Value
 from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
 from memskill.text import claims, overlap, sameness
 from memskill.text.clauses import NEGATION
-from memskill.value import Value
 
 _MOST = 3
 _HITS = 10

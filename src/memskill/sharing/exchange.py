@@ -24,13 +24,13 @@ from memskill.results import Change, Notice, Synced
 from memskill.sharing import remote
 from memskill.sharing import remote as arriving
 from memskill.sharing.remote import OUTGOING, Remote, shown
-from memskill.storage import commits, files, folders, layout, places, released, synced
+from memskill.storage import commits, files, folders, inbox, layout, places, synced
 from memskill.storage import history as storage_history
 from memskill.storage.commits import Commit
 from memskill.storage.history import INCOMING, PURGE, SYNC, History, unlock
 from memskill.storage.layout import Layout
 from memskill.text import orders
-from memskill.write import purge, unmasking
+from memskill.write import masks, purge
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.traces import Traces
@@ -273,11 +273,11 @@ def _sides(writer: Writer, draft: Draft, base: Commit | None, tip: str, *, whole
         if whole or _is_list(path) or path.endswith(kinds.JOURNAL_FILE) or len({side.get(path) for side in listed}) > 1
     ]
     found = {path: data for path in paths if path in ours and (data := draft.original(path)) is not None}
-    own = {path: unmasking.masked(path, data) for path, data in found.items()}
+    own = {path: masks.masked(path, data) for path, data in found.items()}
     named = {side[path]: path for path in paths for side in (was, theirs) if path in side}
     blobs = {files.blob_id(data): own[path] for path, data in found.items()}
     read = commits.blobs(history.path, named.keys() - blobs.keys())
-    blobs |= {blob: unmasking.masked(named[blob], data) for blob, data in read.items()}
+    blobs |= {blob: masks.masked(named[blob], data) for blob, data in read.items()}
     before, other = ({path: blobs[side[path]] for path in paths if path in side} for side in (was, theirs))
     return own, [before, own, other]
 
@@ -297,7 +297,7 @@ def _screened(arrived: Sequence[Entry], masked: Sequence[str]) -> list[Notice]:
         message = f"The remote has a secret in {_some(masked)}. It was masked here, but stays in the remote's history."
         found.append(Notice(code="secret", message=f"{message} Replace the secret."))
     for entry in arrived:
-        if (what := orders.find(f"{entry.title}\n{entry.body}")) and not released.has(entry):
+        if (what := orders.find(f"{entry.title}\n{entry.body}")) and not inbox.is_released(entry):
             message = f"{entry.id} by {entry.author or 'an unknown author'} is not recalled, since its text {what}."
             found.append(Notice(code="orders", message=f"{message} To let it through: memskill confirm {entry.id}"))
     return found
@@ -347,5 +347,5 @@ def lacking(history: History, mirror: str, commit: str) -> dict[str, bytes | Non
     here, there = history.tree(), commits.tree(mirror, commit)
     paths = [path for path in here | there if here.get(path) != there.get(path) and remote.travels(path)]
     blobs = commits.blobs(history.path, (here.get(path, "") for path in paths))
-    sent = {path: unmasking.masked(path, blobs[here[path]]) if path in here else None for path in paths}
+    sent = {path: masks.masked(path, blobs[here[path]]) if path in here else None for path in paths}
     return {path: data for path, data in sent.items() if data is None or files.blob_id(data) != there.get(path)}

@@ -12,28 +12,27 @@ from memskill.formats.memory_file import END, MemoryFile
 from memskill.merge import entries
 from memskill.merge.entries import INCIDENTAL, ClashError
 from memskill.storage.transaction import Versions
-from memskill.write import unmasking
+from memskill.write import masks
 from memskill.write.draft import Draft
 
 
 def carry(current: Entry, source: Entry, target: Entry) -> Entry:
     """`current`, changed in the way that `source` changed into `target`. A mask in those is no change."""
-    return entries.carry(current, unmasking.entry(source, current), unmasking.entry(target, current))
+    return entries.carry(current, masks.entry(source, current), masks.entry(target, current))
 
 
 def _with_secrets(draft: Draft, versions: Versions) -> Versions:
     """A change that was pulled, or made by an early release, has masks. They are no difference from the file."""
-    if not any(unmasking.has_mask(source) for source, _ in versions.values()):
+    if not any(masks.has_mask(source) for source, _ in versions.values()):
         return versions
     sources, targets = (
-        unmasking.files({path: (draft.original(path), pair[side]) for path, pair in versions.items()})[0]
-        for side in (0, 1)
+        masks.files({path: (draft.original(path), pair[side]) for path, pair in versions.items()})[0] for side in (0, 1)
     )
     found = {}
     for path, (source, target) in versions.items():
         if sources[path][1] == source:
             found[path] = source, target
-        elif target is None or unmasking.masked(path, target) != source:
+        elif target is None or masks.masked(path, target) != source:
             found[path] = sources[path][1], targets[path][1]
     return found
 

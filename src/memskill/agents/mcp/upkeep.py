@@ -14,7 +14,7 @@ from memskill.results import Saved
 from memskill.search import pack
 from memskill.setup import setting_up, status
 from memskill.vault.core import Vault
-from memskill.write import noting
+from memskill.write import receipt as noting
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
@@ -64,7 +64,7 @@ TOOL = Tool(
 def _answer(vault: Vault, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
     """Whatever holds the words of entries or documents goes inside the frame."""
     if saved:
-        noting.write(vault.access, saved)
+        noting.announce(vault.access, saved)
     data = "\n".join(quoted).strip()
     data = data if len(data) <= PAGE else f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
     return "\n".join([*([pack.framed([data])] if data else []), *own])

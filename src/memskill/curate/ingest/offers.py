@@ -1,37 +1,28 @@
 """The numbered list of candidates, and writing those that the user picks."""
 
 from __future__ import annotations
-from collections.abc import Iterable
-from collections.abc import Sequence
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import messages
+
+import re
+from collections.abc import Iterable, Sequence
+
+from memskill import clock, ids, kinds, messages
 from memskill.curate import merging
 from memskill.curate.ingest import advice
 from memskill.curate.ingest.store import Store
-from memskill.entry import Entry
-from memskill.entry import Value
+from memskill.entry import Entry, Value
 from memskill.errors import UsageError
 from memskill.formats.catalog import STARTERS
 from memskill.results import Saved
-from memskill.search import categories
-from memskill.search import similar
+from memskill.search import categories, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.storage import inbox
-from memskill.text import orders
-from memskill.text import overlap
-from memskill.write import intake
-from memskill.write import placement
-from memskill.write import policy
+from memskill.text import orders, overlap
+from memskill.write import intake, placement, policy, remember, screen
 from memskill.write import proposals as proposing
-from memskill.write import remember
-from memskill.write import screen
 from memskill.write.change import Writer
 from memskill.write.declined import Declined
 from memskill.write.draft import Draft
-import re
 
 NEW, MERGE, BESIDE = "new", "merge", "beside"
 _ENOUGH_KEYWORDS = 2
