@@ -22,8 +22,8 @@ from typing import Any, NamedTuple
 from memskill import Vault
 from memskill.setup import setting_up
 from memskill.sharing import syncing
+from memskill.storage.files import CONFIG
 from memskill.storage.history import History
-from memskill.storage.layout import CONFIG
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "CREATE", "PRAGMA journal", "INSERT OR REPLACE INTO files", "DELETE")

@@ -8,7 +8,7 @@ from support import git, snapshot
 
 from memskill import Vault
 from memskill.sharing import purging, syncing
-from memskill.storage.layout import CONFIG
+from memskill.storage.files import CONFIG
 
 
 class Machine:

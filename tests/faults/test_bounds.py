@@ -8,7 +8,7 @@ from support import ask, at_terminal, read, snapshot, write
 
 from memskill import MemskillError
 from memskill.search import categories
-from memskill.storage import files, layout
+from memskill.storage import files
 from memskill.text import secrets
 
 TOKEN = "ghp_" + "aB3" * 12
@@ -43,12 +43,12 @@ def test_the_last_check_of_a_path(vault, path):
 
 def test_a_clones_config_index_and_log_are_not_read_through_a_link_or_from_a_pipe(vault, outside):
     write(outside / "a.json", json.dumps({"memskill": {"adopt": True}, "categories": [{"id": "canary"}]}))
-    for name in (layout.CONFIG, "knowledge-base/_index.json"):
+    for name in (files.CONFIG, "knowledge-base/_index.json"):
         (vault.path / name).unlink()
         (vault.path / name).symlink_to(outside / "a.json")
     (vault.path / "log.md").unlink()
     os.mkfifo(vault.path / "log.md")
-    assert not layout.read(str(vault.path)).adopt
+    assert not files.read_layout(str(vault.path)).adopt
     assert categories.listed(str(vault.path)) == []
     with pytest.raises(MemskillError, match="not an ordinary file"):
         vault.remember("Tulips")

@@ -14,7 +14,7 @@ from memskill import MemskillError
 from memskill.adapters import clients
 from memskill.agents import events, responses
 from memskill.setup import setting_up, status
-from memskill.storage import cloud, faults
+from memskill.storage import faults, files
 
 TULIPS = "Tulips want cold winters"
 
@@ -48,8 +48,8 @@ class Marks:
             return real(path, *arguments, **options)
 
         monkeypatch.setattr(builtins, "open", watched)
-        monkeypatch.setattr(cloud, "HAS_MARKS", True)
-        monkeypatch.setattr(cloud, "is_placeholder", lambda found: bool(found.st_mode & stat.S_ISVTX))
+        monkeypatch.setattr(files, "HAS_MARKS", True)
+        monkeypatch.setattr(files, "is_placeholder", lambda found: bool(found.st_mode & stat.S_ISVTX))
 
     def evict(self, path):
         path.chmod(0o1755)
@@ -69,7 +69,7 @@ def test_the_marks_of_each_system():
     marked = [{"st_flags": 0x40000020}, *({"st_file_attributes": bit | 0x20} for bit in (0x1000, 0x40000, 0x400000))]
     # Compressed on macOS; and a OneDrive file that is on the disk.
     at_hand = [{}, {"st_flags": 0x20}, {"st_file_attributes": 0x80420}]
-    assert [cloud.is_placeholder(SimpleNamespace(**each)) for each in marked + at_hand] == [True] * 4 + [False] * 3
+    assert [files.is_placeholder(SimpleNamespace(**each)) for each in marked + at_hand] == [True] * 4 + [False] * 3
 
 
 @pytest.mark.parametrize("kind", ["lesson", "fact", "decision"])

@@ -10,7 +10,7 @@ import pytest
 from support import ask, ask_as_user, git, holding, read, snapshot
 
 from memskill import ids
-from memskill.storage import states
+from memskill.storage import places
 
 SAMPLES = sorted((Path(__file__).with_name("samples") / "machine").glob("*.tar.gz"))
 WRITTEN_IN = "/tmp/memskill-sample"
@@ -22,7 +22,7 @@ def relocate(base):
     names = [plain]
     for owner in (base / "state/data/vaults").glob("*/vault.json"):
         root = json.loads(read(owner))["root"]
-        names.insert(0, [states.name_of(root), states.name_of(root.replace(WRITTEN_IN, str(base)).replace(*plain))])
+        names.insert(0, [places.name_of(root), places.name_of(root.replace(WRITTEN_IN, str(base)).replace(*plain))])
     for path in (*(base / "state").rglob("*.json"), base / "live/.git", base / "app/.git/worktrees/live/gitdir"):
         path.write_text(read(path).replace(WRITTEN_IN, str(base)).replace(*plain), encoding="utf-8")
     for path in list((base / "state").glob("*/*/*")):

@@ -17,7 +17,7 @@ from memskill.errors import BusyError, ConflictError
 from memskill.formats import current_state
 from memskill.formats.memory_file import MemoryFile
 from memskill.sharing import purging
-from memskill.storage.layout import CONFIG
+from memskill.storage.files import CONFIG
 
 VERBS = ["merge", "rebase", "pull", "cherry-pick", "squash"]
 KINDS = {"topic": {"category": "workflow"}, "note": {"type": "fact"}, "journal": {"type": "decision"}}

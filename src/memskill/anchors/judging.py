@@ -1,13 +1,12 @@
 """Whether one file still is what an entry took it for."""
 
 from __future__ import annotations
-
+from memskill.anchors import naming
+from memskill.anchors import prints
+from memskill.entry import Value
+from memskill.storage import files
 import os
 import re
-
-from memskill.anchors import naming, prints
-from memskill.entry import Value
-from memskill.storage import cloud, files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ class Trial:
             if not self._blob:
                 return Verdict()
         if not os.path.exists(full):
-            return Verdict() if cloud.has_stub(full) else self._gone()._replace(from_git=True)
+            return Verdict() if files.has_stub(full) else self._gone()._replace(from_git=True)
         how, old = self._difference(self._path)
         if not (how and old):
             return Verdict(from_git=self._past is not None and old is None)

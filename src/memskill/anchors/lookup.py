@@ -6,7 +6,7 @@ import os
 
 from memskill import ids
 from memskill.search.indexing import freshness
-from memskill.storage import files, folders, layout
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _MOST_FILES_CHECKED = 200
 
 
 def cache_file(project: str) -> str:
-    return os.path.join(folders.cache(), "anchors", f"{ids.checksum(project)}.json")
+    return os.path.join(files.cache_folder(), "anchors", f"{ids.checksum(project)}.json")
 
 
 def keys(project: str, paths: Sequence[str]) -> list[str]:
@@ -46,7 +46,7 @@ def finds_none(place: Place, paths: Sequence[str]) -> bool:
             if db.execute(f"SELECT 1 FROM keys WHERE kind = 'file' AND key IN ({marks})", wanted).fetchone():
                 return False
             is_large = db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED
-            return bool(is_large or not freshness.compare(db, layout.Scan(layout.read(place.root)))[0])
+            return bool(is_large or not freshness.compare(db, files.Scan(files.read_layout(place.root)))[0])
         finally:
             db.close()
     except (_sqlite3.Error, UnicodeError):

@@ -1,14 +1,12 @@
 """Prints: checksums of a file's wording. They tell how much of it is left later, and hold none of its text."""
 
 from __future__ import annotations
-
+from array import array
+from memskill.entry import Value
+from memskill.storage import files
 import os
 import re
 import zlib
-from array import array
-
-from memskill.entry import Value
-from memskill.storage import files, folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +48,7 @@ def of(data: bytes) -> Print | None:
 
 
 def _path(blob: str) -> str:
-    return os.path.join(folders.data(), "prints", blob)
+    return os.path.join(files.data_folder(), "prints", blob)
 
 
 def keep(blob: str, made: Print) -> None:

@@ -25,7 +25,6 @@ from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, unsaved
-from memskill.storage import layout as vault_layout
 from memskill.storage.repository import Repository
 from memskill.text import personal, wording
 from memskill.write.access import NO_VAULT, Access
@@ -55,7 +54,7 @@ def _memory_test(shelf: Shelf, repo: Repository) -> Callable[[str], bool]:
     within = os.path.relpath(shelf.place.root, repo.root).replace(os.sep, "/")
     if within.startswith(".."):
         return lambda _: False
-    names = {*shelf.read(lambda index: index.blobs()), vault_layout.CONFIG}
+    names = {*shelf.read(lambda index: index.blobs()), files.CONFIG}
     names |= {"", *(name.partition("/")[0] + "/" for name in names if "/" in name)}
     prefix = "" if within == "." else f"{within}/"
     paths = {prefix + name for name in names}

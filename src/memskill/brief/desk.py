@@ -13,7 +13,7 @@ from memskill import ids
 from memskill.adapters.trackers.git import Checkout, branch_of, reflog
 from memskill.brief.work import Plan, Work
 from memskill.errors import FormatError
-from memskill.storage import files, folders, repository
+from memskill.storage import files, repository
 from memskill.storage.places import Place
 from memskill.storage.repository import TRUNKS, Repository
 
@@ -26,7 +26,7 @@ class Desk:
     def __init__(self, place: Place) -> None:
         # The settings have one name for all worktrees.
         name = os.path.basename(place.settings_file).removesuffix(".json")
-        self._folder = os.path.join(folders.data(), "work", name)
+        self._folder = os.path.join(files.data_folder(), "work", name)
         self.repo = repository.around(place.project)
         self.branch = self.repo.branch if self.repo else ""
 

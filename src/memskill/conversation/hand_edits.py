@@ -7,7 +7,7 @@ import os
 from memskill import ids
 from memskill.errors import MemskillError
 from memskill.search.indexing import freshness
-from memskill.storage import faults, files, layout, places
+from memskill.storage import faults, files, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _head(place: Place) -> str:
 
 def _on_disk(place: Place, others: list[str]) -> str:
     """A mark of the files' names and times, or nothing while those cannot be trusted."""
-    found = layout.Scan(layout.read(place.root)).files
+    found = files.Scan(files.read_layout(place.root)).files
     try:
         found |= {path: os.stat(os.path.join(place.root, path)) for path in others}
     except OSError:

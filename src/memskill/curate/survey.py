@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.entry import Entry
     from memskill.search.indexing.index import Index
-    from memskill.storage.layout import Layout
+    from memskill.storage.files import Layout
 
 _FEW_TERMS = 8
 _SCAFFOLD = re.compile(r"(?m)^#{1,6} .*|!?\[\[(?:(?!\[\[).)*?\]\]")

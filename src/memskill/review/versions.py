@@ -14,7 +14,8 @@ from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Change
 from memskill.review import browsing
-from memskill.storage import layout, moved
+from memskill.storage import files as layout
+from memskill.storage import places as moved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import secrets
@@ -97,7 +98,7 @@ def diffs(access: Access, change_id: str) -> tuple[list[Diff], int]:
     for place, history in _histories(access).items():
         if changes := history.changes(1, having={"id": change_id}):
             pairs = history.touched(changes).get(change_id, {})
-            pairs.pop(layout.read(place.root).log, None)
+            pairs.pop(layout.read_layout(place.root).log, None)
             paths = sorted(pairs, key=lambda path: kinds.kind_of(path) not in kinds.ENTRY_KINDS)[:_MOST_FILES]
             found = []
             for path, pair in history.contents({path: pairs[path] for path in paths}).items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill import clock
 from memskill.results import Pack, inert
 from memskill.search import disagreements
-from memskill.storage import authors
+from memskill.storage import settings
 from memskill.text import overlap, sections, tokens
 
 TYPE_CHECKING = False
@@ -38,7 +38,7 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     if entry.turn_id:
         about = [entry.confidence, about[2], f"said by {entry.speaker}", entry.date]
     about += [entry.source[:200] if entry.type == "section" else ""]
-    about += [authors.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
+    about += [settings.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())
     body = [entry.summary, entry.text, entry.details, f"Files: {', '.join(entry.files)}" if entry.files else ""]

@@ -9,7 +9,7 @@ from memskill.errors import BusyError, ConflictError
 from memskill.results import Notice, Problem
 from memskill.search.engine import NEVER
 from memskill.search.indexing import database, freshness, index
-from memskill.storage import files, layout
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ class Shelf:
     def __init__(self, place: Place, engines: Engines, watch: Watch | None = None) -> None:
         self.place = place
         self.engines = engines
-        self.layout = layout.Layout(root=place.root)
+        self.layout = files.Layout(root=place.root)
         # Whether every Markdown file counts, whatever the config says.
-        self.adopting = place.is_read_only and not layout.is_marked(place.root)
+        self.adopting = place.is_read_only and not files.is_marked(place.root)
         self.behind = 0  # how many files the last refresh had no time for
         self.unreadable: tuple[str, ...] = ()  # how the paths start that the last refresh could not look at
         self.has_looked = False
@@ -74,10 +74,10 @@ class Shelf:
             self.close()
         if self._watch and self._watch.is_silent():
             return
-        self.layout = layout.read(self.place.root)
+        self.layout = files.read_layout(self.place.root)
         if self.adopting:
             self.layout = self.layout._replace(adopt=True)
-        scan = layout.Scan(self.layout)
+        scan = files.Scan(self.layout)
         self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
         db = self._open().db
         paths, gone = freshness.compare(db, scan)

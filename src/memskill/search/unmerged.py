@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from memskill import ids
 from memskill.errors import MemskillError
-from memskill.storage import files, layout, repository
+from memskill.storage import files, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _committed(place: Place, repo: Repository, refs: list[str], copies: Iterable
         return Counter()
     since = f"--since=@{int(min(times)) - _SLACK_SECONDS}"
     options = ("--ignore-missing", "--format=", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", since)
-    logs = (os.path.join(place.root, name) for name in layout.LOGS)
+    logs = (os.path.join(place.root, name) for name in files.LOGS)
     patch = git.read(repo.root, "log", *options, *refs, "--", *logs)
     return Counter(line[1:] for line in _lines(patch) if line.startswith("+"))
 

@@ -13,7 +13,7 @@ from memskill.engines.qmd import collections, program
 from memskill.errors import EngineError, UsageError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
-from memskill.storage import files, layout, settings
+from memskill.storage import files, settings
 from memskill.write.access import Access
 
 _SECONDS = 10
@@ -23,7 +23,7 @@ Ask = Callable[[str, str, tuple[str, ...]], str]
 
 def _offered(access: Access) -> dict[str, str]:
     """What was chosen before: here, or by mem-skill, whose config is only believed as far as it makes sense."""
-    config = files.read_state(os.path.join(access.place.root, layout.CONFIG))
+    config = files.read_state(os.path.join(access.place.root, files.CONFIG))
     names = config["collections"] if isinstance(config.get("collections"), dict) else {}
     found = {"scope": config["scope"]} if config.get("scope") in ("project", "global") else {}
     for role in collections.FOLDERS:
@@ -71,12 +71,12 @@ def keep(access: Access, values: Mapping[str, str]) -> None:
         told["collections"] = {role: values[f"qmd.{role}"] for role in collections.FOLDERS}
     writer = access.writer(access.place)
     with writer.changing() as draft:
-        document = Document(layout.CONFIG, draft.original(layout.CONFIG) or b"{}")
+        document = Document(files.CONFIG, draft.original(files.CONFIG) or b"{}")
         text, config = document.text, json.loads(document.text)
         for key in (key for key in told if config.get(key) != told[key]):
             text = jsontext.put(text, [key], told[key])
         if text != document.text:
-            draft.put(layout.CONFIG, document.encode(text))
+            draft.put(files.CONFIG, document.encode(text))
             writer.commit(draft, "init", f"mem-skill re-initialized (engine: {told['engine']})", outcome="updated")
     access.settings.put("vault", dict(values))
     access.close()

@@ -7,7 +7,7 @@ import shlex
 
 from memskill.errors import RefusedError, UsageError
 from memskill.results import Notice
-from memskill.storage import identity, layout, places, synced
+from memskill.storage import files, places, repository, synced
 from memskill.storage.places import Place
 
 _MOST_NAMED = 3
@@ -18,8 +18,8 @@ def _vaults() -> dict[str, Place]:
 
 
 def _has_entries(place: Place) -> bool:
-    found = layout.read(place.root)
-    return any(path.endswith(".md") and path != found.log for path in layout.Scan(found).files)
+    found = files.read_layout(place.root)
+    return any(path.endswith(".md") and path != found.log for path in files.Scan(found).files)
 
 
 def notices(place: Place) -> list[Notice]:
@@ -27,7 +27,7 @@ def notices(place: Place) -> list[Notice]:
     own = place if place.kind == "private" else places.beside(place)
     if place.kind == "personal" or (own and _has_entries(own)):
         return []
-    seen = {project.vault: project.folder for project in reversed(identity.known())}
+    seen = {project.vault: project.folder for project in reversed(repository.known_projects())}
     found = []
     for name, vault in _vaults().items():
         folder = seen.get(name) or str(synced.read(vault).get("project", ""))

@@ -10,7 +10,7 @@ from memskill.adapters.models.files import is_folder
 from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.results import Notice
 from memskill.search import engines
-from memskill.storage import layout, places, repository, settings
+from memskill.storage import files, places, repository, settings
 from memskill.storage.places import Place
 from memskill.write import permissions
 from memskill.write import policy as policies
@@ -24,7 +24,7 @@ def existing(folder: str, *, exactly: bool) -> Place | None:
 
 def opens_as_it_is(folder: str) -> bool:
     """Whether another tool's memory is in this folder, which settles where the vault is."""
-    return layout.is_vault(folder)
+    return files.is_vault(folder)
 
 
 def place_for(folder: str, placement: str) -> Place:

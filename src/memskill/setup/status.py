@@ -11,7 +11,7 @@ from memskill.search import conflicts, engines
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
 from memskill.sharing import syncing
-from memskill.storage import faults, files, git, layout, repository
+from memskill.storage import faults, files, git, repository
 from memskill.storage.history import History
 from memskill.storage.settings import NO_MODEL
 from memskill.write.access import Access
@@ -83,7 +83,7 @@ def report(access: Access) -> dict[str, Any]:
     return summary | {
         "problems": [*summary["problems"], *(problem._asdict() for problem in access.settings.problems)],
         "initialised": access.settings.trusted,
-        "read_only": own.layout.format > layout.FORMAT,
+        "read_only": own.layout.format > files.FORMAT,
         "policy": access.settings.get("policy"),
         "engine": access.settings.get("engine"),
         "model": _model(access),

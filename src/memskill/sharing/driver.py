@@ -1,22 +1,26 @@
 """The same merging for `git merge` and `git rebase`, which hand over one file at a time."""
 
 from __future__ import annotations
-
-import os
-import re
-from collections.abc import Iterable, Sequence
-
+from collections.abc import Iterable
+from collections.abc import Sequence
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import activity
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, trees
-from memskill.storage import files, git, history, layout, places, repository
-from memskill.storage.history import PURGE, History
+from memskill.merge import beside
+from memskill.merge import trees
+from memskill.storage import files
+from memskill.storage import git
+from memskill.storage import history
+from memskill.storage import places
+from memskill.storage import repository
+from memskill.storage.history import History
+from memskill.storage.history import PURGE
 from memskill.storage.repository import Repository
 from memskill.write.traces import Traces
-
+import os
+import re
 
 class _Sides:
     """The two commits that are being merged, as far as git lets a driver know them."""
@@ -53,11 +57,11 @@ def merge(names: Sequence[str], path: str) -> None:
     """Merge the base, ours and theirs into ours. What takes more than this one file is left for the mending."""
     full = os.path.join(places.real("."), *path.split("/"))
     repo = repository.around(places.real("."))
-    root = next((each for each in repository.upward(os.path.dirname(full)) if layout.is_marked(each)), None)
+    root = next((each for each in repository.upward(os.path.dirname(full)) if files.is_marked(each)), None)
     inner = os.path.relpath(full, root).replace(os.sep, "/") if root else ""
     if repo is None or root is None or kinds.kind_of(inner) in (kinds.OTHER, kinds.TURNS):
         raise UsageError(f"{path} is not memory of a vault in this repository, so git merges it as text.")
-    log, sides = layout.read(root).log, _Sides(repo, root)
+    log, sides = files.read_layout(root).log, _Sides(repo, root)
     versions = [{inner: data} if (data := files.read(name)) else {} for name in names]
     logged = [set(activity.purged(data)) for data in sides.read(log)]
     # Once both sides have a purge, it has done its work.

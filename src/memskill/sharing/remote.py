@@ -4,23 +4,31 @@ Nothing of a remote is ever checked out, so none of its links, attributes or hoo
 """
 
 from __future__ import annotations
-
+from collections.abc import Sequence
+from functools import lru_cache
+from memskill import kinds
+from memskill import limits
+from memskill.errors import HistoryError
+from memskill.errors import ReadOnlyError
+from memskill.errors import RefusedError
+from memskill.errors import RemoteError
+from memskill.errors import UsageError
+from memskill.results import Change
+from memskill.storage import commits
+from memskill.storage import files
+from memskill.storage import git
+from memskill.storage import history
+from memskill.storage import places
+from memskill.storage.commits import Commit
+from memskill.storage.files import Layout
+from memskill.storage.places import Place
+from memskill.text import secrets
+from memskill.write import masks
+from memskill.write import screen
+from typing import Any
 import json
 import os
 import re
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
-
-from memskill import kinds, limits
-from memskill.errors import HistoryError, ReadOnlyError, RefusedError, RemoteError, UsageError
-from memskill.results import Change
-from memskill.storage import commits, files, git, history, layout, places
-from memskill.storage.commits import Commit
-from memskill.storage.layout import Layout
-from memskill.storage.places import Place
-from memskill.text import secrets
-from memskill.write import masks, screen
 
 OUTGOING = "refs/outgoing"
 _FETCHED = "refs/fetched"
@@ -127,7 +135,7 @@ def travels(path: str) -> bool:
         return False
     if any(part[:1] in ("", ".") or len(part.encode()) > _LONGEST_NAME for part in parts):
         return False
-    if any(folder in layout.NEVER_ENTERED or folder.lower().endswith((".md", "_index.json")) for folder in folders):
+    if any(folder in files.NEVER_ENTERED or folder.lower().endswith((".md", "_index.json")) for folder in folders):
         return False
     if name in _INSTRUCTIONS or path.lower() in map(str.lower, _INSTRUCTIONS):
         return False
@@ -175,12 +183,12 @@ def their_layout(own: Layout, config: bytes | None) -> Layout:
         told: dict[str, Any] = dict(json.loads(config or b"{}")["memskill"])
     except (ValueError, TypeError, KeyError, RecursionError):
         return own
-    if told.get("format", layout.FORMAT) not in range(layout.FORMAT + 1):
+    if told.get("format", files.FORMAT) not in range(files.FORMAT + 1):
         raise ReadOnlyError("Nothing was changed: a newer memskill wrote what the remote has. Upgrade memskill.")
     return own._replace(
         adopt=told.get("adopt") is True,
-        notes=told["notes"] if told.get("notes") in layout.NOTES else own.notes,
-        log=told["log"] if told.get("log") in layout.LOGS else own.log,
+        notes=told["notes"] if told.get("notes") in files.NOTES else own.notes,
+        log=told["log"] if told.get("log") in files.LOGS else own.log,
     )
 
 
@@ -190,7 +198,7 @@ def choices(found: Layout) -> dict[str, Any]:
 
 def config_for(own: Layout, theirs: Layout) -> bytes:
     """The config that a remote gets. A vault's own has an id that is this machine's, so it stays here."""
-    told = {"format": layout.FORMAT} | choices(own._replace(adopt=own.adopt or theirs.adopt))
+    told = {"format": files.FORMAT} | choices(own._replace(adopt=own.adopt or theirs.adopt))
     return json.dumps({"memskill": told}, indent=2).encode() + b"\n"
 
 
@@ -198,5 +206,5 @@ def mismatch(own: Layout, theirs: Layout) -> RefusedError:
     here, there = (f"{each.notes or '.'}/ and {each.log}" for each in (own, theirs))
     return RefusedError(
         f"Nothing was changed: this vault keeps its notes and its log in {here}, and the remote's in {there}. "
-        f"Rename them here and in {layout.CONFIG}, or keep the two vaults apart with --name."
+        f"Rename them here and in {files.CONFIG}, or keep the two vaults apart with --name."
     )

@@ -1,14 +1,13 @@
 """What the loop knows of one conversation: its keywords, and what is already in the agent's context."""
 
 from __future__ import annotations
-
-import os
-import time
-
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, folders, quick_lock
+from memskill.storage import files
+from memskill.storage import quick_lock
+import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ class Context(Value):
 
 
 def _path(vault: str, session: str) -> str:
-    return os.path.join(folders.cache(), "contexts", f"{ids.checksum(vault + session)}.json")
+    return os.path.join(files.cache_folder(), "contexts", f"{ids.checksum(vault + session)}.json")
 
 
 def from_data(data: dict[str, Any]) -> Context:

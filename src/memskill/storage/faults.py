@@ -6,11 +6,11 @@ import os
 
 from memskill import clock
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, folders
+from memskill.storage import files
 
 
 def _path() -> str:
-    return os.path.join(folders.data(), "hook-error.json")
+    return os.path.join(files.data_folder(), "hook-error.json")
 
 
 def note(message: str) -> None:

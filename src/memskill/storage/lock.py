@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 
 from memskill.errors import BusyError
 from memskill.storage import files, git, quick_lock
-from memskill.storage.places import Place
-from memskill.storage.states import HISTORY
+from memskill.storage.places import HISTORY, Place
 
 
 @contextmanager

@@ -1,17 +1,21 @@
 """Where a vault is, where its private state is, and how the vault for a folder is found."""
 
 from __future__ import annotations
-
-import os
-
+from functools import lru_cache
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import NoVaultError
-from memskill.storage import files, folders, identity, layout, repository, states, synced
-from memskill.storage.states import DISPLACED as DISPLACED
-from memskill.storage.states import PENDING as PENDING
-from memskill.storage.states import PURGING as PURGING
-from memskill.storage.states import STAGING as STAGING
+from memskill.errors import ReadOnlyError
+from memskill.storage import files
+from memskill.storage import quick_lock
+from memskill.storage import repository
+from memskill.storage import synced
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SHARED = ".memory"
 # The kind of a place that is a folder of private state itself, whose vault may be gone.
@@ -28,11 +32,11 @@ class Place(Value):
 
     @property
     def name(self) -> str:
-        return states.name_of(self.root)
+        return name_of(self.root)
 
     def state(self, *parts: str) -> str:
         """A path in this vault's private state."""
-        return os.path.join(self.root, *parts) if self.kind == STATE else states.path(self.root, parts)
+        return os.path.join(self.root, *parts) if self.kind == STATE else state_path(self.root, parts)
 
     @property
     def conversations(self) -> Place:
@@ -47,7 +51,7 @@ class Place(Value):
     def unmerged(self) -> Place:
         """Where the entries are that the user saved here and git took away."""
         return Place(
-            root=real(os.path.join(folders.cache(), "unmerged", self.name)), kind="unmerged", project=self.project
+            root=real(os.path.join(files.cache_folder(), "unmerged", self.name)), kind="unmerged", project=self.project
         )
 
     @property
@@ -60,14 +64,14 @@ class Place(Value):
 
     @property
     def index(self) -> str:
-        return states.index_of(self.root)
+        return index_of(self.root)
 
     @property
     def settings_file(self) -> str:
         """The user's settings for this vault. In a repository, all its worktrees and clones have the same."""
-        own = os.path.join(folders.config(), "vaults", f"{self.name}.json")
-        name = states.shared_name(self.root) if self.kind == "project" else ""
-        shared = os.path.join(folders.config(), "vaults", f"{name or self.name}.json")
+        own = os.path.join(files.config_folder(), "vaults", f"{self.name}.json")
+        name = shared_name(self.root) if self.kind == "project" else ""
+        shared = os.path.join(files.config_folder(), "vaults", f"{name or self.name}.json")
         return own if os.path.exists(own) and not os.path.exists(shared) else shared
 
 
@@ -76,13 +80,13 @@ def real(path: str | os.PathLike[str]) -> str:
 
 
 def personal() -> Place:
-    chosen = files.read_state(folders.user_settings()).get("personal")
-    root = real(chosen if chosen and isinstance(chosen, str) else os.path.join(folders.data(), "personal"))
+    chosen = files.read_state(files.user_settings()).get("personal")
+    root = real(chosen if chosen and isinstance(chosen, str) else os.path.join(files.data_folder(), "personal"))
     return Place(root=root, kind="personal", project=root)
 
 
 def private_base() -> str:
-    return real(os.path.join(folders.data(), "private"))
+    return real(os.path.join(files.data_folder(), "private"))
 
 
 def private(folder: str, *, above: bool = True) -> Place | None:
@@ -91,14 +95,14 @@ def private(folder: str, *, above: bool = True) -> Place | None:
     names = set(os.listdir(base)) if os.path.isdir(base) else set()
     if not names:
         return None
-    repo, projects = repository.around(folder), identity.known()
+    repo, projects = repository.around(folder), repository.known_projects()
     searched = _searched(folder, repo) if above or repo else [folder]
-    project = identity.of_repository(repo, projects) if repo else None
+    project = repository.of_repository(repo, projects) if repo else None
     found = [(project.vault, repo.root)] if repo and project else []
     # A vault that no project has claimed yet is named after a path, or after what another machine knew of its project.
     unclaimed = names - {each.vault for each in projects}
     for each in searched:
-        project = identity.marked(identity.mark_of(each), projects)
+        project = repository.marked(repository.mark_of(each), projects)
         found += [(project.vault, each)] if project else []
         found += [(ids.checksum(each), each)] if ids.checksum(each) in unclaimed else []
     chosen = next((pair for pair in found if pair[0] in names), None) or synced.arrived(unclaimed, searched, repo)
@@ -108,15 +112,15 @@ def private(folder: str, *, above: bool = True) -> Place | None:
 def every_private() -> list[Place]:
     base = private_base()
     roots = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
-    return [at(root) for root in roots if layout.is_marked(root)]
+    return [at(root) for root in roots if files.is_marked(root)]
 
 
 def new_private(folder: str, vault: str = "") -> Place:
     """Mark a project, and say where its private vault is to be. `vault` names one that is there already."""
     repo = repository.around(folder)
     project = repo.root if repo else folder
-    name = identity.claim(project, vault).vault
-    states.look_again()
+    name = repository.claim(project, vault).vault
+    look_again()
     return Place(root=os.path.join(private_base(), name), kind="private", project=project)
 
 
@@ -134,12 +138,12 @@ def has_unmerged(place: Place) -> bool:
 def claim(place: Place) -> None:
     """Before a write: mark the project that a vault was found for, so that a move or a fresh clone finds it again."""
     if place.kind == "private" and place.project != place.root:
-        identity.claim(place.project, os.path.basename(place.root))
+        repository.claim(place.project, os.path.basename(place.root))
         if synced.read(place).get("project") != place.project:
             synced.note(place, project=place.project)
     elif place.kind == "project" and (repo := repository.around(place.root)):
-        identity.claim(repo.root)
-    states.look_again()
+        repository.claim(repo.root)
+    look_again()
 
 
 def at(root: str) -> Place:
@@ -160,10 +164,10 @@ def _searched(folder: str, repo: repository.Repository | None) -> list[str]:
 
 
 def _in(folder: str) -> Place | None:
-    if layout.is_marked(folder):
+    if files.is_marked(folder):
         return at(folder)
     shared = os.path.join(folder, SHARED)
-    return at(shared) if os.path.isdir(shared) and not os.path.islink(shared) and layout.is_vault(shared) else None
+    return at(shared) if os.path.isdir(shared) and not os.path.islink(shared) and files.is_vault(shared) else None
 
 
 def nearest(folder: str) -> Place | None:
@@ -183,7 +187,7 @@ def of_project(folder: str) -> Place | None:
 def named(path: str | os.PathLike[str]) -> Place:
     """The vault that the user named, by its own folder or its project's."""
     folder = real(path)
-    place = of_project(folder) or (at(folder) if layout.is_vault(folder) else None)
+    place = of_project(folder) or (at(folder) if files.is_vault(folder) else None)
     if place is None and not os.path.isdir(folder):
         raise NoVaultError(f"There is no folder {folder}. Check the path, or make a vault there with `memskill init`.")
     if place is None:
@@ -195,11 +199,220 @@ def named(path: str | os.PathLike[str]) -> Place:
 
 def find(folder: str, chosen: str | None = None) -> Place | None:
     """The design's order: `--vault`, then `MEMSKILL_VAULT`, then the nearest."""
-    states.look_again()
+    look_again()
     chosen = chosen or os.environ.get("MEMSKILL_VAULT")
     return named(chosen) if chosen else nearest(real(folder))
 
 
 def any_beyond_projects() -> bool:
     """Whether there is anything to recall in a folder that has no vault: a personal vault, or a mount for all."""
-    return os.path.isdir(personal().root) or bool(files.read_state(folders.user_settings()).get("mounts"))
+    return os.path.isdir(personal().root) or bool(files.read_state(files.user_settings()).get("mounts"))
+
+
+HISTORY = "history.git"
+# While a change is being written.
+STAGING, PENDING, DISPLACED, PURGING = "staging.json", "pending.json", "displaced.json", "purging.json"
+# Which vault a state belongs to, and where that was last written.
+OWNER = "vault.json"
+CHECKOUTS = "checkouts"
+# Each worktree has files of its own, so it has its own of all that describes them. The rest is the project's.
+_OF_CHECKOUT = {HISTORY, STAGING, PENDING, DISPLACED, PURGING, OWNER, "engines"}
+_OF_CHECKOUT |= {"agreed.json", "log-checked.json", "preview.json"}
+# A scheduled job has this file's full path in it, so it stays where it is.
+_OF_PATH = "sweep.log"
+
+
+@lru_cache(256)
+def name_of(root: str) -> str:
+    """A name for a folder, by its path."""
+    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root)).strip("-")
+    return f"{readable[:24] or 'vault'}-{ids.checksum(root)}"
+
+
+def states_folder() -> str:
+    return os.path.join(files.data_folder(), "vaults")
+
+
+def state_path(root: str, parts: tuple[str, ...]) -> str:
+    project, checkout = _folders(states_folder(), root)
+    if parts[:1] == (_OF_PATH,):
+        return os.path.join(states_folder(), name_of(root), *parts)
+    return os.path.join(checkout if parts and parts[0] in _OF_CHECKOUT else project, *parts)
+
+
+def shared_name(root: str) -> str:
+    """For a vault in a marked repository, the name that it has in every worktree and clone."""
+    return _in_repository(files.data_folder(), root)[0]
+
+
+def later_clone(root: str) -> str:
+    """The mark of the clone that a vault is in, unless that is the one after which its project is named."""
+    name, checkout = _in_repository(files.data_folder(), root)
+    mark = checkout.partition("-")[0]
+    return "" if name.startswith(mark) else mark
+
+
+def look_again() -> None:
+    """After a project was marked, and for each request of a process that stays."""
+    _in_repository.cache_clear()
+    _folders.cache_clear()
+
+
+@lru_cache(256)
+def _in_repository(data: str, root: str) -> tuple[str, str]:
+    """The vault's name and the checkout's. A home folder may be a repository, which what memskill keeps is not of."""
+    is_kept = root.startswith(os.path.join(os.path.realpath(data), ""))
+    repo = None if is_kept else repository.around(root)
+    project = repository.of_repository(repo, repository.known_projects()) if repo and repo.id else None
+    if repo is None or project is None:
+        return "", ""
+    return f"{project.name}-{ids.checksum(os.path.relpath(root, repo.root))}", repo.checkout_name
+
+
+@lru_cache(256)
+def _folders(states: str, root: str) -> tuple[str, str]:
+    by_path = os.path.join(states, name_of(root))
+    name, checkout = _in_repository(os.path.dirname(states), root)
+    if not name:
+        return by_path, by_path
+    project = os.path.join(states, name)
+    found = project, os.path.join(project, CHECKOUTS, checkout)
+    if _parts(by_path) or not os.path.isdir(project):
+        try:
+            _gather(root, *found)
+        except (OSError, ReadOnlyError):
+            return found if os.path.isdir(project) else (by_path, by_path)
+    return found
+
+
+def _gather(root: str, project: str, checkout: str) -> None:
+    """State that was written before a repository had a mark, or by the first release, is named after a path."""
+    repo, vault_id = repository.around(root), files.read_layout(root).id
+    if repo is None or not os.path.isdir(states_folder()):
+        return
+    owners = {
+        name: files.read_state(os.path.join(states_folder(), name, OWNER)) for name in os.listdir(states_folder())
+    }
+    for worktree in filter(None, map(repository.around, dict.fromkeys([repo.root, *repo.worktrees]))):
+        name = name_of(os.path.normpath(os.path.join(worktree.root, os.path.relpath(root, repo.root))))
+        if worktree.common == repo.common and name in owners and owners.pop(name).get("id", "") in ("", vault_id):
+            take_over(
+                os.path.join(states_folder(), name), project, os.path.join(project, CHECKOUTS, worktree.checkout_name)
+            )
+    # Of worktrees that were removed, and of this one before it was renamed, which is the oldest.
+    left = [
+        os.path.join(states_folder(), name)
+        for name, owner in owners.items()
+        if vault_id and owner.get("id") == vault_id and not os.path.exists(owner["root"])
+        if repository.around(owner["root"]) is None
+    ]
+    for state in sorted(left, key=lambda state: os.path.getmtime(os.path.join(state, OWNER))):
+        take_over(state, project, checkout)
+
+
+def _parts(folder: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if name != _OF_PATH]
+    except OSError:
+        return []
+
+
+def take_over(source: str, project: str, checkout: str) -> None:
+    """Move one state into another, a file at a time, so that a run that is killed leaves the rest for the next."""
+    handle = quick_lock.take(os.path.join(project, "moving"), time.monotonic() + 3)
+    try:
+        if os.path.isdir(os.path.join(source, HISTORY)) and os.path.isdir(os.path.join(checkout, HISTORY)):
+            checkout = os.path.join(project, CHECKOUTS, os.path.basename(source))
+        for name in sorted(_parts(source), key=lambda name: (name == HISTORY, name == OWNER)):
+            _move(os.path.join(source, name), os.path.join(checkout if name in _OF_CHECKOUT else project, name))
+            drop_index(os.path.realpath(os.path.join(source, name)))
+        if os.path.isdir(source) and not os.listdir(source):
+            os.rmdir(source)
+    finally:
+        quick_lock.release(handle)
+
+
+def index_of(root: str) -> str:
+    return os.path.join(files.cache_folder(), "index", f"{name_of(root)}.sqlite")
+
+
+def drop_index(root: str) -> None:
+    """The index of a folder that has moved would never be read again, and still hold its words."""
+    for suffix in ("-wal", "-shm", ""):
+        files.remove(index_of(root) + suffix)
+
+
+def _move(source: str, target: str) -> None:
+    """Where both are there, what they hold is joined. Of a lock or a time stamp, one is enough."""
+    files.private_folder(os.path.dirname(target))
+    if not os.path.lexists(target):
+        os.rename(source, target)
+    elif os.path.isdir(source):
+        for name in os.listdir(source):
+            _move(os.path.join(source, name), os.path.join(target, name))
+        os.rmdir(source)
+    elif source.endswith(".md") and files.read(source) != files.read(target):
+        os.rename(source, os.path.join(os.path.dirname(target), f"{ids.new_id()}-{os.path.basename(target)}"))
+    else:
+        if source.endswith(".json"):
+            files.write_state(target, _joined(files.read_state(source), files.read_state(target)))
+        elif source.endswith((".jsonl", ".txt")):
+            files.write(target, (files.read(source) or b"") + (files.read(target) or b""))
+        files.remove(source)
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first | {key: _joined(first.get(key), value) for key, value in second.items()}
+    if isinstance(first, list) and isinstance(second, list):
+        return [*(item for item in first if item not in second), *second]
+    return second
+
+
+def mark_owner(place: Place, vault_id: str) -> None:
+    """Note in a vault's state which vault it belongs to."""
+    noted = {"root": place.root, "id": vault_id}
+    if files.read_state(place.state(OWNER)) != noted:
+        files.write_state(place.state(OWNER), noted)
+
+
+def reclaim(place: Place) -> Place | None:
+    """Take over the state that this same vault has under other paths. Return the place that it moved from, if any."""
+    try:
+        vault_id = files.read_layout(place.root).id
+        if vault_id and not os.path.exists(place.state(OWNER)):
+            return _take_over_left(place, vault_id)
+    except (OSError, ReadOnlyError):
+        pass
+    return None
+
+
+def _take_over_left(place: Place, vault_id: str) -> Place | None:
+    from glob import glob
+
+    base = states_folder()
+    for name in sorted(glob(f"*/{OWNER}", root_dir=base) + glob(f"*/{CHECKOUTS}/*/{OWNER}", root_dir=base)):
+        owner = files.read_state(os.path.join(base, name))
+        state = os.path.join(base, name.replace(os.sep, "/").partition("/")[0])
+        if owner.get("id") == vault_id and state != place.state() and _is_left(owner["root"], place, vault_id):
+            checkout = os.path.dirname(os.path.join(base, name))
+            for source in dict.fromkeys((checkout, state)):
+                take_over(source, place.state(), os.path.dirname(place.state(OWNER)))
+            return place._replace(root=owner["root"])
+    return None
+
+
+def _is_left(former: str, place: Place, vault_id: str) -> bool:
+    """In another checkout, a vault may only be missing from the branch that it is on just now."""
+    there, here = repository.around(former), repository.around(place.root)
+    return former == place.root or (files.read_layout(former).id != vault_id and there in (None, here))
+
+
+def set_aside(place: Place) -> None:
+    """Before a new vault is made where another one stood. That one's state waits for it under another name."""
+    former = files.read_state(place.state(OWNER)).get("id")
+    is_named_by_path = place.kind == "project" and not shared_name(place.root)
+    is_other = files.read_layout(place.root).id not in ("", former) or not files.is_marked(place.root)
+    if former and is_named_by_path and is_other:
+        aside = f"{place.state()}-{former}"
+        take_over(place.state(), aside, aside)

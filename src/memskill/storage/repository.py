@@ -1,13 +1,18 @@
-"""The user's git repository, read from its files so that a hook starts no process."""
+"""The user's project: its git repository, read from its files so that a hook starts no process, and its mark.
+
+Private state finds its project by the mark, and never by its path. The mark is a random name, in a repository's git
+directory or in a hidden file of a plain folder. So it follows a rename, serves all worktrees, and is not inherited by
+whatever comes to stand at the old path. A fresh clone has no mark, and is known by the address of its `origin`.
+"""
 
 from __future__ import annotations
-
-import os
-import re
-
 from memskill import ids
 from memskill.entry import Value
 from memskill.storage import files
+from memskill.storage import quick_lock
+import os
+import re
+import time
 
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"
@@ -120,3 +125,95 @@ def around(folder: str) -> Repository | None:
             common = os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir")))
             return Repository(root=root, common=os.path.realpath(common), own=os.path.realpath(git_dir))
     return None
+
+
+MARK_FILE = ".memskill-id"
+
+
+class KnownProject(Value):
+    name: str  # its state and its settings are kept under this name
+    vault: str  # the name of its private vault's folder
+    marks: tuple[str, ...] = ()  # one for each clone
+    origin: str = ""
+    folder: str = ""  # where it was last seen, which only helps a person to recognise it
+
+
+def _projects_file() -> str:
+    return os.path.join(files.data_folder(), "projects.json")
+
+
+def known_projects() -> list[KnownProject]:
+    """The one that was written to last comes first."""
+    rows = files.read_state(_projects_file()).get("projects", [])
+    return [
+        KnownProject(**{name: row[name] for name in KnownProject._fields if name != "marks"}, marks=tuple(row["marks"]))
+        for row in rows
+    ]
+
+
+def mark_of(folder: str) -> str:
+    """The mark of a plain folder, or an empty string."""
+    return read_mark(os.path.join(folder, MARK_FILE))
+
+
+def marked(mark: str, projects: list[KnownProject]) -> KnownProject | None:
+    return next((project for project in projects if mark in project.marks), None)
+
+
+def of_repository(repo: Repository, projects: list[KnownProject]) -> KnownProject | None:
+    if mark := repo.id:
+        return marked(mark, projects) or KnownProject(name=mark, vault=mark, marks=(mark,))
+    origin = repo.origin if projects else ""
+    return next((project for project in projects if origin and project.origin == origin), None)
+
+
+def claim(folder: str, vault: str = "") -> KnownProject:
+    """Mark a project's folder, and note what it is known by. With `vault`, that becomes its private vault."""
+    repo = around(folder)
+    repo = repo if repo and repo.root == folder else None
+    projects = known_projects()
+    found = _found(folder, repo, vault, projects)
+    if found in projects and found == _as_it_is(found, folder, repo, vault):
+        return found
+    handle = quick_lock.take(_projects_file(), time.monotonic() + 3)
+    try:
+        projects = known_projects()
+        found = _found(folder, repo, vault, projects)
+        mark = repo.identify() if repo else _identify(folder, projects)
+        project = _as_it_is(found or KnownProject(name=mark, vault=mark), folder, repo, vault)
+        others = [
+            other._replace(marks=tuple(each for each in other.marks if each != mark))
+            for other in projects
+            if other.name != project.name
+        ]
+        files.write_state(_projects_file(), {"projects": [each._asdict() for each in (project, *others)]})
+        if repo and mark_of(folder) in project.marks:
+            # The folder has become a repository, and the file would be committed.
+            files.remove(os.path.join(folder, MARK_FILE))
+        return project
+    finally:
+        quick_lock.release(handle)
+
+
+def _found(folder: str, repo: Repository | None, vault: str, projects: list[KnownProject]) -> KnownProject | None:
+    if repo and repo.id:
+        return of_repository(repo, projects)
+    owner = next((project for project in projects if project.vault == vault), None)
+    return owner or marked(mark_of(folder), projects) or (of_repository(repo, projects) if repo else None)
+
+
+def _as_it_is(project: KnownProject, folder: str, repo: Repository | None, vault: str) -> KnownProject:
+    mark = repo.id if repo else mark_of(folder)
+    return project._replace(
+        vault=vault or project.vault,
+        marks=project.marks if mark in project.marks else (*project.marks, mark),
+        origin=repo.origin if repo else "",
+        folder=repo.main if repo else folder,
+    )
+
+
+def _identify(folder: str, projects: list[KnownProject]) -> str:
+    """A mark that this user did not make, as in a downloaded folder, is replaced: it could name anything."""
+    if not marked(mark_of(folder), projects):
+        write_mark(os.path.join(folder, MARK_FILE), ids.new_id() + ids.new_id())
+    return mark_of(folder)

@@ -1,19 +1,22 @@
 """The user's settings. They live in the user's own folders, so a cloned vault cannot choose any of them."""
 
 from __future__ import annotations
-
+from memskill.entry import TYPES
+from memskill.entry import Value
+from memskill.errors import FormatError
+from memskill.errors import UsageError
+from memskill.results import Problem
+from memskill.storage import files
+from memskill.storage import places
 import os
 import re
-
-from memskill.entry import TYPES, Value
-from memskill.errors import FormatError, UsageError
-from memskill.results import Problem
-from memskill.storage import files, folders, layout, states
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from memskill.entry import Entry
     from memskill.storage.places import Place
 
 NO_MODEL = "none"
@@ -151,7 +154,7 @@ class Settings:
 
     def __init__(self, place: Place) -> None:
         self._place = place
-        self._paths = {"vault": place.settings_file, "user": folders.user_settings()}
+        self._paths = {"vault": place.settings_file, "user": files.user_settings()}
         self.problems: list[Problem] = []
         self.unknown: set[str] = set()  # the settings that the user may have given another value
         self._values = {level: self._read(path) for level, path in self._paths.items()}
@@ -215,13 +218,13 @@ class Settings:
         """Whether this user ran `init` for this vault, and not for another that once stood at its path."""
         known = self._values["vault"].get("vault")
         is_here = self._clone in ("", *self._values["vault"].get("clones", ()))
-        return known is not None and is_here and layout.read(self._place.root).id in (known, "")
+        return known is not None and is_here and files.read_layout(self._place.root).id in (known, "")
 
     @property
     def _clone(self) -> str:
         """A project's clones have the same settings, but the user trusts each by itself."""
         is_common = self._place.kind == "project" and os.path.basename(self.path) != f"{self._place.name}.json"
-        return states.later_clone(self._place.root) if is_common else ""
+        return places.later_clone(self._place.root) if is_common else ""
 
     def trust(self, vault_id: str) -> None:
         clones = sorted({*self._values["vault"].get("clones", ()), self._clone} - {""})
@@ -242,3 +245,18 @@ class Settings:
         if wanted != current:
             files.write_state(path, wanted)
         self._values[level] = self._read(path)
+
+
+_LONGEST = 40
+# A list asks for every row, and a server lives long enough for the name to change.
+_FRESH_SECONDS = 2
+_own: dict[str, tuple[float, str]] = {}
+
+
+def byline(entry: Entry) -> str:
+    """`by NAME`, unless the entry is this user's or names nobody."""
+    if not entry.author or not os.path.isabs(entry.vault):
+        return ""
+    if time.monotonic() > _own.get(entry.vault, (0.0, ""))[0]:
+        _own[entry.vault] = time.monotonic() + _FRESH_SECONDS, Settings(places.at(entry.vault)).get("author")
+    return "" if entry.author == _own[entry.vault][1] else f"by {' '.join(entry.author.split())[:_LONGEST]}"

@@ -7,7 +7,7 @@ import os
 import sys
 
 from memskill import ids
-from memskill.storage import files, folders
+from memskill.storage import files
 from memskill.version import VERSION
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ def folder(*, create: bool = False) -> str | None:
     """A folder that only this user can open, or None where there can be no socket."""
     if sys.platform == "win32":
         return None
-    path = os.path.join(folders.cache(), "sockets")
+    path = os.path.join(files.cache_folder(), "sockets")
     if len(os.fsencode(path)) > _LONGEST_FOLDER:
         # Not TMPDIR, which a client may set for its hooks and not for its servers.
         path = f"/tmp/memskill-{os.getuid()}"
@@ -37,7 +37,7 @@ def folder(*, create: bool = False) -> str | None:
 
 def key(root: str, model: str) -> str:
     """A hook asks only a server of the same vault, version and model, which would give the answer that it would."""
-    return ids.checksum("\0".join([root, folders.data(), model, VERSION]))
+    return ids.checksum("\0".join([root, files.data_folder(), model, VERSION]))
 
 
 def ask(wanted: str, request: dict[str, Any], seconds: float) -> dict[str, Any] | None:

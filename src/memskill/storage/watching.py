@@ -11,7 +11,7 @@ import os
 import sys
 from contextlib import suppress
 
-from memskill.storage.layout import Scan
+from memskill.storage.files import Scan
 
 # Each user has only so many watches, and editors need them too.
 LEAST_FILES, _MOST_FOLDERS = 200, 1000

@@ -17,7 +17,7 @@ from memskill.search.filters import Filter
 from memskill.search.library import Library, returned
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
 from memskill.sharing import autosync, syncing
-from memskill.storage import folders, inbox, moved, places, repository
+from memskill.storage import files, inbox, places, repository
 from memskill.storage.contexts import Context
 from memskill.storage.history import History
 from memskill.storage.places import Place
@@ -45,7 +45,7 @@ def servable(chosen: str | None) -> Place:
     if not Settings(place).trusted:
         raise RefusedError(f"{place.root} was not set up on this machine. If you trust it, run `memskill init` there.")
     # A vault that was moved takes its tokens along.
-    moved.reclaim(place)
+    places.reclaim(place)
     return place
 
 
@@ -65,7 +65,7 @@ def sync(place: Place, *, send: bool) -> tuple[Notice, ...]:
 
 def without_paths(place: Place, message: str) -> str:
     """A message that says nothing of how the server's disk is laid out."""
-    private = (folders.data(), folders.cache(), folders.config(), os.path.expanduser("~"))
+    private = (files.data_folder(), files.cache_folder(), files.config_folder(), os.path.expanduser("~"))
     message = message.replace(place.root, "the vault")
     for folder in (folder for folder in private if len(folder) > 1):
         message = message.replace(folder, "…")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from memskill.errors import MemskillError, NoVaultError, UsageError
 from memskill.search import unmerged
 from memskill.search.engine import NEVER
-from memskill.storage import layout, places, repository
+from memskill.storage import files, places, repository
 from memskill.storage.settings import Settings
 
 TYPE_CHECKING = False
@@ -149,7 +149,7 @@ class Access:
         from memskill.write.policy import Actor
 
         shelf = self.shelf(place)
-        if place.kind == "personal" and not layout.is_marked(place.root):
+        if place.kind == "personal" and not files.is_marked(place.root):
             new_vault.init(shelf, self.by, chosen=None, adopt=False)
         elif place.kind == "private" and place != self.place and not Settings(place).stored("beside", "vault"):
             new_vault.init_beside(shelf, self.place, self.by)

@@ -1,26 +1,47 @@
 """The one write path: lock, commit external changes, edit a draft, write it whole, commit, unlock."""
 
 from __future__ import annotations
-
-import os
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-
-from memskill import clock, ids
+from collections.abc import Collection
+from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import contextmanager
+from contextlib import suppress
+from memskill import clock
+from memskill import ids
 from memskill.entry import Entry
-from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
-from memskill.results import Change, Notice, Saved
+from memskill.errors import BusyError
+from memskill.errors import ConflictError
+from memskill.errors import HistoryError
+from memskill.errors import MemskillError
+from memskill.errors import ReadOnlyError
+from memskill.errors import RefusedError
+from memskill.results import Change
+from memskill.results import Notice
+from memskill.results import Saved
 from memskill.search import unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, inbox, layout, moved, places, transaction
-from memskill.storage.history import SYNC, History
+from memskill.storage import files
+from memskill.storage import git
+from memskill.storage import inbox
+from memskill.storage import places
+from memskill.storage import transaction
+from memskill.storage.history import History
+from memskill.storage.history import SYNC
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.write import derived, masks, placement, policy, recovery, screen
+from memskill.write import derived
+from memskill.write import masks
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import recovery
+from memskill.write import screen
 from memskill.write.draft import Draft
-from memskill.write.policy import EXTERNAL, USER, Actor
+from memskill.write.policy import Actor
+from memskill.write.policy import EXTERNAL
+from memskill.write.policy import USER
+import os
 
 BASELINE, MEND = "baseline", "mend"
 
@@ -46,18 +67,18 @@ class Writer:
         """Hold the lock and give a draft of the vault as it is now. Nothing is written unless `commit` is called."""
         if self.place.is_read_only:
             raise ReadOnlyError(f"{self.place.root} is read-only here. Edit its files directly.")
-        found = layout.read(self.place.root)
+        found = files.read_layout(self.place.root)
         if not found.is_known:
-            raise ReadOnlyError(f"Nothing was changed: {layout.CONFIG} {found.problems[0].message}.")
-        if found.format > layout.FORMAT:
+            raise ReadOnlyError(f"Nothing was changed: {files.CONFIG} {found.problems[0].message}.")
+        if found.format > files.FORMAT:
             raise ReadOnlyError(
-                f"This vault has format {found.format}, and this memskill knows only format {layout.FORMAT}, "
+                f"This vault has format {found.format}, and this memskill knows only format {files.FORMAT}, "
                 "so it is read-only. Upgrade memskill."
             )
         with suppress(ReadOnlyError):
             # An agent's sandbox may close the git directory, and the next write outside it marks the project.
             places.claim(self.place)
-        moved.reclaim(self.place)
+        places.reclaim(self.place)
         self.history = History(self.place)
         with locked(self.place, wait):
             recovery.recover(self.shelf, self.history)
@@ -158,7 +179,7 @@ class Writer:
         with suppress(MemskillError):
             # The change is safe by now, and the next read or write does both again.
             self.shelf.refresh()
-            moved.mark(self.place, self.shelf.layout.id)
+            places.mark_owner(self.place, self.shelf.layout.id)
             if op not in (SYNC, MEND):
                 derived.note_checked(draft)
                 unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")

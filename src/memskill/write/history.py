@@ -8,7 +8,7 @@ from memskill import ids
 from memskill.errors import MemskillError, NotFoundError
 from memskill.formats import activity
 from memskill.results import Change, Saved
-from memskill.storage import files, layout, moved
+from memskill.storage import files, places
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write import undo as undoing
@@ -19,7 +19,7 @@ def _histories(access: Access, limit: int = 0) -> dict[Place, list[Change]]:
     found = {}
     for shelf in access.library().shelves:
         if not shelf.place.is_read_only:
-            moved.reclaim(shelf.place)
+            places.reclaim(shelf.place)
             found[shelf.place] = History(shelf.place).changes(limit)
     return found
 
@@ -31,7 +31,7 @@ def changes(access: Access, limit: int) -> list[Change]:
 
 def logged_elsewhere(access: Access, known: list[Change]) -> list[Change]:
     """The lines of `log.md` that another tool or another machine wrote. They are not in this history."""
-    name = layout.read(access.place.root).log
+    name = files.read_layout(access.place.root).log
     try:
         lines = activity.read(name, files.read_memory(access.place.root, name) or b"")
     except (OSError, MemskillError):

@@ -13,7 +13,7 @@ from memskill.formats import contract, jsontext
 from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, layout, moved, places, settings
+from memskill.storage import files, git, places, settings
 from memskill.storage.places import Place
 from memskill.write import policy
 from memskill.write.change import Writer
@@ -37,9 +37,9 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
     place = shelf.place
     if chosen:
         settings.parse("policy", chosen)
-    moved.set_aside(place)
+    places.set_aside(place)
     places.claim(place)
-    former = moved.reclaim(place)
+    former = places.reclaim(place)
     own = settings.Settings(place)
     if former and not own.initialised:
         own.put("vault", files.read_state(former.settings_file))
@@ -61,8 +61,8 @@ def init(shelf: Shelf, by: str, *, chosen: str | None, adopt: bool, progress: Pr
             writer.commit(
                 draft, "init", f"mem-skill {again}initialized (engine: {own.get('engine')})", outcome="created"
             )
-        moved.mark(place, shelf.layout.id)
-        made += _state_contract(shelf) if layout.CONFIG in made else []
+        places.mark_owner(place, shelf.layout.id)
+        made += _state_contract(shelf) if files.CONFIG in made else []
     own.trust(shelf.layout.id)
     own.put("vault", ({"policy": chosen} if chosen else {}) | ({} if own.get("author") else {"author": name}))
     if private := places.beside(place):
@@ -86,10 +86,10 @@ def _configure(draft: Draft, adopt: bool) -> None:
     found = draft.shelf.layout
     if found.problems:
         raise FormatError(f"{found.problems[0]}, then run `memskill init` again.")
-    document = Document(layout.CONFIG, draft.original(layout.CONFIG) or _NEW_CONFIG)
+    document = Document(files.CONFIG, draft.original(files.CONFIG) or _NEW_CONFIG)
     text = document.text
     ours = json.loads(text).get("memskill")
-    wanted = {"format": layout.FORMAT, "id": ids.new_id(), "notes": found.notes, "log": found.log}
+    wanted = {"format": files.FORMAT, "id": ids.new_id(), "notes": found.notes, "log": found.log}
     if not isinstance(ours, dict):
         text = jsontext.put(text, ["memskill"], ours := wanted)
     for key, value in wanted.items():
@@ -97,7 +97,7 @@ def _configure(draft: Draft, adopt: bool) -> None:
             text = jsontext.put(text, ["memskill", key], value)
     if adopt and ours.get("adopt") is not True:
         text = jsontext.put(text, ["memskill", "adopt"], True)
-    draft.put(layout.CONFIG, document.encode(text))
+    draft.put(files.CONFIG, document.encode(text))
 
 
 def _state_contract(shelf: Shelf) -> list[str]:

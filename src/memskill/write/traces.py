@@ -15,7 +15,7 @@ from memskill.formats.memory_file import Block, MemoryFile
 from memskill.kinds import PURGED_MARK
 from memskill.merge import beside, trees
 from memskill.results import Change
-from memskill.storage import layout
+from memskill.storage import files
 from memskill.text import claims, prose, secrets
 from memskill.text.terms import words
 from memskill.write import declined
@@ -110,7 +110,7 @@ class Traces:
         kind = kinds.kind_of(path)
         if kind == kinds.CATALOG:
             return self._catalog(path, data)
-        if path in layout.LOGS and path not in self._holders:
+        if path in files.LOGS and path not in self._holders:
             return self._log(path, data)
         if kind == kinds.MEMORY_INDEX:
             return self._list(Document(path, data))

@@ -6,7 +6,7 @@ import os
 from _thread import allocate_lock
 
 from memskill.adapters.models.files import find
-from memskill.storage import folders
+from memskill.storage import files as folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _rerankers: dict[str, Reranker] = {}
 
 
 def _graphs() -> str:
-    return os.path.join(folders.cache(), "models")
+    return os.path.join(folders.cache_folder(), "models")
 
 
 def ready(name: str) -> ModelFiles | None:

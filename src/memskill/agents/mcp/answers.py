@@ -8,7 +8,7 @@ from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
 from memskill.search import pack
-from memskill.storage import authors, fired
+from memskill.storage import fired, settings
 from memskill.text import sections
 from memskill.vault.core import Vault
 
@@ -24,7 +24,7 @@ def with_notes(body: str, notices: Iterable[Notice]) -> str:
 
 def row(entry: Entry, hit: Hit | None = None) -> str:
     about = ", ".join(
-        filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, authors.byline(entry)))
+        filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, settings.byline(entry)))
     )
     excerpt = sections.matched(entry, hit.why if hit else None, 240)
     lines = [f"[{entry.id}] {entry.title} ({about})", " ".join(excerpt.split())]

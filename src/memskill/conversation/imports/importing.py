@@ -20,7 +20,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files, layout, places
+from memskill.storage import files, places
 from memskill.storage.lock import locked
 from memskill.text import prompts, prose, relative_dates
 from memskill.write import declined, intake, policy
@@ -79,7 +79,7 @@ def _conversation(access: Access, path: str, head: Head, purged: set[str], previ
 
 
 def _notes(folder: str) -> Iterator[Entry]:
-    for path, found in layout.Scan(layout.Layout(root=folder, adopt=True, log="")).files.items():
+    for path, found in files.Scan(files.Layout(root=folder, adopt=True, log="")).files.items():
         if kinds.kind_of(path) not in (kinds.NOTE, kinds.MEMORY_INDEX):
             continue
         file = MemoryFile(path, files.read(os.path.join(folder, path)))

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
-from memskill.storage import files, layout, repository
+from memskill.storage import files, repository
 
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".html", ".htm", ".pdf")
 
@@ -59,7 +59,7 @@ def _walk(folder: str, rules: Rules) -> Iterator[tuple[str, str]]:
         if item.name[0] != "." and not _is_ignored(item.path, rules, is_folder=is_folder):
             if not is_folder:
                 yield item.path, _why_not(item)
-            elif item.name not in layout.NEVER_ENTERED:
+            elif item.name not in files.NEVER_ENTERED:
                 yield from _walk(item.path, rules)
 
 

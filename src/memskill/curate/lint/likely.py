@@ -12,7 +12,7 @@ from memskill.curate.survey import Survey
 from memskill.entry import Entry
 from memskill.formats import links
 from memskill.formats.document import Document
-from memskill.storage import files, layout
+from memskill.storage import files
 
 _LIKELY = 0.8
 _SHORTLIST = 30
@@ -76,7 +76,7 @@ class Targets:
         found: dict[str, str] = {}
         root = self._survey.layout.root
         for folder, folders, names in os.walk(root):
-            folders[:] = [name for name in folders if name[0] != "." and name not in layout.NEVER_ENTERED]
+            folders[:] = [name for name in folders if name[0] != "." and name not in files.NEVER_ENTERED]
             for name in names:
                 found.setdefault(links.key(name), os.path.relpath(os.path.join(folder, name), root))
             if len(found) > _MOST_FILES:

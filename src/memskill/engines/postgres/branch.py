@@ -15,7 +15,7 @@ from memskill import kinds, limits
 from memskill.entry import Entry
 from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
-from memskill.storage import commits, git, layout, repository, synced
+from memskill.storage import commits, files, git, repository, synced
 from memskill.storage.commits import Commit
 from memskill.storage.history import BRANCH, SYNC, History
 from memskill.storage.places import Place
@@ -49,7 +49,7 @@ class Branch:
         """`since` is one that it follows, or empty."""
         return self.ask("rev-list", f"-{_MOST_COMMITS}", f"{since}..{self.tip}" if since else self.tip).decode().split()
 
-    def tree(self, kept: layout.Layout) -> dict[str, str]:
+    def tree(self, kept: files.Layout) -> dict[str, str]:
         """The blob of each memory file."""
         listing = self.ask("ls-tree", "-rzl", self.commit, "--", self.folder or ".").decode(errors="replace")
         found = {}
@@ -80,11 +80,11 @@ class _Changes(Branch):
         return [each.change.id for each in commits.read(self.history, self.commit, limit=_MOST_COMMITS)]
 
 
-def _is_memory(kept: layout.Layout, path: str) -> bool:
+def _is_memory(kept: files.Layout, path: str) -> bool:
     parts, kind = path.split("/"), kinds.kind_of(path)
     if kind in (kinds.OTHER, kinds.CATALOG) or path == kept.log or secrets.find(path):
         return False
-    if any(part.startswith(".") or part in layout.NEVER_ENTERED for part in parts):
+    if any(part.startswith(".") or part in files.NEVER_ENTERED for part in parts):
         return False
     in_notes = path.startswith(f"{kept.notes}/") if kept.notes else len(parts) == 1
     return kept.adopt or in_notes or parts[0] in _KEPT or kind == kinds.JOURNAL

@@ -11,7 +11,7 @@ from memskill.errors import EngineError, ModelError
 from memskill.results import Notice
 from memskill.search.default_engine import BACKLOG_SECONDS, DefaultEngine
 from memskill.search.engines import FALLBACK
-from memskill.storage import layout
+from memskill.storage import files as layout
 from memskill.storage.settings import NO_MODEL
 
 TYPE_CHECKING = False
@@ -78,7 +78,7 @@ class PostgresEngine(DefaultEngine):
 
         assert self._vectors
         connection, place = self._connected(query), self._host.place
-        kept = layout.read(place.root)
+        kept = layout.read_layout(place.root)
         shared = branch.find(place, self._host.settings, kept.id)
         name = ids.digest(f"{FORMAT} {shared and shared.name} {_weights(index, files)}")
         store = Store(connection, name, self._vectors.width)

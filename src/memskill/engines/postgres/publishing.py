@@ -13,7 +13,7 @@ from memskill.entry import Entry
 from memskill.search.indexing.vector_cache import VectorCache
 from memskill.search.indexing.vectors import texts_of
 from memskill.search.ranking.calibration import Calibration
-from memskill.storage.layout import Layout
+from memskill.storage.files import Layout
 
 if TYPE_CHECKING:
     from memskill.search.indexing.indexer import Progress

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 
 from memskill.errors import EngineError
-from memskill.storage import files, folders
+from memskill.storage import files
 
 PACKAGE = "@tobilu/qmd"
 MISSING = f"QMD is not on the PATH. It needs Node.js 22 or later: npm install -g {PACKAGE}"
@@ -56,7 +56,7 @@ def has_models() -> bool:
 
 def folder() -> str:
     """Where QMD runs. In a project it would take up that project's `.qmd/`, which may come from a clone."""
-    files.private_folder(path := os.path.join(folders.data(), "qmd"))
+    files.private_folder(path := os.path.join(files.data_folder(), "qmd"))
     return os.path.realpath(path)
 
 

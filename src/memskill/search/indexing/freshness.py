@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import os
     import sqlite3
 
-    from memskill.storage.layout import Scan
+    from memskill.storage.files import Scan
 
 UNSETTLED = 0
 # A second edit within one tick of the file system's clock leaves the same times. The coarsest tick is two seconds.

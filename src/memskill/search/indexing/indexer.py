@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.results import Problem
-    from memskill.storage.layout import Layout
+    from memskill.storage.files import Layout
 
     Progress = Callable[[str, int, int], None]
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Mapping
     from typing import Any
 
-    from memskill.storage.layout import Layout
+    from memskill.storage.files import Layout
     from memskill.storage.transaction import Versions
 
 _SHARED = """SELECT DISTINCT kind, key FROM keys AS one INDEXED BY keys_doc WHERE doc > ? AND kind IN (?, ?)

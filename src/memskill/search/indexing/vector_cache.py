@@ -12,7 +12,7 @@ import numpy as np
 from memskill import ids
 from memskill.adapters.models.embedder import Embedder
 from memskill.search.indexing import database
-from memskill.storage import folders
+from memskill.storage import files
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"
 _VERSION = 1
@@ -24,7 +24,7 @@ class VectorCache:
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._path = os.path.join(folders.cache(), "vectors", f"{embedder.fingerprint}.sqlite")
+        self._path = os.path.join(files.cache_folder(), "vectors", f"{embedder.fingerprint}.sqlite")
 
     def get(self, texts: Sequence[str]) -> list[bytes]:
         try:

@@ -20,7 +20,8 @@ from memskill.setup.install import approval, presence, program, recipes, skills,
 from memskill.setup.install.ledger import Ledger
 from memskill.setup.install.plan import Plan, planning
 from memskill.setup.install.targets import TARGETS, Target
-from memskill.storage import faults, fired, folders
+from memskill.storage import faults, fired
+from memskill.storage import files as folders
 from memskill.storage.history import History
 from memskill.write.access import Access
 
@@ -203,7 +204,7 @@ def _vault(access: Access) -> Iterator[Check]:
 
 
 def _state() -> Iterator[Check]:
-    for folder in (folders.data(), folders.config(), folders.cache()):
+    for folder in (folders.data_folder(), folders.config_folder(), folders.cache_folder()):
         existing = folder
         while not os.path.exists(existing):
             existing = os.path.dirname(existing)

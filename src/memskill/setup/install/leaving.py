@@ -12,7 +12,7 @@ from memskill.setup.install import approval, presence, targets, wiring
 from memskill.setup.install.ledger import Ledger
 from memskill.setup.install.plan import Plan, planning
 from memskill.setup.install.targets import TARGETS, USER, Target
-from memskill.storage import folders, places
+from memskill.storage import files, places
 
 
 @dataclass
@@ -96,8 +96,8 @@ def remaining(scopes: list[str]) -> list[tuple[str, str]]:
         if place
     }
     found[places.personal().root] = "the personal vault"
-    found[folders.data()] = "private vaults, history, the inbox, conversations and backups"
-    found[folders.config()] = "your settings"
-    found[folders.cache()] = "indexes and converted models, which can be made again"
+    found[files.data_folder()] = "private vaults, history, the inbox, conversations and backups"
+    found[files.config_folder()] = "your settings"
+    found[files.cache_folder()] = "indexes and converted models, which can be made again"
     found |= dict.fromkeys(_models(), "a model, which other programs may use too")
     return [(path, what) for path, what in found.items() if os.path.isdir(path)]

@@ -6,11 +6,11 @@ import os
 from typing import Any
 
 from memskill.setup.install import lines
-from memskill.storage import files, folders
+from memskill.storage import files
 
 
 def _path() -> str:
-    return os.path.join(folders.data(), "wiring.json")
+    return os.path.join(files.data_folder(), "wiring.json")
 
 
 def _digest(data: bytes | None) -> str:

@@ -10,7 +10,7 @@ from memskill.kinds import EXPERIENCE, KNOWLEDGE
 from memskill.setup.install import program
 from memskill.setup.install.plan import Edit, Plan, Rewrite, planning, rewritten
 from memskill.setup.install.targets import USER
-from memskill.storage import files, folders, layout, repository
+from memskill.storage import files, repository
 from memskill.storage.places import Place
 
 NAME = "merge-driver"
@@ -21,7 +21,7 @@ _OTHERWISE = "git merge-file -L ours -L base -L theirs %A %O %B"
 
 
 def _list() -> str:
-    return os.path.join(folders.data(), "merge-drivers.json")
+    return os.path.join(files.data_folder(), "merge-drivers.json")
 
 
 def noted() -> list[str]:
@@ -36,7 +36,7 @@ def git_directory(place: Place | None) -> str:
 
 def _patterns(place: Place) -> list[str]:
     """A vault that shares its folder with the project's code gets only its own paths."""
-    found = layout.read(place.root)
+    found = files.read_layout(place.root)
     names = [f"{KNOWLEDGE}/_index.json", f"{EXPERIENCE}/_index.json"]
     if place.root != place.project and (found.adopt or not found.notes):
         names += ["**/*.md"]

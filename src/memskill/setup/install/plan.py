@@ -14,7 +14,7 @@ from memskill.errors import BusyError, ConflictError, FormatError, ReadOnlyError
 from memskill.results import Notice
 from memskill.setup.install import lines
 from memskill.setup.install.ledger import Ledger
-from memskill.storage import files, folders
+from memskill.storage import files
 
 Rewrite = Callable[[str | None], str | None]
 
@@ -125,9 +125,9 @@ class Plan:
 
 @contextlib.contextmanager
 def locked() -> Iterator[None]:
-    lock = FileLock(os.path.join(folders.data(), "wiring.lock"))
+    lock = FileLock(os.path.join(files.data_folder(), "wiring.lock"))
     try:
-        files.private_folder(folders.data())
+        files.private_folder(files.data_folder())
         lock.acquire(timeout=60)
     except Timeout:
         raise BusyError("Nothing was changed: another memskill is wiring clients. Try again when it ends.") from None

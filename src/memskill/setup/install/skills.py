@@ -14,7 +14,7 @@ from memskill.results import Notice
 from memskill.setup.install import presence, recipes, targets
 from memskill.setup.install.plan import Plan, planning
 from memskill.setup.install.targets import TARGETS, USER
-from memskill.storage import files, folders, places
+from memskill.storage import files, places
 
 SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "..", "agents", "plugin", "skills"))
 # A checksum of each skill as we wrote it. It lies beside them so that a teammate too can tell an edit from age.
@@ -164,7 +164,7 @@ def installed(plan: Plan, project: str) -> list[Copy]:
 
 def _back_up(replaced: list[Copy]) -> str:
     moment = re.sub(r"[-:]|\.\d+", "", clock.now())
-    root = os.path.join(folders.data(), "skill-backups", f"{moment}-{ids.new_id()}")
+    root = os.path.join(files.data_folder(), "skill-backups", f"{moment}-{ids.new_id()}")
     try:
         for copy in replaced:
             # Two clients' folders hold skills of the same name.

@@ -19,7 +19,7 @@ from memskill.errors import HistoryError, MemskillError
 from memskill.results import Notice
 from memskill.setup.install import program
 from memskill.setup.install.plan import Edit, locked
-from memskill.storage import files, folders, places
+from memskill.storage import files, places
 from memskill.storage.places import Place
 
 _AGAIN = "Mend that and try again, outside the agent's sandbox if this is one."
@@ -43,7 +43,7 @@ class Outcome:
 
 
 def _path() -> str:
-    return os.path.join(folders.data(), "sweeps.json")
+    return os.path.join(files.data_folder(), "sweeps.json")
 
 
 def noted() -> dict[str, Note]:
