@@ -1,26 +1,22 @@
 """The same merging for `git merge` and `git rebase`, which hand over one file at a time."""
 
 from __future__ import annotations
-from collections.abc import Iterable
-from collections.abc import Sequence
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import activity
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside
-from memskill.merge import trees
-from memskill.storage import files
-from memskill.storage import git
-from memskill.storage import history
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage.history import History
-from memskill.storage.history import PURGE
+from memskill.merge import beside, trees
+from memskill.storage import files, git, history, places, repository
+from memskill.storage.history import PURGE, History
 from memskill.storage.repository import Repository
 from memskill.write.traces import Traces
-import os
-import re
+
 
 class _Sides:
     """The two commits that are being merged, as far as git lets a driver know them."""

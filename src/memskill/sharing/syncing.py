@@ -1,36 +1,26 @@
 """Which vaults sync, with which remote and under which name; and what has not been synced yet."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
-from memskill.errors import MemskillError
-from memskill.errors import NoVaultError
-from memskill.errors import UsageError
-from memskill.results import Notice
-from memskill.results import Synced
+from typing import Any
+
+from memskill.errors import MemskillError, NoVaultError, UsageError
+from memskill.results import Notice, Synced
 from memskill.search import conflicts
 from memskill.search.shelf import Shelf
-from memskill.sharing import exchange
-from memskill.sharing import remote
-from memskill.sharing.autosync import REMOTE
-from memskill.sharing.autosync import remote_of
+from memskill.sharing import exchange, remote
+from memskill.sharing.autosync import REMOTE, remote_of
 from memskill.sharing.remote import Remote
-from memskill.storage import files
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage import synced
-from memskill.storage.history import History
-from memskill.storage.history import SYNC
+from memskill.storage import files, places, repository, synced
+from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
-from memskill.write import new_vault
-from memskill.write import policy
+from memskill.write import new_vault, policy
 from memskill.write.access import Access
-from typing import Any
-import os
 
 _PRIVATE = "private/"
 

@@ -1,23 +1,27 @@
 """Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
 
 from __future__ import annotations
-
-import glob
-import json
-import os
-from typing import Any
-
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.search import unmerged
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
-from memskill.storage import files, folders, identity, inbox, layout, places, repository, states, unsaved
+from memskill.storage import files
+from memskill.storage import folders
+from memskill.storage import inbox
+from memskill.storage import places
+from memskill.storage import repository
+from memskill.storage import states
+from memskill.storage import unsaved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
 from memskill.write.traces import Traces
+from typing import Any
+import glob
+import json
+import os
 
 _NOT_PROSE = ("tokens.json",)
 
@@ -185,7 +189,7 @@ def related(place: Place) -> list[Place]:
     if place.kind == "personal":
         folders = _found("*")
     elif place.kind == "private":
-        names = [each.name for each in identity.known() if each.vault == os.path.basename(place.root)]
+        names = [each.name for each in repository.known_projects() if each.vault == os.path.basename(place.root)]
         shared = places.of_project(place.project)
         folders = [*_found(*(f"{glob.escape(name)}-*" for name in names)), *([shared.state()] if shared else [])]
     else:
@@ -203,7 +207,7 @@ def worktrees(place: Place) -> list[Place]:
         return []
     roots = [os.path.normpath(os.path.join(each, os.path.relpath(place.root, repo.root))) for each in repo.worktrees]
     roots += [owner.root for history in checkouts(place) if (owner := owner_of(history))]
-    return [places.at(root) for root in dict.fromkeys(roots) if root != place.root and layout.is_marked(root)]
+    return [places.at(root) for root in dict.fromkeys(roots) if root != place.root and files.is_marked(root)]
 
 
 def checkouts(place: Place) -> list[History]:
@@ -223,5 +227,5 @@ def _history(path: str) -> History:
 def owner_of(history: History) -> Place | None:
     """The vault whose history this is, if that is on the disk now."""
     root = files.read_state(os.path.join(os.path.dirname(history.path), states.OWNER)).get("root")
-    place = places.at(root) if root and layout.is_marked(root) else None
+    place = places.at(root) if root and files.is_marked(root) else None
     return place if place and place.state(states.HISTORY) == history.path else None
