@@ -458,8 +458,8 @@ class Scan:
                 self._skip(path, "reached through a symlink, so it is not read; add its folder with `memskill mount`")
                 return False
             if is_placeholder(found):
-                part = full[len(self._root) :].replace(os.sep, "/").lstrip("/")
-                self._unavailable(f"{part}/" if stat.S_ISDIR(found.st_mode) else part)
+                way = full[len(self._root) :].replace(os.sep, "/").lstrip("/")
+                self._unavailable(f"{way}/" if stat.S_ISDIR(found.st_mode) else way)
                 return False
         return True
 

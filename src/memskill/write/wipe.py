@@ -180,7 +180,7 @@ def _state_place(folder: str) -> Place:
 
 
 def _found(*patterns: str) -> list[str]:
-    base = states.base()
+    base = places.states_folder()
     return sorted(os.path.join(base, name) for each in patterns for name in glob.glob(each, root_dir=base))
 
 
@@ -212,12 +212,12 @@ def worktrees(place: Place) -> list[Place]:
 
 def checkouts(place: Place) -> list[History]:
     """The histories that this vault has, or had, in other checkouts."""
-    pattern = os.path.join(glob.escape(place.state(states.CHECKOUTS)), "*", states.HISTORY)
-    return [_history(path) for path in sorted(glob.glob(pattern)) if path != place.state(states.HISTORY)]
+    pattern = os.path.join(glob.escape(place.state(places.CHECKOUTS)), "*", places.HISTORY)
+    return [_history(path) for path in sorted(glob.glob(pattern)) if path != place.state(places.HISTORY)]
 
 
 def every_history() -> list[History]:
-    return list(map(_history, _found(f"*/{states.HISTORY}", f"*/{states.CHECKOUTS}/*/{states.HISTORY}")))
+    return list(map(_history, _found(f"*/{places.HISTORY}", f"*/{places.CHECKOUTS}/*/{places.HISTORY}")))
 
 
 def _history(path: str) -> History:
@@ -226,6 +226,6 @@ def _history(path: str) -> History:
 
 def owner_of(history: History) -> Place | None:
     """The vault whose history this is, if that is on the disk now."""
-    root = files.read_state(os.path.join(os.path.dirname(history.path), states.OWNER)).get("root")
+    root = files.read_state(os.path.join(os.path.dirname(history.path), places.OWNER)).get("root")
     place = places.at(root) if root and files.is_marked(root) else None
-    return place if place and place.state(states.HISTORY) == history.path else None
+    return place if place and place.state(places.HISTORY) == history.path else None
