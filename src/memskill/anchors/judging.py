@@ -1,12 +1,13 @@
 """Whether one file still is what an entry took it for."""
 
 from __future__ import annotations
-from memskill.anchors import naming
-from memskill.anchors import prints
-from memskill.entry import Value
-from memskill.storage import files
+
 import os
 import re
+
+from memskill.anchors import naming, prints
+from memskill.entry import Value
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,12 +1,14 @@
 """Prints: checksums of a file's wording. They tell how much of it is left later, and hold none of its text."""
 
 from __future__ import annotations
-from array import array
-from memskill.entry import Value
-from memskill.storage import files
+
 import os
 import re
 import zlib
+from array import array
+
+from memskill.entry import Value
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,10 +1,14 @@
 """Bringing a mem-skill 1.0 or 1.1 workspace to 1.2: entry by entry, and only by adding."""
 
 from __future__ import annotations
+
+import json
+import os
+import re
+
 from memskill import kinds
 from memskill.entry import Value
-from memskill.formats import jsontext
-from memskill.formats import topic
+from memskill.formats import jsontext, topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Saved
@@ -12,9 +16,6 @@ from memskill.search.indexing.index import Index
 from memskill.storage import files as layout
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-import json
-import os
-import re
 
 VERSION = "1.2.0"
 

@@ -4,36 +4,54 @@ The vault's lock is never held while the network is waited for.
 """
 
 from __future__ import annotations
-
-import os
-import random
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
-
-from memskill import clock, ids, kinds, messages
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import messages
 from memskill.entry import Entry
-from memskill.errors import MemskillError, RefusedError, RemoteError
+from memskill.errors import MemskillError
+from memskill.errors import RefusedError
+from memskill.errors import RemoteError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import leftovers, trees
+from memskill.merge import leftovers
+from memskill.merge import trees
 from memskill.merge.trees import Tree
-from memskill.results import Change, Notice, Synced
+from memskill.results import Change
+from memskill.results import Notice
+from memskill.results import Synced
 from memskill.sharing import remote
 from memskill.sharing import remote as arriving
-from memskill.sharing.remote import OUTGOING, Remote, shown
-from memskill.storage import commits, files, folders, inbox, layout, places, synced
+from memskill.sharing.remote import OUTGOING
+from memskill.sharing.remote import Remote
+from memskill.sharing.remote import shown
+from memskill.storage import commits
+from memskill.storage import files
 from memskill.storage import history as storage_history
+from memskill.storage import inbox
+from memskill.storage import places
+from memskill.storage import synced
 from memskill.storage.commits import Commit
-from memskill.storage.history import INCOMING, PURGE, SYNC, History, unlock
-from memskill.storage.layout import Layout
+from memskill.storage.files import Layout
+from memskill.storage.history import History
+from memskill.storage.history import INCOMING
+from memskill.storage.history import PURGE
+from memskill.storage.history import SYNC
+from memskill.storage.history import unlock
 from memskill.text import orders
-from memskill.write import masks, purge
+from memskill.write import masks
+from memskill.write import purge
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.traces import Traces
+import os
+import random
+import time
 
 _TRIES = 10
 
@@ -110,12 +128,12 @@ class Exchange:
         }
 
     def _config(self, others: dict[str, tuple[str, str]]) -> bytes | None:
-        mode, name = others.get(layout.CONFIG, ("", ""))
+        mode, name = others.get(files.CONFIG, ("", ""))
         return commits.blobs(self._remote.mirror, [name])[name] if mode in commits.FILE_MODES else None
 
     def _add(self, pulled: Synced, others: dict[str, tuple[str, str]]) -> None:
         done, warnings = self._done, pulled.warnings
-        if pulled.pulled and (left := sorted(others.keys() - {layout.CONFIG})):
+        if pulled.pulled and (left := sorted(others.keys() - {files.CONFIG})):
             message = f"The remote has {messages.count(len(left), 'file')} that cannot be memory, such as {left[0]!a}."
             warnings += (Notice(code="not-taken", message=f"{message} They were left there."),)
         self._done = done._replace(
@@ -144,7 +162,7 @@ class Exchange:
             message, actor = "No purged entry is left in this history", self._writer.actor
             mark = Change(id=ids.new_id(ids.CHANGE), op=REWRITE, message=message, time=clock.now(), by=actor.by)
             last = Commit(name=tip, parents=(tip,), change=mark._replace(author=actor.author, entries=purged))
-        config = {layout.CONFIG: arriving.config_for(self._writer.shelf.layout, told)}
+        config = {files.CONFIG: arriving.config_for(self._writer.shelf.layout, told)}
         # Whatever was left out of earlier versions, the latest is this vault's.
         contents = {**lacking(history, mirror, tip), **config}
         return commits.amend(mirror, OUTGOING, last, others, contents, arriving.travels)
@@ -232,18 +250,18 @@ def _some(names: Sequence[str]) -> str:
 
 def _was_wiped(writer: Writer, unsent: Sequence[Commit]) -> bool:
     """A vault that lost even its config was deleted, not edited. It gets everything back, and takes nothing away."""
-    changed = commits.differences(writer.history.path, unsent, [layout.CONFIG]).values()
+    changed = commits.differences(writer.history.path, unsent, [files.CONFIG]).values()
     return any(not new for each in changed for _, new in each.values())
 
 
 def _is_list(path: str) -> bool:
-    return kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX) or path in layout.LOGS
+    return kinds.kind_of(path) in (kinds.CATALOG, kinds.MEMORY_INDEX) or path in files.LOGS
 
 
 def _take_layout(writer: Writer, draft: Draft, told: Layout) -> list[Notice]:
     """Only a folder that memskill keeps for itself follows the remote. In any other, that could widen what is sent."""
     own = writer.shelf.layout
-    is_ours = own.root.startswith(os.path.join(places.real(folders.data()), ""))
+    is_ours = own.root.startswith(os.path.join(places.real(files.data_folder()), ""))
     if (told.notes, told.log) != (own.notes, own.log) and not (
         is_ours and not writer.shelf.read(lambda i: i.totals()[0])
     ):
@@ -252,11 +270,11 @@ def _take_layout(writer: Writer, draft: Draft, told: Layout) -> list[Notice]:
         advice = "The remote's vault has notes outside the folders of memory. To search them: memskill init --adopt"
         return [Notice(code="not-adopted", message=advice)] * (told.adopt and not own.adopt)
     if wanted := dict(remote.choices(told).items() - remote.choices(own).items()):
-        document = Document(layout.CONFIG, draft.original(layout.CONFIG) or b'{"memskill": {}}')
+        document = Document(files.CONFIG, draft.original(files.CONFIG) or b'{"memskill": {}}')
         text = document.text
         for key, value in sorted(wanted.items()):
             text = jsontext.put(text, ["memskill", key], value)
-        draft.put(layout.CONFIG, document.encode(text))
+        draft.put(files.CONFIG, document.encode(text))
     return []
 
 

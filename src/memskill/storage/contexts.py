@@ -1,13 +1,14 @@
 """What the loop knows of one conversation: its keywords, and what is already in the agent's context."""
 
 from __future__ import annotations
+
+import os
+import time
+
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
-from memskill.storage import files
-from memskill.storage import quick_lock
-import os
-import time
+from memskill.storage import files, quick_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ import sys
 import time
 
 from memskill import ids, limits
+from memskill.entry import Value
 from memskill.errors import ReadOnlyError, RefusedError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

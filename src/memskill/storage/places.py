@@ -1,17 +1,15 @@
 """Where a vault is, where its private state is, and how the vault for a folder is found."""
 
 from __future__ import annotations
-from functools import lru_cache
-from memskill import ids
-from memskill.entry import Value
-from memskill.errors import NoVaultError
-from memskill.errors import ReadOnlyError
-from memskill.storage import files
-from memskill.storage import quick_lock
-from memskill.storage import repository
-from memskill.storage import synced
+
 import os
 import time
+from functools import lru_cache
+
+from memskill import ids
+from memskill.entry import Value
+from memskill.errors import NoVaultError, ReadOnlyError
+from memskill.storage import files, quick_lock, repository, synced
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ whatever comes to stand at the old path. A fresh clone has no mark, and is known
 """
 
 from __future__ import annotations
-from memskill import ids
-from memskill.entry import Value
-from memskill.storage import files
-from memskill.storage import quick_lock
+
 import os
 import re
 import time
+
+from memskill import ids
+from memskill.entry import Value
+from memskill.storage import files, quick_lock
 
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"

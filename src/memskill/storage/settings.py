@@ -1,16 +1,15 @@
 """The user's settings. They live in the user's own folders, so a cloned vault cannot choose any of them."""
 
 from __future__ import annotations
-from memskill.entry import TYPES
-from memskill.entry import Value
-from memskill.errors import FormatError
-from memskill.errors import UsageError
-from memskill.results import Problem
-from memskill.storage import files
-from memskill.storage import places
+
 import os
 import re
 import time
+
+from memskill.entry import TYPES, Value
+from memskill.errors import FormatError, UsageError
+from memskill.results import Problem
+from memskill.storage import files, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any
 
 from memskill.entry import Value
 from memskill.errors import RefusedError
-from memskill.storage import layout, places, repository, states
+from memskill.storage import files, places, repository
 from memskill.storage.places import Place
 from memskill.storage.settings import OFF, ROUTES, Settings
 from memskill.write.access import Access
@@ -295,7 +295,7 @@ def check_setting(access: Access, name: str, value: object, level: str) -> bool:
 
 def _has_older_conversations(place: Place, level: str, days: Any) -> bool:
     own = [glob.escape(each.state()) for each in (place, places.beside(place)) if each]
-    folders = [os.path.join(glob.escape(states.base()), "*")] if level == "user" else own
+    folders = [os.path.join(glob.escape(places.states_folder()), "*")] if level == "user" else own
     logs = (path for folder in folders for path in glob.iglob(os.path.join(folder, "conversations", "*", "*")))
     return any(time.time() - os.path.getmtime(path) > days * 86400 for path in logs)
 
@@ -337,10 +337,10 @@ def _of_project(place: Place) -> list[Place]:
 
 def _was_there(place: Place) -> bool:
     """Its settings outlast its files. The personal vault is every project's, even before its first entry."""
-    return place.kind == "personal" or layout.is_marked(place.root) or bool(Settings(place).stored("vault", "vault"))
+    return place.kind == "personal" or files.is_marked(place.root) or bool(Settings(place).stored("vault", "vault"))
 
 
 def _holds_memory(place: Place) -> bool:
     """A shared vault counts even without the files that mark it."""
     is_shared = os.path.basename(place.root) == places.SHARED
-    return layout.is_vault(place.root) or (is_shared and bool(glob.glob("*", root_dir=place.root)))
+    return files.is_vault(place.root) or (is_shared and bool(glob.glob("*", root_dir=place.root)))

@@ -1,30 +1,23 @@
 """Finishing the change that a crash interrupted, and putting back a save that a change pushed out of its file."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Collection
 from contextlib import suppress
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import messages
-from memskill.errors import BusyError
-from memskill.errors import ConflictError
-from memskill.errors import FormatError
+
+from memskill import clock, ids, kinds, messages
+from memskill.errors import BusyError, ConflictError, FormatError
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge.entries import ClashError
-from memskill.results import Change
-from memskill.results import Notice
+from memskill.results import Change, Notice
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import git
-from memskill.storage import repository
-from memskill.storage import transaction
+from memskill.storage import files, git, repository, transaction
 from memskill.storage.history import History
 from memskill.storage.transaction import Versions
 from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL
 from memskill.write.replay import replay
-import os
 
 _TRIES = 3
 
