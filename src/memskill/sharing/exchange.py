@@ -4,54 +4,36 @@ The vault's lock is never held while the network is waited for.
 """
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import takewhile
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import messages
-from memskill.entry import Entry
-from memskill.errors import MemskillError
-from memskill.errors import RefusedError
-from memskill.errors import RemoteError
-from memskill.formats import jsontext
-from memskill.formats.document import Document
-from memskill.formats.memory_file import MemoryFile
-from memskill.merge import leftovers
-from memskill.merge import trees
-from memskill.merge.trees import Tree
-from memskill.results import Change
-from memskill.results import Notice
-from memskill.results import Synced
-from memskill.sharing import remote
-from memskill.sharing import remote as arriving
-from memskill.sharing.remote import OUTGOING
-from memskill.sharing.remote import Remote
-from memskill.sharing.remote import shown
-from memskill.storage import commits
-from memskill.storage import files
-from memskill.storage import history as storage_history
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import synced
-from memskill.storage.commits import Commit
-from memskill.storage.files import Layout
-from memskill.storage.history import History
-from memskill.storage.history import INCOMING
-from memskill.storage.history import PURGE
-from memskill.storage.history import SYNC
-from memskill.storage.history import unlock
-from memskill.text import orders
-from memskill.write import masks
-from memskill.write import purge
-from memskill.write.change import Writer
-from memskill.write.draft import Draft
-from memskill.write.traces import Traces
+
 import os
 import random
 import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from memskill import clock, ids, kinds, messages
+from memskill.entry import Entry
+from memskill.errors import MemskillError, RefusedError, RemoteError
+from memskill.formats import jsontext
+from memskill.formats.document import Document
+from memskill.formats.memory_file import MemoryFile
+from memskill.merge import leftovers, trees
+from memskill.merge.trees import Tree
+from memskill.results import Change, Notice, Synced
+from memskill.sharing import remote
+from memskill.sharing import remote as arriving
+from memskill.sharing.remote import OUTGOING, Remote, shown
+from memskill.storage import commits, files, inbox, places, synced
+from memskill.storage import history as storage_history
+from memskill.storage.commits import Commit
+from memskill.storage.files import Layout
+from memskill.storage.history import INCOMING, PURGE, SYNC, History, unlock
+from memskill.text import orders
+from memskill.write import masks, purge
+from memskill.write.change import Writer
+from memskill.write.draft import Draft
+from memskill.write.traces import Traces
 
 _TRIES = 10
 

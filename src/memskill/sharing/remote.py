@@ -4,31 +4,23 @@ Nothing of a remote is ever checked out, so none of its links, attributes or hoo
 """
 
 from __future__ import annotations
+
+import json
+import os
+import re
 from collections.abc import Sequence
 from functools import lru_cache
-from memskill import kinds
-from memskill import limits
-from memskill.errors import HistoryError
-from memskill.errors import ReadOnlyError
-from memskill.errors import RefusedError
-from memskill.errors import RemoteError
-from memskill.errors import UsageError
+from typing import Any
+
+from memskill import kinds, limits
+from memskill.errors import HistoryError, ReadOnlyError, RefusedError, RemoteError, UsageError
 from memskill.results import Change
-from memskill.storage import commits
-from memskill.storage import files
-from memskill.storage import git
-from memskill.storage import history
-from memskill.storage import places
+from memskill.storage import commits, files, git, history, places
 from memskill.storage.commits import Commit
 from memskill.storage.files import Layout
 from memskill.storage.places import Place
 from memskill.text import secrets
-from memskill.write import masks
-from memskill.write import screen
-from typing import Any
-import json
-import os
-import re
+from memskill.write import masks, screen
 
 OUTGOING = "refs/outgoing"
 _FETCHED = "refs/fetched"

@@ -7,7 +7,7 @@ import os
 from memskill import ids
 from memskill.entry import from_data, to_data
 from memskill.results import Proposal
-from memskill.storage import files, folders
+from memskill.storage import files
 from memskill.storage.places import Place
 
 TYPE_CHECKING = False
@@ -72,7 +72,7 @@ QUOTES = "quotes"
 
 def quotes_path(entry_id: str) -> str:
     """By the id alone, which an entry keeps when it moves to another vault."""
-    return os.path.join(folders.data(), QUOTES, f"{entry_id}.json")
+    return os.path.join(files.data_folder(), QUOTES, f"{entry_id}.json")
 
 
 def set_quote_aside(entry: Entry) -> Entry:

@@ -1,47 +1,26 @@
 """The one write path: lock, commit external changes, edit a draft, write it whole, commit, unlock."""
 
 from __future__ import annotations
-from collections.abc import Collection
-from collections.abc import Iterator
-from collections.abc import Mapping
-from contextlib import contextmanager
-from contextlib import suppress
-from memskill import clock
-from memskill import ids
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from memskill import clock, ids
 from memskill.entry import Entry
-from memskill.errors import BusyError
-from memskill.errors import ConflictError
-from memskill.errors import HistoryError
-from memskill.errors import MemskillError
-from memskill.errors import ReadOnlyError
-from memskill.errors import RefusedError
-from memskill.results import Change
-from memskill.results import Notice
-from memskill.results import Saved
+from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
+from memskill.results import Change, Notice, Saved
 from memskill.search import unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import git
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import transaction
-from memskill.storage.history import History
-from memskill.storage.history import SYNC
+from memskill.storage import files, git, inbox, places, transaction
+from memskill.storage.history import SYNC, History
 from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.write import derived
-from memskill.write import masks
-from memskill.write import placement
-from memskill.write import policy
-from memskill.write import recovery
-from memskill.write import screen
+from memskill.write import derived, masks, placement, policy, recovery, screen
 from memskill.write.draft import Draft
-from memskill.write.policy import Actor
-from memskill.write.policy import EXTERNAL
-from memskill.write.policy import USER
-import os
+from memskill.write.policy import EXTERNAL, USER, Actor
 
 BASELINE, MEND = "baseline", "mend"
 

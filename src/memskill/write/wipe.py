@@ -1,27 +1,23 @@
 """Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
 
 from __future__ import annotations
+
+import glob
+import json
+import os
+from typing import Any
+
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.search import unmerged
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import folders
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage import states
-from memskill.storage import unsaved
+from memskill.storage import files, inbox, places, repository, unsaved
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
 from memskill.write.traces import Traces
-from typing import Any
-import glob
-import json
-import os
 
 _NOT_PROSE = ("tokens.json",)
 
@@ -42,14 +38,14 @@ def wipe(shelf: Shelf, traces: Traces) -> None:
         _state(place, shelf, traces)
     _index(shelf, [])
     for path in (
-        *_under(states.base(), "*/reads.jsonl*"),
-        *_under(states.base(), "*/receipts.txt*"),
-        *_under(states.base(), "*/sweep.log"),
+        *_under(places.states_folder(), "*/reads.jsonl*"),
+        *_under(places.states_folder(), "*/receipts.txt*"),
+        *_under(places.states_folder(), "*/sweep.log"),
     ):
         _lines(path, traces)
     for path in (
-        *_under(os.path.join(folders.data(), "work"), "*/*.json"),
-        *_under(folders.data(), f"{inbox.QUOTES}/*"),
+        *_under(os.path.join(files.data_folder(), "work"), "*/*.json"),
+        *_under(files.data_folder(), f"{inbox.QUOTES}/*"),
     ):
         _json(path, traces)
     for entry_id in traces.ids:
@@ -67,7 +63,7 @@ def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
             _index(Shelf(log, shelf.engines), changed)
     for path in _under(place.state(unsaved.FOLDER), "*"):
         _lines(path, traces)
-    for path in (*_under(place.state(), "*.json"), *_under(place.state(states.CHECKOUTS), "*/*.json")):
+    for path in (*_under(place.state(), "*.json"), *_under(place.state(places.CHECKOUTS), "*/*.json")):
         if os.path.basename(path) not in _NOT_PROSE:
             _json(path, traces)
     for path in _under(place.state(unmerged.COPIES), "*"):
@@ -161,15 +157,15 @@ def _has_id(path: str, traces: Traces) -> bool:
 
 def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
-    for path in _under(folders.cache(), "vectors/*.sqlite"):
+    for path in _under(files.cache_folder(), "vectors/*.sqlite"):
         database.discard(path)
     for folder in ("sifted", "unmerged"):
-        files.remove_git_files(os.path.join(folders.cache(), folder))
+        files.remove_git_files(os.path.join(files.cache_folder(), folder))
     # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
-    for path in _under(folders.cache(), "index/*.sqlite"):
+    for path in _under(files.cache_folder(), "index/*.sqlite"):
         if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):
             database.discard(path)
-    for path in _under(folders.cache(), "contexts/*.json"):
+    for path in _under(files.cache_folder(), "contexts/*.json"):
         context = files.read_state(path)
         if not traces.words.isdisjoint(context.get("keywords", ())):
             files.write_state(path, context | {"keywords": []}, sync=False)
