@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from math import log
 
-from memskill.text.words import STOP
+from memskill.text.terms import STOP
 
 
 class BM25:

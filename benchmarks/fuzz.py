@@ -12,31 +12,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memskill.adapters import clients, transcripts
-from memskill.adapters.configs import block
-from memskill.adapters.configs.config import Config
+from memskill.adapters import clients, configs, transcripts
+from memskill.adapters.configs import Config
 from memskill.agents import events
 from memskill.conversation.extraction import commands, statements
 from memskill.errors import MemskillError
-from memskill.formats import activity, current_state, links, memory_index
-from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.formats import journal, links, listings, memory_file
 from memskill.formats.document import Document
+from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.memory_file import MemoryFile
-from memskill.text import (
-    claims,
-    cues,
-    dates,
-    errors,
-    keywords,
-    orders,
-    prompts,
-    prose,
-    relative_dates,
-    secrets,
-    sections,
-    terms,
-    wording,
-)
+from memskill.text import claims, dates, orders, prompts, prose, secrets, terms, wording
 
 _TODAY = date(2026, 5, 2)
 _MARKS = [*" \t\n\r-*_`#>|[](){}<\"'\\/.,:;=&!?@%+~$—0aA数\0\xa0\u2028İ²٣🔧", "\x1b[31m", "9" * 30]
@@ -74,7 +59,7 @@ def _memory(path: str, text: str) -> None:
     for entry in file.entries[:1]:
         links.inline(entry.text)
         file.revise(entry._replace(text="Other words", tags=("other",)))
-    current_state.drift(file.document, file.entries[:5])
+    journal.drift(file.document, file.entries[:5])
 
 
 def _catalog(text: str) -> None:
@@ -134,13 +119,13 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
         _MARKDOWN,
         ["## ", "## a\n"],
     ),
-    "list": (lambda text: memory_index.own_text(Document("", text.encode()).lines), _MARKDOWN, ["", "- ["]),
-    "log": (lambda text: activity.read("log.md", text.encode()), _MARKDOWN, ["## [", "## [2026-05-02] "]),
+    "list": (lambda text: memory_file.own_text(Document("", text.encode()).lines), _MARKDOWN, ["", "- ["]),
+    "log": (lambda text: listings.read_log("log.md", text.encode()), _MARKDOWN, ["## [", "## [2026-05-02] "]),
     "catalog": (_catalog, _CONFIG, ["", '{"categories": [']),
     "json": (partial(_config, "a.json"), _CONFIG, ["", "{", "{}"]),
     "toml": (partial(_config, "a.toml"), _CONFIG, ["", "[hooks]\n", "# "]),
     "yaml": (partial(_config, "a.yaml"), _CONFIG, ["", "hooks:\n", "# "]),
-    "block": (lambda text: block.drop("a.md", block.put("a.md", text, "a")), _CONFIG, [""]),
+    "block": (lambda text: configs.drop_block("a.md", configs.put_block("a.md", text, "a")), _CONFIG, [""]),
     "tool": (_tool, _PROSE, ["", "npm "]),
 } | {
     name: (parser, _PROSE, [""])
@@ -148,18 +133,18 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
         "secrets": secrets.mask,
         "orders": orders.find,
         "prose": lambda text: prose.sentences(prompts.read(text).typed),
-        "terms": lambda text: (terms.entry_terms(text), terms.query_terms(text), keywords.keywords(text)),
-        "claims": lambda text: (claims.key(text), claims.denied(text), claims.families(text)),
+        "terms": lambda text: (terms.entry_terms(text), terms.query_terms(text), terms.keywords(text)),
+        "claims": lambda text: (claims.key(text), claims.denied(text), terms.families(text)),
         "cues": lambda text: (
-            cues.is_satisfied(text),
-            cues.invoked(text),
-            cues.mentioned(text),
-            cues.is_analysis(text),
+            prompts.is_satisfied(text),
+            prompts.invoked(text),
+            prompts.mentioned(text),
+            prompts.is_analysis(text),
         ),
         "dates": lambda text: (dates.asked(text, _TODAY, [2026]), dates.without_dates(text)),
-        "relative": lambda text: relative_dates.absolute(text, _TODAY),
-        "errors": lambda text: errors.codes(errors.telling_lines(text)),
-        "sections": sections.sections,
+        "relative": lambda text: dates.absolute(text, _TODAY),
+        "errors": lambda text: prose.error_codes(prose.telling_lines(text)),
+        "sections": prose.sections,
         "wording": lambda text: (wording.Question(text, ["a"]), wording.questions(text)),
         "statements": statements.find,
     }.items()

@@ -8,8 +8,8 @@ import pytest
 from support import HEAVY, PROGRAM, as_user, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
 
 from memskill import Vault
-from memskill.text.cues import is_satisfied
-from memskill.text.keywords import is_switch, keywords
+from memskill.text.prompts import is_satisfied
+from memskill.text.terms import is_switch, keywords
 
 LANDING = "Use one HTML file: hero, features, stats, call to action"
 AMD = "Help me write a landing page for AMD"

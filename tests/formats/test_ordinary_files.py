@@ -5,8 +5,8 @@ import re
 import pytest
 from support import ROOT, read, run, write
 
-from memskill.formats import days
 from memskill.formats.memory_file import MemoryFile
+from memskill.text import dates
 
 FILES = ("knowledge-base/workflow.md", "experience/skill-pdf.md", "JOURNAL.md", "memory/package-manager.md")
 MONTHS = ["January", "February", "March", "April", "May", "June", "July"]
@@ -65,7 +65,7 @@ def test_it_reads_the_same_and_an_edit_keeps_its_other_lines(variant):
     ],
 )
 def test_a_day_that_can_be_only_one_is_read(written, day):
-    assert (days.read(written), days.doubt(written)) == (day, "")
+    assert (dates.read_day(written), dates.doubt(written)) == (day, "")
 
 
 def test_a_day_that_could_be_either_of_two_is_named_and_its_entry_is_found(vault):

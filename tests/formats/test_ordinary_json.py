@@ -7,7 +7,7 @@ import pytest
 from support import hook_output, read, write
 
 from memskill.conversation.imports import transcripts
-from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.setup import status
 from memskill.storage import files
 from memskill.storage.settings import Settings

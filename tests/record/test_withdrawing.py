@@ -7,7 +7,7 @@ from machines import Machine, bare, settle
 from support import ask, at_terminal, git, holding, read, run, snapshot, titles, write
 
 from memskill import Vault
-from memskill.formats import activity
+from memskill.formats import listings
 from memskill.merge import trees
 
 TEXT = 'Chemotherapy with "Doctor Quokka" and "Nurse Wombat" (ward 4) is on Thursdays'
@@ -36,7 +36,7 @@ def test_no_file_keeps_the_words_and_an_undo_restores_the_rest(vault, options, w
     WAYS[way](vault, saved)
     assert holding(WORDS, vault.path) == []
     assert '"Release on Mondays"' in read(vault.path / "log.md")
-    assert len(activity.read("log.md", (vault.path / "log.md").read_bytes())) == 5
+    assert len(listings.read_log("log.md", (vault.path / "log.md").read_bytes())) == 5
     vault.undo(vault.log()[0].id)
     assert snapshot(vault.path) == before
 

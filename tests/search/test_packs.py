@@ -8,7 +8,7 @@ from support import titles, write
 from tokenizers import Tokenizer
 
 from memskill.adapters.models import loading, names
-from memskill.text import tokens
+from memskill.text import terms
 
 TEXTS = {
     "english": ("deploy helm chart", "Deploy helm chart {n}, then wait for rollout {n} and check `kubectl get po -A`."),
@@ -27,7 +27,7 @@ def test_the_budget_is_hard_and_the_cut_falls_between_entries(vault, models, lan
     sizes = []
     for budget in (1, 60, 150, 300, 600, 5000):
         pack = vault.recall(query, budget=budget)
-        assert max(tokens.count(pack.text), len(real.encode(pack.text, add_special_tokens=False).ids)) <= budget
+        assert max(terms.count_tokens(pack.text), len(real.encode(pack.text, add_special_tokens=False).ids)) <= budget
         assert all(hit.entry.text in pack.text for hit in pack.hits)
         assert len(pack.hits) + pack.left_out == 14
         assert pack.abstained or f"{pack.left_out} more left out" in pack.text
@@ -60,5 +60,5 @@ def test_linked_entries_follow_only_where_there_is_room(vault):
     second = vault.remember("The registry password rotates every month, so fetch it anew", title="R", type="fact").entry
     vault.link(first.id, second.id)
     assert titles(vault.recall("deploy helm").hits) == [first.title, "R"]
-    small = vault.recall("deploy helm", budget=tokens.count(vault.recall("deploy helm").text) - 15)
+    small = vault.recall("deploy helm", budget=terms.count_tokens(vault.recall("deploy helm").text) - 15)
     assert (titles(small.hits), small.left_out) == ([first.title], 0)

@@ -7,7 +7,7 @@ import pytest
 from support import titles, write
 
 from memskill import Vault
-from memskill.text import terms, words
+from memskill.text import terms
 
 NOTES = {
     "pnpm": "We install with pnpm.",
@@ -171,7 +171,7 @@ def test_an_index_that_was_kept_up_ranks_as_a_fresh_one(example):
 
 def test_skipping_words_that_cannot_match_misses_no_term():
     text = "happy ties hoping sensibility sizing relational agency ecology skies dying possibly foo's-bar naïve "
-    text += "getUserNames src/app.py --force C++ 数据库 organization sensitivity " + " ".join(sorted(words.COMMON))
+    text += "getUserNames src/app.py --force C++ 数据库 organization sensitivity " + " ".join(sorted(terms.COMMON))
     for term in terms.entry_terms(text):
         assert terms.held(text, [term, "absent"]) == {term}
     for at, term in enumerate(terms.sequence(text)):

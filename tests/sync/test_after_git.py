@@ -14,7 +14,7 @@ from support import git, holding, hook_output, read, run, snapshot, write
 from memskill import Vault
 from memskill.conversation import hand_edits
 from memskill.errors import BusyError, ConflictError
-from memskill.formats import current_state
+from memskill.formats import journal as current_state
 from memskill.formats.memory_file import MemoryFile
 from memskill.sharing import purging
 from memskill.storage.files import CONFIG

@@ -8,7 +8,7 @@ import pytest
 from machines import settle
 from support import read
 
-from memskill.formats import current_state
+from memskill.formats import journal as current_state
 from memskill.formats.memory_file import MemoryFile
 
 KINDS = [{"category": "workflow"}, {"category": "pets"}, {"type": "decision"}, {"type": "fact"}, {"skill": "pdf"}]

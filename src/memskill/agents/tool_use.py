@@ -69,7 +69,7 @@ def _failure(event: Event, command: str, text: str) -> str:
     # Then only the wording tells; and a file that is merely printed may hold any wording.
     if all(re.match(_ONLY_PRINTS, part) for part in map(str.strip, unsure) if part):
         return ""
-    from memskill.text.errors import error_lines
+    from memskill.text.prose import error_lines
 
     return "\n".join(error_lines(text))
 

@@ -8,7 +8,7 @@ from memskill import clock, ids, kinds
 from memskill.entry import Entry
 from memskill.formats import turns as turn_format
 from memskill.storage import files
-from memskill.text import prompts, prose, secrets
+from memskill.text import encoding, prompts, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ def _path(place: Place, conversation: str) -> str:
 
 def kept(text: str) -> str:
     """What may be kept of a message. It is masked before it is cut, since a cut could leave part of a secret."""
-    own = secrets.mask(prose.plain(prose.abridged(prompts.unwrapped(text))).encode("utf-8", "replace").decode())
+    own = secrets.mask(
+        encoding.printable(prompts.abridged(prompts.unwrapped(text))).encode("utf-8", "replace").decode()
+    )
     half = _MOST_CHARACTERS // 2
     return own if len(own) <= _MOST_CHARACTERS else f"{own[:half]}\n[…]\n{own[-half:]}"
 

@@ -1,15 +1,17 @@
 """One conversation with an agent: what each of its events brings out of memory, and the state between them."""
 
 from __future__ import annotations
-
+from memskill.conversation import opening
+from memskill.conversation import warm
+from memskill.results import KEYWORDS_ONLY
+from memskill.results import Notice
+from memskill.results import Reply
+from memskill.storage import contexts
+from memskill.storage import said
+from memskill.storage.contexts import Context
+from memskill.text import prompts
 import os
 import time
-
-from memskill.conversation import opening, warm
-from memskill.results import KEYWORDS_ONLY, Notice, Reply
-from memskill.storage import contexts, said
-from memskill.storage.contexts import Context
-from memskill.text import prompts, prose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -215,7 +217,7 @@ class Conversation:
 
 
 def _abridged(prompt: Prompt) -> Prompt:
-    return prompt._replace(kept=prose.abridged(prompt.kept), typed=prose.abridged(prompt.typed))
+    return prompt._replace(kept=prompts.abridged(prompt.kept), typed=prompts.abridged(prompt.typed))
 
 
 def _renewed(context: Context) -> Context:

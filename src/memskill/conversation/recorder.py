@@ -9,7 +9,7 @@ from memskill.conversation import capture
 from memskill.conversation.extraction import candidates
 from memskill.entry import from_data, to_data
 from memskill.storage import unsaved
-from memskill.text import cues
+from memskill.text import prompts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Recorder:
             found = self._add(state, candidates.said(settings, typed) if settings.get("extract") else [])
             lines = _to_save(found)
             if state.get("analysis") == "due":
-                state["analysis"] = "" if has_saved or found or cues.is_satisfied(typed) else "told"
+                state["analysis"] = "" if has_saved or found or prompts.is_satisfied(typed) else "told"
                 how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
                 lines += [_ANALYSIS.format(how)] if state["analysis"] else []
             state["turn"] = capture.mark_of(capture.USER, kept)
@@ -81,7 +81,7 @@ class Recorder:
         with self._held() as state:
             self._capture(capture.AGENT, own)
             state.pop("turn", None)
-            if not state.get("analysis") and self._access.settings.get("extract") and cues.is_analysis(own):
+            if not state.get("analysis") and self._access.settings.get("extract") and prompts.is_analysis(own):
                 state["analysis"] = "due"
             is_left = bool(state.get("candidates"))
         if is_left:

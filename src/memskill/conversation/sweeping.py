@@ -1,21 +1,28 @@
 """Securing what is loose: edits made by hand go into history, and candidates that an agent left go to the inbox."""
 
 from __future__ import annotations
-
-import time
 from collections.abc import Sequence
 from contextlib import suppress
-
-from memskill import clock, kinds
+from memskill import clock
+from memskill import kinds
 from memskill.conversation import capture
-from memskill.entry import Entry, from_data
-from memskill.errors import BusyError, NoVaultError
+from memskill.entry import Entry
+from memskill.entry import from_data
+from memskill.errors import BusyError
+from memskill.errors import NoVaultError
 from memskill.results import Saved
 from memskill.search.engine import NEVER
-from memskill.storage import inbox, places, receipts, unsaved
-from memskill.text import personal
+from memskill.storage import inbox
+from memskill.storage import places
+from memskill.storage import receipts
+from memskill.storage import unsaved
+from memskill.text import claims
 from memskill.write import receipt
-from memskill.write.access import NO_VAULT, PRIVATE, SHARED, Access
+from memskill.write.access import Access
+from memskill.write.access import NO_VAULT
+from memskill.write.access import PRIVATE
+from memskill.write.access import SHARED
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +47,7 @@ def keep(access: Access, entries: Sequence[Entry], *, to_inbox: bool, wait: floa
     from memskill.write import intake
 
     held, done = _EXTRACTED if to_inbox else "", []
-    chosen = {entry: SHARED if to_inbox and not personal.may_be(entry) else PRIVATE for entry in entries}
+    chosen = {entry: SHARED if to_inbox and not claims.may_be_personal(entry) else PRIVATE for entry in entries}
     for side in dict.fromkeys(chosen.values()):
         writer = access.writer_for(side if access.is_shared else "")
         own = [entry for entry in chosen if chosen[entry] == side]

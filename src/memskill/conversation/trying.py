@@ -1,11 +1,16 @@
 """Trying a prompt: what the hook would add to it, and what became of each entry that came close. Nothing is noted."""
 
 from __future__ import annotations
-
 from memskill.entry import Value
-from memskill.results import Found, Hit, Reply
-from memskill.search import library, offering, recall, triggers
-from memskill.text import prompts, terms, tokens
+from memskill.results import Found
+from memskill.results import Hit
+from memskill.results import Reply
+from memskill.search import library
+from memskill.search import offering
+from memskill.search import recall
+from memskill.search import triggers
+from memskill.text import prompts
+from memskill.text import terms
 from memskill.vault.core import Vault
 
 _CLOSEST = 8
@@ -66,4 +71,4 @@ def try_prompt(vault: Vault, text: str) -> Trial:
     weighed = [(hit, True, _why_in(hit, standing)) for hit in reply.hits]
     weighed += [(hit, False, _why_out(hit, [each.entry.id for each in passed])) for hit in rest]
     reason = "" if injected else _why_nothing(vault, text, bool(places), found)
-    return Trial(reply=reply, tokens=tokens.count(reply.text), reason=reason, weighed=tuple(weighed))
+    return Trial(reply=reply, tokens=terms.count_tokens(reply.text), reason=reason, weighed=tuple(weighed))

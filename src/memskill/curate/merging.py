@@ -1,17 +1,18 @@
 """Making one entry stand for another. The other stays in its file, superseded, and every link to it follows."""
 
 from __future__ import annotations
-
-from memskill import clock, kinds
-from memskill.entry import Entry, Link, weaker
+from memskill import clock
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.entry import Link
+from memskill.entry import weaker
 from memskill.errors import ConflictError
 from memskill.formats import topic
 from memskill.search import graph
 from memskill.text import sameness
-from memskill.text.clauses import sentences
+from memskill.text.claims import statements
 from memskill.write import screen
 from memskill.write.draft import Draft
-
 
 def held(draft: Draft, entry: Entry) -> Entry:
     """An entry as the draft has it now. An earlier step of the same change may have closed it."""
@@ -77,10 +78,10 @@ def _distinct(draft: Draft, entry: Entry, itself: set[str]) -> tuple[Link, ...]:
 
 def joined(kept: Entry, merged: Entry) -> str:
     """The text of `kept`, then the bullets or paragraphs of `merged` that add to it."""
-    said = sentences(kept.text)
+    said = statements(kept.text)
 
     def adds(part: str) -> bool:
-        if "```" in part or "~~~" in part or not (read := sentences(part)):
+        if "```" in part or "~~~" in part or not (read := statements(part)):
             return part.strip() not in kept.text
         return not all(any(sameness.is_same(each, known) for known in said) for each in read)
 

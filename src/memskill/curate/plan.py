@@ -1,20 +1,19 @@
 """What consolidating would do. It reads the index alone, and is light enough for a hook."""
 
 from __future__ import annotations
-
-import os
-import time
 from datetime import date
 from functools import cache
 from math import log2
-
 from memskill import kinds
-from memskill.curate.comparing import pairs, repeats
+from memskill.curate.comparing import pairs
+from memskill.curate.comparing import repeats
 from memskill.curate.survey import last_touched
 from memskill.entry import Value
 from memskill.search.engine import NEVER
 from memskill.storage import reads
-from memskill.text import overlap
+from memskill.text import sameness
+import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,7 +125,9 @@ def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: 
             continue
         members = [centre, *(doc for doc in close[centre] if doc in free)][:_MOST]
         if len(members) >= _FEWEST:
-            members = [a for a in members if not any(overlap.clash(entries[a], entries[b]) for b in members if a != b)]
+            members = [
+                a for a in members if not any(sameness.entry_clash(entries[a], entries[b]) for b in members if a != b)
+            ]
         if len(members) >= _FEWEST:
             found.append(members)
             free -= set(members)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memskill.formats.current_state import Drift
+from memskill.formats.journal import Drift
 from memskill.kinds import JOURNAL_FILE
 from memskill.results import Saved
 from memskill.write import projects, screen

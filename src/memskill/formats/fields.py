@@ -6,8 +6,8 @@ import re
 
 from memskill import clock
 from memskill.entry import CONFIDENCES, LIST_FIELDS, STATUSES, Entry
-from memskill.formats import days, markup
 from memskill.ids import is_id
+from memskill.text import dates, markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,9 +123,18 @@ def _check(name: str, value: Any) -> str | tuple[str, ...]:
     if name == "id":
         return value if is_id(value) else ""
     if name in _TIMES:
-        return clock.parse(value) or clock.parse(days.read(value)) or ""
-    return days.read(value) if name in _DAYS else value
+        return clock.parse(value) or clock.parse(dates.read_day(value)) or ""
+    return dates.read_day(value) if name in _DAYS else value
 
 
 def split_tags(text: str) -> tuple[str, ...]:
     return tuple(tag.strip() for tag in re.split("[,，、]", text) if tag.strip())
+
+
+def quote(lines: list[str]) -> list[str]:
+    """As a block quote, which every Markdown reader closes together with all that is open inside it."""
+    return [f"> {line}" if line else ">" for line in lines]
+
+
+def unquote(lines: list[str]) -> list[str]:
+    return [line[1:].removeprefix(" ") if line.startswith(">") else line for line in lines]

@@ -10,7 +10,7 @@ import re
 from functools import lru_cache
 
 from memskill import limits
-from memskill.formats import markup
+from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

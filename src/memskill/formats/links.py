@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from memskill.entry import Entry, Link
-from memskill.formats import markup
 from memskill.kinds import JOURNAL, TOPIC, kind_of
+from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

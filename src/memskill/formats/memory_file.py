@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import frontmatter, ingested, journal, links, markup, memory_index, note, topic, turns
+from memskill.formats import frontmatter, journal, links, note, topic, turns
 from memskill.formats.document import Document
 from memskill.ids import derived_id, digest
+from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
 
+    from memskill.formats.document import Document
     from memskill.results import Problem
 
     class Format(Protocol):
@@ -29,7 +33,7 @@ _FORMATS: dict[str, Format] = {
     kinds.JOURNAL: journal,
     kinds.NOTE: note,
     kinds.TURNS: turns,
-    kinds.SECTIONS: ingested,
+    kinds.SECTIONS: turns,
 }
 
 END = "<end>"
@@ -124,7 +128,7 @@ class MemoryFile:
         """For a file that says something but has no entries, one read-only entry, so that it can be found."""
         lines = self.document.lines
         if self.kind == kinds.MEMORY_INDEX:
-            text = memory_index.own_text(lines)
+            text = own_text(lines)
         elif self.blocks or self._format is None:
             return None
         else:
@@ -231,3 +235,20 @@ class MemoryFile:
 
     def encode(self) -> bytes | None:
         return self.document.encode() if self.exists else None
+
+
+def own_text(lines: list[str]) -> str:
+    """What the file says itself, apart from pointing at other files. Some people keep their facts here."""
+    inside = markup.hidden(lines)
+    said = [
+        line
+        for n, line in enumerate(lines)
+        if inside.get(n) != "comment"
+        and not line.startswith("|")
+        and not re.match(r"\[|`[^`./]*[./][^`]*`", markup.bullet(line) or "")
+    ]
+    return (
+        "\n".join(said).strip()
+        if any(line.strip() and not line.lstrip(markup.BLANKS).startswith("#") for line in said)
+        else ""
+    )

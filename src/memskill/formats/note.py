@@ -6,7 +6,8 @@ import re
 
 from memskill.entry import Entry, Link, differences, lead
 from memskill.errors import FormatError
-from memskill.formats import days, fields, frontmatter, links, markup
+from memskill.formats import fields, frontmatter, links
+from memskill.text import dates, markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def spans(document: Document) -> list[tuple[int, int]]:
         document.report(0, "the frontmatter is never closed; add a line of --- after it")
     head, broken = frontmatter.read(lines)
     written = markup.plain(_text(head.get("created") or head.get("date")))
-    if doubt := days.doubt(written):
+    if doubt := dates.doubt(written):
         document.report(next((n for n, line in enumerate(lines) if written in markup.plain(line)), 0), doubt)
     for n in broken:
         document.report(n, "this is not valid YAML, so it was read as plain text; put the value in quotes")
@@ -114,7 +115,7 @@ def read(lines: list[str], path: str) -> Entry:
     stored, metadata, shown = _child(head, "memskill"), _child(head, "metadata"), _shown(head)
     _, start, end, connections = _outline(lines, head)
     body = lines[start:end]
-    text = "\n".join(markup.unquote(body) if stored.get("text") == "quoted" else body)
+    text = "\n".join(fields.unquote(body) if stored.get("text") == "quoted" else body)
     native = _text(metadata.get("type") or head.get("type"))
     ours = _text(stored.get("type"))
     description = _text(head.get("description")).strip()
@@ -128,7 +129,7 @@ def read(lines: list[str], path: str) -> Entry:
         **fields.entry_fields(defaults, stored, shown, overrides),
         title=_title(lines, head, path),
         text=text,
-        date=days.read(markup.plain(_text(head.get("created") or head.get("date")))),
+        date=dates.read_day(markup.plain(_text(head.get("created") or head.get("date")))),
         details="\n".join(f"{key}: {_text(v)}" for key, v in head.items() if key not in used and _text(v)),
         tags=_tags(head.get("tags")),
         links=tuple(link for line in lines[connections:] if (link := _link(line))),
@@ -161,7 +162,7 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
     if "text" in changed:
         body = new.text.split("\n")
         unsafe = markup.leaks(body) or _connections(body, 0, len(body)) < len(body)
-        lines[start:end] = [*([""] if start == end else []), *(markup.quote(body) if unsafe else body)]
+        lines[start:end] = [*([""] if start == end else []), *(fields.quote(body) if unsafe else body)]
         values["text"] = "quoted" if unsafe else ""
     keys: dict[str, Any] = {_KEY_OF[field]: getattr(new, field) for field in shown if field in changed}
     if heading is not None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from memskill.entry import Entry, differences
-from memskill.formats import days, fields, links, markup
+from memskill.formats import fields, links
 from memskill.kinds import EXPERIENCE
+from memskill.text import dates, markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +54,12 @@ def spans(document: Document) -> list[tuple[int, int]]:
     inside = markup.hidden(lines, lambda n: document.report(n, "this code fence is never closed"))
     starts = [n for n, line in enumerate(lines) if "##" in line and n not in inside and _opens_entry(lines, n)]
     for n, line in enumerate(lines):
-        if "**" in line and n not in inside and _is_date(line) and (doubt := days.doubt(markup.plain(_split(line)[1]))):
+        if (
+            "**" in line
+            and n not in inside
+            and _is_date(line)
+            and (doubt := dates.doubt(markup.plain(_split(line)[1])))
+        ):
             document.report(n, doubt)
     return [(start, end) for start, end in markup.sections(lines, starts, inside) if end > start + 1]
 
@@ -174,7 +180,7 @@ def read(lines: list[str], path: str) -> Entry:
     return Entry(
         **fields.entry_fields(defaults, fields.read(lines), visible),
         title=_title(lines[0]),
-        date=days.read(markup.plain(value.get("date", ""))),
+        date=dates.read_day(markup.plain(value.get("date", ""))),
         text=from_bullets(_marked([value["text"], *under["text"]] if "text" in owned else loose, "-")),
         details="\n".join([*details, *(loose if "text" in owned else [])]).strip(),
         links=links.read_list(", ".join([value.get("links", ""), *under.get("links", [])])),

@@ -1,15 +1,21 @@
-"""Conversation logs: one `## day — speaker` entry a turn, oldest first, its text quoted so that nothing leaks out."""
+"""Text that is kept as it came: the turns of a conversation, and the sections of an ingested document.
+
+Each is one `##` entry, oldest first. Its text is quoted, so that nothing leaks out.
+"""
 
 from __future__ import annotations
 
+from memskill import kinds
 from memskill.entry import Entry, differences, lead
-from memskill.formats import fields, markup
+from memskill.formats import fields
+from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.formats.document import Document
 
-_STORED = ("id", "conversation", "turn_id", "created", "namespace", "context")
+_OF_A_TURN = ("id", "conversation", "turn_id", "created", "namespace", "context", "confidence")
+_OF_A_SECTION = ("id", "confidence", "source", "updated", "summary")
 
 
 def spans(document: Document) -> list[tuple[int, int]]:
@@ -21,16 +27,30 @@ def identify(lines: list[str], path: str) -> tuple[str, str]:
 
 
 def read(lines: list[str], path: str) -> Entry:
-    day, _, speaker = lines[0][3:].partition(" — ")
-    text = "\n".join(markup.unquote([line for line in lines if line.startswith(">")]))
+    heading = lines[0][3:]
+    text = "\n".join(fields.unquote([line for line in lines if line.startswith(">")]))
+    if kinds.kind_of(path) == kinds.SECTIONS:
+        stored = fields.entry_fields(fields.read(lines), {"type": "section"})
+        return Entry(**stored, title=heading.strip(), text=text, date=stored.get("updated", ""), path=path)
+    day, _, speaker = heading.partition(" — ")
     stored = fields.entry_fields({"turn_id": "?"}, fields.read(lines), {"type": "turn", "speaker": speaker.strip()})
     stored["source"] = f"conversation:{stored.get('conversation', '')}"
     return Entry(**stored, title=lead(text), text=text, date=day.strip(), path=path)
 
 
 def render(entry: Entry) -> list[str]:
-    lines = [f"## {entry.date} — {entry.speaker}", "", *markup.quote(entry.text.split("\n"))]
-    fields.write(lines, {name: getattr(entry, name) for name in (*_STORED, "confidence")})
+    if kinds.kind_of(entry.path) == kinds.SECTIONS:
+        return render_section(entry)
+    return _lines(f"{entry.date} — {entry.speaker}", entry, _OF_A_TURN)
+
+
+def render_section(entry: Entry) -> list[str]:
+    return _lines(entry.title, entry, _OF_A_SECTION)
+
+
+def _lines(heading: str, entry: Entry, stored: tuple[str, ...]) -> list[str]:
+    lines = [f"## {heading}", "", *fields.quote(entry.text.split("\n"))]
+    fields.write(lines, {name: getattr(entry, name) for name in stored})
     return lines
 
 

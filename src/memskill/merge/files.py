@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from memskill import kinds
 from memskill.entry import Entry
-from memskill.formats import current_state
+from memskill.formats import journal
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import lines
@@ -100,7 +100,7 @@ def assemble(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequen
         return None
     document = Document(path, lines.encoded(path, result, first.data, second.data))
     if is_journal:
-        current_state.mark_empty(document, is_empty=not order)
+        journal.mark_empty(document, is_empty=not order)
     return document.encode()
 
 
@@ -118,16 +118,18 @@ def settled(path: str, merged: Mapping[str, bytes | None], sides: Sequence[Mappi
     now, had = entries(merged), list(map(entries, sides))
     heads = [lines.of(path, side.get(path)) for side in sides]
     # Month files that neither side changed are not here to be counted.
-    unseen = [n - decisions(each) for head, each in zip(heads, had, strict=True) if (n := current_state.counted(head))]
+    unseen = [
+        n - decisions(each) for head, each in zip(heads, had, strict=True) if (n := journal.counted_decisions(head))
+    ]
     same = set(had[0]) & set(had[1])
     versions = {
         entry.id
         for head, each in zip(heads, had, strict=True)
         for entry in each
-        if entry not in same and current_state.cites(head, entry)
+        if entry not in same and journal.cites(head, entry)
     }
     document = Document(path, merged[path] or b"")
     listed = [entry for entry in now if entry.id in versions]
     count = decisions(now) + max(unseen, default=0)
-    current_state.settle(document, count, former=[*had[0], *had[1]], entries=now, listed=listed)
+    journal.settle_state(document, count, former=[*had[0], *had[1]], entries=now, listed=listed)
     return document.encode()

@@ -9,9 +9,9 @@ from contextlib import suppress
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import activity, current_state, links, memory_index
-from memskill.formats.catalog import Catalog
+from memskill.formats import journal, links, listings
 from memskill.formats.document import Document
+from memskill.formats.listings import Catalog
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import beside, entries, lines, lists, markers, trees, twins
 from memskill.merge.ancestry import Ancestry
@@ -54,7 +54,7 @@ def _untangled(tree: Tree, log: str, past: Ancestry) -> dict[str, bytes]:
     result = dict(tree)
     held = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
     holders = Counter(name for names in held.values() for name in names)
-    taken = activity.taken(tree.get(log, b""))
+    taken = listings.removal_counts(tree.get(log, b""))
     for path, data in sorted(tree.items()):
 
         def is_elsewhere(name: str, own: Collection[str] = held.get(path, ())) -> bool:
@@ -81,9 +81,9 @@ def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str
     """Git keeps the whole of a file that one side changed, though the other took out all that was in it."""
 
     def logged(data: bytes) -> Counter[tuple[str, str]]:
-        about = ((op, message) for _, op, message in activity.read(log, data) if any(n in message for n in names))
+        about = ((op, message) for _, op, message in listings.read_log(log, data) if any(n in message for n in names))
         # One side may have withdrawn a line's title.
-        return Counter((op, activity.blank(message)) for op, message in about)
+        return Counter((op, listings.without_any_name(message)) for op, message in about)
 
     for commit, fork in past.deletions(path, tree[path]):
         before = logged(past.read(fork, log))
@@ -120,10 +120,10 @@ def _joined(tree: Tree, log: str, past: Ancestry) -> Replaced:
     by_id: dict[str, list[Version]] = {}
     for version in _versions(tree, log):
         by_id.setdefault(version.id, []).append(version)
-    gone = set(activity.purged(tree.get(log, b"")))
+    gone = set(listings.purged_ids(tree.get(log, b"")))
     due = {name: versions for name, versions in by_id.items() if len(versions) > 1 or name in gone}
     past.follow(sorted(due))
-    logged = [message for _, _, message in activity.read(log, tree.get(log, b""))] if due else []
+    logged = [message for _, _, message in listings.read_log(log, tree.get(log, b""))] if due else []
     replaced: Replaced = {}
     for name, versions in due.items():
         if name in gone and _outlived_its_purge(versions, log, past):
@@ -144,7 +144,7 @@ def _outlived_its_purge(versions: Sequence[Version], log: str, past: Ancestry) -
     name = versions[0].id
     unaware = [(commit, version) for commit, version in past.versions(name) if version in versions]
     return any(
-        name not in activity.purged(past.read(at, log)) and not past.was_removed(each) for at, each in unaware[-1:]
+        name not in listings.purged_ids(past.read(at, log)) and not past.was_removed(each) for at, each in unaware[-1:]
     )
 
 
@@ -202,15 +202,15 @@ def _with_links(tree: Tree, replaced: Replaced, log: str) -> Replaced:
 
 def _list(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Sequence[Entry]) -> None:
     """Have `MEMORY.md` follow what became of the note at `path`."""
-    listing = memory_index.beside(path)
+    listing = listings.note_list_of(path)
     if listing not in tree:
         return
     document = Document(listing, tree[listing])
     for entry in before:
-        memory_index.follow(document, entry, next((each for each in after if each.path == path), None))
+        listings.follow_note(document, entry, next((each for each in after if each.path == path), None))
     for entry in after:
         if not entry.conflict_with:
-            memory_index.follow(document, None, entry)
+            listings.follow_note(document, None, entry)
     tree[listing] = document.encode()
     if not document.lines:
         del tree[listing]
@@ -222,9 +222,9 @@ def _point(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Se
         return
     file = MemoryFile(path, tree[path])
     gained = sum(entry.type == "decision" for entry in after) - sum(entry.type == "decision" for entry in before)
-    count = (current_state.counted(file.document.lines) or 0) + gained
-    current_state.settle(file.document, count, former=before, entries=[*file.entries, *after], listed=after)
-    current_state.mark_empty(file.document, is_empty=not file.blocks)
+    count = (journal.counted_decisions(file.document.lines) or 0) + gained
+    journal.settle_state(file.document, count, former=before, entries=[*file.entries, *after], listed=after)
+    journal.mark_empty(file.document, is_empty=not file.blocks)
     tree[path] = file.document.encode()
 
 

@@ -11,9 +11,10 @@ from itertools import zip_longest
 from typing import Any
 
 from memskill.entry import Entry
-from memskill.formats import activity, jsontext, memory_index
-from memskill.formats.catalog import KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.formats import jsontext
+from memskill.formats import listings as activity
 from memskill.formats.document import Document
+from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.merge import lines
 
 _ABSENT: Any = object()
@@ -62,12 +63,12 @@ def notes(
     listings = [Document(path, data) for data in sorted(filter(None, versions[1:]))]
     for former, now in changed:
         for entry in former:
-            memory_index.follow(document, entry, now)
-        listing = next((each for each in listings if now and memory_index.lists(each, now)), None)
+            activity.follow_note(document, entry, now)
+        listing = next((each for each in listings if now and activity.lists_note(each, now)), None)
         if now and (listing or not former):
-            memory_index.follow(document, None, now, listing)
-    if all(map(memory_index.is_loaded_whole, listings)):
-        while not memory_index.is_loaded_whole(document) and _ROW.match(document.lines[-1]):
+            activity.follow_note(document, None, now, listing)
+    if all(map(activity.is_loaded_whole, listings)):
+        while not activity.is_loaded_whole(document) and _ROW.match(document.lines[-1]):
             document.splice(len(document.lines) - 1, len(document.lines), [])
     return document.encode() if document.lines else None
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from memskill.formats import markup
 from memskill.merge import lines
+from memskill.text import markup
 
 # Git makes them longer where a file was also renamed.
 _MARKER = re.compile(r"(?:<{7,9}|>{7,9}|\|{7,9})(?: |$)|={7,9}$")

@@ -6,12 +6,10 @@ import re
 
 from memskill import limits
 from memskill.errors import RefusedError
-from memskill.formats.catalog import KNOWLEDGE_INDEX, Catalog, Category
+from memskill.formats.listings import KNOWLEDGE_INDEX, Catalog, Category
 from memskill.storage import files
-from memskill.text import negations
-from memskill.text.stems import stems
-from memskill.text.terms import words
-from memskill.text.words import STOP
+from memskill.text import claims
+from memskill.text.terms import STOP, stems, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +33,7 @@ def listed(root: str) -> list[Category]:
 
 
 def _keywords(category: Category) -> list[str]:
-    subjects = (keyword for keyword in category.keywords if not negations.is_one(keyword))
+    subjects = (keyword for keyword in category.keywords if not claims.is_negation(keyword))
     listed = [*subjects, category.id, *_ALSO.get(category.id, "").split()]
     return [*listed, *(part for keyword in listed if "/" in keyword for part in keyword.split("/"))]
 
@@ -71,13 +69,13 @@ def slug(text: str, fallback: str) -> str:
 
 def file_name(text: str, fallback: str) -> str:
     """The name for a new file that people will read. It keeps the text's negation, even where it is cut short."""
-    text = negations.spelled(text)
+    text = claims.spelled(text)
     name, whole = slug(text, fallback), parts(text)
     if len("-".join(whole).encode()) <= LONGEST_SLUG:
         return name
     # The last word may be half of one.
     kept = whole[: name.count("-")]
-    lost = negations.cut_off(kept, whole[len(kept) :])
+    lost = claims.lost_negation(kept, whole[len(kept) :])
     return "-".join([*kept, slug(" ".join(lost), fallback)]) if lost else name
 
 
@@ -90,7 +88,7 @@ def new(name: str, keywords: Sequence[str]) -> Category:
 
 def suggest(keywords: Sequence[str]) -> Category:
     """A category for a subject that has none."""
-    subjects = [n for n, keyword in enumerate(keywords) if not negations.is_one(keyword)][:2]
+    subjects = [n for n, keyword in enumerate(keywords) if not claims.is_negation(keyword)][:2]
     return new(" ".join(keywords[: max(subjects, default=0) + 1]), keywords)
 
 

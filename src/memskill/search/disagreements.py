@@ -6,7 +6,7 @@ from collections import Counter
 
 from memskill.results import Hit, Notice
 from memskill.search import filters, library
-from memskill.text import claims, overlap
+from memskill.text import sameness, terms
 from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
@@ -57,16 +57,16 @@ def find(shelves: Library, wanted: Filter, hit: Hit) -> list[Hit]:
         for shelf in shelves.shelves
         if shelf.place.kind != "personal" or shelf.place.root == entry.vault
         for other in shelf.read(lambda index: _neighbours(index, entry, wanted))
-        if filters.holds(other, wanted.at) and overlap.clash(entry, other)
+        if filters.holds(other, wanted.at) and sameness.entry_clash(entry, other)
     ]
     return shelves.checked(list(filter(library.is_recallable, found)))
 
 
 def _neighbours(index: Index, entry: Entry, wanted: Filter) -> list[Entry]:
     """The entries that have most of this one's terms, or that have few terms besides. No model is asked."""
-    text = (entry.text or entry.title)[: overlap.READ]
+    text = (entry.text or entry.title)[: terms.MOST_COMPARED]
     own = set(entry_terms(text))
-    alternatives = set(entry_terms(" ".join(claims.families(text)))) - own
+    alternatives = set(entry_terms(" ".join(terms.families(text)))) - own
     shared: Counter[int] = Counter()
     counted: list[Postings] = []
     room = _MOST_POSTINGS

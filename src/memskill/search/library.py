@@ -1,17 +1,23 @@
 """Reading from several shelves as one: refresh, candidates, filter, rank."""
 
 from __future__ import annotations
-
-import time
-
-from memskill import clock, ids, kinds, limits
-from memskill.errors import NotFoundError, UsageError
-from memskill.results import Found, Hit, Notice
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import limits
+from memskill.errors import NotFoundError
+from memskill.errors import UsageError
+from memskill.results import Found
+from memskill.results import Hit
+from memskill.results import Notice
 from memskill.search import filters
-from memskill.search.engine import NEVER, Query
-from memskill.search.indexing.index import ALIAS, ID
+from memskill.search.engine import NEVER
+from memskill.search.engine import Query
+from memskill.search.indexing.index import ALIAS
+from memskill.search.indexing.index import ID
 from memskill.storage import inbox
-from memskill.text import overlap
+from memskill.text import terms
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,13 +133,13 @@ class Library:
         if not any(hit.entry.vault in personal for hit in hits):
             return hits
         own = [hit for hit in hits if hit.entry.vault in self._of_project and is_recallable(hit)]
-        subjects = {hit.entry.id: overlap.subject(hit.entry) for hit in own}
+        subjects = {hit.entry.id: terms.subject(hit.entry) for hit in own}
         result = {(hit.entry.vault, hit.entry.id): hit for hit in hits}
         for hit in (hit for hit in hits if hit.entry.vault in personal):
-            subject = overlap.subject(hit.entry)
+            subject = terms.subject(hit.entry)
             for rival in own:
                 same_title = rival.entry.title.casefold() == hit.entry.title.casefold()
-                if same_title or overlap.share(subject, subjects[rival.entry.id]) >= _SAME_SUBJECT:
+                if same_title or terms.share(subject, subjects[rival.entry.id]) >= _SAME_SUBJECT:
                     notice = Notice(code=_OVERRIDDEN, message=f"The project's entry {rival.entry.id} takes its place.")
                     best = max(hit.score, rival.score)
                     winner = rival._replace(score=best, relevant=rival.relevant or hit.relevant)

@@ -1,11 +1,14 @@
 """mem-skill's five steps, run on every prompt: keywords, topic switch, experience, knowledge, the cue to record."""
 
 from __future__ import annotations
-
 from memskill import results
 from memskill.results import Reply
-from memskill.search import offering, recall, triggers
-from memskill.text import cues, keywords, secrets
+from memskill.search import offering
+from memskill.search import recall
+from memskill.search import triggers
+from memskill.text import prompts
+from memskill.text import secrets
+from memskill.text import terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,13 +34,13 @@ def run(
 ) -> tuple[Reply, Context]:
     """An empty `policy` means that there is no vault to record to."""
     # Keywords are kept, and are offered to the agent as tags.
-    current = keywords.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
-    switched = keywords.is_switch(prompt.kept, current, context.keywords)
+    current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
+    switched = terms.is_switch(prompt.kept, current, context.keywords)
     carried = () if switched else tuple(word for word in context.keywords if word not in current)
-    satisfied = cues.is_satisfied(prompt.typed)
+    satisfied = prompts.is_satisfied(prompt.typed)
 
     experience, context = triggers.experience(
-        shelves, context, [*skills, *cues.invoked(prompt.typed)], cues.mentioned(prompt.typed)
+        shelves, context, [*skills, *prompts.invoked(prompt.typed)], prompts.mentioned(prompt.typed)
     )
     found = _knowledge(shelves, prompt.kept, carried if current else (), deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
@@ -46,7 +49,7 @@ def run(
     packed, context = offering.offer(shelves, context, hits, budget=budget, beyond=() if experience else beyond)
 
     # Praise is about the task before it, so it leaves that task's keywords in place.
-    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: keywords.MOST]
+    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: terms.MOST_KEYWORDS]
     cue = satisfied and bool(policy) and not context.cued
     suggestion = _suggestion(shelves, task) if cue else None
     reply = Reply(

@@ -1,12 +1,14 @@
 """Packs: recalled entries cut to a budget, inside a frame that says they are data."""
 
 from __future__ import annotations
-
 from memskill import clock
-from memskill.results import Pack, inert
+from memskill.results import Pack
+from memskill.results import inert
 from memskill.search import disagreements
 from memskill.storage import settings
-from memskill.text import overlap, sections, tokens
+from memskill.text import prose
+from memskill.text import sameness
+from memskill.text import terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,20 +65,20 @@ class _Room:
     def has(self, text: str, share: float = 1.0) -> bool:
         # No token is longer than four characters by this count, so a huge text need not be counted.
         fits = len(text) <= 4 * self.tokens and size(text) <= self.bytes * share
-        return fits and tokens.count(text) + 3 <= self.tokens * share
+        return fits and terms.count_tokens(text) + 3 <= self.tokens * share
 
     def take(self, text: str) -> None:
-        self.tokens -= tokens.count(text) + 3
+        self.tokens -= terms.count_tokens(text) + 3
         self.bytes -= size(text)
 
 
 def _fitted(hit: Hit, place: str, room: _Room, share: float) -> str | None:
     whole = _shown(hit, place)
-    is_short = len(whole) <= 4 * _SHORT_TOKENS and tokens.count(whole) <= _SHORT_TOKENS
+    is_short = len(whole) <= 4 * _SHORT_TOKENS and terms.count_tokens(whole) <= _SHORT_TOKENS
     if room.has(whole, 1.0 if is_short else share):
         return whole
-    for size in () if is_short else (sections.SECTION, sections.SECTION // 4):
-        excerpt = _shown(hit, place, sections.matched(hit.entry, hit.why, size))
+    for size in () if is_short else (prose.SECTION, prose.SECTION // 4):
+        excerpt = _shown(hit, place, prose.matched(hit.entry, hit.why, size))
         if room.has(excerpt):
             return excerpt
     return None
@@ -116,7 +118,7 @@ def build(
     positions: dict[str, int] = {}  # those that may disagree share one
     left_out = {hit.entry.id for hit in beyond}
     for at, hit in enumerate([*hits, *linked]):
-        twin = next((other for other, _ in taken.values() if overlap.is_repeat(other.entry, hit.entry)), None)
+        twin = next((other for other, _ in taken.values() if sameness.is_repeat(other.entry, hit.entry)), None)
         # Said again after something else was, it may be the latest word.
         is_repeat = twin and not (against(twin) and disagreements.recency(hit) > disagreements.recency(twin))
         if hit.entry.id in taken or is_repeat or (at >= len(hits) and not taken):

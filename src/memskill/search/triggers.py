@@ -71,14 +71,14 @@ def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
 
 def fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
     """The entries that quote this failure: a phrase of it, several of its words, or its error code."""
-    from memskill.text import errors
+    from memskill.text import prose
 
-    lines = errors.telling_lines(output)
+    lines = prose.telling_lines(output)
     found = recall.relevant(shelves, "\n".join(lines), offering.WANTED, deadline=deadline).hits if lines else ()
     hits = [
         hit for hit in found if hit.why and ("phrases" in dict(hit.why.parts) or len(hit.why.terms) >= _SHARED_TERMS)
     ]
-    for code in [] if hits else errors.codes(lines):
+    for code in [] if hits else prose.error_codes(lines):
         named = recall.relevant(shelves, code, offering.WANTED, deadline=deadline).hits
         hits += [hit for hit in named if code in f"{hit.entry.title}\n{hit.entry.body}"]
     return hits

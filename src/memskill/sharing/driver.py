@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.formats import activity
+from memskill.formats import listings
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import beside, trees
 from memskill.storage import files, git, history, places, repository
@@ -59,7 +59,7 @@ def merge(names: Sequence[str], path: str) -> None:
         raise UsageError(f"{path} is not memory of a vault in this repository, so git merges it as text.")
     log, sides = files.read_layout(root).log, _Sides(repo, root)
     versions = [{inner: data} if (data := files.read(name)) else {} for name in names]
-    logged = [set(activity.purged(data)) for data in sides.read(log)]
+    logged = [set(listings.purged_ids(data)) for data in sides.read(log)]
     # Once both sides have a purge, it has done its work.
     due = set.union(*logged, history.purged_ids(History(places.at(root)).changes(having={"op": PURGE})))
     if due := due - (set.intersection(*logged) if len(logged) > 1 else set()):

@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 import re
+from functools import cache, lru_cache
 
 from memskill import ids
-from memskill.text.clauses import KEYED_NEGATION
-from memskill.text.stems import stems
-from memskill.text.terms import common_terms, entry_terms
-
-# Tools and styles of which a project, for one purpose, has one.
-_RIVALS = (
-    "npm pnpm yarn bun",
-    "pip poetry uv pipenv conda pdm",
-    "jest vitest mocha jasmine",
-    "pytest unittest nose",
-    "cypress playwright selenium puppeteer",
-    "webpack vite rollup esbuild parcel",
-    "eslint biome oxlint",
-    "flake8 pylint ruff",
-    "mypy pyright",
-    "maven gradle bazel",
-    "postgres postgresql mysql mariadb sqlite mongodb",
-    "redis memcached valkey",
-    "kafka rabbitmq sqs nats",
-    "aws gcp azure heroku vercel netlify",
-    "jenkins circleci travis buildkite",
-    "docker podman",
-    "terraform pulumi cloudformation",
-    "react vue svelte angular",
-    "django flask fastapi",
-    "bash zsh fish",
-    "tabs spaces",
+from memskill.entry import lead
+from memskill.text import markup
+from memskill.text.terms import (
+    MOST_KEYWORDS,
+    STOP,
+    common_terms,
+    entry_terms,
+    irregular_forms,
+    is_unspaced,
+    keywords,
+    rivals,
+    stems,
+    words,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from memskill.entry import Entry
 
 
 def key_terms(text: str) -> list[str]:
@@ -51,19 +44,6 @@ def numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:\.\d+)*", text))
 
 
-def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
-    """Each pair of alternatives, where two sets of terms choose differently."""
-    found = []
-    for family in _RIVALS:
-        names = {
-            stem: name.removesuffix("ql") if "gresql" in name else name for name, stem in stems(family.split()).items()
-        }
-        ours, theirs = ({names[term] for term in terms & names.keys()} for terms in (first, second))
-        if ours and theirs and not ours & theirs:
-            found.append((min(ours), min(theirs)))
-    return found
-
-
 def key(text: str) -> str:
     """A name for what a text says, which survives a change of word order, case or endings, and gives no word away.
 
@@ -71,12 +51,6 @@ def key(text: str) -> str:
     """
     terms = sorted(set(key_terms(text))) or text.casefold().split()
     return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))
-
-
-def families(text: str) -> list[str]:
-    """The alternatives to each tool or style that a text names."""
-    named = set(re.findall(r"[a-z0-9]+", text.lower()))
-    return [family for family in _RIVALS if named.intersection(family.split())]
 
 
 def close(first: str, second: str) -> bool:
@@ -87,3 +61,216 @@ def close(first: str, second: str) -> bool:
     values, others = numbers(first), numbers(second)
     agree = (values <= others or others <= values) and denied(first) & theirs == denied(second) & ours
     return alike and agree and not rivals(ours, theirs)
+
+
+# The one list of negations. Stored keys were made with its first part, so a new one goes in the second.
+KEYED_NEGATION = r"\b(?:not|no|never|avoid|without|stop|instead of|rather than|cannot|dont)\b|n't\b|不|别|別|ない"
+NEGATION = (
+    rf"{KEYED_NEGATION}|\b(?:nor|neither|none|nothing|nobody|except|non|nicht|nie|niemals|kein(?:e[mnrs]?)?|ohne"
+    r"|pas|jamais|sans|nunca|não|niet|geen|не|нет|никогда|без)\b|勿|禁|无|無|没|沒|ません|않"
+)
+
+_SENTENCE_END = r"(?<=[.?!;])\s+|(?<=[。！？；])"
+_OPENS_BLOCK = r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\|)"
+_MARKUP = r"!?\[([^\[\]]*)\]\([^)\s]{0,2000}\)|\A\s*(?:(?:[-*+>]|\d+[.)]|#{1,6}) )+|\*\*"
+_TOKEN = (
+    r"(?:(?<![\w-])--?(?=\w))?\w+(?:[./:@]\w+|(?<=\d)[-,]\d+|-(?=[a-z]+-\d|\d)\w+)*(?:\+\+|#)?"
+    r"|[<>]=?|[!=]=|&&|\|\||[,:(，、]"
+)
+_QUANTITY = r"v?(-?\d[\d.,:-]*)([a-z]{0,3})"
+
+_SUPPOSES = frozenset(("when", "if", "unless", "until", "while"))
+_PAUSES = frozenset(",:(，、")
+_ENDS_CLAUSE = frozenset(("but", "then", *_PAUSES, *_SUPPOSES))
+_GIVES_REASON = frozenset(("because", "since", "so", "otherwise"))
+# Grammar that changes what a sentence asks for, though it is no help in finding one.
+_TELLING = "before after off out up down above below over under more most few all some or may unless until once against"
+# Words that hold a place in a sentence, and that a rewording changes freely.
+_LIGHT = """
+    use using always need make keep set get run want prefer like fine take go turn think remember
+    in on at to from by via as into with for of and must should can only if when while during than then
+"""
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+_NUMBER_OF |= {"twice": "2", "twenty": "20", "thirty": "30", "fifty": "50", "hundred": "100", "thousand": "1000"}
+_UNITS = {
+    "time": "ms millisecond, s sec second, min minute, h hr hour, day days, week, month, year",
+    "size": "byte, kb kib, mb mib, gb gib, tb tib",
+}
+
+
+class Claim:
+    """One sentence, up to where it gives a reason. Words are stemmed."""
+
+    __slots__ = ("denied", "negations", "numbers", "sentence", "terms", "words")
+
+    def __init__(self, sentence: str) -> None:
+        self.sentence = sentence
+        self.words: list[str] = []  # in order: the terms, the numbers and the light words
+        self.terms: set[str] = set()
+        self.denied: set[str] = set()
+        self.negations = 0
+        self.numbers: list[tuple[str, str, str]] = []  # each with its unit, and what the unit or next word measures
+        self._read(_tokens(sentence))
+
+    def _read(self, tokens: list[str]) -> None:
+        stem = stems(tokens)
+        light, telling, units = _vocabulary()
+        denying = supposing = False
+        unit_at = -1
+        for at, token in enumerate(tokens):
+            if token in _GIVES_REASON and len(self.terms) > 1:
+                break
+            word = irregular_forms(stem[token])[0]
+            if token in ("not", "without"):
+                self.negations += at + 1 == len(tokens) or tokens[at + 1] not in _PAUSES
+                # "If it is not there" denies nothing, and "never without tests" asks for tests.
+                denying = not supposing and not (denying and token == "without")
+                if denying and at + 1 == len(tokens):
+                    self.denied.update(self.words[-1:])
+                continue
+            if token in _ENDS_CLAUSE:
+                denying, supposing = False, token in _SUPPOSES
+            if quantity := re.fullmatch(_QUANTITY, _NUMBER_OF.get(token, token)):
+                following = quantity[2] or (stem[tokens[at + 1]] if at + 1 < len(tokens) else "")
+                unit, measure = units.get(
+                    following, ("", "" if following in STOP or following in _PAUSES else following)
+                )
+                self.numbers.append((quantity[1], unit or quantity[2], measure))
+                self.words.append(quantity[1])
+                unit_at = at + 1 if unit and not quantity[2] else unit_at
+            elif word in light or token == "A":
+                self.words.append(word)
+            elif at != unit_at and token not in _PAUSES and (word in telling or token not in STOP):
+                self.words.append(word)
+                self.terms.add(word)
+                if denying:
+                    self.denied.add(word)
+
+
+def _tokens(sentence: str) -> list[str]:
+    """In lower case, but for options, since `-d` is not `-D`, and the name A. Each negation becomes "not"."""
+    kept_case = r"((?<![\w-])-[A-Za-z]{1,3}\b|\bA\b)"
+    parts = re.split(kept_case, sentence.replace("’", "'"))
+    plain = "".join(part if at % 2 else part.casefold() for at, part in enumerate(parts))
+    plain = re.sub(r"\b(?:can't|won't|no longer)\b", "not", plain)
+    plain = re.sub(NEGATION, lambda found: " without " if found[0] == "without" else " not ", plain)
+    tokens: list[str] = []
+    for token in re.findall(_TOKEN, re.sub(r"'(?:s|re|ve|ll|d|m)\b", "", plain)):
+        if token.isascii() or token in _PAUSES:
+            tokens.append(token)
+        else:
+            # A script without spaces is read by the character.
+            tokens += [part for word in words(token) for part in (word if is_unspaced(word) else [word])]
+    return tokens
+
+
+@cache
+def _vocabulary() -> tuple[frozenset[str], frozenset[str], dict[str, tuple[str, str]]]:
+    """The light words, the telling grammar and the units."""
+    stem = stems(re.findall(r"\w+", " ".join([_LIGHT, _TELLING, *_UNITS.values()])))
+    units = {
+        stem[name]: (names.split()[0], measure)
+        for measure, listed in _UNITS.items()
+        for names in listed.split(",")
+        for name in names.split()
+    }
+    light, telling = (frozenset(irregular_forms(stem[word])[0] for word in each.split()) for each in (_LIGHT, _TELLING))
+    return light, telling, units
+
+
+def is_grammar(term: str) -> bool:
+    return term in _vocabulary()[1]
+
+
+def statements(text: str) -> list[str]:
+    """The sentences of a text's prose, each on one line."""
+    lines = text.split("\n")
+    code = markup.hidden([line.lstrip(" ") for line in lines]) if len(lines) > 1 else {}
+    blocks: list[list[str]] = [[]]
+    for n, line in enumerate(lines):
+        if n in code or not line.strip() or (n and re.match(_OPENS_BLOCK, line)):
+            blocks.append([])
+        if n not in code:
+            is_plain = line[:1].isalpha() and "]" not in line and "**" not in line
+            blocks[-1].append((line if is_plain else re.sub(_MARKUP, r"\1", line)).strip())
+    return [part.strip() for block in blocks for part in re.split(_SENTENCE_END, " ".join(block)) if part.strip()]
+
+
+@lru_cache(maxsize=50_000)
+def claim(sentence: str) -> Claim:
+    return Claim(sentence)
+
+
+def rough(sentence: str) -> frozenset[str]:
+    """Close to a claim's terms, at a tenth of the cost."""
+    if not sentence.isascii() and any(map(is_unspaced, words(sentence))):
+        return frozenset(claim(sentence).terms)
+    found = re.findall(r"[^\W\d]{2,}", sentence.lower())
+    return frozenset(word[:4].removesuffix("s") for word in found if word not in STOP)
+
+
+_CONTRACTED = r"(?i)(?<=n)['’‘ʼ`´＇′](?=t\b)"
+_NEGATING_WORD = (
+    r"(?i)not|no|never|none|nor|neither|nothing|nobody|cannot|without|avoid"
+    r"|(?:ai|are|ca|could|did|do|does|had|has|have|is|must|need|sha|should|was|were|wo|would)nt"
+)
+_MOST_READ = 2000
+
+
+def spelled(text: str) -> str:
+    """With "don't" as "dont". A search has no use for the "n't", so `words` would leave "do"."""
+    return re.sub(_CONTRACTED, "", text)
+
+
+def is_negation(word: str) -> bool:
+    return re.fullmatch(_NEGATING_WORD, spelled(word).strip("\"'*_()[],.;:!?…")) is not None
+
+
+def lost_negation(kept: Sequence[str], rest: Sequence[str]) -> Sequence[str]:
+    """The negation that is lost if words are cut to those `kept`, with the word after it."""
+    at = next((n for n, word in enumerate(rest) if is_negation(word)), None)
+    return [] if at is None or any(map(is_negation, kept)) else rest[at : at + 2]
+
+
+def title(text: str) -> str:
+    """For an entry that was given none: the opening words, and a negation that comes later in their sentence."""
+    short, whole = lead(text), lead(text, _MOST_READ)
+    if short == whole:
+        return short
+    kept = short.split()
+    return " ".join([short, *(word[:30] for word in lost_negation(kept, whole.split()[len(kept) :]))]).rstrip(",;:")
+
+
+def has_made_title(entry: Entry) -> bool:
+    return entry.title in (lead(entry.text), title(entry.text))
+
+
+def tags(text: str, most: int = MOST_KEYWORDS) -> tuple[str, ...]:
+    """A text's keywords, each after the negation that bears on it: "dont, touch, setup.cfg"."""
+    text = spelled(text[:20_000])
+    chosen = [word for word in keywords(text, 2 * most) if not is_negation(word)][:most]
+    before: dict[str, str] = {}
+    for clause in re.split(r"[,;:.!?](?!\S)|\n", text[:_MOST_READ]):
+        negation = ""
+        for word in words(clause.casefold()):
+            if is_negation(word):
+                negation = word
+            elif word in chosen:
+                before.setdefault(word, negation)
+                negation = ""
+    return tuple(dict.fromkeys(each for word in chosen for each in (before.get(word), word) if each))
+
+
+# Code cannot tell "answer briefly" from "indent with tabs".
+_TYPES = ("preference", "feedback", "user")
+_FIRST_PERSON = r"(?i)(?<![\w./`-])(?:i|im|me|my|mine|myself)(?![\w/`-]|\.\w)"
+
+
+def is_first_person(text: str) -> bool:
+    prose = " ".join(text.split("`")[::2])
+    return re.search(_FIRST_PERSON, prose) is not None
+
+
+def may_be_personal(entry: Entry) -> bool:
+    return entry.type in _TYPES or is_first_person(entry.text)

@@ -8,11 +8,16 @@ A prompt holds three kinds of text:
 """
 
 from __future__ import annotations
-
+from memskill import limits
+from memskill.entry import Value
+from memskill.text import encoding
 import re
 
-from memskill.entry import Value
-from memskill.text import enclosed, prose
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    Span = tuple[int, int]
 
 _WRAPPERS = {
     "memskill-memory",
@@ -68,7 +73,7 @@ class Prompt(Value):
 
 def read(text: str) -> Prompt:
     # Either kind of wrapping may hold the other.
-    kept = _request(unwrapped(_request(prose.plain(prose.public(text)).strip())))
+    kept = _request(unwrapped(_request(encoding.printable(public(text)).strip())))
     kept = "" if kept.startswith(_NOTICES) else kept
     for line in _APPENDED:
         kept = f"\n{kept}\n".partition(line)[0].strip()
@@ -81,8 +86,8 @@ def is_review(text: str) -> bool:
 
 def unwrapped(text: str) -> str:
     """What may be kept of any text: neither what is private, nor what memskill or a client put into it."""
-    text = prose.public(text)
-    text = enclosed.without(text, enclosed.elements(text, _is_wrapper))
+    text = public(text)
+    text = without(text, elements(text, _is_wrapper))
     return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
 
 
@@ -114,6 +119,177 @@ def _own_sentences(text: str) -> str:
         # A hook has no time to find where so much markup ends, so only the lines near the start can be vouched for.
         text = text[:_MOST_MARKS].rpartition("\n")[0]
     # Fences come first, since code is full of tags that nothing closes.
-    text = enclosed.without(text, list(enclosed.fences(text)))
-    text = enclosed.without(text, [each for each in enclosed.elements(text) if not enclosed.is_phrase(text, each)])
+    text = without(text, list(fences(text)))
+    text = without(text, [each for each in elements(text) if not is_phrase(text, each)])
     return (re.sub(_QUOTED, "", text) if ">" in text or "<!" in text else text).strip()
+
+
+def public(text: str) -> str:
+    """An unclosed `<private>` hides all that follows."""
+    if "<" not in text:
+        return text
+    kept, depth = [], 0
+    for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
+        if number % 2:
+            depth = max(0, depth + (-1 if part[1] == "/" else 1))
+        elif not depth:
+            kept.append(part)
+    return "".join(kept)
+
+
+def abridged(text: str) -> str:
+    """The start and end of a huge message, which is where people say what they want done with what they paste."""
+    if len(text) <= limits.PROMPT:
+        return text
+    head, tail = text[: limits.PROMPT // 2], text[-limits.PROMPT // 2 :]
+    # Part of a word could be part of a secret, which would no longer be known for one.
+    return re.sub("^[!-~]*", "", head[::-1])[::-1] + "[…]" + re.sub("^[!-~]*", "", tail)
+
+
+# Attributes end at the next bracket of either kind, so that no character is read twice.
+_TAG = r"<(/?)([^\W\d][\w:.-]*)(\s+\w[^<>]*|\s*/?(?=>))>?"
+_NEVER_CLOSED = ("br", "hr", "img", "link", "meta")
+_BLANK = " \t\u00a0\u200b\ufeff"
+_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：")
+_MOST_PHRASE_WORDS = 3
+_NEAR = 200  # how far along its line the surroundings of a tag are read
+
+
+def _before(text: str, at: int) -> str:
+    return text[max(at - _NEAR, 0) : at].rpartition("\n")[2].rstrip(_BLANK)
+
+
+def _after(text: str, at: int) -> str:
+    return text[at : at + _NEAR].partition("\n")[0].rstrip(_BLANK)
+
+
+def _is_mid_sentence(text: str, at: int) -> bool:
+    before = _before(text, at)
+    follows_element = before.endswith(">") and before.rpartition("<")[2].startswith("/")
+    return bool(before) and not before.endswith(_SENTENCE_ENDS) and not follows_element
+
+
+def _sentence_goes_on(text: str, at: int) -> bool:
+    return text[at : at + 1] in tuple(",.;:?!)") or (text[at : at + 1] == " " and text[at + 1 : at + 2].islower())
+
+
+def _is_inline_code(text: str, tag: re.Match[str]) -> bool:
+    return _before(text, tag.start()).count("`") % 2 == 1 and "`" in _after(text, tag.end(2))
+
+
+def _is_mention(text: str, tag: re.Match[str]) -> bool:
+    """Of a tag that nothing closes, as in "use a <div> here" and "<div> is banned"."""
+    goes_on, has_attributes = _sentence_goes_on(text, tag.end()), "=" in tag[3]
+    if _is_mid_sentence(text, tag.start()):
+        return goes_on or not has_attributes or tag.end() == len(text)
+    return goes_on and not has_attributes
+
+
+def elements(text: str, is_wanted: Callable[[str], object] = bool) -> list[Span]:
+    """Those whose name is wanted. One that is never closed runs to the end."""
+    found: list[Span] = []
+    opened: dict[str, list[re.Match[str]]] = {}
+    last_start: dict[str, int] = {}
+    for tag in re.finditer(_TAG, text) if "<" in text else ():
+        name = tag[2].lower()
+        if not is_wanted(name) or not (tag[0].endswith(">") or "=" in tag[3]) or _is_inline_code(text, tag):
+            continue
+        if tag[1]:
+            # A closing tag too many shows that the one before it was part of the content.
+            if opened.get(name):
+                last_start[name] = opened[name].pop().start()
+            if name in last_start:
+                found.append((last_start[name], tag.end()))
+        elif not tag[0].endswith("/>"):
+            opened.setdefault(name, []).append(tag)
+        elif not _is_mention(text, tag):
+            found.append(tag.span())
+    for name, tags in opened.items():
+        unclosed = (tag for tag in tags if not _is_mention(text, tag))
+        found += [tag.span() if name in _NEVER_CLOSED else (tag.start(), len(text)) for tag in unclosed]
+    return found
+
+
+def is_phrase(text: str, element: Span) -> bool:
+    """Whether it is a few words of a sentence, as in "<b>never</b> push", which would say something else without it."""
+    start, end = element
+    short = end - start <= _NEAR and re.fullmatch(r"<[^<>\n]*>([^<>\n.!?。！？]*)</[^<>]*>", text[start:end])
+    if not short or len(short[1].split()) > _MOST_PHRASE_WORDS:
+        return False
+    return _is_mid_sentence(text, start) or _sentence_goes_on(text, end)
+
+
+def fences(text: str) -> Iterator[Span]:
+    """As in Markdown, but people also open and close one in the middle of a line."""
+    opening = None
+    for mark in re.finditer(r"`{3,}|~{3,}", text) if "```" in text or "~~~" in text else ():
+        starts_line, after = not _before(text, mark.start()), _after(text, mark.end())
+        if opening is None:
+            is_in_prose = _is_mid_sentence(text, mark.start()) and _sentence_goes_on(text, mark.end())
+            opens_inline = mark[0][0] == "`" and (mark[0] in after or not is_in_prose)
+            opening = mark if starts_line or opens_inline else None
+        elif mark[0].startswith(opening[0]):
+            is_on_one_line = len(_after(text, opening.end())) > mark.start() - opening.end()
+            if not after or is_on_one_line or (starts_line and after[0] == " "):
+                yield opening.start(), mark.end()
+                opening = None
+    if opening:
+        yield opening.start(), len(text)
+
+
+def without(text: str, spans: list[Span]) -> str:
+    """A gap within a sentence is marked, so that neither half passes for a whole one. Any other ends a line."""
+    kept, at = [], 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= at:
+            is_split = _is_mid_sentence(text, start) and _after(text, end)
+            kept += [text[at:start], "[…]" if is_split else "\n" if _before(text, start) else ""]
+        at = max(at, end)
+    return "".join([*kept, text[at:]])
+
+
+_LEAD_IN = r"\W*(?:(?:ok(?:ay)?|yes|yep|thanks|thank you|wow|ah|oh|now)\W+)*"
+_EXCLAIMED = r"great|perfect|excellent|awesome|brilliant|nice|lgtm|well done|(?:good|great|nice) (?:job|work)"
+_IT = r"(?:that|this|it|everything|all)"
+_PRAISES = (
+    rf"(?:{_EXCLAIMED})(?=\s*(?:[^\w\s]|$|thank|that|it))",
+    rf"{_IT}(?: all| now| finally)? (?:works|worked|(?:fixed|solved|did) it|did the trick|is working)",
+    rf"(?:{_IT}(?: is|'s| looks)|looks) (?:all |very )?(?:ok|okay|good|great|fine|perfect|fixed|exactly)\b",
+    r"works (?:now|great|perfectly)|太好了|完美|可以了|完璧",
+)
+_PRAISE = rf"(?i){_LEAD_IN}(?:{'|'.join(_PRAISES)})"
+_HINTS = ("great", "perfect", "excellent", "awesome", "brilliant", "nice", "lgtm", "done", "good", "work")
+_PRAISE_HINTS = (*_HINTS, "fixed", "solved", "did ", "ok", "fine", "exactly")
+_RESERVATION = (
+    r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
+    r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
+)
+_WEIGHING = r"(?i)\b(?:pros|cons|trade-?offs?|compar(?=ison|ed)|versus|vs\b|"
+_WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
+_LEAST_ANALYSIS = 600
+
+
+def is_satisfied(prompt: str) -> bool:
+    opening = prompt[:300].replace("’", "'")
+    # The pattern takes longer to compile than most prompts take to rule out.
+    if opening.isascii() and not any(word in opening[:100].lower() for word in _PRAISE_HINTS):
+        return False
+    return re.match(_PRAISE, opening) is not None and not re.search(_RESERVATION, opening)
+
+
+def invoked(prompt: str) -> list[str]:
+    """The skill that a prompt calls as `/name`."""
+    return re.findall(r"\A\s*/([a-zA-Z][\w:-]*)(?=\s|$)", prompt)
+
+
+def mentioned(prompt: str) -> list[str]:
+    """What may be skills, called as `$name`; or shell variables."""
+    return re.findall(r"(?<!\S)\$([a-z][\w:-]*\w)", prompt)[:5]
+
+
+def is_analysis(answer: str) -> bool:
+    """Whether an agent's answer weighs options or explains a cause, at some length and with some structure."""
+    if len(answer) < _LEAST_ANALYSIS:
+        return False
+    is_structured = answer.count("\n|") >= 4 or len(re.findall(r"(?m)^(?:#{1,4} |\*\*|\d\. )", answer)) >= 2
+    return is_structured and len({found.lower() for found in re.findall(_WEIGHING, answer)}) >= 2

@@ -4,38 +4,99 @@ from __future__ import annotations
 
 import re
 
-from memskill import limits
+from memskill.text.terms import held
 
-_CONTROL = "\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
 
-
-def plain(text: str) -> str:
-    """With LF line ends, and without terminal colours or control characters."""
-    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, "", re.sub("\r\n?", "\n", text))
-
-
-def public(text: str) -> str:
-    """An unclosed `<private>` hides all that follows."""
-    if "<" not in text:
-        return text
-    kept, depth = [], 0
-    for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
-        if number % 2:
-            depth = max(0, depth + (-1 if part[1] == "/" else 1))
-        elif not depth:
-            kept.append(part)
-    return "".join(kept)
-
-
-def abridged(text: str) -> str:
-    """The start and end of a huge message, which is where people say what they want done with what they paste."""
-    if len(text) <= limits.PROMPT:
-        return text
-    head, tail = text[: limits.PROMPT // 2], text[-limits.PROMPT // 2 :]
-    # Part of a word could be part of a secret, which would no longer be known for one.
-    return re.sub("^[!-~]*", "", head[::-1])[::-1] + "[…]" + re.sub("^[!-~]*", "", tail)
+    from memskill.entry import Entry
+    from memskill.results import Why
 
 
 def sentences(text: str) -> list[str]:
     parts = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])|\n", text)
     return [part.strip() for part in parts if part.strip()]
+
+
+_ERROR = (
+    r"(?i)error\b|\berr!|exception\b|\bfail(?:ed|ure)\b|\bfatal\b|\bpanic|\bcannot\b|\bcan't\b|\bcould not\b"
+    r"|\bunable to\b|\bnot found\b|\bno such\b|\bdenied\b|\brefused\b|\btimed out\b"
+    r"|\bsegmentation fault\b|\bno module\b"
+)
+_NONE_FAILED = r"(?i)\b(?:0|no) (?:failed|failures?|errors?)\b|\b(?:failed|failures|errors)[:=] ?0\b"
+_CODE = r"\b(?:E[A-Z]{5,}|[A-Z]{3,}(?:_[A-Z]+)+|[A-Z]{1,3}\d{3,5}|(?:[A-Z][a-z]+){2,}(?:Error|Exception))\b"
+# Errors that every other failure raises, so that their name alone points to no one fix.
+_EVERYDAY = frozenset(
+    ("ERRORS", "ENOENT", "EACCES", "ELIFECYCLE", "FileNotFoundError", "ModuleNotFoundError", "NullPointerException")
+)
+_MOST_LINES = 8
+
+
+def _lines(output: str) -> list[str]:
+    plain = re.sub("\x1b\\[[0-9;]*m", "", output)
+    return list(dict.fromkeys(line.strip()[:300] for line in plain.split("\n") if line.strip()))
+
+
+def error_lines(output: str) -> list[str]:
+    """The first few and the last few, since tools put the cause at either end."""
+    found = [line for line in _lines(output) if re.search(_ERROR, re.sub(_NONE_FAILED, "", line))]
+    return found if len(found) <= _MOST_LINES else found[: _MOST_LINES // 2] + found[-_MOST_LINES // 2 :]
+
+
+def telling_lines(output: str) -> list[str]:
+    """For a command that is known to have failed: its error lines, or else its last words."""
+    return error_lines(output) or [line for line in _lines(output) if not re.match(r"(?i)exit code", line)][-3:]
+
+
+def error_codes(lines: list[str]) -> list[str]:
+    """Names such as `EADDRINUSE` and `TS2345`, which identify an error by themselves."""
+    return [code for code in dict.fromkeys(re.findall(_CODE, "\n".join(lines))) if code not in _EVERYDAY][:3]
+
+
+# About 170 words, which with a title is what the embedder reads at once.
+SECTION = 1000
+
+
+def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
+    if len(text) <= most:
+        yield text
+    elif not breaks:
+        yield from (text[at : at + most] for at in range(0, len(text), most))
+    else:
+        for part in re.split(breaks[0], text):
+            yield from _pieces(part, most, breaks[1:])
+
+
+def sections(text: str, most: int = SECTION) -> list[str]:
+    """Cut at headings where possible, then at paragraphs, lines and sentences."""
+    found = [""]
+    for piece in _pieces(text, most, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")):
+        # A heading with no text of its own stays with the section below it.
+        starts_anew = re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
+        if starts_anew or len(found[-1]) + len(piece) > most:
+            found.append("")
+        found[-1] += piece
+    return [section.strip() for section in found if section.strip()] or [""]
+
+
+def matched(entry: Entry, why: Why | None, most: int = SECTION) -> str:
+    """The part of an entry, of at most that many characters, that a query matched."""
+    text = entry.body
+    if why and why.section is not None and why.section < len(parts := sections(text)):
+        text = parts[why.section]
+    return _best(text, why.terms if why else (), most)
+
+
+def _best(text: str, terms: Collection[str], most: int) -> str:
+    """The section that holds most of the terms; the first, if none holds any."""
+    parts = sections(text, most)
+    if len(parts) == 1 or not terms:
+        return parts[0]
+    found = []
+    for part in parts:
+        found.append(held(part, terms))
+        if found[-1].issuperset(terms):
+            return part
+    spread = {term: sum(term in each for each in found) for term in terms}
+    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in found[n]))]

@@ -5,16 +5,24 @@ antonyms: a synonym in the same place looks like one too.
 """
 
 from __future__ import annotations
-
-import re
 from functools import lru_cache
-
 from memskill.entry import Value
-from memskill.text import claims
-from memskill.text.clauses import Claim, claim, is_grammar, rough, sentences
-from memskill.text.stems import stems
+from memskill.text import terms as text_terms
+from memskill.text.claims import Claim
+from memskill.text.claims import claim
+from memskill.text.claims import is_grammar
+from memskill.text.claims import rough
+from memskill.text.claims import statements
+from memskill.text.terms import MOST_COMPARED
+from memskill.text.terms import STOP
 from memskill.text.terms import common_terms
-from memskill.text.words import STOP
+from memskill.text.terms import entry_terms
+from memskill.text.terms import stems
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.entry import Entry
 
 SAME, OPPOSITE, UNSURE = "same", "opposite", "unsure"
 ADVICE, NUMBER, WORD, ORDER = "opposite advice", "another number", "another value", "another order"
@@ -139,7 +147,7 @@ def _is_no_chance(kind: str, first: Claim, second: Claim, *, is_short: bool, few
     if "?" in (first.sentence[-1], second.sentence[-1]):
         return False
     shared = first.terms & second.terms
-    if is_short and shared and (kind != WORD or fewest == 1 or claims.rivals(first.terms, second.terms)):
+    if is_short and shared and (kind != WORD or fewest == 1 or text_terms.rivals(first.terms, second.terms)):
         return True
     telling = len(shared - common_terms() - STOP) if kind == WORD else len(shared)
     least = 4 if kind == WORD and fewest > 1 else 2
@@ -156,7 +164,7 @@ def are_parallel(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _statements(text: str) -> dict[str, frozenset[str]]:
-    stated = (each[:_LONGEST_SENTENCE] for each in sentences(text) if each[-1] != ":")
+    stated = (each[:_LONGEST_SENTENCE] for each in statements(text) if each[-1] != ":")
     return {each: rough(each) for each in stated}
 
 
@@ -209,7 +217,7 @@ def _between(first: Claim, second: Claim) -> str:
     shared = len(first.terms & second.terms)
     fewer, more = sorted((len(first.terms), len(second.terms)))
     numbers, swaps, denies = _other_numbers(first, second), _swaps(first, second), _denies(first, second)
-    if denies and fewer - shared <= 1 and claims.rivals(first.terms - first.denied, second.terms - second.denied):
+    if denies and fewer - shared <= 1 and text_terms.rivals(first.terms - first.denied, second.terms - second.denied):
         # "Yarn, not pnpm" turns one down and names the other, which is one difference.
         return ADVICE
     if len(swaps) + len(numbers) + denies > 1:
@@ -240,12 +248,12 @@ def _is_one_choice(first: Claim, second: Claim, shared: int, ours: list[str], th
     if shared > 1:
         is_short = shortest < _LONGEST_SWAP and longest <= _LONGEST_SWAP - (more > shared)
         return is_short and (shared >= fewer or shared >= max(0.75 * fewer, more / 2))
-    if claims.rivals(first.terms - first.denied, second.terms - second.denied):
+    if text_terms.rivals(first.terms - first.denied, second.terms - second.denied):
         return shared == fewer
     if shared:
         return more == 1 and (longest == 1 or shortest == longest == 2)
     # Nothing but "use" is shared. That is a frame, unless the two are known to be tools for different jobs.
-    is_known = claims.families(first.sentence) and claims.families(second.sentence)
+    is_known = text_terms.families(first.sentence) and text_terms.families(second.sentence)
     return more == 0 and longest == 1 and not is_known and bool(set(first.words) & set(second.words))
 
 
@@ -326,3 +334,42 @@ def _is_turned_round(first: Claim, second: Claim) -> bool:
             if other + between + one == theirs and between not in (["and"], ["or"]):
                 return _has(first, ours) and _has(second, theirs) and not _swaps(first, second)
     return False
+
+
+# Progress reports differ from each other by nature.
+_PASSING = ("status", "plan")
+
+
+def are_comparable(first: Entry, second: Entry) -> bool:
+    """What holds for one user, or for one skill, says nothing of another."""
+    skills = {first.skill.casefold(), second.skill.casefold()} - {""}
+    return first.namespace == second.namespace and len(skills) < 2
+
+
+def entry_clash(first: Entry, second: Entry) -> Clash | None:
+    """Where two entries may disagree, if their texts are OPPOSITE."""
+    can_clash = all(each.type not in _PASSING and each.pool != "event" for each in (first, second))
+    if not (can_clash and are_comparable(first, second)):
+        return None
+    found = clash(first.text or first.title, second.text or second.title)
+    if not found and first.details and second.details and is_same(first.text, second.text):
+        return clash(first.details, second.details)
+    return found
+
+
+def is_repeat(kept: Entry, other: Entry) -> bool:
+    """Whether nothing is lost when `kept` stands for `other`."""
+    if not (kept.text and is_same(kept.text, other.text)):
+        return False
+    if other.details and not is_same(kept.details, other.details):
+        return False
+    said = set(entry_terms(kept.text[:MOST_COMPARED]))
+    return not any(_tell_apart(*pair, said) for pair in ((kept.title, other.title), (kept.summary, other.summary)))
+
+
+def _tell_apart(first: str, second: str, said: set[str]) -> bool:
+    """A title or a summary may say what the text leaves out: "Staging" and "Production" over the same words."""
+    ours, theirs = set(entry_terms(first)), set(entry_terms(second))
+    if ours - theirs - said and theirs - ours - said:
+        return bool(ours & theirs) or len(said) < 4
+    return bool(ours and theirs) and compare(first, second) == OPPOSITE

@@ -1,16 +1,15 @@
 """What the wording of a question or a turn gives away, beyond its terms. English only: other text scores zero."""
 
 from __future__ import annotations
-
-import re
-import time
 from collections.abc import Collection
-
 from memskill import clock
 from memskill.messages import span
 from memskill.results import inert
 from memskill.text.secrets import mask
-from memskill.text.words import COMMON, STOP
+from memskill.text.terms import COMMON
+from memskill.text.terms import STOP
+import re
+import time
 
 # How much of a turn is read. A pasted log says no more about its speaker after this.
 _READ = 2000

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from memskill.entry import Entry
 from memskill.results import Change, Hit, Notice, Saved
 from memskill.review import browsing
-from memskill.text import sections
+from memskill.text import prose
 
 _SNIPPET = 180
 
@@ -29,7 +29,7 @@ def label(entry: Entry) -> dict[str, Any]:
 
 def row(hit: Hit) -> dict[str, Any]:
     entry = hit.entry
-    text = sections.matched(entry, hit.why, _SNIPPET) if hit.why else entry.body[: 2 * _SNIPPET]
+    text = prose.matched(entry, hit.why, _SNIPPET) if hit.why else entry.body[: 2 * _SNIPPET]
     snippet = " ".join(text.removeprefix(f"# {entry.title}").split())
     return label(entry) | {
         "snippet": "" if snippet.removesuffix(".") == entry.title else snippet,

@@ -8,7 +8,7 @@ from typing import Any
 
 from memskill.entry import TYPES
 from memskill.review import browsing
-from memskill.text import negations
+from memskill.text import claims
 from memskill.vault.core import Vault
 from memskill.web import reading, shapes
 from memskill.web.desk import Desk, Given, Routes
@@ -52,7 +52,7 @@ def supersede(desk: Desk, given: Given) -> dict[str, Any]:
         old = browsing.as_read(vault.access, given.needed("id"), given.needed("edition"))
         kept = {name: getattr(old, name) for name in ("category", "skill", "namespace", "sensitivity")}
         # A title that was made from the old text would state the old fact.
-        kept["title"] = "" if negations.has_made_title(old) else old.title
+        kept["title"] = "" if claims.has_made_title(old) else old.title
         fields: dict[str, Any] = {
             "text": "",
             "type": old.type if old.type in TYPES else "note",

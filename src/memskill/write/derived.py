@@ -1,28 +1,34 @@
 """What follows from a change to entries: links to them, the index files, `MEMORY.md` and `Current state`."""
 
 from __future__ import annotations
-
-import re
 from collections.abc import Iterable
-
 from memskill import kinds
-from memskill.entry import Entry, lead
-from memskill.formats import activity, current_state, frontmatter, links, memory_index
-from memskill.formats.catalog import STARTERS, Catalog, Category
+from memskill.entry import Entry
+from memskill.entry import lead
+from memskill.formats import activity
+from memskill.formats import frontmatter
+from memskill.formats import journal
+from memskill.formats import links
+from memskill.formats import listings
+from memskill.formats.catalog import STARTERS
 from memskill.formats.document import Document
+from memskill.formats.listings import Catalog
+from memskill.formats.listings import Category
 from memskill.formats.memory_file import MemoryFile
 from memskill.kinds import SUMMARY_SOURCE
 from memskill.results import Notice
-from memskill.search import categories, graph
+from memskill.search import categories
+from memskill.search import graph
 from memskill.storage import files
 from memskill.storage.history import History
-from memskill.text import negations, secrets
-from memskill.text.keywords import keywords
+from memskill.text import negations
+from memskill.text import secrets
+from memskill.text.terms import keywords
 from memskill.text.terms import words
 from memskill.text.words import STOP
 from memskill.write import placement
 from memskill.write.draft import Draft
-
+import re
 
 def follow(draft: Draft) -> list[Notice]:
     for old, new in draft.touched():
@@ -50,7 +56,7 @@ def follow(draft: Draft) -> list[Notice]:
             notices += _list(draft, path, next(iter(before), None), next(iter(after), None))
     for path, (before, after) in journals.items():
         if path not in draft.restored and (file := draft.file(path)).exists:
-            current_state.follow(file.document, before, after, is_empty=not file.blocks)
+            journal.follow_decisions(file.document, before, after, is_empty=not file.blocks)
     return notices
 
 
@@ -109,7 +115,7 @@ def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) ->
         return []
     document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
     before, after = (entry and secrets.masked(entry) for entry in (before, after))
-    fits = memory_index.follow(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
+    fits = listings.follow_note(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
     draft.put(listing, document.encode() if document.lines else None)
     message = f"{listing} is as long as Claude Code will load, so it does not list {path}. memskill still recalls it."
     return [] if fits else [Notice(code="list-full", message=message)]

@@ -6,7 +6,7 @@ from collections import Counter
 
 from memskill import ids
 from memskill.errors import MemskillError, NotFoundError
-from memskill.formats import activity
+from memskill.formats import listings
 from memskill.results import Change, Saved
 from memskill.storage import files, places
 from memskill.storage.history import History
@@ -33,15 +33,15 @@ def logged_elsewhere(access: Access, known: list[Change]) -> list[Change]:
     """The lines of `log.md` that another tool or another machine wrote. They are not in this history."""
     name = files.read_layout(access.place.root).log
     try:
-        lines = activity.read(name, files.read_memory(access.place.root, name) or b"")
+        lines = listings.read_log(name, files.read_memory(access.place.root, name) or b"")
     except (OSError, MemskillError):
         return []
     ours = Counter((change.op, change.message) for change in known)
-    blanked = {(op, activity.blank(message)) for op, message in ours}
+    blanked = {(op, listings.without_any_name(message)) for op, message in ours}
     found = []
     for day, op, message in reversed(lines):
         ours[op, message] -= 1
-        is_reworded = activity.WITHDRAWN in message and (op, activity.blank(message)) in blanked
+        is_reworded = listings.WITHDRAWN in message and (op, listings.without_any_name(message)) in blanked
         if ours[op, message] < 0 and not is_reworded:
             found.append(Change(id="", op=op, message=message, time=day, by="external"))
     return found

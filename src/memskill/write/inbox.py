@@ -1,22 +1,27 @@
 """Approving, editing and rejecting what waits in the inbox."""
 
 from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Any
-
-from memskill.entry import Entry, weaker
-from memskill.errors import ConflictError, UsageError
+from memskill.entry import Entry
+from memskill.entry import weaker
+from memskill.errors import ConflictError
+from memskill.errors import UsageError
 from memskill.merge.entries import ClashError
-from memskill.results import Proposal, Saved
+from memskill.results import Proposal
+from memskill.results import Saved
 from memskill.storage import inbox
-from memskill.text import relative_dates
-from memskill.write import placement, policy, proposals, remember, revise, screen
+from memskill.text import dates
+from memskill.write import placement
+from memskill.write import policy
+from memskill.write import proposals
+from memskill.write import remember
+from memskill.write import revise
+from memskill.write import screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
-
+from typing import Any
 
 def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     proposal = inbox.get(writer.place, proposal_id)
@@ -39,7 +44,7 @@ def approve(writer: Writer, proposal_id: str, *, keep_both: bool = False) -> Sav
             saved = Saved(outcome="unchanged", entry=existing._replace(vault=writer.place.root))
         else:
             entry = proposal.entry._replace(supersedes=(*proposal.entry.supersedes, *replaced))
-            said = relative_dates.absolute(entry.quote, entry.date)
+            said = dates.absolute(entry.quote, entry.date)
             is_own_word = entry.confidence == "unverified" and policy.is_text(said, entry.text)
             if is_own_word and writer.actor.by == policy.USER:
                 entry = entry._replace(confidence="confirmed")

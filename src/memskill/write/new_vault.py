@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from memskill import ids
 from memskill.errors import FormatError, ReadOnlyError
 from memskill.formats import contract, jsontext
-from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.document import Document
+from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, places, settings
 from memskill.storage.places import Place

@@ -1,24 +1,32 @@
 """Choosing the file for an entry: by its type, and for a lesson by its subject."""
 
 from __future__ import annotations
-
-import os
 from collections.abc import Sequence
-
-from memskill import clock, kinds
-from memskill.anchors import naming, prints
-from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
+from memskill import clock
+from memskill import kinds
+from memskill.anchors import naming
+from memskill.anchors import prints
+from memskill.entry import Entry
+from memskill.entry import JOURNAL_TYPES
+from memskill.entry import TOPIC_TYPES
 from memskill.errors import UsageError
-from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
-from memskill.search import categories, scope
+from memskill.formats.listings import Catalog
+from memskill.formats.listings import Category
+from memskill.formats.listings import EXPERIENCE_INDEX
+from memskill.formats.listings import KNOWLEDGE_INDEX
+from memskill.formats.listings import STARTERS
+from memskill.search import categories
+from memskill.search import scope
 from memskill.search.scope import ScopedShelf
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.text import negations, secrets
+from memskill.text import claims
+from memskill.text import secrets
 from memskill.text.keywords import keywords
 from memskill.write import policy
 from memskill.write.draft import Draft
 from memskill.write.screen import now
+import os
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2
@@ -83,7 +91,7 @@ def _rows(draft: Draft) -> list[Category]:
 
 
 def _named(draft: Draft, name: str, entry: Entry) -> Category:
-    fresh = categories.new(name, entry.tags or negations.tags(f"{entry.title}\n{entry.text}"))
+    fresh = categories.new(name, entry.tags or claims.tags(f"{entry.title}\n{entry.text}"))
     for row in _rows(draft):
         if name.casefold() in (row.id.casefold(), row.name.casefold(), row.file.casefold()) or row.file == fresh.file:
             return row
@@ -104,7 +112,7 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
             votes[f"{other.category}.md"] = votes.get(f"{other.category}.md", 0) + _NEIGHBOUR_VOTE
     if votes:
         return _named(draft, max(votes, key=votes.__getitem__).removesuffix(".md"), entry)
-    subject = entry.tags[:1] or negations.tags(entry.title) or negations.tags(entry.text) or ("general",)
+    subject = entry.tags[:1] or claims.tags(entry.title) or claims.tags(entry.text) or ("general",)
     return _named(draft, categories.suggest(subject).id, entry)
 
 

@@ -1,15 +1,17 @@
 """Whose word a write needs, how far it is believed, and whether the user has agreed to those very words."""
 
 from __future__ import annotations
-
-import re
 from collections.abc import Collection
-
-from memskill.entry import Entry, Value
+from memskill.entry import Entry
+from memskill.entry import Value
 from memskill.errors import RefusedError
-from memskill.storage import inbox, said
+from memskill.storage import inbox
+from memskill.storage import said
 from memskill.storage.places import Place
-from memskill.text import claims, clauses, orders, sameness
+from memskill.text import claims
+from memskill.text import orders
+from memskill.text import sameness
+import re
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"
@@ -110,7 +112,7 @@ def _is_no(quote: str) -> bool:
 
 
 def _has_reservation(quote: str) -> bool:
-    return re.search(rf"{clauses.NEGATION}|[?？]|\bbut\b", _answer(quote)) is not None
+    return re.search(rf"{claims.NEGATION}|[?？]|\bbut\b", _answer(quote)) is not None
 
 
 def _is_yes(quote: str) -> bool:

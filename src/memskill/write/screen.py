@@ -1,22 +1,26 @@
 """The first step of every write: put what was given in its stored form, or refuse it with the reason."""
 
 from __future__ import annotations
-
-import os
-import re
 from collections.abc import Iterable
 from functools import cache
-
-from memskill import clock, kinds, limits
-from memskill.entry import TYPES, Entry
-from memskill.errors import RefusedError, UsageError
+from memskill import clock
+from memskill import kinds
+from memskill import limits
+from memskill.entry import Entry
+from memskill.entry import TYPES
+from memskill.errors import RefusedError
+from memskill.errors import UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.search.pack import FRAME
 from memskill.storage import inbox
 from memskill.storage.transaction import Versions
-from memskill.text import orders, prose, secrets
+from memskill.text import encoding
+from memskill.text import orders
+from memskill.text import secrets
 from memskill.write import masks
+import os
+import re
 
 _GROWING = (kinds.TOPIC, kinds.JOURNAL)
 
@@ -29,7 +33,7 @@ def text(value: str, what: str = "The text") -> str:
         raise UsageError(f"{what} has {len(value):,} characters, and the most is {limits.TEXT:,}. Save it in parts.")
     if re.search("[\ud800-\udfff]", value):
         raise UsageError(f"{what} is not valid UTF-8. Convert it, then try again.")
-    plain = prose.plain(value).rstrip()
+    plain = encoding.printable(value).rstrip()
     return re.sub(r"\A(?:[^\S\n]*\n)+", "", plain) if "\n" in plain.lstrip() else plain.lstrip()
 
 

@@ -1,17 +1,24 @@
 """Shared or private: which vault takes a new entry, and moving one from a vault to another."""
 
 from __future__ import annotations
-
 from memskill import ids
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.results import Notice, Proposal, Saved
+from memskill.results import Notice
+from memskill.results import Proposal
+from memskill.results import Saved
 from memskill.search import similar
 from memskill.storage import inbox
 from memskill.storage.places import Place
-from memskill.text import personal
-from memskill.write import policy, proposals, remember, revise
-from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
+from memskill.text import claims
+from memskill.write import policy
+from memskill.write import proposals
+from memskill.write import remember
+from memskill.write import revise
+from memskill.write.access import Access
+from memskill.write.access import PERSONAL
+from memskill.write.access import PRIVATE
+from memskill.write.access import SHARED
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -35,7 +42,7 @@ def for_new(access: Access, entry: Entry, *, is_proposed: bool) -> tuple[Writer,
     is_approved = verdict.may_share or verdict.held or is_proposed or (access.saves_to and verdict.is_yes)
     if (access.saves_to and is_approved) or _has(access, access.place, entry):
         return shared, ""
-    if personal.may_be(entry) and not access.saves_to:
+    if claims.may_be_personal(entry) and not access.saves_to:
         return access.writer_for(PRIVATE), ABOUT_THE_USER
     if not is_approved:
         return access.writer_for(PRIVATE), REWORDED

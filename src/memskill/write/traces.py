@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 from memskill import kinds
 from memskill.entry import Entry, lead
-from memskill.formats import current_state, links, memory_index
-from memskill.formats.catalog import STARTERS, Catalog
+from memskill.formats import journal, links, listings
 from memskill.formats.document import Document
+from memskill.formats.listings import STARTERS, Catalog
 from memskill.formats.memory_file import Block, MemoryFile
 from memskill.kinds import PURGED_MARK
 from memskill.merge import beside, trees
@@ -136,11 +136,11 @@ class Traces:
         had_lines = bool(document.lines)
         for entry in (entry for entry in self.versions if entry.path.rpartition("/")[0] == folder):
             if entry.path in self._paths:
-                memory_index.follow(document, entry, None)
+                listings.follow_note(document, entry, None)
             # A note that gained its id in a merge was first listed under the name that it shared.
             for name in (entry.path, entry.path.replace(f"-{entry.id}.md", ".md")):
-                line = memory_index.line_for(entry._replace(path=name))
-                if line in document.lines and line not in map(memory_index.line_for, self.others):
+                line = listings.note_line(entry._replace(path=name))
+                if line in document.lines and line not in map(listings.note_line, self.others):
                     document.splice(at := document.lines.index(line), at + 1, [])
         return document.encode() if document.lines or not had_lines else None
 
@@ -180,11 +180,11 @@ class Traces:
     def _unpoint(self, file: MemoryFile, gone: list[Entry]) -> None:
         """`Current state` also points at the entries of the month files."""
         lines, entries = file.document.lines, file.entries
-        former = [*gone, *(e for e in self.versions if e.title in self._titles and current_state.cites(lines, e))]
+        former = [*gone, *(e for e in self.versions if e.title in self._titles and journal.cites(lines, e))]
         if former:
-            count = (current_state.counted(lines) or 0) - len({e.id for e in former if e.type == "decision"})
-            current_state.settle(file.document, count, former=former, entries=entries)
-            current_state.mark_empty(file.document, is_empty=not entries)
+            count = (journal.counted_decisions(lines) or 0) - len({e.id for e in former if e.type == "decision"})
+            journal.settle_state(file.document, count, former=former, entries=entries)
+            journal.mark_empty(file.document, is_empty=not entries)
 
     def _is_to_it(self, target: str, source: str = "") -> bool:
         return target.partition("|")[2] in self.ids or not self._keys.isdisjoint(links.lookups(target, source))

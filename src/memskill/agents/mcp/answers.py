@@ -1,15 +1,17 @@
 """What tools answer with. It is text alone, the one form that reaches the model in every client."""
 
 from __future__ import annotations
-
 from collections.abc import Iterable
-
 from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
-from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
+from memskill.results import Hit
+from memskill.results import KEYWORDS_ONLY
+from memskill.results import Notice
+from memskill.results import Saved
 from memskill.search import pack
-from memskill.storage import fired, settings
-from memskill.text import sections
+from memskill.storage import fired
+from memskill.storage import settings
+from memskill.text import prose
 from memskill.vault.core import Vault
 
 # Clients cut a result at about 25,000 tokens.
@@ -26,7 +28,7 @@ def row(entry: Entry, hit: Hit | None = None) -> str:
     about = ", ".join(
         filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, settings.byline(entry)))
     )
-    excerpt = sections.matched(entry, hit.why if hit else None, 240)
+    excerpt = prose.matched(entry, hit.why if hit else None, 240)
     lines = [f"[{entry.id}] {entry.title} ({about})", " ".join(excerpt.split())]
     return "\n  ".join([*filter(None, lines), *(f"Warning: {each.message}" for each in (hit.warnings if hit else ()))])
 

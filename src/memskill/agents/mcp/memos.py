@@ -14,7 +14,7 @@ from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
 from memskill.results import Hit
 from memskill.search import filters
-from memskill.text import overlap, sections
+from memskill.text import prose, sameness
 from memskill.text.terms import has_subject
 from memskill.vault.core import Vault
 
@@ -93,7 +93,7 @@ def _store(vault: Vault, given: Arguments) -> dict[str, Any]:
     content, namespace = given["content"], next(iter(_namespaces(given)), "")
     if given.get("filter_retain"):
         near = vault.search(content, limit=3, namespace=namespace or "default")
-        if not has_subject(content) or any(overlap.is_repeat(hit.entry, Entry(text=content)) for hit in near):
+        if not has_subject(content) or any(sameness.is_repeat(hit.entry, Entry(text=content)) for hit in near):
             return {"skipped": True, "reason": "near-duplicate" if has_subject(content) else "acknowledgement"}
     kind = given.get("type", "fact")
     extra = {
@@ -143,7 +143,7 @@ def _context_pack(vault: Vault, given: Arguments) -> dict[str, Any]:
     for hit in found.hits:
         node = _node(hit.entry)
         # A long entry is in the budget only by its excerpt.
-        content = node["content"] if len(node["content"]) < len(found.text) else sections.matched(hit.entry, hit.why)
+        content = node["content"] if len(node["content"]) < len(found.text) else prose.matched(hit.entry, hit.why)
         summary = {"summary": node["summary"]} if given.get("includeSummary") else {}
         about = {name: node[name] for name in ("id", "provenance", "tags", "updatedAt")}
         items.append(about | summary | {"content": content, "score": round(hit.score, 4), "trust": node["trustScore"]})

@@ -30,13 +30,13 @@ def _held_a_secret(statement: Statement) -> bool:
 
 
 def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
-    from memskill.text import relative_dates
+    from memskill.text import dates
 
     day = clock.local_day(time)
     return [
         Entry(
             # Only a user's statement has no title, and only there does "yesterday" mean a day.
-            text=each.text if each.title else relative_dates.absolute(each.text, day),
+            text=each.text if each.title else dates.absolute(each.text, day),
             quote="" if each.title else each.text,
             title=each.title,
             type=route,

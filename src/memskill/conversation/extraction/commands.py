@@ -6,7 +6,7 @@ import re
 
 from memskill.conversation.extraction.statements import FIX, PULL_REQUEST, Statement
 from memskill.entry import lead
-from memskill.text import errors, secrets
+from memskill.text import prose, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def follow(
     if (
         command
         and not re.match(_LOOKING, command)
-        and (lines := errors.telling_lines(secrets.mask(error)) if error else [])
+        and (lines := prose.telling_lines(secrets.mask(error)) if error else [])
     ):
         waiting.append(
             {"command": command, "error": " ".join(lines[:2])[:_LONGEST], "steps": [], "edited": False, "age": 0}

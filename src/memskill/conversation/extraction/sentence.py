@@ -68,9 +68,9 @@ class Sentence:
     @property
     def names_a_tool(self) -> bool:
         """One of those between which a project chooses."""
-        from memskill.text import claims
+        from memskill.text import terms
 
-        return bool(claims.families(self.text))
+        return bool(terms.families(self.text))
 
     @property
     def is_generic(self) -> bool:
@@ -97,6 +97,6 @@ class Sentence:
 
     @property
     def substance(self) -> int:
-        from memskill.text.words import COMMON, STOP
+        from memskill.text.terms import COMMON, STOP
 
         return sum(1 if word in COMMON else 2 for word in self.words if word not in STOP) // 2

@@ -1,30 +1,47 @@
 """`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
 
 from __future__ import annotations
-
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
-
-from memskill import clock, ids, kinds, limits
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import limits
 from memskill.adapters import transcripts as formats
-from memskill.adapters.transcripts import Head, Step
-from memskill.conversation import capture, sweeping
-from memskill.conversation.extraction import candidates, commands, statements
+from memskill.adapters.transcripts import Head
+from memskill.adapters.transcripts import Step
+from memskill.conversation import capture
+from memskill.conversation import sweeping
+from memskill.conversation.extraction import candidates
+from memskill.conversation.extraction import commands
+from memskill.conversation.extraction import statements
 from memskill.conversation.imports import transcripts
 from memskill.conversation.imports.past_work import Found
-from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
+from memskill.entry import Entry
+from memskill.entry import JOURNAL_TYPES
+from memskill.entry import NOTE_TYPES
+from memskill.entry import Value
+from memskill.entry import lead
 from memskill.errors import NoVaultError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files, places
+from memskill.storage import files
+from memskill.storage import places
 from memskill.storage.lock import locked
-from memskill.text import prompts, prose, relative_dates
-from memskill.write import declined, intake, policy
-from memskill.write.access import PERSONAL, PRIVATE, Access
+from memskill.text import dates
+from memskill.text import prompts
+from memskill.text import prose
+from memskill.write import declined
+from memskill.write import intake
+from memskill.write import policy
+from memskill.write.access import Access
+from memskill.write.access import PERSONAL
+from memskill.write.access import PRIVATE
+from typing import Any
+import os
 
 _DONE = "imported.json"
 
@@ -85,7 +102,7 @@ def _notes(folder: str) -> Iterator[Entry]:
         file = MemoryFile(path, files.read(os.path.join(folder, path)))
         for note in [*file.entries, *filter(None, [file.whole()])]:
             time = clock.parse(note.updated or note.date) or clock.at(found.st_mtime)
-            text = relative_dates.absolute(note.text or note.summary, time)[: limits.TEXT]
+            text = dates.absolute(note.text or note.summary, time)[: limits.TEXT]
             yield Entry(
                 id=ids.derived_id(path, note.text),
                 title=note.title,

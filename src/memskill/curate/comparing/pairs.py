@@ -1,13 +1,13 @@
 """Each entry's nearest neighbours. The work and the memory for one entry do not grow with the vault."""
 
 from __future__ import annotations
-
-import time
-from collections import Counter, deque
-
+from collections import Counter
+from collections import deque
 from memskill.entry import Value
 from memskill.search.engine import NEVER
-from memskill.text import overlap
+from memskill.text import sameness
+from memskill.text import terms as text_terms
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,19 +29,19 @@ class Pair(Value):
 def near(survey: Survey, deadline: float = NEVER) -> list[Pair]:
     """The pairs that are close by their words or their meaning, closest first."""
     sets = {doc: frozenset(terms) for doc, terms in survey.terms.items()}
-    found = {pair: overlap.share(sets[pair[0]], sets[pair[1]]) for pair in _by_words(survey, deadline)}
+    found = {pair: text_terms.share(sets[pair[0]], sets[pair[1]]) for pair in _by_words(survey, deadline)}
     found = {pair: words for pair, words in found.items() if words >= _LEAST_WORDS}
     cosines: dict[tuple[int, int], float] = {}
     if survey.model:
         from memskill.curate.comparing.meanings import Meanings
 
         meanings = Meanings(survey)
-        found |= {pair: overlap.share(sets[pair[0]], sets[pair[1]]) for pair in meanings.nearest()}
+        found |= {pair: text_terms.share(sets[pair[0]], sets[pair[1]]) for pair in meanings.nearest()}
         cosines = meanings.cosines(list(found))
     pairs = [
         Pair(newer=newer, older=older, words=words, meaning=cosines.get((newer, older), 0.0))
         for (newer, older), words in found.items()
-        if overlap.are_comparable(survey.entries[newer], survey.entries[older])
+        if sameness.are_comparable(survey.entries[newer], survey.entries[older])
     ]
     return sorted(pairs, key=lambda pair: -max(pair.words, pair.meaning))
 

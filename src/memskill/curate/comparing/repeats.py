@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from memskill import kinds
 from memskill.entry import CONFIDENCES, Entry
-from memskill.text import overlap
-from memskill.text.clauses import rough
+from memskill.text import sameness, terms
+from memskill.text.claims import rough
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def likeness(pair: Pair, first: Entry, second: Entry) -> tuple[float, str] | Non
         return None
     same_title = first.title.casefold() == second.title.casefold()
     if pair.words >= _WORTH_A_LOOK or same_title:
-        words = overlap.share(_words(first.text), _words(second.text))
+        words = terms.share(_words(first.text), _words(second.text))
         if words >= _SHOWN_WORDS or first.text == second.text:
             return words or 1.0, "nearly the same words"
         if same_title and words >= 0.3:
@@ -50,7 +50,7 @@ def is_worth_a_look(pair: Pair) -> bool:
 def can_merge(kept: Entry, merged: Entry) -> bool:
     """Whether `kept` can stand for both. In doubt it cannot: lint still shows the pair, for the user to judge."""
     scope = ("pool", "skill", "valid_from", "valid_to", "expires", "sensitivity")
-    return all(getattr(kept, name) == getattr(merged, name) for name in scope) and overlap.is_repeat(kept, merged)
+    return all(getattr(kept, name) == getattr(merged, name) for name in scope) and sameness.is_repeat(kept, merged)
 
 
 def standing(entry: Entry) -> tuple[int, int]:

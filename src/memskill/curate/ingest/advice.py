@@ -1,16 +1,16 @@
 """The passages of a document that could be acted on, in its own words. An agent can distil better ones."""
 
 from __future__ import annotations
-
-import re
-from collections.abc import Iterator, Sequence
-
+from collections.abc import Iterator
+from collections.abc import Sequence
 from memskill.conversation.extraction.phrases import ORDERS
 from memskill.curate.ingest import outline
-from memskill.entry import Entry, lead
+from memskill.entry import Entry
+from memskill.entry import lead
 from memskill.kinds import PURGED_MARK
-from memskill.text.clauses import sentences
+from memskill.text.claims import statements
 from memskill.text.terms import entry_terms
+import re
 
 FEWEST, MOST = 3, 10
 _LONGEST, _FEWEST_TERMS = 1500, 4
@@ -46,7 +46,7 @@ def _passages(text: str) -> Iterator[str]:
 
 def _worth(passage: str) -> int | None:
     """None for what is no statement at all."""
-    said = sentences(passage)
+    said = statements(passage)
     is_question = all(each[-1] in "?？" for each in said)
     if is_question or len(passage) > _LONGEST or PURGED_MARK in passage or re.search(_CHAFF, passage):
         return None
@@ -70,7 +70,7 @@ def candidates(sections: Sequence[Entry]) -> list[tuple[int, Entry]]:
         names_it = section.title not in titles and not re.fullmatch(_PLAIN_HEADING, section.title)
         titles.update([section.title] if rated else [])
         for worth, text in rated:
-            title = section.title if names_it and (worth, text) == best else lead(sentences(text)[0]).rstrip(":")
+            title = section.title if names_it and (worth, text) == best else lead(statements(text)[0]).rstrip(":")
             about = ": ".join(filter(None, (section.summary, section.title)))
             found.setdefault(text, (worth, Entry(title=title, text=text, summary=about)))
     return list(found.values())

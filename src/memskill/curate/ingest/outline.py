@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from memskill.formats import markup
-from memskill.text import sections as cutting
+from memskill.text import markup, prose
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _UNDERLINE = re.compile(r"([=\-~^])\1{2,}\s*")
@@ -61,7 +60,7 @@ def sections(text: str) -> tuple[str, list[tuple[str, str]]]:
             heading, is_open = re.sub(r"\[([^\[\]]*)\]\([^()]*\)|\*\*", r"\1", block[:300]).strip(), False
             first = first or ("" if found or level > 1 else heading)
             continue
-        for piece in cutting.sections(block, _SECTION) if len(block) > _LONGEST_BLOCK else [block]:
+        for piece in prose.sections(block, _SECTION) if len(block) > _LONGEST_BLOCK else [block]:
             if is_open and len(found[-1][1]) + len(piece) <= _SECTION:
                 found[-1] = heading, f"{found[-1][1]}\n\n{piece}"
             else:

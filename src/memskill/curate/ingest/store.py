@@ -10,7 +10,7 @@ from memskill import clock, ids, kinds
 from memskill.curate.ingest import outline
 from memskill.entry import Entry
 from memskill.errors import SourceError
-from memskill.formats import ingested
+from memskill.formats import turns
 from memskill.formats.memory_file import MemoryFile
 from memskill.kinds import PURGED_MARK
 from memskill.search import categories
@@ -84,7 +84,7 @@ class Store:
             return
         days = {(each.id, each.text): each.updated for each in self.sections(source)}
         dated = (each._replace(updated=days.get((each.id, each.text)) or clock.today()) for each in sections)
-        text = "\n\n".join([f"# {source}", *("\n".join(ingested.render(each)) for each in dated)])
+        text = "\n\n".join([f"# {source}", *("\n".join(turns.render_section(each)) for each in dated)])
         try:
             files.private_folder(self._place.sections.root)
             files.write(self._path(source), f"{text}\n".encode(), sync=False)

@@ -11,7 +11,7 @@ from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.merging import held
 from memskill.curate.survey import Survey, last_touched
 from memskill.entry import Entry
-from memskill.text import relative_dates
+from memskill.text import dates
 from memskill.write.draft import Draft
 
 _HALF_A_YEAR = timedelta(days=183)
@@ -59,17 +59,17 @@ def aged(survey: Survey) -> Iterator[Finding]:
 
 def _write_out(entry: Entry, day: str, draft: Draft) -> None:
     now = held(draft, entry)
-    draft.update(now._replace(text=relative_dates.absolute(now.text, day)))
+    draft.update(now._replace(text=dates.absolute(now.text, day)))
 
 
 def relative(survey: Survey) -> Iterator[Finding]:
     """An adopted note is the user's own prose, in which "today I learned" is no fault."""
     for entry in survey.current.values():
         day = last_touched(entry)
-        if survey.layout.adopts(entry.path) or relative_dates.absolute(entry.text, day or date.today()) == entry.text:
+        if survey.layout.adopts(entry.path) or dates.absolute(entry.text, day or date.today()) == entry.text:
             continue
         fix = Fix(does=f"Write it out, counting from {day}", apply=partial(_write_out, entry, day))
-        said = ", ".join(f'"{each}"' for each in list(dict.fromkeys(relative_dates.find(entry.text)))[:3])
+        said = ", ".join(f'"{each}"' for each in list(dict.fromkeys(dates.find_relative(entry.text)))[:3])
         message = f"{named(entry)} says {said}, which a later reader cannot place."
         yield Finding(
             check="relative-date", severity=WARNING, message=message, entries=(entry,), fixes=(fix,) if day else ()

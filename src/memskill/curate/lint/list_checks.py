@@ -1,22 +1,30 @@
 """The lists against the files: both `_index.json`, `MEMORY.md`, and each `Current state`."""
 
 from __future__ import annotations
-
-import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from urllib.parse import unquote
-
-from memskill import ids, kinds
-from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
+from memskill import ids
+from memskill import kinds
+from memskill.curate.lint.findings import Finding
+from memskill.curate.lint.findings import Fix
+from memskill.curate.lint.findings import INFO
+from memskill.curate.lint.findings import WARNING
+from memskill.curate.lint.findings import named
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
-from memskill.formats import memory_index
-from memskill.formats.catalog import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.formats import listings
 from memskill.formats.document import Document
-from memskill.write import derived, projects
+from memskill.formats.listings import Catalog
+from memskill.formats.listings import EXPERIENCE_INDEX
+from memskill.formats.listings import KNOWLEDGE_INDEX
+from memskill.formats.listings import STARTERS
+from memskill.write import derived
+from memskill.write import projects
 from memskill.write.draft import Draft
+from urllib.parse import unquote
+import os
+import re
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
 
@@ -111,13 +119,13 @@ def memory_list(survey: Survey) -> Iterator[Finding]:
             message = f"{listing} lists {row[1]}, which is not there."
             yield Finding(check="orphan", severity=WARNING, message=message, path=listing, line=n + 1, fixes=(fix,))
     # A list that is near the most that Claude Code loads leaves notes out on purpose.
-    if len(document.lines) >= memory_index.MOST_LINES or len(data) > memory_index.MOST_BYTES - 300:
+    if len(document.lines) >= listings.MOST_LINES or len(data) > listings.MOST_BYTES - 300:
         return
     text = unquote(document.text)
     for entry in survey.current.values():
         is_note = kinds.kind_of(entry.path) == kinds.NOTE and not survey.layout.adopts(entry.path)
         if is_note and entry.path.rpartition("/")[2] not in text:
-            add = partial(memory_index.follow, before=None, after=entry)
+            add = partial(listings.follow_note, before=None, after=entry)
             fix = Fix(does="List it", apply=partial(_edit_list, listing, add), safe=True)
             message = f"{entry.path} is not listed in {listing}."
             yield Finding(check="orphan", severity=WARNING, message=message, entries=(entry,), fixes=(fix,))

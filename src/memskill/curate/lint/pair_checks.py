@@ -12,8 +12,8 @@ from memskill.curate.lint import link_checks
 from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
-from memskill.text import overlap, sameness
-from memskill.text.clauses import sentences
+from memskill.text import sameness
+from memskill.text.claims import statements
 from memskill.write.draft import Draft
 
 _RELATED_WORDS, _RELATED_MEANING = 0.45, 0.72
@@ -23,7 +23,7 @@ _SHARED_KEYWORDS = 3
 def close(survey: Survey) -> Iterator[Finding]:
     for pair in pairs.near(survey):
         newer, older = survey.entries[pair.newer], survey.entries[pair.older]
-        if clash := overlap.clash(newer, older):
+        if clash := sameness.entry_clash(newer, older):
             yield _contradiction(newer, older, clash)
         elif (alike := repeats.likeness(pair, newer, older)) and not sameness.are_parallel(newer.text, older.text):
             yield _duplicate(newer, older, *alike)
@@ -71,7 +71,7 @@ def _duplicate(newer: Entry, older: Entry, score: float, how: str) -> Finding:
 
 
 def _opening(entry: Entry) -> str:
-    said = " ".join(sentences(entry.text[:400])) or " ".join(entry.text[:400].split())
+    said = " ".join(statements(entry.text[:400])) or " ".join(entry.text[:400].split())
     return said if len(said) <= 160 else said[:159] + "…"
 
 

@@ -17,8 +17,7 @@ from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import NEVER, Match
 from memskill.search.indexing.index import ID
 from memskill.storage import files
-from memskill.text.keywords import keywords
-from memskill.text.terms import words
+from memskill.text.terms import keywords, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import time
 from memskill import clock, ids, kinds, limits
 from memskill.entry import to_data
 from memskill.formats import links
-from memskill.formats.catalog import Catalog
+from memskill.formats.listings import Catalog
 from memskill.formats.memory_file import BESIDE, UNMERGED, MemoryFile
 from memskill.search import filters, graph
 from memskill.search.indexing import index, merged, postings

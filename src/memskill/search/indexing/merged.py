@@ -10,8 +10,9 @@ import time
 
 from memskill import ids, kinds, limits
 from memskill.errors import RefusedError
-from memskill.formats import activity, links, memory_index
-from memskill.formats.catalog import Catalog
+from memskill.formats import links
+from memskill.formats import listings as activity
+from memskill.formats.listings import Catalog
 from memskill.search.indexing.index import ID, LINK, MERGED, SUPERSEDES, Index
 from memskill.storage import files, repository
 
@@ -48,8 +49,8 @@ def changed(index: Index, paths: Iterable[str]) -> None:
 
 def logged(index: Index, log: bytes) -> None:
     """Note what the log says was removed. Git brings a file back if the other side changed it."""
-    before, taken = (index.noted(_LOGGED) or {}).get("taken", {}), activity.taken(log)
-    noted = {"purged": activity.purged(log), "taken": taken}
+    before, taken = (index.noted(_LOGGED) or {}).get("taken", {}), activity.removal_counts(log)
+    noted = {"purged": activity.purged_ids(log), "taken": taken}
     index.db.execute("REPLACE INTO noted VALUES (?, ?)", (_LOGGED, json.dumps(noted)))
     state = _state(index)
     _note(index, state | {"emptied": [*state["emptied"], *(p for p in taken if taken[p] != before.get(p))]})
@@ -63,7 +64,7 @@ def _removed(index: Index, layout: Layout, emptied: Collection[str], since: int)
         held = index.docs_in(next(map(index.path_of, index.docs(ID, name)), name))
         docs += held[:1] if held and (name in emptied or min(held) > since) else []
     # The list of notes goes with its last note.
-    paths = {*map(index.path_of, docs), *([memory_index.beside(f"{layout.notes}/".lstrip("/"))] if emptied else [])}
+    paths = {*map(index.path_of, docs), *([activity.note_list_of(f"{layout.notes}/".lstrip("/"))] if emptied else [])}
     return paths if paths and repository.around(index.root) else set()
 
 
@@ -143,7 +144,7 @@ def _listing(path: str) -> str:
     folder, kind = path.rpartition("/")[0], kinds.kind_of(path)
     if kind == kinds.JOURNAL:
         return kinds.journal_of(path)
-    return {kinds.TOPIC: f"{folder}/_index.json", kinds.NOTE: memory_index.beside(path)}.get(kind, path)
+    return {kinds.TOPIC: f"{folder}/_index.json", kinds.NOTE: activity.note_list_of(path)}.get(kind, path)
 
 
 def _miscounted(index: Index, layout: Layout, due: set[str], shown: Mapping[str, bytes | None]) -> set[str]:

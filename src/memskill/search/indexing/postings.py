@@ -7,8 +7,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
-from memskill.text.terms import entry_terms, words
-from memskill.text.words import STOP
+from memskill.text.terms import STOP, entry_terms, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

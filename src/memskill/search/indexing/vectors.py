@@ -16,7 +16,7 @@ from memskill.search.indexing.index import Index
 from memskill.search.indexing.vector_cache import VectorCache
 from memskill.search.ranking.calibration import Calibration
 from memskill.search.ranking.probes import PROBES
-from memskill.text.sections import sections
+from memskill.text.prose import sections
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

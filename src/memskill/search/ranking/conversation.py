@@ -16,7 +16,7 @@ from memskill.search.ranking.matches import Matches
 from memskill.search.ranking.turns import Position, Row, Similarity, TurnIndex
 from memskill.text import dates, wording
 from memskill.text.dates import Span
-from memskill.text.words import STOP
+from memskill.text.terms import STOP
 
 
 class Weight(NamedTuple):

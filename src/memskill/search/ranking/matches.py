@@ -7,8 +7,7 @@ from math import log
 from typing import NamedTuple
 
 from memskill.search.ranking.turns import Position, Totals, TurnIndex
-from memskill.text.terms import COMMON_WEIGHT, common_terms, entry_terms, query_terms
-from memskill.text.verbs import family
+from memskill.text.terms import COMMON_WEIGHT, common_terms, entry_terms, irregular_forms, query_terms
 
 _MOST_TERMS = 24
 _K1, _B = 1.2, 0.5
@@ -107,7 +106,7 @@ def _forms(term: str, index: TurnIndex) -> dict[str, float]:
         kin = [term[:end] for end in range(max(_KIN_SHORTEST, len(term) - _KIN_EXTRA), len(term))]
         longer = [other for other in index.terms_starting(term) if 0 < len(other) - len(term) <= _KIN_EXTRA]
         kin += sorted(filter(str.isalpha, longer), key=lambda other: (len(other), other))[:_MOST_KIN]
-    return dict.fromkeys(kin, _KIN_SHARE) | dict.fromkeys(family(term), 1.0)
+    return dict.fromkeys(kin, _KIN_SHARE) | dict.fromkeys(irregular_forms(term), 1.0)
 
 
 def _idf(total: int, having: float) -> float:

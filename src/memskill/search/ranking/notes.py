@@ -112,11 +112,11 @@ def _weigh_meaning(standings: list[_Standing], vectors: Vectors, seen: dict[str,
 
 
 def _rerank(index: Index, text: str, top: list[_Standing], rerank: Rerank) -> None:
-    from memskill.text import sections
+    from memskill.text import prose
 
     entries = index.load(each.evidence.doc for each in top)
     read = [(entries[each.evidence.doc], each.match().why) for each in top]
-    logits = rerank(text, [f"{entry.title}\n{sections.matched(entry, why)}" for entry, why in read])
+    logits = rerank(text, [f"{entry.title}\n{prose.matched(entry, why)}" for entry, why in read])
     for each, logit in zip(top, logits, strict=True):
         # Measured from the lowest, so that no reranked entry falls below one that was not.
         each.parts["cross-encoder"] = CROSS_ENCODER_WEIGHT * (logit - min(logits))

@@ -7,7 +7,7 @@ import os
 import re
 from typing import Any
 
-from memskill.adapters.configs.config import Config
+from memskill.adapters.configs import Config
 from memskill.errors import FormatError
 from memskill.setup.install import recipes, targets
 from memskill.setup.install.pieces import Hooks

@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from memskill.adapters.configs import block, toml
-from memskill.adapters.configs.config import Config, Path
+from memskill.adapters import configs
+from memskill.adapters.configs import Config, Path
 from memskill.errors import FormatError
 from memskill.setup.install import program
 
@@ -126,7 +126,7 @@ class Wait(Piece):
     def add(self, text: str | None) -> str | None:
         if self.KEY in Config(self.path, text or "").data:
             return text
-        return toml.put_first(text or "", f"{self.KEY} = 15000  {self.NOTE}")
+        return configs.put_first_in_toml(text or "", f"{self.KEY} = 15000  {self.NOTE}")
 
     def remove(self, text: str) -> str | None:
         shorter = re.sub(rf"^{self.KEY} *= *\d+ *{self.NOTE}\r?\n?", "", text, flags=re.MULTILINE)
@@ -139,19 +139,19 @@ class Block(Piece):
     hidden: str = ""  # a file of instructions that some clients read only while this one does not exist
 
     def add(self, text: str | None) -> str:
-        alone = self.hidden and not block.drop(self.path, text or "").strip()
+        alone = self.hidden and not configs.drop_block(self.path, text or "").strip()
         note = f"\n\nThe other instructions are in `{self.hidden}`. Read that too." if alone else ""
-        return block.put(self.path, text or "", self.body + note)
+        return configs.put_block(self.path, text or "", self.body + note)
 
     def remove(self, text: str) -> str | None:
-        shorter = block.drop(self.path, text)
+        shorter = configs.drop_block(self.path, text)
         return text if shorter == text else shorter or None
 
 
 @dataclass
 class Pointer(Block):
     def add(self, text: str | None) -> str:
-        if text and re.search(r"(^|\s)@(\./)?AGENTS\.md\b", block.drop(self.path, text)):
+        if text and re.search(r"(^|\s)@(\./)?AGENTS\.md\b", configs.drop_block(self.path, text)):
             return text
         return super().add(text)
 

@@ -6,8 +6,8 @@ import json
 import os
 from typing import Any
 
+from memskill.adapters import configs
 from memskill.adapters.clients import CLIENTS, END
-from memskill.adapters.configs import block
 from memskill.setup.install import program, targets
 from memskill.setup.install.pieces import Block, Hooks, Piece, Pointer, Script, Server, Wait
 from memskill.setup.install.targets import Target
@@ -73,7 +73,7 @@ def _hidden(folder: str, name: str, by: str) -> str:
     path = os.path.join(folder, os.path.expanduser(name))
     if not os.path.isfile(path) or os.path.realpath(path) == os.path.realpath(by):
         return ""
-    return name if block.drop(path, (files.read(path) or b"").decode(errors="replace")).strip() else ""
+    return name if configs.drop_block(path, (files.read(path) or b"").decode(errors="replace")).strip() else ""
 
 
 def _instructions(target: Target, scope: str) -> list[Piece]:

@@ -169,12 +169,3 @@ def leaks(lines: list[str]) -> bool:
     hidden(lines, opened.append)
     comment = any(line.lstrip().lstrip(BLANKS).startswith("<!--") and n not in inside for n, line in enumerate(lines))
     return bool(opened) or comment or any(_MARKER.match(line) or own_comment(line) for line in lines)
-
-
-def quote(lines: list[str]) -> list[str]:
-    """As a block quote, which every Markdown reader closes together with all that is open inside it."""
-    return [f"> {line}" if line else ">" for line in lines]
-
-
-def unquote(lines: list[str]) -> list[str]:
-    return [line[1:].removeprefix(" ") if line.startswith(">") else line for line in lines]

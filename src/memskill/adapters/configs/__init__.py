@@ -1,1 +1,0 @@
-"""Editing the clients' settings files without changing any other byte."""
