@@ -1,25 +1,19 @@
 """A plan: a Markdown checklist that is not finished until every box is ticked."""
 
 from __future__ import annotations
-from collections.abc import Iterable
-from contextlib import suppress
-from memskill import messages
-from memskill.brief.work import Plan
-from memskill.brief.work import Work
-from memskill.brief.work import kept_line
-from memskill.brief.work import kept_text
-from memskill.brief.work import pick
-from memskill.entry import Value
-from memskill.entry import lead
-from memskill.errors import NotFoundError
-from memskill.errors import RefusedError
-from memskill.errors import UsageError
-from memskill.storage import files
-from memskill.text import markup
-from memskill.text import wording
+
 import os
 import re
 import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from memskill import messages
+from memskill.brief.work import Plan, Work, kept_line, kept_text, pick
+from memskill.entry import Value, lead
+from memskill.errors import NotFoundError, RefusedError, UsageError
+from memskill.storage import files
+from memskill.text import markup, wording
 
 _BOX = re.compile(r"\A(\s*(?:[-*+]|\d+[.)])\s+)\[([ xX])\]\s+(\S.*)")
 

@@ -1,21 +1,21 @@
 """Entries and results as JSON and as lines for a person."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Iterator
+from typing import Any
+
+import click
+
 from memskill import clock
 from memskill.entry import Entry
 from memskill.messages import count as count
-from memskill.results import Change
-from memskill.results import Hit
-from memskill.results import Saved
+from memskill.results import Change, Hit, Saved, where
 from memskill.results import tilde as tilde
-from memskill.results import where
 from memskill.storage import settings
 from memskill.text import prose
 from memskill.write import receipt as noting
-from typing import Any
-import click
-import os
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),

@@ -1,24 +1,21 @@
 """Carrying out a plan as one change. Nothing is deleted: a repeat is superseded, and what decayed is archived."""
 
 from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Callable
-from collections.abc import Sequence
-from memskill import clock
-from memskill import ids
-from memskill import kinds
+from collections.abc import Callable, Sequence
+
+from memskill import clock, ids, kinds
 from memskill.curate import merging
 from memskill.curate.plan import Plan
-from memskill.entry import Entry
-from memskill.entry import Link
+from memskill.entry import Entry, Link
 from memskill.results import Saved
 from memskill.search import graph
 from memskill.text.terms import keywords
-from memskill.write import derived
-from memskill.write import placement
-from memskill.write import screen
+from memskill.write import derived, placement, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
+
 
 def title_of(cluster: Sequence[Entry]) -> str:
     """The words that most of its titles share, and then most of its texts."""

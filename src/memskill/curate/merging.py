@@ -1,11 +1,9 @@
 """Making one entry stand for another. The other stays in its file, superseded, and every link to it follows."""
 
 from __future__ import annotations
-from memskill import clock
-from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import Link
-from memskill.entry import weaker
+
+from memskill import clock, kinds
+from memskill.entry import Entry, Link, weaker
 from memskill.errors import ConflictError
 from memskill.formats import topic
 from memskill.search import graph
@@ -13,6 +11,7 @@ from memskill.text import sameness
 from memskill.text.claims import statements
 from memskill.write import screen
 from memskill.write.draft import Draft
+
 
 def held(draft: Draft, entry: Entry) -> Entry:
     """An entry as the draft has it now. An earlier step of the same change may have closed it."""

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from memskill import clock, kinds
-from memskill.entry import Entry, differences
+from memskill.entry import Entry, Value, differences
 from memskill.formats import fields, frontmatter, links
 from memskill.text import dates, markup
-from memskill.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,20 +1,17 @@
 """The two `_index.json` files: mem-skill's lists of categories and of skills, with their keywords and counts."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Collection
-from collections.abc import Iterable
-from memskill import clock
-from memskill.entry import Entry
-from memskill.entry import Value
-from memskill.entry import lead
-from memskill.formats import jsontext
-from memskill.formats.document import Document
-from memskill.kinds import EXPERIENCE
-from memskill.kinds import KNOWLEDGE
-from memskill.text import markup
+
 import json
 import re
+from collections.abc import Callable, Collection, Iterable
+
+from memskill import clock
+from memskill.entry import Entry, Value, lead
+from memskill.formats import jsontext
+from memskill.formats.document import Document
+from memskill.kinds import EXPERIENCE, KNOWLEDGE
+from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,23 +1,17 @@
 """Reading from several shelves as one: refresh, candidates, filter, rank."""
 
 from __future__ import annotations
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import limits
-from memskill.errors import NotFoundError
-from memskill.errors import UsageError
-from memskill.results import Found
-from memskill.results import Hit
-from memskill.results import Notice
+
+import time
+
+from memskill import clock, ids, kinds, limits
+from memskill.errors import NotFoundError, UsageError
+from memskill.results import Found, Hit, Notice
 from memskill.search import filters
-from memskill.search.engine import NEVER
-from memskill.search.engine import Query
-from memskill.search.indexing.index import ALIAS
-from memskill.search.indexing.index import ID
+from memskill.search.engine import NEVER, Query
+from memskill.search.indexing.index import ALIAS, ID
 from memskill.storage import inbox
 from memskill.text import terms
-import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,14 +1,11 @@
 """mem-skill's five steps, run on every prompt: keywords, topic switch, experience, knowledge, the cue to record."""
 
 from __future__ import annotations
+
 from memskill import results
 from memskill.results import Reply
-from memskill.search import offering
-from memskill.search import recall
-from memskill.search import triggers
-from memskill.text import prompts
-from memskill.text import secrets
-from memskill.text import terms
+from memskill.search import offering, recall, triggers
+from memskill.text import prompts, secrets, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,14 +1,12 @@
 """Packs: recalled entries cut to a budget, inside a frame that says they are data."""
 
 from __future__ import annotations
+
 from memskill import clock
-from memskill.results import Pack
-from memskill.results import inert
+from memskill.results import Pack, inert
 from memskill.search import disagreements
 from memskill.storage import settings
-from memskill.text import prose
-from memskill.text import sameness
-from memskill.text import terms
+from memskill.text import prose, sameness, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from typing import TypeVar
 
 from memskill import kinds
 from memskill.entry import Entry, Value
-from memskill.formats.catalog import STARTERS, Category
+from memskill.formats.listings import STARTERS, Category
 from memskill.search import categories, graph
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.shelf import Shelf
-from memskill.text import negations
+from memskill.text import claims
 
 T = TypeVar("T")
 
@@ -114,7 +114,7 @@ _LINKED_FILE = r"(?<=\[\[)[^\[\]#|\n]{1,250}"
 def _words(*texts: str) -> set[str]:
     """As names spell them, with their negations or without."""
     text = " ".join(texts)
-    return {*categories.parts(text), *categories.parts(negations.spelled(text))}
+    return {*categories.parts(text), *categories.parts(claims.spelled(text))}
 
 
 def _has(words: set[str], part: str, *, is_cut: bool) -> bool:

@@ -11,8 +11,9 @@ from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
-from memskill.text import claims, overlap, sameness
-from memskill.text.clauses import NEGATION
+from memskill.text import claims, sameness
+from memskill.text import terms as text_terms
+from memskill.text.claims import NEGATION
 
 _MOST = 3
 _HITS = 10
@@ -23,12 +24,12 @@ _COSINE = 0.6
 def close(shelf: Shelf, entry: Entry) -> list[Entry]:
     query = Query(text=" ".join(f"{entry.title} {entry.text[:1000]}".split()), limit=_HITS)
     hits = library.search_shelf(shelf, query, Filter(namespaces=(entry.namespace,))).hits[:_HITS]
-    subject = overlap.subject(entry)
+    subject = text_terms.subject(entry)
     found = []
     for hit in hits:
         other = hit.entry
-        theirs = overlap.subject(other)
-        by_words = len(subject & theirs) > 1 and overlap.share(subject, theirs) >= _SHARED_WORDS
+        theirs = text_terms.subject(other)
+        by_words = len(subject & theirs) > 1 and text_terms.share(subject, theirs) >= _SHARED_WORDS
         by_meaning = dict(hit.why.parts if hit.why else ()).get("meaning", 0.0) >= _COSINE
         by_words = by_words or sameness.compare(entry.text, other.text) != sameness.UNSURE
         by_words = by_words or sameness.extends(other.text, entry.text)
@@ -73,7 +74,7 @@ class _Claim:
         self.in_order = _terms(self.text)
         self.terms = set(self.in_order)
         self.affirmed = self.terms - {terms[0] for terms in self.left}
-        choices = claims.key_terms(" ".join(claims.families(self.text)))
+        choices = claims.key_terms(" ".join(text_terms.families(self.text)))
         self.subject = frozenset(term for term in self.terms - set(choices) if not term[0].isdigit())
 
     def ends_otherwise(self, other: _Claim) -> bool:
@@ -99,11 +100,11 @@ def replacement(old: Entry, new: Entry) -> Replacement | None:
     if max(len(old.text), len(new.text)) > _LONGEST or (old.skill, old.namespace) != (new.skill, new.namespace):
         return None
     was, now = _Claim(old), _Claim(new)
-    clash = overlap.clash(old, new)
+    clash = sameness.entry_clash(old, new)
     if not (clash or now.says_change) or sameness.is_same(old.text, new.text):
         return None
-    share = overlap.share(was.subject, now.subject) if was.subject or now.subject else 1.0
-    choices = claims.rivals(now.affirmed, was.affirmed)
+    share = text_terms.share(was.subject, now.subject) if was.subject or now.subject else 1.0
+    choices = text_terms.rivals(now.affirmed, was.affirmed)
     same_title = old.title.casefold() == new.title.casefold()
     leaves = now.leaves(was)
     changes = {_SIGNS[clash.kind]: 3} if clash and not choices else {}
@@ -136,7 +137,7 @@ def rivals(shelf: Shelf, entry: Entry) -> list[Entry]:
     if len(entry.text) > _LONGEST:
         return []
     query = Query(
-        text=" ".join([*f"{entry.title} {entry.text}".split(), *claims.families(entry.text)]), limit=_CANDIDATES
+        text=" ".join([*f"{entry.title} {entry.text}".split(), *text_terms.families(entry.text)]), limit=_CANDIDATES
     )
     hits = library.search_shelf(shelf, query, Filter(namespaces=(entry.namespace,))).hits
     return [hit.entry for hit in hits if hit.entry.status == "active"]
@@ -144,7 +145,9 @@ def rivals(shelf: Shelf, entry: Entry) -> list[Entry]:
 
 def is_disputed(known: Entry, others: Iterable[Entry], until: str) -> bool:
     """Whether something that may disagree with an entry was saved after it, so that to say it again is no repeat."""
-    return any(filters.start(known) < filters.start(other) <= until and overlap.clash(known, other) for other in others)
+    return any(
+        filters.start(known) < filters.start(other) <= until and sameness.entry_clash(known, other) for other in others
+    )
 
 
 def best_replacement(entry: Entry, others: Iterable[Entry]) -> Replacement | None:

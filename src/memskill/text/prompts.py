@@ -8,10 +8,12 @@ A prompt holds three kinds of text:
 """
 
 from __future__ import annotations
+
+import re
+
 from memskill import limits
 from memskill.entry import Value
 from memskill.text import encoding
-import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,20 +5,14 @@ antonyms: a synonym in the same place looks like one too.
 """
 
 from __future__ import annotations
+
+import re
 from functools import lru_cache
+
 from memskill.entry import Value
 from memskill.text import terms as text_terms
-from memskill.text.claims import Claim
-from memskill.text.claims import claim
-from memskill.text.claims import is_grammar
-from memskill.text.claims import rough
-from memskill.text.claims import statements
-from memskill.text.terms import MOST_COMPARED
-from memskill.text.terms import STOP
-from memskill.text.terms import common_terms
-from memskill.text.terms import entry_terms
-from memskill.text.terms import stems
-import re
+from memskill.text.claims import Claim, claim, is_grammar, rough, statements
+from memskill.text.terms import MOST_COMPARED, STOP, common_terms, entry_terms, stems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,8 +1,10 @@
 """Keys, tokens and passwords in a text. A pattern is compiled only when the text holds a word that it needs."""
 
 from __future__ import annotations
-from memskill.entry import Value
+
 import re
+
+from memskill.entry import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

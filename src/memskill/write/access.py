@@ -195,15 +195,15 @@ class Access:
     def note_recall(self, hits: Sequence[Hit], text: str) -> None:
         """Note in private state what was recalled. `text` is what the agent was given."""
         from memskill.storage import reads
-        from memskill.text import tokens
+        from memskill.text import terms
 
         if not hits:
             if text and self.settings.trusted:
                 # A brief or a cue names no entry, and still takes room in the agent's context.
-                reads.note(self.place, "", [], self.by, tokens.count(text))
+                reads.note(self.place, "", [], self.by, terms.count_tokens(text))
             return
         titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
-        reads.note(self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, tokens.count(text))
+        reads.note(self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, terms.count_tokens(text))
         names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
         if names and self.settings.get("log.reads"):
             what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"

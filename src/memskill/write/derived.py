@@ -1,34 +1,26 @@
 """What follows from a change to entries: links to them, the index files, `MEMORY.md` and `Current state`."""
 
 from __future__ import annotations
+
+import re
 from collections.abc import Iterable
+
 from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import lead
-from memskill.formats import activity
-from memskill.formats import frontmatter
-from memskill.formats import journal
-from memskill.formats import links
-from memskill.formats import listings
-from memskill.formats.catalog import STARTERS
+from memskill.entry import Entry, lead
+from memskill.formats import frontmatter, journal, links, listings
 from memskill.formats.document import Document
-from memskill.formats.listings import Catalog
-from memskill.formats.listings import Category
+from memskill.formats.listings import STARTERS, Catalog, Category
 from memskill.formats.memory_file import MemoryFile
 from memskill.kinds import SUMMARY_SOURCE
 from memskill.results import Notice
-from memskill.search import categories
-from memskill.search import graph
+from memskill.search import categories, graph
 from memskill.storage import files
 from memskill.storage.history import History
-from memskill.text import negations
-from memskill.text import secrets
-from memskill.text.terms import keywords
-from memskill.text.terms import words
-from memskill.text.words import STOP
+from memskill.text import claims, secrets
+from memskill.text.terms import STOP, keywords, words
 from memskill.write import placement
 from memskill.write.draft import Draft
-import re
+
 
 def follow(draft: Draft) -> list[Notice]:
     for old, new in draft.touched():
@@ -222,7 +214,7 @@ def rename_files(draft: Draft) -> list[Notice]:
 
 def _category_names(entry: Entry) -> list[str]:
     """What a category that began with this entry is called; and what it was called before names kept a negation."""
-    subjects = (make(entry.title) or make(entry.text) or ("general",) for make in (negations.tags, keywords))
+    subjects = (make(entry.title) or make(entry.text) or ("general",) for make in (claims.tags, keywords))
     return [categories.suggest(subject).id for subject in subjects]
 
 
@@ -280,7 +272,7 @@ def log(draft: Draft, history: History | None, op: str, message: str) -> None:
     """Add a change's line to the log, and take out of it the names of what is gone."""
     path = draft.shelf.layout.log
     before = draft.given.get(path, draft.original(path))
-    data = activity.append(path, before, op, message)
+    data = listings.append_to_log(path, before, op, message)
     left = [old for old, new in draft.touched() if old and not (new and (new.title, new.path) == (old.title, old.path))]
     # A merge, a hand edit or an earlier release may have left such names too.
     checked = files.read_state(draft.shelf.place.state(_CHECKED)).get("blob")
@@ -301,18 +293,18 @@ def note_checked(draft: Draft) -> None:
 
 def _without(line: str, gone: set[str]) -> str:
     """A line may go on saying where an entry was, if the entry's title says all that this file's name does."""
-    named = activity.names(activity.naming(line)[1])
+    named = listings.logged_names(listings.op_and_message(line)[1])
     if gone.isdisjoint(named):
         return line
     titles = _words(*(name for name in named if name not in gone and not name.endswith(".md")))
     harmless = {name for name in named if name.endswith(".md") and _words(_stem(name)) <= titles}
-    return activity.without(line, gone.intersection(named) - harmless)
+    return listings.without_names(line, gone.intersection(named) - harmless)
 
 
 def _names(path: str, title: str) -> set[str]:
     """Each way in which a line names an entry."""
     title = " ".join(title.split())
-    return {path, path.rpartition("/")[2], title, *(activity.names(f'"{title}"') if '"' in title else ())}
+    return {path, path.rpartition("/")[2], title, *(listings.logged_names(f'"{title}"') if '"' in title else ())}
 
 
 def _present(draft: Draft) -> set[str]:
@@ -330,16 +322,16 @@ def _present(draft: Draft) -> set[str]:
 def _withdrawn(draft: Draft, history: History | None, lines: list[str], left: list[Entry]) -> set[str]:
     """The names in the log that the vault is known to have had, and has no longer. Any other is not ours to remove."""
     known = {name for entry in left for name in _names(entry.path, secrets.mask(entry.title))}
-    present, marked = _present(draft), {line for line in lines if activity.WITHDRAWN in line}
+    present, marked = _present(draft), {line for line in lines if listings.WITHDRAWN in line}
     absent: set[str] = set()
     for line in lines:
-        op, message = activity.naming(line)
-        if missing := set(activity.names(message)) - present:
+        op, message = listings.op_and_message(line)
+        if missing := set(listings.logged_names(message)) - present:
             absent |= missing
             # A merge by git alone keeps both the old line and the one that replaced it.
-            if op in _OWN_OPS or activity.without(line, missing) in marked:
+            if op in _OWN_OPS or listings.without_names(line, missing) in marked:
                 known |= missing
     if history and absent - known:
-        for name in (name for change in history.changes() for name in activity.names(change.message)):
+        for name in (name for change in history.changes() for name in listings.logged_names(change.message)):
             known |= {name, name.rpartition("/")[2]}
     return absent & known

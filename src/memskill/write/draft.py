@@ -1,27 +1,22 @@
 """A change while it is being made: edits to files, held in memory until they are written together."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Sequence
+
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+
 from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import Link
-from memskill.errors import FormatError
-from memskill.errors import NotFoundError
-from memskill.errors import ReadOnlyError
+from memskill.entry import Entry, Link
+from memskill.errors import FormatError, NotFoundError, ReadOnlyError
 from memskill.formats import links
 from memskill.formats.listings import Category
-from memskill.formats.memory_file import Block
-from memskill.formats.memory_file import MemoryFile
+from memskill.formats.memory_file import Block, MemoryFile
 from memskill.search import graph
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.text import secrets
-from memskill.text.keywords import keywords
+from memskill.text.terms import keywords
 
 # Past this, an entry is linked only on request, so that none grows into a hub.
 _MOST_AUTOMATIC_LINKS = 8

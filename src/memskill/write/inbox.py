@@ -1,27 +1,22 @@
 """Approving, editing and rejecting what waits in the inbox."""
 
 from __future__ import annotations
+
 from collections.abc import Mapping
-from memskill.entry import Entry
-from memskill.entry import weaker
-from memskill.errors import ConflictError
-from memskill.errors import UsageError
+from typing import Any
+
+from memskill.entry import Entry, weaker
+from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import ClashError
-from memskill.results import Proposal
-from memskill.results import Saved
+from memskill.results import Proposal, Saved
 from memskill.storage import inbox
 from memskill.text import dates
-from memskill.write import placement
-from memskill.write import policy
-from memskill.write import proposals
-from memskill.write import remember
-from memskill.write import revise
-from memskill.write import screen
+from memskill.write import placement, policy, proposals, remember, revise, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
-from typing import Any
+
 
 def _waiting(writer: Writer, proposal_id: str) -> Proposal:
     proposal = inbox.get(writer.place, proposal_id)

@@ -1,32 +1,25 @@
 """The one way in for entries that nobody wrote by hand: extracted, imported or ingested."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Sequence
-from memskill import clock
-from memskill import ids
-from memskill import messages
-from memskill.entry import Entry
-from memskill.entry import Value
+
+from memskill import clock, ids, messages
+from memskill.entry import Entry, Value
 from memskill.results import Saved
-from memskill.search import filters
-from memskill.search import similar
+from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.storage.places import Place
-from memskill.text import claims
-from memskill.text import orders
-from memskill.text import prompts
-from memskill.text import secrets
-from memskill.write import placement
+from memskill.text import claims, orders, prompts, secrets
+from memskill.write import placement, remember, screen
 from memskill.write import proposals as proposing
-from memskill.write import remember
-from memskill.write import screen
 from memskill.write.access import Access
 from memskill.write.change import Writer
 from memskill.write.declined import Declined
-import os
 
 KNOWN = "known"
 

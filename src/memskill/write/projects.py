@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from memskill import clock, ids, kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
-from memskill.formats import current_state, frontmatter, journal
-from memskill.formats.current_state import Drift
+from memskill.formats import frontmatter, journal
 from memskill.formats.document import Document
+from memskill.formats.journal import Drift
 from memskill.formats.memory_file import END, Block, MemoryFile
 from memskill.kinds import ARCHIVE, JOURNAL_FILE
 from memskill.results import Saved
@@ -193,12 +193,12 @@ def _entries(draft: Draft, path: str) -> list[Entry]:
 
 
 def drift(draft: Draft, paths: Iterable[str]) -> list[Drift]:
-    return [current_state.drift(draft.file(path).document, _entries(draft, path)) for path in paths]
+    return [journal.drift(draft.file(path).document, _entries(draft, path)) for path in paths]
 
 
 def regenerate(draft: Draft, path: str) -> None:
     file = draft.file(path)
-    current_state.regenerate(file.document, _entries(draft, path), file.blocks[0].start if file.blocks else None)
+    journal.regenerate_state(file.document, _entries(draft, path), file.blocks[0].start if file.blocks else None)
     draft.restore(path, file.encode())
 
 

@@ -9,7 +9,7 @@ from memskill.results import Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.text import negations, sameness
+from memskill.text import claims, sameness
 from memskill.write import placement, policy, proposals, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
@@ -26,7 +26,7 @@ def remember(writer: Writer, given: Entry, *, category: str = "", into: str = ""
         writer.require_history("a write under the auto policy")
     entry = given._replace(
         id=ids.new_id(),
-        title=given.title or negations.title(given.text),
+        title=given.title or claims.title(given.text),
         type=given.type or ("experience" if given.skill else "lesson"),
         source=given.source or "conversation",
         date=clock.today(),

@@ -16,7 +16,7 @@ from memskill.search.engine import NEVER
 from memskill.search.library import is_due
 from memskill.storage import inbox
 from memskill.storage.places import Place
-from memskill.text import negations, secrets
+from memskill.text import claims, secrets
 from memskill.write import placement, policy, proposals, screen
 from memskill.write.change import Writer
 from memskill.write.declined import FORGOTTEN, Declined
@@ -86,8 +86,8 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
 
 def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
     """A title and keywords that were made from the text are made again, so that the old wording stops matching."""
-    if new.text != old.text and "title" not in given and negations.has_made_title(old) and old.created:
-        new = new._replace(title=negations.title(new.text))
+    if new.text != old.text and "title" not in given and claims.has_made_title(old) and old.created:
+        new = new._replace(title=claims.title(new.text))
     if "tags" not in given and old.tags and placement.has_default_tags(old):
         new = new._replace(tags=placement.default_tags(new))
     return new

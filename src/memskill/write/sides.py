@@ -1,24 +1,17 @@
 """Shared or private: which vault takes a new entry, and moving one from a vault to another."""
 
 from __future__ import annotations
+
 from memskill import ids
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.results import Notice
-from memskill.results import Proposal
-from memskill.results import Saved
+from memskill.results import Notice, Proposal, Saved
 from memskill.search import similar
 from memskill.storage import inbox
 from memskill.storage.places import Place
 from memskill.text import claims
-from memskill.write import policy
-from memskill.write import proposals
-from memskill.write import remember
-from memskill.write import revise
-from memskill.write.access import Access
-from memskill.write.access import PERSONAL
-from memskill.write.access import PRIVATE
-from memskill.write.access import SHARED
+from memskill.write import policy, proposals, remember, revise
+from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 

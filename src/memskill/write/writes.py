@@ -1,42 +1,28 @@
 """From a caller's arguments to a write: screen them, and find the vault that takes it."""
 
 from __future__ import annotations
+
+import os
 from collections import defaultdict
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import TYPES
-from memskill.errors import ConflictError
-from memskill.errors import UsageError
-from memskill.results import Proposal
-from memskill.results import Saved
-from memskill.search import conflicts
-from memskill.search import filters
+from memskill.entry import TYPES, Entry
+from memskill.errors import ConflictError, UsageError
+from memskill.results import Proposal, Saved
+from memskill.search import conflicts, filters
 from memskill.search.library import returned
-from memskill.storage import inbox
-from memskill.storage import places
+from memskill.storage import inbox, places
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
-from memskill.text import claims
-from memskill.text import secrets
+from memskill.text import claims, secrets
 from memskill.write import inbox as review
-from memskill.write import placement
-from memskill.write import policy
-from memskill.write import projects
-from memskill.write import proposals
+from memskill.write import placement, policy, projects, proposals, resolution, revise, screen, sides
 from memskill.write import remember as remembering
-from memskill.write import resolution
-from memskill.write import revise
-from memskill.write import screen
-from memskill.write import sides
-from memskill.write.access import Access
-from memskill.write.access import PERSONAL
-from memskill.write.access import PRIVATE
-from memskill.write.access import SHARED
+from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
-from typing import Any
-import os
+
 
 def _screened(access: Access, given: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}

@@ -1,47 +1,30 @@
 """`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from collections.abc import Sequence
+
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import limits
+from typing import Any
+
+from memskill import clock, ids, kinds, limits
 from memskill.adapters import transcripts as formats
-from memskill.adapters.transcripts import Head
-from memskill.adapters.transcripts import Step
-from memskill.conversation import capture
-from memskill.conversation import sweeping
-from memskill.conversation.extraction import candidates
-from memskill.conversation.extraction import commands
-from memskill.conversation.extraction import statements
+from memskill.adapters.transcripts import Head, Step
+from memskill.conversation import capture, sweeping
+from memskill.conversation.extraction import candidates, commands, statements
 from memskill.conversation.imports import transcripts
 from memskill.conversation.imports.past_work import Found
-from memskill.entry import Entry
-from memskill.entry import JOURNAL_TYPES
-from memskill.entry import NOTE_TYPES
-from memskill.entry import Value
-from memskill.entry import lead
+from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
 from memskill.errors import NoVaultError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files
-from memskill.storage import places
+from memskill.storage import files, places
 from memskill.storage.lock import locked
-from memskill.text import dates
-from memskill.text import prompts
-from memskill.text import prose
-from memskill.write import declined
-from memskill.write import intake
-from memskill.write import policy
-from memskill.write.access import Access
-from memskill.write.access import PERSONAL
-from memskill.write.access import PRIVATE
-from typing import Any
-import os
+from memskill.text import dates, prompts, prose
+from memskill.write import declined, intake, policy
+from memskill.write.access import PERSONAL, PRIVATE, Access
 
 _DONE = "imported.json"
 

@@ -1,13 +1,14 @@
 """Each entry's nearest neighbours. The work and the memory for one entry do not grow with the vault."""
 
 from __future__ import annotations
-from collections import Counter
-from collections import deque
+
+import time
+from collections import Counter, deque
+
 from memskill.entry import Value
 from memskill.search.engine import NEVER
 from memskill.text import sameness
 from memskill.text import terms as text_terms
-import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

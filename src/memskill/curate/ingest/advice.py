@@ -1,16 +1,16 @@
 """The passages of a document that could be acted on, in its own words. An agent can distil better ones."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from collections.abc import Sequence
+
+import re
+from collections.abc import Iterator, Sequence
+
 from memskill.conversation.extraction.phrases import ORDERS
 from memskill.curate.ingest import outline
-from memskill.entry import Entry
-from memskill.entry import lead
+from memskill.entry import Entry, lead
 from memskill.kinds import PURGED_MARK
 from memskill.text.claims import statements
 from memskill.text.terms import entry_terms
-import re
 
 FEWEST, MOST = 3, 10
 _LONGEST, _FEWEST_TERMS = 1500, 4

@@ -11,13 +11,13 @@ from memskill.curate.ingest import advice
 from memskill.curate.ingest.store import Store
 from memskill.entry import Entry, Value
 from memskill.errors import UsageError
-from memskill.formats.catalog import STARTERS
+from memskill.formats.listings import STARTERS
 from memskill.results import Saved
 from memskill.search import categories, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
 from memskill.storage import inbox
-from memskill.text import orders, overlap
+from memskill.text import orders, sameness
 from memskill.write import intake, placement, policy, remember, screen
 from memskill.write import proposals as proposing
 from memskill.write.change import Writer
@@ -95,7 +95,7 @@ def _adds(writer: Writer, entry: Entry, listed: Iterable[Entry]) -> bool:
 def _place(writer: Writer, draft: Draft, entry: Entry, category: str) -> Candidate:
     close = [each for each in remember.close_to(writer, entry) if each.category and each.created + each.date]
     if target := next((each for each in close if category in ("", each.category)), None):
-        disagrees = similar.replacement(target, entry) or overlap.clash(entry, target)
+        disagrees = similar.replacement(target, entry) or sameness.entry_clash(entry, target)
         # What nobody has checked must not lower an entry that somebody has.
         action = MERGE if target.confidence == "unverified" and not disagrees else BESIDE
         return Candidate(entry=entry._replace(path=target.path), action=action, target=target)

@@ -1,30 +1,22 @@
 """The lists against the files: both `_index.json`, `MEMORY.md`, and each `Current state`."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Iterator
+
+import os
+import re
+from collections.abc import Callable, Iterator
 from functools import partial
-from memskill import ids
-from memskill import kinds
-from memskill.curate.lint.findings import Finding
-from memskill.curate.lint.findings import Fix
-from memskill.curate.lint.findings import INFO
-from memskill.curate.lint.findings import WARNING
-from memskill.curate.lint.findings import named
+from urllib.parse import unquote
+
+from memskill import ids, kinds
+from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
 from memskill.curate.survey import Survey
 from memskill.entry import Entry
 from memskill.formats import listings
 from memskill.formats.document import Document
-from memskill.formats.listings import Catalog
-from memskill.formats.listings import EXPERIENCE_INDEX
-from memskill.formats.listings import KNOWLEDGE_INDEX
-from memskill.formats.listings import STARTERS
-from memskill.write import derived
-from memskill.write import projects
+from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.write import derived, projects
 from memskill.write.draft import Draft
-from urllib.parse import unquote
-import os
-import re
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
 
