@@ -247,7 +247,7 @@ def _rename_note(draft: Draft, old: Entry, target: str) -> None:
     if data := draft.given.get(listing, draft.original(listing)):
         # Its line keeps its place, and its words if somebody chose them.
         document = Document(listing, data)
-        memory_index.follow(document, secrets.masked(old), secrets.masked(draft.files[target].entry(old.id)))
+        listings.follow_note(document, secrets.masked(old), secrets.masked(draft.files[target].entry(old.id)))
         link = re.compile(rf"(?<=[(/`]){re.escape(_stem(old.path))}(?=\.md[)`])")
         draft.put(listing, document.encode(link.sub(_stem(target), document.text)))
 

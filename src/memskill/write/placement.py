@@ -147,7 +147,7 @@ _MOST_KEYWORDS = 6
 
 def default_tags(entry: Entry) -> tuple[str, ...]:
     """mem-skill expects keywords on every entry."""
-    return negations.tags(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
+    return claims.tags(secrets.mask(f"{entry.title}\n{entry.text}"), _MOST_KEYWORDS)
 
 
 def has_default_tags(entry: Entry) -> bool:
