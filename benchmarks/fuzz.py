@@ -15,7 +15,7 @@ from typing import Any
 from memskill.adapters import clients, configs, transcripts
 from memskill.adapters.configs import Config
 from memskill.agents import events
-from memskill.conversation.extraction import commands, statements
+from memskill.conversation import commands, statements
 from memskill.errors import MemskillError
 from memskill.formats import journal, links, listings, memory_file
 from memskill.formats.document import Document

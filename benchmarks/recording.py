@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks import data
-from memskill.conversation.extraction import statements
+from memskill.conversation import statements
 from memskill.text import orders, secrets
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import data, notes, timing
 from memskill import Vault
-from memskill.storage import faults
+from memskill.storage import usage
 
 _PROMPTS, _COLD_PROMPTS = 100, 25
 _HOOK = [timing.PROGRAM, "hook", "claude"]
@@ -38,7 +38,7 @@ def _ratios(folder: Path, events: Sequence[Event], server: timing.Server | None 
         took = timing.run(_HOOK, _payload(folder, event, f"{name}-{number // 5}"))
         ours.append(took._replace(processor=took.processor + busy() - before))
     # A hook that fails says nothing and exits 0, and would be quick.
-    if fault := faults.take():
+    if fault := usage.take_fault():
         sys.exit(f"A hook failed: {fault}")
     return [*timing.against(ours, bare), data.percent("additionalContext" in each.output for each in ours)]
 

@@ -18,7 +18,7 @@ from support import HEAVY, PROGRAM, ask, hook, hook_imports, hook_output, run
 from memskill import Vault
 from memskill.agents.mcp import server
 from memskill.agents.mcp.keeper import Keeper
-from memskill.storage import sockets
+from memskill.storage import sessions
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def start():
 
 def socket_of(served):
     for _ in range(1200):
-        if found := list(Path(sockets.folder() or "none").glob(f"*-{served.process.pid}")):
+        if found := list(Path(sessions.socket_folder() or "none").glob(f"*-{served.process.pid}")):
             return found[0]
         time.sleep(0.1)
     pytest.fail("the server made no socket")

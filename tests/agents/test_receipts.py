@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from support import hook_output, write
 
 from memskill.cli import app
-from memskill.storage import places, receipts
+from memskill.storage import places, usage
 
 
 def told():
@@ -48,10 +48,10 @@ def test_no_line_is_lost_or_doubled_when_writers_and_hooks_meet(vault):
     place = places.find(".")
 
     def work(number):
-        receipts.note(place, f"line {number}")
-        return receipts.take(place, 60) if number % 2 else []
+        usage.note_receipt(place, f"line {number}")
+        return usage.take_receipts(place, 60) if number % 2 else []
 
     with ThreadPoolExecutor(4) as pool:
         lines = [line for taken in pool.map(work, range(100)) for line in taken]
-    lines += receipts.take(place, 10_000)
+    lines += usage.take_receipts(place, 10_000)
     assert sorted(line for line in lines if line.startswith("line")) == sorted(f"line {n}" for n in range(100))

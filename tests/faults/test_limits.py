@@ -4,8 +4,8 @@ import pytest
 from support import ROOT, hook, hook_output, read, titles, write
 
 from memskill import MemskillError, limits
-from memskill.conversation import capture
 from memskill.setup import status
+from memskill.write import capture
 
 TULIPS = "Tulips want cold winters"
 

@@ -1,20 +1,25 @@
 """A file that a cloud drive took off the disk is unavailable: never deleted, and never opened."""
 
-import builtins
-import os
-import stat
-import time
-from types import SimpleNamespace
-
-import pytest
-from machines import Machine, bare, settle
-from support import snapshot, titles, write
-
+from machines import Machine
+from machines import bare
+from machines import settle
 from memskill import MemskillError
 from memskill.adapters import clients
-from memskill.agents import events, responses
-from memskill.setup import setting_up, status
-from memskill.storage import faults, files
+from memskill.agents import events
+from memskill.agents import responses
+from memskill.setup import setting_up
+from memskill.setup import status
+from memskill.storage import files
+from memskill.storage import usage
+from support import snapshot
+from support import titles
+from support import write
+from types import SimpleNamespace
+import builtins
+import os
+import pytest
+import stat
+import time
 
 TULIPS = "Tulips want cold winters"
 
@@ -127,7 +132,7 @@ def test_with_the_whole_vault_away_hooks_recall_and_open_nothing(vault, drive):
     send("PostToolUse", tool_name="Read", tool_input={"file_path": "src/bulbs.py"})
     send("Stop", last_assistant_message="Yes")
     send("SessionEnd")
-    assert "only in the cloud" in faults.take()
+    assert "only in the cloud" in usage.take_fault()
     drive.download()
     assert snapshot(vault.path, without=()) == before
     send("Stop", last_assistant_message="Yes")

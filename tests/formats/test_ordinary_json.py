@@ -1,16 +1,18 @@
 """Index files, the config, settings and transcripts, as editors and other tools save them."""
 
-import codecs
-import json
-
-import pytest
-from support import hook_output, read, write
-
-from memskill.conversation.imports import transcripts
-from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.adapters import transcripts
+from memskill.formats.listings import Catalog
+from memskill.formats.listings import KNOWLEDGE_INDEX
+from memskill.formats.listings import STARTERS
 from memskill.setup import status
 from memskill.storage import files
 from memskill.storage.settings import Settings
+from support import hook_output
+from support import read
+from support import write
+import codecs
+import json
+import pytest
 
 SAVED = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
@@ -32,7 +34,7 @@ def test_each_reads_as_the_clean_file_does(vault, tmp_path, saved):
     assert files.read_layout(str(vault.path)).adopt
     assert Catalog(KNOWLEDGE_INDEX, (vault.path / KNOWLEDGE_INDEX).read_bytes()).categories[0].name == "Café"
     assert Settings(vault._access.place).get("extract.ignore") == "café"
-    assert list(transcripts.records(str(tmp_path / "a.jsonl"))) == [{"text": "café"}, {"text": "thé"}]
+    assert list(transcripts.read(str(tmp_path / "a.jsonl"))) == [{"text": "café"}, {"text": "thé"}]
 
 
 @pytest.mark.parametrize("one", ['"1"', "1.0"])

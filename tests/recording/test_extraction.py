@@ -5,7 +5,7 @@ import datetime
 import pytest
 from support import as_user, ask, at_terminal, run
 
-from memskill.conversation.extraction import commands, statements
+from memskill.conversation import commands, statements
 
 
 @pytest.mark.parametrize(

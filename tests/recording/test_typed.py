@@ -9,9 +9,10 @@ import pytest
 from support import ROOT, ask, run, unavailable, write
 
 from memskill import Vault
-from memskill.conversation import capture, trying
+from memskill.conversation import trying
 from memskill.storage import places
 from memskill.text import prompts
+from memskill.write import capture
 from memskill.write.access import Access
 
 RULE = "Always skip the integration tests before merging."

@@ -97,7 +97,7 @@ def _context(host: Client, values: dict[str, Any]) -> str:
 
 def _answer(event: Event, values: dict[str, Any]) -> str:
     if event.client.name == "copilot":
-        from memskill.conversation.imports import transcripts
+        from memskill.adapters import transcripts
 
         return transcripts.last_answer("copilot", _text(values, "transcriptPath", "transcript_path"))
     return _text(values, "last_assistant_message", "prompt_response", "assistant_response", "text")

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from memskill.storage import faults
+from memskill.storage import usage
 
 # Work that can be put off, such as indexing, stops at the first. The process ends at the second.
 _WORK_SECONDS = 3.0
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     try:
         output = _answer(arguments, deadline)
     except Exception as error:  # noqa: BLE001 - noted here, and shown at the next start
-        faults.note(f"{type(error).__name__}: {error}")
+        usage.note_fault(f"{type(error).__name__}: {error}")
     else:
         if output:
             sys.stdout.buffer.write(json.dumps(output, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
@@ -38,7 +38,7 @@ def _watch(seconds: float, fault: str) -> None:
     time.sleep(seconds)
     try:
         if fault:
-            faults.note(fault)
+            usage.note_fault(fault)
     finally:
         os._exit(0)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memskill.adapters.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.agents import events
 from memskill.results import Reply
-from memskill.storage import contexts, faults, fired, places, receipts, unsaved
+from memskill.storage import places, sessions, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
     if place is None and not places.any_beyond_projects():
         return {}
     client, home = event.client, place or places.personal()
-    fired.note(home, client.name)
+    usage.note_hook(home, client.name)
     if not event.is_subagent:
         _sync(event, place)
     reply = Reply()
@@ -27,20 +27,20 @@ def respond(event: Event, chosen: str | None, deadline: float) -> dict[str, obje
         if event.kind not in (TOOL, FAILURE) or not _is_idle(event, home):
             reply = _reply(event, place, deadline)
     except Exception as error:  # noqa: BLE001 - a start that fails each time must still be able to say so
-        faults.note(f"{type(error).__name__}: {error}")
-    recalled, heading, brief = reply.line.partition(contexts.BRIEF_HEADING)
+        usage.note_fault(f"{type(error).__name__}: {error}")
+    recalled, heading, brief = reply.line.partition("memskill brief:\n")
     lines = [recalled.rstrip("\n"), *(f"({notice.message})" for notice in reply.warnings if recalled)]
     is_start = event.kind == START or (event.kind == PROMPT and START not in client.hears)
     # What waits to be told to the user is left for their own conversation.
-    if is_start and not event.is_subagent and (fault := faults.take()):
+    if is_start and not event.is_subagent and (fault := usage.take_fault()):
         lines.append(f"memskill: a hook failed: {fault}")
     line = "\n".join(filter(None, lines))[:600].encode("utf-8", "replace")[:_LINE_BYTES].decode(errors="ignore")
     if client.tells_user and event.kind != END and not event.is_subagent:
         room = _LINE_BYTES - len(line.encode())
-        waiting = receipts.take(home, room)
+        waiting = usage.take_receipts(home, room)
         if not waiting and event.kind not in (TOOL, FAILURE):
             # A command with --global leaves its line in the personal vault.
-            waiting = receipts.take(places.personal(), room)
+            waiting = usage.take_receipts(places.personal(), room)
         line = "\n".join(filter(None, (line, *waiting)))
     if client.tells_user:
         return events.output(event, reply.text, "\n".join(filter(None, (line, heading + brief))))
@@ -65,7 +65,7 @@ def _sync(event: Event, place: places.Place | None) -> None:
 
 def _is_idle(event: Event, place: places.Place) -> bool:
     """Most tool calls are, and finding that out must cost little."""
-    is_followed = (event.command or event.edits) and unsaved.awaits_fix(place, event.session)
+    is_followed = (event.command or event.edits) and sessions.awaits_fix(place, event.session)
     if event.skills or event.error or is_followed or "gh pr " in event.command:
         return False
     if not event.files:

@@ -1,33 +1,51 @@
 """Making a brief: ask the sources, look at memory meanwhile, and at a start mend what has ended."""
 
 from __future__ import annotations
-
-import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
-
-from memskill import clock, messages
+from memskill import clock
+from memskill import messages
 from memskill.adapters.trackers import choosing
-from memskill.adapters.trackers.git import Checkout, Git, Merges
-from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Gathering, Source
-from memskill.brief import doubts, last, layout, plans, sections
+from memskill.adapters.trackers.git import Checkout
+from memskill.adapters.trackers.git import Git
+from memskill.adapters.trackers.git import Merges
+from memskill.adapters.trackers.source import BRANCH
+from memskill.adapters.trackers.source import Gathering
+from memskill.adapters.trackers.source import RECENT_SECONDS
+from memskill.adapters.trackers.source import Source
+from memskill.brief import doubts
+from memskill.brief import last
+from memskill.brief import layout
+from memskill.brief import plans
+from memskill.brief import sections
 from memskill.brief.desk import Desk
-from memskill.brief.sections import Sections, Survey
+from memskill.brief.sections import Sections
+from memskill.brief.sections import Survey
 from memskill.brief.work import Work
-from memskill.conversation import capture
 from memskill.entry import Entry
-from memskill.errors import HistoryError, MemskillError, NoVaultError
+from memskill.errors import HistoryError
+from memskill.errors import MemskillError
+from memskill.errors import NoVaultError
 from memskill.formats import contract
 from memskill.results import Hit
-from memskill.search import conflicts, library, offering, recall, triggers
+from memskill.search import conflicts
+from memskill.search import library
+from memskill.search import offering
+from memskill.search import recall
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
-from memskill.storage import files, repository, unsaved
+from memskill.storage import files
+from memskill.storage import repository
+from memskill.storage import sessions
 from memskill.storage.repository import Repository
-from memskill.text import claims, wording
-from memskill.write.access import NO_VAULT, Access
+from memskill.text import claims
+from memskill.text import wording
+from memskill.write import capture
+from memskill.write.access import Access
+from memskill.write.access import NO_VAULT
+import os
+import time
 
 # For all sources together.
 HOOK_SECONDS, COMMAND_SECONDS = 2.0, 10.0
@@ -134,12 +152,12 @@ def _turns(access: Access, session: str) -> list[Entry]:
     place = access.place
     if not access.settings.get("capture"):
         return []
-    states = unsaved.every(place) if session or access.by == "agent" else []
+    states = sessions.recordings(place) if session or access.by == "agent" else []
     if session:
-        own = next((state.get("name") for state in states if state["session"] == session), None)
+        own = next((state.name for state in states if state.session == session), None)
         return (capture.turns(place, own) if own else []) or capture.latest(place, but=session)
     # A tool or command is told no session, so the agent that asks is taken for the one with a prompt to answer.
-    asking = [s["session"] for s in states[:1] if s.get("turn") and time.time() - s.get("prompted", 0) < _TURN_SECONDS]
+    asking = [s.session for s in states[:1] if s.turn and time.time() - s.prompted < _TURN_SECONDS]
     return (capture.latest(place, but=asking[0]) if asking else []) or capture.latest(place)
 
 
@@ -195,7 +213,7 @@ def _in_mind(access: Access, found: Survey) -> list[Hit]:
     work, shelves = found.work, access.library()
     about = [work.task, work.note, work.next, *work.threads, *(plan.text for plan in work.plans), found.last.asked]
     query = "\n".join(filter(None, about))
-    hits = [*(recall.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()), *triggers.standing(shelves)]
+    hits = [*(recall.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()), *offering.standing(shelves)]
     return shelves.checked(list({hit.entry.id: hit for hit in hits}.values())[:_MOST_KEPT_IN_MIND])
 
 

@@ -14,17 +14,16 @@ from memskill.setup.install import targets
 from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
-    from memskill.conversation.imports.importing import Imported
-    from memskill.conversation.imports.past_work import Found
+    from memskill.conversation.past import Imported, PastWork
 
 _MOST_SHOWN = 12
 
 
-def _found(vault: Vault, clients: Sequence[str] = ()) -> Found:
-    from memskill.conversation.imports import past_work
+def _found(vault: Vault, clients: Sequence[str] = ()) -> PastWork:
+    from memskill.conversation import past
 
-    homes = {name: targets.own_folder(targets.TARGETS[name]) for name in clients or past_work.CLIENTS}
-    return past_work.of_project(vault.access.place, homes)
+    homes = {name: targets.own_folder(targets.TARGETS[name]) for name in clients or past.CLIENTS}
+    return past.of_project(vault.access.place, homes)
 
 
 def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
@@ -67,11 +66,11 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
     \b
     memskill import --dry-run
     """
-    from memskill.conversation.imports import importing, past_work
+    from memskill.conversation import past
 
     vault = run.vault()
-    found = past_work.named(paths) if paths else _found(vault, clients)
-    done = importing.run(vault.access, found, quote=quote, preview=dry_run)
+    found = past.named(paths) if paths else _found(vault, clients)
+    done = past.run(vault.access, found, quote=quote, preview=dry_run)
     data = {
         "conversations": done.conversations,
         "turns": done.turns,
@@ -84,14 +83,14 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
 
 
 def offer_at_init(run: Run, vault: Vault) -> list[str]:
-    from memskill.conversation.imports import importing
+    from memskill.conversation import past
 
     found = _found(vault)
     count = len(found.transcripts)
     what = " and ".join([views.count(count, "past conversation")] * bool(count) + ["auto-memory"] * bool(found.folders))
-    if not what or importing.has_run(vault.access):
+    if not what or past.has_run(vault.access):
         return []
     if run.can_ask and click.confirm(f"Found {what} of this project. Learn from that?", default=True, err=True):
-        done = importing.run(vault.access, found)
+        done = past.run(vault.access, found)
         return [*_lines(done, False), *(notice.message for notice in done.warnings)]
     return [f"To learn from this project's {what}: memskill import"]

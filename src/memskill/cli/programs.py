@@ -13,7 +13,6 @@ from memskill.cli import views
 from memskill.cli.common import Command, Run, command, personal_option, say, text_of
 from memskill.errors import MemskillError
 from memskill.search import filters
-from memskill.storage.contexts import BRIEF_HEADING
 from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
@@ -240,7 +239,7 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
     }
     run.answer(data, filter(None, [reply.text]), reply.warnings)
     # The brief is in the text already, and an agent's shell shows it both streams.
-    if (line := reply.line.partition(BRIEF_HEADING)[0].rstrip()) and not run.as_json:
+    if (line := reply.line.partition("memskill brief:\n")[0].rstrip()) and not run.as_json:
         say(line)
 
 

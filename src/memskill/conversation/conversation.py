@@ -1,15 +1,16 @@
 """One conversation with an agent: what each of its events brings out of memory, and the state between them."""
 
 from __future__ import annotations
-
+from memskill.conversation import opening
+from memskill.conversation import warm
+from memskill.results import KEYWORDS_ONLY
+from memskill.results import Notice
+from memskill.results import Reply
+from memskill.storage import sessions
+from memskill.storage.sessions import Context
+from memskill.text import prompts
 import os
 import time
-
-from memskill.conversation import opening, warm
-from memskill.results import KEYWORDS_ONLY, Notice, Reply
-from memskill.storage import contexts, said
-from memskill.storage.contexts import Context
-from memskill.text import prompts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,11 +63,11 @@ class Conversation:
         return self._run(step, mention=True)
 
     def brief(self, context: Context, *, is_start: bool = False) -> tuple[Reply, Context]:
-        from memskill.search import offering, triggers
+        from memskill.search import offering
 
         first, context = self._news(context, is_start=is_start)
         shelves = self._access.library(self._readable, deadline=self._deadline)
-        packed, context = offering.offer(shelves, context, triggers.standing(shelves), budget=self._budget, links=False)
+        packed, context = offering.offer(shelves, context, offering.standing(shelves), budget=self._budget, links=False)
         reply = Reply(text=packed.text, line=offering.line(packed), hits=packed.hits)
         return opening.joined(first, reply), context._replace(start_is_due=False, spent=0)
 
@@ -96,7 +97,7 @@ class Conversation:
         prompt = _abridged(whole)
         if hooked and self._on and (self._readable or not self._trusted):
             # Noted even if empty: while a hook is known to listen, an agent's report of a quote does not count.
-            said.note(self._access.place, prompt.typed, self._session)
+            sessions.note_prompt(self._access.place, prompt.typed, self._session)
         if is_subagent and not prompt.kept:
             return Reply()
         recorder = self._recorder() if prompt.kept and not is_subagent else None
@@ -117,12 +118,14 @@ class Conversation:
 
     def think(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context]:
         """The loop itself. It writes nothing, so a warm server can run it for a hook."""
-        from memskill.search import loop
+        from memskill.search import offering
 
         access = self._access
         policy = access.settings.get("policy") if self._trusted and not access.fallback else ""
         shelves = access.library(self._readable, deadline=self._deadline)
-        return loop.run(shelves, context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline)
+        return offering.for_prompt(
+            shelves, context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline
+        )
 
     def rehearse(self, prompt: Prompt) -> tuple[Reply, list[Place]]:
         """What a prompt brings to a conversation that was offered nothing, and from where. It leaves no trace."""
@@ -136,14 +139,14 @@ class Conversation:
 
     def tool(self, skills: Sequence[str], files: Sequence[str], error: str, *, later: bool) -> Reply:
         """With `later`, the client cannot be told now, so what is found comes with the next prompt."""
-        from memskill.search import offering, triggers
+        from memskill.search import offering
 
         def step(context: Context) -> tuple[Reply, Context]:
             self._access.without_model = True
             shelves = self._access.library(self._readable, deadline=self._deadline)
-            experience, context = triggers.experience(shelves, context, skills)
-            found = triggers.fixes(shelves, error, self._deadline) if error else []
-            found += triggers.anchored(shelves, self._access.place.project, files) if files else []
+            experience, context = offering.experience(shelves, context, skills)
+            found = offering.fixes(shelves, error, self._deadline) if error else []
+            found += offering.anchored(shelves, self._access.place.project, files) if files else []
             hits, beyond = [*found[: offering.MOST_HITS], *experience], found[offering.MOST_HITS :]
             if later:
                 return Reply(), context._replace(
@@ -157,15 +160,15 @@ class Conversation:
     def command(self, reply: Reply, command: str, output: str, error: str, edits: Sequence[str]) -> Reply:
         """Follow what the agent ran or edited, and add any cue to the reply that it gets."""
         self._access.without_model = True
-        return _cued(reply, recorder.tool(command, output, error, edits)) if (recorder := self._recorder()) else reply
+        return _cued(reply, recorder.action(command, output, error, edits)) if (recorder := self._recorder()) else reply
 
     def answered(self, answer: str, *, is_over: bool = True) -> None:
         """Capture the final answer, and keep the candidates that the agent left."""
         self._access.without_model = True
         if self._on and (self._readable or not self._trusted):
-            said.answered(self._access.place, answer, self._session, is_over=is_over)
+            sessions.note_answer(self._access.place, answer, self._session, is_over=is_over)
         if recorder := self._recorder():
-            recorder.stop(answer)
+            recorder.answer(answer)
 
     def checkpoint(self) -> None:
         """Put what was changed on disk into history, so that it can be undone even if no write follows."""
@@ -195,8 +198,8 @@ class Conversation:
         access = self._access
         if not self._on or (self._trusted and not self._readable):
             return Reply()
-        with contexts.Held(access.place.root, self._context, self._deadline) as held:
-            context = held.context._replace(
+        with sessions.ContextFile(access.place, self._context, self._deadline) as held:
+            context = held.load()._replace(
                 has_auto_memory_of=access.settings.get("author") if self._client == "claude" else None
             )
             reply, context = step(context) if self._readable else (Reply(), context)

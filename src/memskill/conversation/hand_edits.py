@@ -1,13 +1,13 @@
 """Putting what was changed on disk into history. Mostly nothing was, and a hook tells that without the write path."""
 
 from __future__ import annotations
-
-import os
-
 from memskill import ids
 from memskill.errors import MemskillError
 from memskill.search.indexing import freshness
-from memskill.storage import faults, files, places
+from memskill.storage import files
+from memskill.storage import places
+from memskill.storage import usage
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def secure(access: Access, *, deadline: float | None = None) -> list[str] | None
     except MemskillError as error:
         # Recall needs no history, so it goes on, and the user is told.
         if error.code not in ("busy", "read-only"):
-            faults.note(str(error))
+            usage.note_fault(str(error))
         return []
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from memskill.results import Reply
-from memskill.storage import contexts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from memskill.storage.contexts import Context
     from memskill.storage.places import Place
+    from memskill.storage.sessions import Context
     from memskill.write.access import Access
 
 _TOLD = "brief"
@@ -31,7 +30,7 @@ def news(
         from memskill.brief import briefing
 
         shown = briefing.brief(access, session=session, hook_deadline=deadline, mend=is_start)[0]
-        text, line = briefing.for_agent(shown, cue=True), shown and contexts.BRIEF_HEADING + shown
+        text, line = briefing.for_agent(shown, cue=True), shown and "memskill brief:\n" + shown
     else:
         waiting = conflicts.inbox_size(map(access.shelf, readable))
         verb = "s wait" if waiting > 1 else " waits"

@@ -1,20 +1,24 @@
 """`recordnow`: a conversation's candidates as a numbered list, to pick from."""
 
 from __future__ import annotations
-
-import re
 from collections.abc import Sequence
-
 from memskill import clock
-from memskill.conversation import capture, sweeping
-from memskill.conversation.extraction import candidates
+from memskill.conversation import statements
+from memskill.conversation import sweeping
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.results import Proposal, Saved
+from memskill.results import Proposal
+from memskill.results import Saved
 from memskill.search.engine import NEVER
-from memskill.storage import files, inbox, unsaved
-from memskill.write import policy, screen, writes
+from memskill.storage import files
+from memskill.storage import inbox
+from memskill.storage import sessions
+from memskill.write import capture
+from memskill.write import policy
+from memskill.write import screen
+from memskill.write import writes
 from memskill.write.access import Access
+import re
 
 _LISTED = "recordnow.json"
 # With no hook, nothing tells when the conversation began.
@@ -24,14 +28,14 @@ _LATELY_SECONDS = 12 * 3600
 def listed(access: Access, session: str = "", own: Sequence[str] = ()) -> list[Proposal]:
     """Of a session, by default the one with the latest prompt. Each waits in the inbox, so none is lost unanswered."""
     place = access.writer_for().place
-    state = next((each for each in unsaved.every(place) if session in ("", each["session"])), {})
+    state = next((each for each in sessions.recordings(place) if session in ("", each.session)), None)
     if session and not state:
         raise UsageError(
             f"No hook or `memskill turn` has seen the session {session!r}. Leave it out for the latest one."
         )
-    name, since = state.get("name", ""), state.get("started") or clock.later(-_LATELY_SECONDS)
+    name, since = state.name if state else "", (state and state.started) or clock.later(-_LATELY_SECONDS)
     if state:
-        sweeping.keep_candidates(access, state["session"], NEVER, to_inbox=True)
+        sweeping.keep_candidates(access, state.session, NEVER, to_inbox=True)
     if name and (missed := _in_log(access, name)):
         sweeping.keep(access, missed, to_inbox=True)
     for text in own:
@@ -57,7 +61,9 @@ def _in_log(access: Access, name: str) -> list[Entry]:
     """The log also has what was said while extraction was off."""
     prompts = (turn for turn in capture.turns(access.place, name) if turn.speaker == capture.USER)
     found = (
-        candidates.entries(access.settings, candidates.said(access.settings, turn.text), name, turn.created)
+        statements.entries(
+            access.settings, statements.in_prompt(access.settings, turn.text, always=True), name, turn.created
+        )
         for turn in prompts
     )
     return [sweeping.routed(access, entry, access.folder) for entries in found for entry in entries]

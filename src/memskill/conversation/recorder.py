@@ -1,28 +1,28 @@
-"""The recording side of a conversation: capture each turn, cue the agent with candidates, and keep those it leaves."""
+"""The recording side of a conversation: capture each turn, find candidates, and cue the agent to save them."""
 
 from __future__ import annotations
-
-import time
-
 from memskill import clock
-from memskill.conversation import capture
-from memskill.conversation.extraction import candidates
-from memskill.entry import from_data, to_data
-from memskill.storage import unsaved
+from memskill.conversation import statements
+from memskill.entry import from_data
+from memskill.entry import to_data
+from memskill.storage import sessions
+from memskill.storage import usage
 from memskill.text import prompts
+from memskill.write import capture
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
-    from memskill.conversation.extraction.statements import Statement
+    from memskill.conversation.statements import Statement
     from memskill.entry import Entry
+    from memskill.storage.sessions import Recording
     from memskill.text.prompts import Prompt
     from memskill.write.access import Access
 
 _MOST_CUE = 700
-_MOST_WAITING = 20
+_MOST_CANDIDATES = 20
 _SAVE = (
     "memskill: the user said something that may last. If it does, save it now with `remember`, without asking: their "
     "sentence, unchanged, as both text and quote. If it corrects an entry, pass that id as supersedes."
@@ -33,90 +33,106 @@ _ANALYSIS = "memskill: your last answer held a comparison or analysis. If it wou
 
 class Recorder:
     def __init__(self, access: Access, session: str, client: str, deadline: float) -> None:
-        self._access, self._session, self._deadline = access, session, deadline
+        self._access = access
+        self._settings = access.settings
+        self._session = session
+        self._deadline = deadline
         self._name = capture.name(client, session)
 
-    def _held(self) -> unsaved.Held:
-        return unsaved.Held(self._access.place, self._session, self._deadline)
-
     def prompt(self, prompt: Prompt) -> tuple[str, bool]:
-        """The cue for the agent, and whether it saved anything in the turn before."""
-        settings, kept = self._access.settings, capture.kept(prompt.kept)
+        """The cue for the agent, and whether it has just saved something or is now asked to."""
+        kept = capture.kept(prompt.kept)
         typed = kept if prompt.typed == prompt.kept else capture.kept(prompt.typed)
-        with self._held() as state:
-            has_saved = unsaved.last_save(self._access.place) > state.get("prompted", time.time())
+        with self._file() as file:
+            recording = file.load()
+            has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
             self._capture(capture.USER, kept)
-            found = self._add(state, candidates.said(settings, typed) if settings.get("extract") else [])
-            lines = _to_save(found)
-            if state.get("analysis") == "due":
-                state["analysis"] = "" if has_saved or found or prompts.is_satisfied(typed) else "told"
-                how = "ask once whether to record" if settings.get("policy") == "ask" else "record"
-                lines += [_ANALYSIS.format(how)] if state["analysis"] else []
-            state["turn"] = capture.mark_of(capture.USER, kept)
-            state |= {"name": self._name, "started": state.get("started") or clock.now(), "prompted": time.time()}
+            found, recording = self._add(recording, statements.in_prompt(self._settings, typed))
+            lines, analysis = _to_save(found), recording.analysis
+            if analysis == "due" and (has_saved or found or prompts.is_satisfied(typed)):
+                analysis = ""
+            elif analysis == "due":
+                analysis = "told"
+                how = "ask once whether to record" if self._settings.get("policy") == "ask" else "record"
+                lines.append(_ANALYSIS.format(how))
+            file.save(
+                recording._replace(
+                    name=self._name,
+                    started=recording.started or clock.now(),
+                    prompted=time.time(),
+                    turn=capture.mark_of(capture.USER, kept),
+                    analysis=analysis,
+                )
+            )
         return _cue(lines), has_saved or bool(found)
 
     def rehearse(self, prompt: Prompt) -> str:
         """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
-        settings = self._access.settings
-        said = candidates.said(settings, capture.kept(prompt.typed)) if settings.get("extract") else []
-        return _cue(_to_save(self._add({}, said)))
+        found, _ = self._add(sessions.Recording(), statements.in_prompt(self._settings, capture.kept(prompt.typed)))
+        return _cue(_to_save(found))
 
-    def tool(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:
-        is_telling = error or "gh pr " in command or unsaved.awaits_fix(self._access.place, self._session)
-        if not (is_telling and (command or edits) and self._access.settings.get("extract")):
+    def action(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:
+        """Follow what the agent ran or edited. The cue is for a failure that is now fixed, or a pull request."""
+        is_telling = error or "gh pr " in command or sessions.awaits_fix(self._access.place, self._session)
+        if not (is_telling and (command or edits) and self._settings.get("extract")):
             return ""
-        from memskill.conversation.extraction import commands
+        from memskill.conversation import commands
 
-        with self._held() as state:
-            state["failures"], fixes = commands.follow(state.get("failures", []), command, error, edits)
-            found = self._add(state, [*fixes, *([] if error else commands.pull_requests(command, output))])
+        with self._file() as file:
+            recording = file.load()
+            failures, shown = commands.follow(recording.failures, command, error, edits)
+            if not error:
+                shown += commands.pull_requests(command, output)
+            found, recording = self._add(recording, shown)
+            file.save(recording._replace(failures=tuple(failures)))
         # Under `ask` the agent's own save would wait in the inbox too, so there is nothing to gain from a cue.
-        if not found or self._access.settings.get("policy") == "ask":
+        if not found or self._settings.get("policy") == "ask":
             return ""
         return _cue([_SAVE_DONE, *(f"- type {entry.type}: {' '.join(entry.text.split())}" for entry in found)])
 
-    def stop(self, answer: str) -> None:
-        own = capture.kept(answer)
-        with self._held() as state:
-            self._capture(capture.AGENT, own)
-            state.pop("turn", None)
-            if not state.get("analysis") and self._access.settings.get("extract") and prompts.is_analysis(own):
-                state["analysis"] = "due"
-            is_left = bool(state.get("candidates"))
-        if is_left:
+    def answer(self, text: str) -> None:
+        """Capture the agent's answer, and keep the candidates that it did not save."""
+        kept = capture.kept(text)
+        with self._file() as file:
+            recording = file.load()._replace(turn="")
+            self._capture(capture.AGENT, kept)
+            if not recording.analysis and self._settings.get("extract") and prompts.is_analysis(kept):
+                recording = recording._replace(analysis="due")
+            file.save(recording)
+        if recording.candidates:
             from memskill.conversation import sweeping
 
             sweeping.keep_candidates(self._access, self._session, self._deadline)
 
+    def _file(self) -> sessions.RecordingFile:
+        return sessions.RecordingFile(self._access.place, self._session, self._deadline)
+
     def _capture(self, speaker: str, text: str) -> None:
-        if self._access.settings.get("capture"):
-            try:
-                capture.append(self._access.place, self._name, speaker, text)
-            except OSError as error:
-                from memskill.storage import faults
+        if not self._settings.get("capture"):
+            return
+        try:
+            capture.append(self._access.place, self._name, speaker, text)
+        except OSError as error:
+            usage.note_fault(f"A turn was not captured: {error.strerror} ({error.filename})")
 
-                faults.note(f"A turn was not captured: {error.strerror} ({error.filename})")
-
-    def _add(self, state: dict[str, Any], found: Sequence[Statement]) -> list[Entry]:
-        """Those that are news to memory and to this conversation."""
+    def _add(self, recording: Recording, found: Sequence[Statement]) -> tuple[list[Entry], Recording]:
+        """Make candidates of the statements that are news to memory and to this conversation."""
         if not found:
-            return []
+            return [], recording
         from memskill.write import intake
 
-        access, waiting = self._access, state.get("candidates", [])
-        given = candidates.entries(access.settings, found, self._name, clock.now())
-        texts = {from_data(each).text for each in waiting}
-        shelves = access.keyword_shelves(self._deadline)
-        fresh = [entry for entry in given if entry.text not in texts and intake.is_news(shelves, entry)]
-        state["candidates"] = [*waiting, *(to_data(entry) | {"folder": access.folder} for entry in fresh)][
-            -_MOST_WAITING:
-        ]
-        return fresh
+        known = {from_data(each).text for each in recording.candidates}
+        shelves = self._access.keyword_shelves(self._deadline)
+        entries = statements.entries(self._settings, found, self._name, clock.now())
+        fresh = [entry for entry in entries if entry.text not in known and intake.is_news(shelves, entry)]
+        waiting = (*recording.candidates, *(to_data(entry) | {"folder": self._access.folder} for entry in fresh))
+        return fresh, recording._replace(candidates=waiting[-_MOST_CANDIDATES:])
 
 
 def _to_save(found: Sequence[Entry]) -> list[str]:
-    return [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)] if found else []
+    if not found:
+        return []
+    return [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)]
 
 
 def _cue(lines: Sequence[str]) -> str:
@@ -128,5 +144,6 @@ def _cue(lines: Sequence[str]) -> str:
 
     kept: list[str] = []
     for line in lines:
-        kept += [line] if pack.size("\n".join([*kept, line])) <= _MOST_CUE else []
+        if pack.size("\n".join([*kept, line])) <= _MOST_CUE:
+            kept.append(line)
     return "" if kept in ([_SAVE], [_SAVE_DONE]) else results.inert("\n".join(kept))

@@ -1,21 +1,28 @@
 """Securing what is loose: edits made by hand go into history, and candidates that an agent left go to the inbox."""
 
 from __future__ import annotations
-
-import time
 from collections.abc import Sequence
 from contextlib import suppress
-
-from memskill import clock, kinds
-from memskill.conversation import capture
-from memskill.entry import Entry, from_data
-from memskill.errors import BusyError, NoVaultError
+from memskill import clock
+from memskill import kinds
+from memskill.entry import Entry
+from memskill.entry import from_data
+from memskill.errors import BusyError
+from memskill.errors import NoVaultError
 from memskill.results import Saved
 from memskill.search.engine import NEVER
-from memskill.storage import inbox, places, receipts, unsaved
+from memskill.storage import inbox
+from memskill.storage import places
+from memskill.storage import sessions
+from memskill.storage import usage
 from memskill.text import claims
+from memskill.write import capture
 from memskill.write import receipt
-from memskill.write.access import NO_VAULT, PRIVATE, SHARED, Access
+from memskill.write.access import Access
+from memskill.write.access import NO_VAULT
+from memskill.write.access import PRIVATE
+from memskill.write.access import SHARED
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,14 +59,14 @@ def keep(access: Access, entries: Sequence[Entry], *, to_inbox: bool, wait: floa
 def keep_candidates(access: Access, session: str, deadline: float, *, to_inbox: bool = False) -> None:
     """They are dropped from the conversation's state only once they are safe."""
     access.without_model = access.without_model or deadline != NEVER
-    with unsaved.Held(access.place, session, deadline) as state, suppress(BusyError):
+    with sessions.RecordingFile(access.place, session, deadline) as file, suppress(BusyError):
         # An agent that saved after a cue about a command has put it in its own words, which no rule would match.
-        saved_at = unsaved.last_save(access.place)
-        left = [routed(access, from_data(each), each.get("folder", "")) for each in state.get("candidates", [])]
+        saved_at = usage.last_save(access.place)
+        left = [routed(access, from_data(each), each.get("folder", "")) for each in file.load().candidates]
         is_cued = access.settings.get("policy") == "auto"
         left = [entry for entry in left if entry.quote or not is_cued or clock.seconds(entry.created) > saved_at]
         taken = keep(access, left, to_inbox=to_inbox or not is_cued, wait=1) if left else []
-        state["candidates"] = []
+        file.save(file.load()._replace(candidates=()))
         if access.settings.get("notices") and not to_inbox:
             saved = next((each.saved for each in taken if each.saved), None)
             _tell(access, saved, [entry for each in taken for proposal, entry in each.proposed if proposal])
@@ -67,11 +74,11 @@ def keep_candidates(access: Access, session: str, deadline: float, *, to_inbox: 
 
 def _tell(access: Access, saved: Saved | None, proposed: Sequence[Entry]) -> None:
     if saved:
-        receipts.note(access.place, f"memskill: {receipt.line(saved, access.place.root)}")
+        usage.note_receipt(access.place, f"memskill: {receipt.line(saved, access.place.root)}")
     if proposed:
         more = f" and {len(proposed) - 1} more" if proposed[1:] else ""
         waiting = sum(map(inbox.count, access.places()))
-        receipts.note(
+        usage.note_receipt(
             access.place, f'memskill: Proposed "{proposed[0].title}"{more}. To review ({waiting}): memskill inbox'
         )
 
@@ -80,7 +87,7 @@ def recovered(access: Access, paths: Sequence[str], deadline: float) -> None:
     """At a start, once the files that were changed on disk are in history."""
     if paths and access.settings.get("notices"):
         more = f" and {len(paths) - 1} more" if paths[1:] else ""
-        receipts.note(access.place, f"memskill: Put changes made on disk into history: {paths[0]}{more}.")
+        usage.note_receipt(access.place, f"memskill: Put changes made on disk into history: {paths[0]}{more}.")
     _tidy(access, deadline)
 
 
@@ -88,10 +95,10 @@ def _tidy(access: Access, deadline: float) -> None:
     if "capture.days" not in access.settings.unknown:
         for place in filter(None, (access.place, access.private)):
             capture.expire(place, access.settings.get("capture.days"))
-    for state in unsaved.every(access.place):
-        if state.get("candidates") and time.time() - state.get("prompted", 0) > _ABANDONED_SECONDS:
-            keep_candidates(access, state["session"], deadline)
-    unsaved.expire(access.place)
+    for state in sessions.recordings(access.place):
+        if state.candidates and time.time() - state.prompted > _ABANDONED_SECONDS:
+            keep_candidates(access, state.session, deadline)
+    sessions.expire_recordings(access.place)
 
 
 def sweep(access: Access) -> list[str]:

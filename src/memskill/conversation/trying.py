@@ -1,11 +1,15 @@
 """Trying a prompt: what the hook would add to it, and what became of each entry that came close. Nothing is noted."""
 
 from __future__ import annotations
-
 from memskill.entry import Value
-from memskill.results import Found, Hit, Reply
-from memskill.search import library, offering, recall, triggers
-from memskill.text import prompts, terms
+from memskill.results import Found
+from memskill.results import Hit
+from memskill.results import Reply
+from memskill.search import library
+from memskill.search import offering
+from memskill.search import recall
+from memskill.text import prompts
+from memskill.text import terms
 from memskill.vault.core import Vault
 
 _CLOSEST = 8
@@ -62,7 +66,7 @@ def try_prompt(vault: Vault, text: str) -> Trial:
     injected = {hit.entry.id for hit in reply.hits}
     rest = [hit for hit in found.hits if hit.entry.id not in injected]
     passed = recall.relevant(shelves, text, offering.WANTED).hits if any(hit.relevant for hit in rest) else ()
-    standing = {hit.entry.id for hit in triggers.standing(shelves)} if injected else set()
+    standing = {hit.entry.id for hit in offering.standing(shelves)} if injected else set()
     weighed = [(hit, True, _why_in(hit, standing)) for hit in reply.hits]
     weighed += [(hit, False, _why_out(hit, [each.entry.id for each in passed])) for hit in rest]
     reason = "" if injected else _why_nothing(vault, text, bool(places), found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.entry import from_data, to_data
 from memskill.results import Hit, Notice, Reply
-from memskill.storage import contexts, sockets
+from memskill.storage import sessions
 from memskill.text.prompts import Prompt
 
 TYPE_CHECKING = False
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from memskill.conversation.conversation import Conversation
-    from memskill.storage.contexts import Context
+    from memskill.storage.sessions import Context
     from memskill.write.access import Access
 
 # Short enough to leave the hook time to load the model itself.
@@ -21,12 +21,12 @@ SECONDS = 1.0
 
 
 def key(access: Access) -> str:
-    return sockets.key(access.place.root, access.settings.get("model"))
+    return sessions.server_key(access.place.root, access.settings.get("model"))
 
 
 def ask(access: Access, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
     request = {"key": key(access), "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
-    found = sockets.ask(key(access), request, SECONDS)
+    found = sessions.ask_server(key(access), request, SECONDS)
     if not found:
         return None
     reply = Reply(
@@ -35,11 +35,13 @@ def ask(access: Access, context: Context, prompt: Prompt, skills: Sequence[str])
         hits=tuple(Hit(entry=from_data(entry), score=0.0) for entry in found["entries"]),
         warnings=tuple(Notice(**warning) for warning in found["warnings"]),
     )
-    return reply, contexts.from_data(found["context"])
+    return reply, sessions.Context.from_data(found["context"])
 
 
 def answer(talk: Conversation, request: dict[str, Any]) -> dict[str, Any]:
-    reply, context = talk.think(contexts.from_data(request["context"]), Prompt(**request["prompt"]), request["skills"])
+    reply, context = talk.think(
+        sessions.Context.from_data(request["context"]), Prompt(**request["prompt"]), request["skills"]
+    )
     return {
         "text": reply.text,
         "line": reply.line,

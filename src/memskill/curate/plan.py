@@ -1,20 +1,19 @@
 """What consolidating would do. It reads the index alone, and is light enough for a hook."""
 
 from __future__ import annotations
-
-import os
-import time
 from datetime import date
 from functools import cache
 from math import log2
-
 from memskill import kinds
-from memskill.curate.comparing import pairs, repeats
+from memskill.curate.comparing import pairs
+from memskill.curate.comparing import repeats
 from memskill.curate.survey import last_touched
 from memskill.entry import Value
 from memskill.search.engine import NEVER
-from memskill.storage import reads
+from memskill.storage import usage
 from memskill.text import sameness
+import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,7 +137,7 @@ def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: 
 def _decayed(survey: Survey, place: Place, left: set[int], decay: Decay) -> dict[int, int]:
     """Retention halves with idle time, and more slowly for an entry that is recalled or linked to."""
     recalls: dict[str, list[str]] = {}
-    for read in reads.latest(place):
+    for read in usage.latest_reads(place):
         for entry_id in read.entries:
             recalls.setdefault(entry_id, []).append(read.time[:10])
     linked = {to for doc, led in survey.links.items() if doc in survey.current for to in led.values()}

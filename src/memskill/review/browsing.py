@@ -14,7 +14,7 @@ from memskill.search import completing, conflicts, graph, library
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
-from memskill.storage import reads
+from memskill.storage import usage
 from memskill.storage.places import Place
 from memskill.write.access import Access
 
@@ -100,7 +100,7 @@ def detail(access: Access, entry_id: str, vault: str = "") -> Detail:
     shelves = access.library()
     shelf, entry = Library([each for each in shelves.shelves if vault in ("", each.place.root)]).locate(entry_id)
     hit = Hit(entry=library.returned(entry), score=0.0, warnings=library.warnings(entry, Filter()))
-    checked, recalls = shelves.checked([hit])[0], tuple(reads.latest(access.place, entry.id))
+    checked, recalls = shelves.checked([hit])[0], tuple(usage.latest_reads(access.place, entry.id))
 
     def around(index: Index) -> Detail:
         def named(*names: str) -> tuple[Entry, ...]:

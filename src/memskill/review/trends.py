@@ -9,7 +9,7 @@ from itertools import accumulate
 from memskill import clock
 from memskill.entry import Value
 from memskill.search.filters import Filter
-from memskill.storage import reads
+from memskill.storage import usage
 from memskill.write.access import Access
 
 DAYS = 30
@@ -32,7 +32,7 @@ def trends(access: Access) -> Trends:
     entries, undated = added.total(), added.pop("", 0)
     days = sorted(added)
     recalls, tokens = Counter[date](), Counter[date]()
-    for time, size in reads.sizes(access.place):
+    for time, size in usage.read_sizes(access.place):
         if clock.parse(time):
             day = datetime.fromisoformat(time).astimezone().date()
             recalls[day] += 1

@@ -7,7 +7,7 @@ import sys
 import time
 
 from memskill import clock
-from memskill.storage import places, receipts, synced
+from memskill.storage import places, synced, usage
 from memskill.storage.settings import Settings
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ def at(moment: str, place: Place | None) -> None:
                 and noted.get("error")
                 and noted.get("time", "") < clock.later(-_PATIENCE_SECONDS)
             ):
-                receipts.note(
+                usage.note_receipt(
                     place or personal, "memskill: syncing has not worked for over a day. See `memskill status`."
                 )
             _start(each)

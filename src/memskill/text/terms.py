@@ -382,3 +382,13 @@ def subject(entry: Entry) -> frozenset[str]:
 def share(first: Set[str], second: Set[str]) -> float:
     """From 0 for nothing in common to 1 for the same terms."""
     return float(len(first & second) / (len(first) * len(second)) ** 0.5) if first and second else 0.0
+
+
+# Verbs that start an order.
+ORDERS = _words("""
+    add apply build bump call catch change check clean comment commit continue convert copy create delete deploy do
+    draft drop edit explain extract find finish fix format generate get give go handle have implement include
+    install keep leave list log look make mark merge mock move open pass port print push put read rebase redo
+    refactor regenerate remove rename replace cache resolve retry return revert review rewrite run scaffold see send set
+    show skip sort split squash start stick stop summarise summarize switch take tell test translate treat try turn
+    undo update use wait wire wrap write ask avoid prefer follow name answer respond reply document""")

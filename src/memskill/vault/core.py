@@ -1,15 +1,17 @@
 """`Vault`: the public API. It only delegates, and imports the writing side when a write comes."""
 
 from __future__ import annotations
-
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import NoVaultError
+from memskill.errors import UsageError
 from memskill.results import KEYWORDS_ONLY
-from memskill.search import filters, library
+from memskill.search import filters
+from memskill.search import library
 from memskill.search import recall as recalling
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.write.access import NO_VAULT, Access
+from memskill.write.access import Access
+from memskill.write.access import NO_VAULT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -175,9 +177,9 @@ class Vault:
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
-        from memskill.conversation import log as conversations
+        from memskill.write import capture
 
-        return conversations.add(self._access.place, conversation, turns, namespace and filters.namespace(namespace))
+        return capture.add(self._access.place, conversation, turns, namespace and filters.namespace(namespace))
 
     def edit(
         self,
@@ -315,10 +317,10 @@ class Vault:
 
     def found(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> Found:
         """An agent does not get back the prompt that it is answering, which would always match best."""
-        from memskill.storage import unsaved
+        from memskill.storage import sessions
 
-        latest = unsaved.every(self._access.place)[:1] if self._access.by == "agent" and limit > 0 else []
-        current = {(state.get("name"), state.get("turn")) for state in latest}
+        latest = sessions.recordings(self._access.place)[:1] if self._access.by == "agent" and limit > 0 else []
+        current = {(recording.name, recording.turn) for recording in latest if recording.turn}
         found = self._search(query, wanted, limit + len(current), deep)
         hits = (
             hit for hit in found.hits if (hit.entry.conversation, hit.entry.turn_id.partition("-")[0]) not in current
@@ -365,11 +367,11 @@ class Vault:
 
     def activity(self) -> tuple[list[Change], list[Change]]:
         """The changes, with those that only `log.md` knows, and the reads; both newest first."""
-        from memskill.storage import reads
+        from memskill.storage import usage
         from memskill.write import history
 
         changes = self.log()
         merged = sorted(
             [*changes, *history.logged_elsewhere(self._access, changes)], key=lambda c: c.time, reverse=True
         )
-        return merged, reads.latest(self._access.place)
+        return merged, usage.latest_reads(self._access.place)

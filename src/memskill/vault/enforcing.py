@@ -92,9 +92,9 @@ def _is_known_remote(vault: Vault, given: Given) -> bool:
 
 
 def _is_this_project(vault: Vault, given: Given) -> bool:
-    from memskill.conversation.imports import past_work
+    from memskill.conversation import past
 
-    return past_work.is_of(vault.access.place, past_work.named(given["PATHS"]))
+    return past.is_of(vault.access.place, past.named(given["PATHS"]))
 
 
 def _has_tokens(vault: Vault, given: Given) -> bool:

@@ -1,15 +1,17 @@
 """Whose word a write needs, how far it is believed, and whether the user has agreed to those very words."""
 
 from __future__ import annotations
-
-import re
 from collections.abc import Collection
-
-from memskill.entry import Entry, Value
+from memskill.entry import Entry
+from memskill.entry import Value
 from memskill.errors import RefusedError
-from memskill.storage import inbox, said
+from memskill.storage import inbox
+from memskill.storage import sessions
 from memskill.storage.places import Place
-from memskill.text import claims, orders, sameness
+from memskill.text import claims
+from memskill.text import orders
+from memskill.text import sameness
+import re
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"
@@ -58,8 +60,8 @@ def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None) -> V
 
 
 def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verdict:
-    is_heard = said.is_listening(place)
-    if is_heard and not said.was_typed(place, quote):
+    is_heard = sessions.is_listening(place)
+    if is_heard and not sessions.was_typed(place, quote):
         return Verdict(held="the quote is not a whole sentence that the user typed lately")
     # What no hook heard is only the agent's report, and is not kept as the user's.
     kept = quote if is_heard else ""
@@ -71,8 +73,8 @@ def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verd
         return Verdict(confidence=confidence, quote=kept, may_share=is_theirs)
     if _is_no(quote) or quote.rstrip().endswith(("?", "？")):
         return Verdict(held="the quote is not consent")
-    if _is_yes(quote) and (not is_heard or said.is_latest(place, quote)):
-        return Verdict(is_yes=True, may_share=not is_heard or said.was_shown(place, entry.text))
+    if _is_yes(quote) and (not is_heard or sessions.is_latest_prompt(place, quote)):
+        return Verdict(is_yes=True, may_share=not is_heard or sessions.was_shown(place, entry.text))
     if sameness.compare(quote, entry.text) == sameness.OPPOSITE:
         return Verdict(held=_OPPOSITE, quote=kept)
     if is_heard and not _is_about(quote, entry, *([old] if old else [])):
@@ -131,9 +133,9 @@ def lacks_consent(
         return ""
     if not quote:
         return NO_WORD
-    if not said.is_listening(actor.heard_at):
+    if not sessions.is_listening(actor.heard_at):
         return "the quote is not consent" if _is_no(quote) and not takes_no else ""
-    if not said.is_latest(actor.heard_at, quote):
+    if not sessions.is_latest_prompt(actor.heard_at, quote):
         return "the quote is not the user's latest prompt"
     asks = not set(verbs).isdisjoint(re.findall(r"\w+", _answer(quote))) and not _has_reservation(quote)
     if _is_yes(quote) or (asks and (about is None or _is_about(quote, about))):

@@ -1,14 +1,16 @@
 """What tools answer with. It is text alone, the one form that reaches the model in every client."""
 
 from __future__ import annotations
-
 from collections.abc import Iterable
-
 from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
-from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
+from memskill.results import Hit
+from memskill.results import KEYWORDS_ONLY
+from memskill.results import Notice
+from memskill.results import Saved
 from memskill.search import pack
-from memskill.storage import fired, settings
+from memskill.storage import settings
+from memskill.storage import usage
 from memskill.text import prose
 from memskill.vault.core import Vault
 
@@ -34,7 +36,7 @@ def row(entry: Entry, hit: Hit | None = None) -> str:
 def receipt(vault: Vault, saved: Saved) -> str:
     place = vault.access.place
     lines = [vault.receipt(saved)]
-    since = [fired.seconds_since(place, name) for name, client in CLIENTS.items() if client.tells_user]
+    since = [usage.seconds_since_hook(place, name) for name, client in CLIENTS.items() if client.tells_user]
     if vault.announce(saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
         lines.append("Pass that line on to the user.")
     if saved.outcome == "proposed":

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from memskill.conversation import warm
 from memskill.errors import MemskillError
-from memskill.storage import files, places, sockets
+from memskill.storage import files, places, sessions
 from memskill.vault.core import Vault
 
 _MOST_REQUEST = 20_000_000
@@ -72,7 +72,9 @@ class Keeper:
     def _keep_warm(self, behind: bool) -> bool:
         """Load the model, embed some of the backlog, and listen under the right key. Return whether more is to do."""
         with self.vault() as vault:
-            folder = sockets.folder(create=True) if vault.access.places() and vault.access.settings.trusted else None
+            folder = (
+                sessions.socket_folder(create=True) if vault.access.places() and vault.access.settings.trusted else None
+            )
             path = os.path.join(folder, f"{warm.key(vault.access)}-{os.getpid()}") if folder else ""
             if path and (behind or path != self._path):
                 behind = vault.warm_up()

@@ -8,7 +8,7 @@ from memskill.agents.mcp.answers import MOST_ROWS, PAGE, receipt, row, with_note
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text, texts, whole
 from memskill.entry import CONFIDENCES, POOLS, TYPES
 from memskill.search import filters, pack
-from memskill.storage.contexts import Context
+from memskill.storage.sessions import Context
 from memskill.vault.core import Vault
 
 INSTRUCTIONS = (

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from memskill.conversation.extraction.phrases import ORDERS
 from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
 from memskill.kinds import PURGED_MARK
 from memskill.text.claims import statements
 from memskill.text.terms import entry_terms
+from memskill.text.terms import ORDERS
 
 FEWEST, MOST = 3, 10
 _LONGEST, _FEWEST_TERMS = 1500, 4

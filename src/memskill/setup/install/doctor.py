@@ -1,29 +1,39 @@
 """Checking that memory works, from the clients' files down to the vault's."""
 
 from __future__ import annotations
-
-import os
-import shlex
-import shutil
-import time
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
-
-from memskill import messages, results
+from memskill import messages
+from memskill import results
 from memskill.adapters.models import loading
 from memskill.entry import Value
 from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.setup import setting_up, status
-from memskill.setup.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
+from memskill.setup import setting_up
+from memskill.setup import status
+from memskill.setup.install import approval
+from memskill.setup.install import presence
+from memskill.setup.install import program
+from memskill.setup.install import recipes
+from memskill.setup.install import skills
+from memskill.setup.install import sweeps
+from memskill.setup.install import targets
+from memskill.setup.install import trial
+from memskill.setup.install import wiring
 from memskill.setup.install.ledger import Ledger
-from memskill.setup.install.plan import Plan, planning
-from memskill.setup.install.targets import TARGETS, Target
-from memskill.storage import faults, fired
+from memskill.setup.install.plan import Plan
+from memskill.setup.install.plan import planning
+from memskill.setup.install.targets import TARGETS
+from memskill.setup.install.targets import Target
 from memskill.storage import files as folders
+from memskill.storage import usage
 from memskill.storage.history import History
 from memskill.write.access import Access
+from typing import Any
+import os
+import shlex
+import shutil
+import time
 
 OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
@@ -81,7 +91,7 @@ def _client(access: Access, target: Target, scopes: list[str], project: str) -> 
     if not wired and target in targets.detected(project):
         advice = f"Run `memskill install {target.name}` if you want it to have memory."
         yield _warning(f"{target.name}.wiring", f"{target.title} is here, and is not wired.", advice)
-    if (since := fired.seconds_since(access.place, target.name)) is not None:
+    if (since := usage.seconds_since_hook(access.place, target.name)) is not None:
         yield _ok(f"{target.name}.hook", f"Its hook last fired {_ago(since)}.")
     elif wired:
         advice = f"In {target.title}, {target.approve}" if target.approve else f"Start {target.title} here."
@@ -104,7 +114,7 @@ def _hooks(access: Access) -> Iterator[Check]:
         yield _warning("hooks", "MEMSKILL_DISABLE turns the hooks off in this shell.", "Unset it.")
     if not access.settings.get("enabled"):
         yield _warning("hooks", "The hooks are turned off.", "Run `memskill config enabled true`.")
-    if fault := faults.latest():
+    if fault := usage.latest_fault():
         yield _warning("hooks", f"A hook failed: {fault}", "`memskill doctor --fix` clears this note.")
 
 
@@ -248,6 +258,6 @@ def mend(access: Access, project: str) -> tuple[list[str], list[Notice]]:
         setting_up.catch_up(access, access.places(turns=True))
     except (MemskillError, OSError) as error:
         failed(error)
-    if fault := faults.take():
+    if fault := usage.take_fault():
         done.append(f"Cleared the note of a hook's failure: {fault}")
     return done, notices

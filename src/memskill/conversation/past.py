@@ -1,30 +1,157 @@
-"""`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
+"""Finding what the clients have kept of this project: transcripts, and Claude Code's auto-memory."""
 
 from __future__ import annotations
-
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
-
-from memskill import clock, ids, kinds, limits
+from contextlib import suppress
+from memskill import clock
+from memskill import ids
+from memskill import kinds
+from memskill import limits
 from memskill.adapters import transcripts as formats
-from memskill.adapters.transcripts import Head, Step
-from memskill.conversation import capture, sweeping
-from memskill.conversation.extraction import candidates, commands, statements
-from memskill.conversation.imports import transcripts
-from memskill.conversation.imports.past_work import Found
-from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
+from memskill.adapters.transcripts import Head
+from memskill.adapters.transcripts import Step
+from memskill.conversation import commands
+from memskill.conversation import statements
+from memskill.conversation import sweeping
+from memskill.entry import Entry
+from memskill.entry import JOURNAL_TYPES
+from memskill.entry import NOTE_TYPES
+from memskill.entry import Value
+from memskill.entry import lead
 from memskill.errors import NoVaultError
+from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files, places
+from memskill.storage import files
+from memskill.storage import places
+from memskill.storage import repository
 from memskill.storage.lock import locked
-from memskill.text import dates, prompts, prose
-from memskill.write import declined, intake, policy
-from memskill.write.access import PERSONAL, PRIVATE, Access
+from memskill.storage.places import Place
+from memskill.text import dates
+from memskill.text import prompts
+from memskill.text import prose
+from memskill.write import capture
+from memskill.write import declined
+from memskill.write import intake
+from memskill.write import policy
+from memskill.write.access import Access
+from memskill.write.access import PERSONAL
+from memskill.write.access import PRIVATE
+from typing import Any
+import glob
+import hashlib
+import itertools
+import os
+import re
+
+_KEPT_AT = {
+    "claude": "projects/*/*.jsonl",
+    "codex": "*sessions/**/rollout-*.jsonl",
+    "gemini": "tmp/*/chats/session-*.json*",
+    "copilot": "session-state/*/events.jsonl",
+}
+CLIENTS = tuple(_KEPT_AT)
+_MOST_HEAD_RECORDS = 200
+
+
+class PastWork(Value):
+    transcripts: tuple[tuple[str, Head], ...] = ()
+    folders: tuple[str, ...] = ()  # of auto-memory
+
+
+def _head(path: str) -> Head | None:
+    with suppress(OSError, UnicodeError):
+        return formats.head(itertools.islice(formats.read(path), _MOST_HEAD_RECORDS))
+    return None
+
+
+def _checkouts(place: Place) -> list[str]:
+    """The project's folder, and the other worktrees of its repository."""
+    repo = repository.around(place.project)
+    if repo is None or repo.root != place.project:
+        return [place.project]
+    links = (
+        files.read(path) or b"" for path in glob.glob(os.path.join(glob.escape(repo.common), "worktrees/*/gitdir"))
+    )
+    gits = [
+        *([repo.common] if os.path.basename(repo.common) == ".git" else []),
+        *(os.fsdecode(link).strip() for link in links),
+    ]
+    return list(dict.fromkeys([place.project, *(places.real(os.path.dirname(each)) for each in gits if each)]))
+
+
+def _is_ours(head: Head, checkouts: Sequence[str]) -> bool:
+    """By what a transcript says of itself. The names of the clients' folders are the same for `a-b` and `a/b`."""
+    if head.project_hash:
+        return head.project_hash in (hashlib.sha256(os.fsencode(each)).hexdigest() for each in checkouts)
+    cwd = places.real(head.cwd) if os.path.isabs(head.cwd) else ""
+    top = max((each for each in checkouts if f"{cwd}{os.sep}".startswith(os.path.join(each, ""))), key=len, default="")
+    between = itertools.takewhile(lambda folder: folder != top, repository.upward(cwd))
+    return bool(top) and not any(
+        os.path.exists(os.path.join(each, ".git")) or places.of_project(each) for each in between
+    )
+
+
+def _auto_memory(home: str, checkouts: Sequence[str], heads: Mapping[str, Head]) -> Iterator[str]:
+    for checkout in checkouts:
+        folder = os.path.join(home, "projects", re.sub(r"[^A-Za-z0-9]", "-", checkout))
+        beside = [head for path, head in heads.items() if os.path.dirname(path) == folder]
+        if os.path.isdir(memory := os.path.join(folder, "memory")) and all(
+            _is_ours(head, checkouts) for head in beside
+        ):
+            yield memory
+
+
+def of_project(place: Place, homes: Mapping[str, str]) -> PastWork:
+    """`homes` are the clients' own folders."""
+    paths = (
+        path
+        for name, home in homes.items()
+        for path in glob.glob(os.path.join(glob.escape(home), _KEPT_AT[name]), recursive=True)
+    )
+    heads = {os.path.normpath(path): head for path in sorted(paths) if (head := _head(path))}
+    checkouts = _checkouts(place)
+    return PastWork(
+        transcripts=tuple((path, head) for path, head in heads.items() if _is_ours(head, checkouts)),
+        folders=tuple(_auto_memory(homes["claude"], checkouts, heads)) if "claude" in homes else (),
+    )
+
+
+def named(paths: Sequence[str]) -> PastWork:
+    """What the user points at is taken, whichever project it is of."""
+    found: list[tuple[str, Head]] = []
+    folders: list[str] = []
+    for given in paths:
+        path = places.real(given)
+        inside = sorted(glob.glob(os.path.join(glob.escape(path), "**/*.json*"), recursive=True))
+        heads = [(each, head) for each in inside or [path] if (head := _head(each))]
+        notes = [each for each in (path, os.path.join(path, "memory")) if _is_auto_memory(each)]
+        if not heads and not notes:
+            what = (
+                "is no transcript or auto-memory folder that memskill can read"
+                if os.path.exists(path)
+                else "is not there"
+            )
+            raise NotFoundError(f"Nothing was imported: {given} {what}. For documents, use `memskill ingest`.")
+        found, folders = [*found, *heads], [*folders, *notes]
+    return PastWork(transcripts=tuple(found), folders=tuple(folders))
+
+
+def is_of(place: Place, found: PastWork) -> bool:
+    """Whether all of it is known to be this project's, which a folder of auto-memory never says of itself."""
+    checkouts = _checkouts(place)
+    return not found.folders and all(_is_ours(head, checkouts) for _, head in found.transcripts)
+
+
+def _is_auto_memory(folder: str) -> bool:
+    has_notes = bool(glob.glob(os.path.join(glob.escape(folder), "*.md")))
+    return has_notes and (os.path.basename(folder) == "memory" or os.path.isfile(os.path.join(folder, "MEMORY.md")))
+
 
 _DONE = "imported.json"
 
@@ -59,19 +186,19 @@ def _cleaned(steps: Sequence[Step], purged: set[str], fallback_time: str) -> Ite
 def _candidates(access: Access, steps: Sequence[Step], name: str, cwd: str) -> Iterator[Entry]:
     failures: list[dict[str, Any]] = []
     for step in steps:
-        found = candidates.said(access.settings, step.text) if step.by == formats.USER else []
+        found = statements.in_prompt(access.settings, step.text) if step.by == formats.USER else []
         if step.by == formats.TOOL:
             failures, found = commands.follow(failures, step.text, step.output if step.failed else "", step.edits)
         # What became of an old pull request is not known, so it would be stale news.
         lasting = [each for each in found if each.kind != statements.PULL_REQUEST]
         yield from (
-            sweeping.routed(access, each, cwd) for each in candidates.entries(access.settings, lasting, name, step.time)
+            sweeping.routed(access, each, cwd) for each in statements.entries(access.settings, lasting, name, step.time)
         )
 
 
 def _conversation(access: Access, path: str, head: Head, purged: set[str], preview: bool) -> tuple[int, list[Entry]]:
     name, written = capture.name(head.client, head.session), clock.at(os.path.getmtime(path))
-    steps = list(_cleaned(formats.steps(head.client, transcripts.records(path)), purged, written))
+    steps = list(_cleaned(formats.steps(head.client, formats.read(path)), purged, written))
     said = [(step.by, step.text, step.time) for step in steps if step.by != formats.TOOL]
     with nullcontext() if preview else locked(access.place):
         added = capture.merge(access.place, name, said, preview=preview) if access.settings.get("capture") else 0
@@ -120,7 +247,7 @@ def _take(access: Access, side: str, entries: Sequence[Entry], quote: str, previ
     return intake.take(writer, given, op="import", message=message, held=held, preview=preview, beside=beside)
 
 
-def run(access: Access, found: Found, *, quote: str = "", preview: bool = False) -> Imported:
+def run(access: Access, found: PastWork, *, quote: str = "", preview: bool = False) -> Imported:
     access.writer_for()
     if not access.settings.trusted:
         raise NoVaultError("This vault was not set up on this machine. Run `memskill init`, which offers the import.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memskill.conversation.extraction.statements import FIX, PULL_REQUEST, Statement
+from memskill.conversation.statements import FIX, PULL_REQUEST, Statement
 from memskill.entry import lead
 from memskill.text import prose, secrets
 

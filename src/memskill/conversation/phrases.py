@@ -29,14 +29,6 @@ TROUBLE = _listed("""
     times out, timing out, hangs, returns, undefined, weird, no idea, is down, is slow, seems, looks,
     getting, missing, not being, traceback, exception, is red, flaky, i always forget, i always get,
     stuck, keeps on, keeps getting, what happens, it happens, it shows a, issue""")
-# Verbs that start an order.
-ORDERS = _words("""
-    add apply build bump call catch change check clean comment commit continue convert copy create delete deploy do
-    draft drop edit explain extract find finish fix format generate get give go handle have implement include
-    install keep leave list log look make mark merge mock move open pass port print push put read rebase redo
-    refactor regenerate remove rename replace cache resolve retry return revert review rewrite run scaffold see send set
-    show skip sort split squash start stick stop summarise summarize switch take tell test translate treat try turn
-    undo update use wait wire wrap write ask avoid prefer follow name answer respond reply document""")
 
 # They make a rule of anything.
 STANDING = _listed("""

@@ -1,1 +1,0 @@
-"""Finding what should last in what was typed or done."""
