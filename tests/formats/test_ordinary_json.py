@@ -1,18 +1,16 @@
 """Index files, the config, settings and transcripts, as editors and other tools save them."""
 
+import codecs
+import json
+
+import pytest
+from support import hook_output, read, write
+
 from memskill.adapters import transcripts
-from memskill.formats.listings import Catalog
-from memskill.formats.listings import KNOWLEDGE_INDEX
-from memskill.formats.listings import STARTERS
+from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.setup import status
 from memskill.storage import files
 from memskill.storage.settings import Settings
-from support import hook_output
-from support import read
-from support import write
-import codecs
-import json
-import pytest
 
 SAVED = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),

@@ -1,51 +1,33 @@
 """Making a brief: ask the sources, look at memory meanwhile, and at a start mend what has ended."""
 
 from __future__ import annotations
+
+import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from memskill import clock
-from memskill import messages
+
+from memskill import clock, messages
 from memskill.adapters.trackers import choosing
-from memskill.adapters.trackers.git import Checkout
-from memskill.adapters.trackers.git import Git
-from memskill.adapters.trackers.git import Merges
-from memskill.adapters.trackers.source import BRANCH
-from memskill.adapters.trackers.source import Gathering
-from memskill.adapters.trackers.source import RECENT_SECONDS
-from memskill.adapters.trackers.source import Source
-from memskill.brief import doubts
-from memskill.brief import last
-from memskill.brief import layout
-from memskill.brief import plans
-from memskill.brief import sections
+from memskill.adapters.trackers.git import Checkout, Git, Merges
+from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Gathering, Source
+from memskill.brief import doubts, last, layout, plans, sections
 from memskill.brief.desk import Desk
-from memskill.brief.sections import Sections
-from memskill.brief.sections import Survey
+from memskill.brief.sections import Sections, Survey
 from memskill.brief.work import Work
 from memskill.entry import Entry
-from memskill.errors import HistoryError
-from memskill.errors import MemskillError
-from memskill.errors import NoVaultError
+from memskill.errors import HistoryError, MemskillError, NoVaultError
 from memskill.formats import contract
 from memskill.results import Hit
-from memskill.search import conflicts
-from memskill.search import library
-from memskill.search import offering
-from memskill.search import recall
+from memskill.search import conflicts, library, offering, recall
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import repository
-from memskill.storage import sessions
+from memskill.storage import files, repository, sessions
 from memskill.storage.repository import Repository
-from memskill.text import claims
-from memskill.text import wording
+from memskill.text import claims, wording
 from memskill.write import capture
-from memskill.write.access import Access
-from memskill.write.access import NO_VAULT
-import os
-import time
+from memskill.write.access import NO_VAULT, Access
 
 # For all sources together.
 HOOK_SECONDS, COMMAND_SECONDS = 2.0, 10.0

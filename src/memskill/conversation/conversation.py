@@ -1,16 +1,15 @@
 """One conversation with an agent: what each of its events brings out of memory, and the state between them."""
 
 from __future__ import annotations
-from memskill.conversation import opening
-from memskill.conversation import warm
-from memskill.results import KEYWORDS_ONLY
-from memskill.results import Notice
-from memskill.results import Reply
+
+import os
+import time
+
+from memskill.conversation import opening, warm
+from memskill.results import KEYWORDS_ONLY, Notice, Reply
 from memskill.storage import sessions
 from memskill.storage.sessions import Context
 from memskill.text import prompts
-import os
-import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,13 +1,13 @@
 """Putting what was changed on disk into history. Mostly nothing was, and a hook tells that without the write path."""
 
 from __future__ import annotations
+
+import os
+
 from memskill import ids
 from memskill.errors import MemskillError
 from memskill.search.indexing import freshness
-from memskill.storage import files
-from memskill.storage import places
-from memskill.storage import usage
-import os
+from memskill.storage import files, places, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,24 +1,19 @@
 """`recordnow`: a conversation's candidates as a numbered list, to pick from."""
 
 from __future__ import annotations
+
+import re
 from collections.abc import Sequence
+
 from memskill import clock
-from memskill.conversation import statements
-from memskill.conversation import sweeping
+from memskill.conversation import statements, sweeping
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.results import Proposal
-from memskill.results import Saved
+from memskill.results import Proposal, Saved
 from memskill.search.engine import NEVER
-from memskill.storage import files
-from memskill.storage import inbox
-from memskill.storage import sessions
-from memskill.write import capture
-from memskill.write import policy
-from memskill.write import screen
-from memskill.write import writes
+from memskill.storage import files, inbox, sessions
+from memskill.write import capture, policy, screen, writes
 from memskill.write.access import Access
-import re
 
 _LISTED = "recordnow.json"
 # With no hook, nothing tells when the conversation began.

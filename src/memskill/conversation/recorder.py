@@ -1,15 +1,15 @@
 """The recording side of a conversation: capture each turn, find candidates, and cue the agent to save them."""
 
 from __future__ import annotations
+
+import time
+
 from memskill import clock
 from memskill.conversation import statements
-from memskill.entry import from_data
-from memskill.entry import to_data
-from memskill.storage import sessions
-from memskill.storage import usage
+from memskill.entry import from_data, to_data
+from memskill.storage import sessions, usage
 from memskill.text import prompts
 from memskill.write import capture
-import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

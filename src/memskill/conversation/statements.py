@@ -8,7 +8,7 @@ from memskill import clock
 from memskill.conversation import phrases
 from memskill.entry import Entry, Value
 from memskill.storage.settings import ROUTES
-from memskill.text import prompts, prose, secrets, words
+from memskill.text import prompts, prose, secrets, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,9 +74,9 @@ class Sentence:
     @property
     def names_a_tool(self) -> bool:
         """One of those between which a project chooses."""
-        from memskill.text import claims
+        from memskill.text import terms
 
-        return bool(claims.families(self.text))
+        return bool(terms.families(self.text))
 
     @property
     def is_generic(self) -> bool:
@@ -304,13 +304,13 @@ def _held_a_secret(statement: Statement) -> bool:
 
 
 def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
-    from memskill.text import relative_dates
+    from memskill.text import dates
 
     day = clock.local_day(time)
     return [
         Entry(
             # Only a user's statement has no title, and only there does "yesterday" mean a day.
-            text=each.text if each.title else relative_dates.absolute(each.text, day),
+            text=each.text if each.title else dates.absolute(each.text, day),
             quote="" if each.title else each.text,
             title=each.title,
             type=route,

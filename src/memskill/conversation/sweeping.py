@@ -1,28 +1,20 @@
 """Securing what is loose: edits made by hand go into history, and candidates that an agent left go to the inbox."""
 
 from __future__ import annotations
+
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from memskill import clock
-from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import from_data
-from memskill.errors import BusyError
-from memskill.errors import NoVaultError
+
+from memskill import clock, kinds
+from memskill.entry import Entry, from_data
+from memskill.errors import BusyError, NoVaultError
 from memskill.results import Saved
 from memskill.search.engine import NEVER
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import sessions
-from memskill.storage import usage
+from memskill.storage import inbox, places, sessions, usage
 from memskill.text import claims
-from memskill.write import capture
-from memskill.write import receipt
-from memskill.write.access import Access
-from memskill.write.access import NO_VAULT
-from memskill.write.access import PRIVATE
-from memskill.write.access import SHARED
-import time
+from memskill.write import capture, receipt
+from memskill.write.access import NO_VAULT, PRIVATE, SHARED, Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,15 +1,11 @@
 """Trying a prompt: what the hook would add to it, and what became of each entry that came close. Nothing is noted."""
 
 from __future__ import annotations
+
 from memskill.entry import Value
-from memskill.results import Found
-from memskill.results import Hit
-from memskill.results import Reply
-from memskill.search import library
-from memskill.search import offering
-from memskill.search import recall
-from memskill.text import prompts
-from memskill.text import terms
+from memskill.results import Found, Hit, Reply
+from memskill.search import library, offering, recall
+from memskill.text import prompts, terms
 from memskill.vault.core import Vault
 
 _CLOSEST = 8

@@ -1,19 +1,20 @@
 """What consolidating would do. It reads the index alone, and is light enough for a hook."""
 
 from __future__ import annotations
+
+import os
+import time
 from datetime import date
 from functools import cache
 from math import log2
+
 from memskill import kinds
-from memskill.curate.comparing import pairs
-from memskill.curate.comparing import repeats
+from memskill.curate.comparing import pairs, repeats
 from memskill.curate.survey import last_touched
 from memskill.entry import Value
 from memskill.search.engine import NEVER
 from memskill.storage import usage
 from memskill.text import sameness
-import os
-import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from memskill.search import disagreements, filters, library, pack, recall
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import FILE
 from memskill.search.library import returned
-from memskill.text import cues, keywords, secrets
+from memskill.text import prompts, secrets, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -160,14 +160,14 @@ def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
 
 def fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
     """The entries that quote this failure: a phrase of it, several of its words, or its error code."""
-    from memskill.text import errors
+    from memskill.text import prose
 
-    lines = errors.telling_lines(output)
+    lines = prose.telling_lines(output)
     found = recall.relevant(shelves, "\n".join(lines), WANTED, deadline=deadline).hits if lines else ()
     hits = [
         hit for hit in found if hit.why and ("phrases" in dict(hit.why.parts) or len(hit.why.terms) >= _SHARED_TERMS)
     ]
-    for code in [] if hits else errors.codes(lines):
+    for code in [] if hits else prose.error_codes(lines):
         named = recall.relevant(shelves, code, WANTED, deadline=deadline).hits
         hits += [hit for hit in named if code in f"{hit.entry.title}\n{hit.entry.body}"]
     return hits
@@ -188,13 +188,13 @@ def for_prompt(
 ) -> tuple[Reply, Context]:
     """An empty `policy` means that there is no vault to record to."""
     # Keywords are kept, and are offered to the agent as tags.
-    current = keywords.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
-    switched = keywords.is_switch(prompt.kept, current, context.keywords)
+    current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
+    switched = terms.is_switch(prompt.kept, current, context.keywords)
     carried = () if switched else tuple(word for word in context.keywords if word not in current)
-    satisfied = cues.is_satisfied(prompt.typed)
+    satisfied = prompts.is_satisfied(prompt.typed)
 
     lessons, context = experience(
-        shelves, context, [*skills, *cues.invoked(prompt.typed)], cues.mentioned(prompt.typed)
+        shelves, context, [*skills, *prompts.invoked(prompt.typed)], prompts.mentioned(prompt.typed)
     )
     found = _knowledge(shelves, prompt.kept, carried if current else (), deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
@@ -203,7 +203,7 @@ def for_prompt(
     packed, context = offer(shelves, context, hits, budget=budget, beyond=() if lessons else beyond)
 
     # Praise is about the task before it, so it leaves that task's keywords in place.
-    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: keywords.MOST]
+    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: terms.MOST_KEYWORDS]
     cue = satisfied and bool(policy) and not context.cued
     suggestion = _suggestion(shelves, task) if cue else None
     reply = Reply(

@@ -1,23 +1,20 @@
 """The state of a vault, as `status` reports it."""
 
 from __future__ import annotations
-from memskill.adapters.models import loading
-from memskill.adapters.models import names
+
+import os
+from typing import Any
+
+from memskill.adapters.models import loading, names
 from memskill.errors import ReadOnlyError
-from memskill.search import conflicts
-from memskill.search import engines
+from memskill.search import conflicts, engines
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
 from memskill.sharing import syncing
-from memskill.storage import files
-from memskill.storage import git
-from memskill.storage import repository
-from memskill.storage import usage
+from memskill.storage import files, git, repository, usage
 from memskill.storage.history import History
 from memskill.storage.settings import NO_MODEL
 from memskill.write.access import Access
-from typing import Any
-import os
 
 _FEW_ENTRIES = 50
 

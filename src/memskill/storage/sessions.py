@@ -16,7 +16,7 @@ import time
 from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, folders, quick_lock
+from memskill.storage import files, quick_lock
 from memskill.version import VERSION
 
 TYPE_CHECKING = False
@@ -106,7 +106,7 @@ class StateFile:
 class ContextFile(StateFile):
     def __init__(self, place: Place, session: str, deadline: float) -> None:
         name = f"{ids.checksum(place.root + session)}.json"
-        super().__init__(os.path.join(folders.cache(), "contexts", name), deadline)
+        super().__init__(os.path.join(files.cache_folder(), "contexts", name), deadline)
         self._is_anonymous = not session
 
     def load(self) -> Context:
@@ -254,7 +254,7 @@ def socket_folder(*, create: bool = False) -> str | None:
     """A folder that only this user can open, or None where there can be no socket."""
     if sys.platform == "win32":
         return None
-    path = os.path.join(folders.cache(), "sockets")
+    path = os.path.join(files.cache_folder(), "sockets")
     if len(os.fsencode(path)) > _LONGEST_FOLDER:
         # Not TMPDIR, which a client may set for its hooks and not for its servers.
         path = f"/tmp/memskill-{os.getuid()}"
@@ -269,7 +269,7 @@ def socket_folder(*, create: bool = False) -> str | None:
 
 def server_key(root: str, model: str) -> str:
     """A hook asks only a server of the same vault, version and model, which would give the answer that it would."""
-    return ids.checksum("\0".join([root, folders.data(), model, VERSION]))
+    return ids.checksum("\0".join([root, files.data_folder(), model, VERSION]))
 
 
 def ask_server(key: str, request: dict[str, Any], seconds: float) -> dict[str, Any] | None:

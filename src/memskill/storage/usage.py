@@ -12,7 +12,7 @@ import time
 from memskill import clock
 from memskill.errors import ReadOnlyError
 from memskill.results import Change
-from memskill.storage import files, folders, quick_lock
+from memskill.storage import files, quick_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def seconds_since_hook(place: Place, client: str) -> float | None:
 
 
 def _fault_path() -> str:
-    return os.path.join(folders.data(), "hook-error.json")
+    return os.path.join(files.data_folder(), "hook-error.json")
 
 
 def note_fault(message: str) -> None:

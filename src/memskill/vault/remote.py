@@ -1,44 +1,23 @@
 """One vault as a token sees it. The tools that `serve` offers get nothing else, so they need know nothing of scopes."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from collections.abc import Sequence
-from contextlib import closing
-from contextlib import contextmanager
-from memskill.adapters.models import loading
-from memskill.adapters.models import names
-from memskill.entry import CONFIDENCES
-from memskill.entry import Entry
-from memskill.errors import ConflictError
-from memskill.errors import MemskillError
-from memskill.errors import NoVaultError
-from memskill.errors import NotFoundError
-from memskill.errors import RefusedError
-from memskill.errors import UsageError
-from memskill.results import Change
-from memskill.results import Found
-from memskill.results import Hit
-from memskill.results import KEYWORDS_ONLY
-from memskill.results import Notice
-from memskill.results import Proposal
-from memskill.results import Saved
-from memskill.search import engines
-from memskill.search import filters
-from memskill.search import offering
-from memskill.search import scope
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from memskill.adapters.models import loading, names
+from memskill.entry import CONFIDENCES, Entry
+from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
+from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
+from memskill.search import engines, filters, offering, scope
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
-from memskill.search.library import Library
-from memskill.search.library import returned
-from memskill.search.scope import Scope
-from memskill.search.scope import ScopedShelf
-from memskill.search.scope import WHOLE
-from memskill.sharing import autosync
-from memskill.sharing import syncing
-from memskill.storage import files
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import repository
+from memskill.search.library import Library, returned
+from memskill.search.scope import WHOLE, Scope, ScopedShelf
+from memskill.sharing import autosync, syncing
+from memskill.storage import files, inbox, places, repository
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.storage.sessions import Context
@@ -49,13 +28,9 @@ from memskill.vault.core import Vault
 from memskill.write import proposals as write_proposals
 from memskill.write import scoped
 from memskill.write import undo as undoing
-from memskill.write.access import Access
-from memskill.write.access import NO_VAULT
+from memskill.write.access import NO_VAULT, Access
 from memskill.write.change import Writer
-from memskill.write.policy import AGENT
-from memskill.write.policy import Actor
-from typing import Any
-import os
+from memskill.write.policy import AGENT, Actor
 
 NOBODY = Token(user="", scope=("",), write=False)
 READ_ONLY = "This token is read-only. Ask the server's owner for one that may write."

@@ -187,23 +187,25 @@ class Access:
 
     def tell_user(self, line: str) -> None:
         """Leave word of what an agent removed or set outside the write path, for a hook to show."""
-        from memskill.storage import receipts
+        from memskill.storage import usage
 
         if self.by == "agent" and self.settings.get("notices"):
-            receipts.note(self.place, f"memskill: {line}", urgent=True)
+            usage.note_receipt(self.place, f"memskill: {line}", urgent=True)
 
     def note_recall(self, hits: Sequence[Hit], text: str) -> None:
         """Note in private state what was recalled. `text` is what the agent was given."""
-        from memskill.storage import reads
+        from memskill.storage import usage
         from memskill.text import terms
 
         if not hits:
             if text and self.settings.trusted:
                 # A brief or a cue names no entry, and still takes room in the agent's context.
-                reads.note(self.place, "", [], self.by, terms.count_tokens(text))
+                usage.note_read(self.place, "", [], self.by, terms.count_tokens(text))
             return
         titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
-        reads.note(self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, terms.count_tokens(text))
+        usage.note_read(
+            self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, terms.count_tokens(text)
+        )
         names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
         if names and self.settings.get("log.reads"):
             what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"

@@ -1,26 +1,22 @@
 """The turns that hooks and `import` put in the private conversation log. A hook's part stays light: it only appends."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Iterable
 from datetime import datetime
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import Turn
+
+from memskill import clock, ids, kinds
+from memskill.entry import Entry, Turn
 from memskill.errors import UsageError
 from memskill.formats import turns as turn_format
 from memskill.formats.memory_file import MemoryFile
-from memskill.search import categories
-from memskill.search import filters
+from memskill.search import categories, filters
 from memskill.storage import files
 from memskill.storage.lock import locked
 from memskill.storage.places import Place
-from memskill.text import encoding
-from memskill.text import prompts
-from memskill.text import secrets
+from memskill.text import encoding, prompts, secrets
 from memskill.write import screen
-import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

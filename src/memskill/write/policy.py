@@ -1,17 +1,15 @@
 """Whose word a write needs, how far it is believed, and whether the user has agreed to those very words."""
 
 from __future__ import annotations
-from collections.abc import Collection
-from memskill.entry import Entry
-from memskill.entry import Value
-from memskill.errors import RefusedError
-from memskill.storage import inbox
-from memskill.storage import sessions
-from memskill.storage.places import Place
-from memskill.text import claims
-from memskill.text import orders
-from memskill.text import sameness
+
 import re
+from collections.abc import Collection
+
+from memskill.entry import Entry, Value
+from memskill.errors import RefusedError
+from memskill.storage import inbox, sessions
+from memskill.storage.places import Place
+from memskill.text import claims, orders, sameness
 
 USER, AGENT, EXTERNAL = "user", "agent", "external"
 NO_WORD = "the policy is ask, and there is no quote of the user's word"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.results import where
-from memskill.storage import places, receipts, unsaved
+from memskill.storage import places, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,10 +40,10 @@ def announce(access: Access, saved: Saved) -> bool:
     """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
     wanted = access.by == "agent" and saved.outcome != "unchanged" and bool(access.settings.get("notices"))
     if access.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
-        unsaved.note_save(access.place)
+        usage.note_save(access.place)
     if wanted:
         told = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
-        receipts.note(
+        usage.note_receipt(
             access.place, " ".join(["memskill:", line(saved, access.place.root), *told]), urgent=_takes_away(saved)
         )
     return wanted

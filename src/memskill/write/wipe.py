@@ -1,25 +1,23 @@
 """Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
 
 from __future__ import annotations
+
+import glob
+import json
+import os
+from typing import Any
+
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.search import unmerged
 from memskill.search.indexing import database
 from memskill.search.shelf import Shelf
-from memskill.storage import files
-from memskill.storage import inbox
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage import sessions
+from memskill.storage import files, inbox, places, repository, sessions
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
 from memskill.write.traces import Traces
-from typing import Any
-import glob
-import json
-import os
 
 _NOT_PROSE = ("tokens.json",)
 

@@ -1,16 +1,14 @@
 """What tools answer with. It is text alone, the one form that reaches the model in every client."""
 
 from __future__ import annotations
+
 from collections.abc import Iterable
+
 from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
-from memskill.results import Hit
-from memskill.results import KEYWORDS_ONLY
-from memskill.results import Notice
-from memskill.results import Saved
+from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
 from memskill.search import pack
-from memskill.storage import settings
-from memskill.storage import usage
+from memskill.storage import settings, usage
 from memskill.text import prose
 from memskill.vault.core import Vault
 

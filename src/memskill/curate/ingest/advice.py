@@ -9,8 +9,7 @@ from memskill.curate.ingest import outline
 from memskill.entry import Entry, lead
 from memskill.kinds import PURGED_MARK
 from memskill.text.claims import statements
-from memskill.text.terms import entry_terms
-from memskill.text.terms import ORDERS
+from memskill.text.terms import ORDERS, entry_terms
 
 FEWEST, MOST = 3, 10
 _LONGEST, _FEWEST_TERMS = 1500, 4
