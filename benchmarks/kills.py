@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memskill import Vault
-from memskill.setup import setting_up
+from memskill.setup import vaults
 from memskill.sharing import syncing
 from memskill.storage.files import CONFIG
 from memskill.storage.history import History
@@ -82,7 +82,7 @@ class World:
             "write": lambda vault: vault.remember("Deploy the shop with Argo", type="decision", supersedes=self.old),
             "undo": lambda vault: vault.undo(self.middle),
             "sync": self.sync,
-            "reindex": lambda vault: setting_up.reindex(vault._access, rebuild=True),
+            "reindex": lambda vault: vaults.reindex(vault._access, rebuild=True),
         }
 
 

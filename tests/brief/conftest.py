@@ -16,7 +16,7 @@ from memskill.adapters import clients
 from memskill.agents import events, responses
 from memskill.brief import briefing
 from memskill.cli import app
-from memskill.setup import setting_up
+from memskill.setup import vaults
 
 TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "JIRA_EMAIL", "JIRA_API_TOKEN")
 
@@ -257,7 +257,7 @@ def _served(kind, setting, variables):
             git(repo, "remote", "add", "origin", "git@127.0.0.1:acme/app.git")
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        setting_up.configure(Vault.open(repo)._access, setting, service.url, user_wide=False)
+        vaults.configure(Vault.open(repo)._access, setting, service.url, user_wide=False)
         yield service
         service.close()
 

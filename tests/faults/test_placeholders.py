@@ -1,20 +1,25 @@
 """A file that a cloud drive took off the disk is unavailable: never deleted, and never opened."""
 
-import builtins
-import os
-import stat
-import time
-from types import SimpleNamespace
-
-import pytest
-from machines import Machine, bare, settle
-from support import snapshot, titles, write
-
+from machines import Machine
+from machines import bare
+from machines import settle
 from memskill import MemskillError
 from memskill.adapters import clients
-from memskill.agents import events, responses
-from memskill.setup import setting_up, status
-from memskill.storage import files, usage
+from memskill.agents import events
+from memskill.agents import responses
+from memskill.setup import status
+from memskill.setup import vaults
+from memskill.storage import files
+from memskill.storage import usage
+from support import snapshot
+from support import titles
+from support import write
+from types import SimpleNamespace
+import builtins
+import os
+import pytest
+import stat
+import time
 
 TULIPS = "Tulips want cold winters"
 
@@ -83,7 +88,7 @@ def test_it_stays_in_the_index_and_in_history_and_cannot_be_written_over(vault, 
     for refused in (lambda: vault.edit(saved.entry.id, text="Other"), lambda: vault.undo(saved.change)):
         with pytest.raises(MemskillError, match="only in the cloud"):
             refused()
-    setting_up.reindex(vault._access, rebuild=True)
+    vaults.reindex(vault._access, rebuild=True)
     vault.remember("Deploy with helm", category="workflow")
     drive.download()
     vault.undo(saved.change)
@@ -96,7 +101,7 @@ def test_a_sync_deletes_it_nowhere_and_waits_to_change_it(tmp_path, drive):
     entry = desk.remember(TULIPS, type="fact").entry
     settle(desk, laptop)
     drive.evict(desk.root / entry.path)
-    setting_up.reindex(desk._access, rebuild=True)
+    vaults.reindex(desk._access, rebuild=True)
     desk.remember("Deploy with helm")
     desk.sync()
     laptop.sync()
@@ -139,6 +144,6 @@ def test_a_folder_can_be_a_placeholder_too(vault, monkeypatch):
     vault.remember(TULIPS, type="fact")
     Marks(monkeypatch).evict(vault.path / "memory")
     assert titles(vault.entries()) == [TULIPS]
-    setting_up.reindex(vault._access, rebuild=True)
+    vaults.reindex(vault._access, rebuild=True)
     vault.remember("Deploy with helm")
     assert [change.op for change in vault.log()] == ["write", "write", "init"]

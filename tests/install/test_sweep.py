@@ -13,7 +13,7 @@ import pytest
 from support import read, write
 
 from memskill import Vault
-from memskill.setup.install import program
+from memskill.setup import program
 from memskill.storage.history import History
 from memskill.storage.places import named
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ask_as_user, read, snapshot, write
 
-from memskill.setup.install import skills
+from memskill.setup import skills
 
 SHIPPED = Path(skills.SHIPPED)
 FOLDER = Path(".claude/skills")

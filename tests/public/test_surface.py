@@ -12,10 +12,10 @@ import click
 
 import memskill
 from memskill import engines, errors
+from memskill.adapters.targets import TARGETS
 from memskill.agents.mcp import memos, tools
 from memskill.cli.app import app
 from memskill.entry import CONFIDENCES, POOLS, TYPES
-from memskill.setup.install.targets import TARGETS
 from memskill.storage.settings import SETTINGS
 
 LISTING = Path(__file__).with_name("surface.txt")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from memskill.adapters import targets
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option
 from memskill.cli.recording import quote_option
-from memskill.setup.install import targets
 from memskill.vault.core import Vault
 
 if TYPE_CHECKING:

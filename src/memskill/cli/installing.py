@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from memskill.adapters import targets
+from memskill.adapters.targets import TARGETS, USER, ClientTarget
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.errors import NoVaultError
 from memskill.results import Notice
-from memskill.setup.install import targets
-from memskill.setup.install.targets import TARGETS, USER, Target
 from memskill.storage import places, repository
 from memskill.storage.places import Place
 
 if TYPE_CHECKING:
     from memskill.setup.install.plan import Edit
-    from memskill.setup.install.sweeps import Outcome
+    from memskill.setup.sweeps import Outcome
 
 KEPT = (
     "Your prompts and the agent's final answers are kept on this machine only, for 90 days, with\n"
@@ -64,7 +64,7 @@ def _changes(edits: list[Edit], dry_run: bool) -> list[str]:
     return [*(edit.diff(_shown(edit.path)).removesuffix("\n") for edit in edits if not edit.skill), *_skills(edits)]
 
 
-def _data(wired: list[tuple[Target, str]], edits: list[Edit], dry_run: bool) -> dict[str, Any]:
+def _data(wired: list[tuple[ClientTarget, str]], edits: list[Edit], dry_run: bool) -> dict[str, Any]:
     return {
         "clients": [{"client": target.name, "project": scope or None} for target, scope in wired],
         "changes": [
@@ -74,13 +74,13 @@ def _data(wired: list[tuple[Target, str]], edits: list[Edit], dry_run: bool) -> 
     }
 
 
-def _heading(verb: str, wired: list[tuple[Target, str]]) -> str:
+def _heading(verb: str, wired: list[tuple[ClientTarget, str]]) -> str:
     scopes = dict.fromkeys(scope for _, scope in wired)
     parts = (f"{', '.join(each.title for each, at in wired if at == scope)} {_where(scope)}" for scope in scopes)
     return f"{verb} {'; '.join(parts)}."
 
 
-def _next_steps(wired: list[tuple[Target, str]], edits: list[Edit], *, brief: bool = False) -> Iterator[str]:
+def _next_steps(wired: list[tuple[ClientTarget, str]], edits: list[Edit], *, brief: bool = False) -> Iterator[str]:
     """With `brief`, what only scripts need is left to `install` and `doctor`."""
     for target in (target for target, _ in wired if target.approve):
         yield f"In {target.title}, {target.approve.partition(' With -p')[0] if brief else target.approve}"
@@ -128,7 +128,7 @@ def wire_at_init(run: Run, place: Place, names: tuple[str, ...], *, is_first: bo
 
 def offer_driver(run: Run, place: Place) -> list[str]:
     """It asks only where there is a remote, and so somebody to merge with."""
-    from memskill.setup.install import merge_driver
+    from memskill.setup import merge_driver
 
     common = merge_driver.git_directory(place)
     if not common or not merge_driver.install(place, dry_run=True):
@@ -163,7 +163,7 @@ def _sweep_lines(verb: str, outcome: Outcome, dry_run: bool) -> list[str]:
 
 def _install_sweep(run: Run, dry_run: bool) -> None:
     from memskill.adapters import schedulers
-    from memskill.setup.install import sweeps
+    from memskill.setup import sweeps
 
     access = run.vault().access
     if not (os.path.isdir(access.place.root) and access.settings.trusted):
@@ -192,7 +192,8 @@ def install(run: Run, clients: tuple[str, ...], user_wide: bool, dry_run: bool) 
     \b
     memskill install claude codex --dry-run
     """
-    from memskill.setup.install import merge_driver, wiring
+    from memskill.setup import merge_driver
+    from memskill.setup.install import wiring
     from memskill.setup.install.plan import planning
 
     if not clients:
@@ -239,7 +240,8 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
     \b
     memskill uninstall --all
     """
-    from memskill.setup.install import leaving, merge_driver, sweeps
+    from memskill.setup import merge_driver, sweeps
+    from memskill.setup.install import leaving
 
     if everything == bool(clients):
         raise click.UsageError(f"Give --all, or name {SWEEP}, {DRIVER} or a client: {', '.join(TARGETS)}.")
@@ -286,7 +288,7 @@ def doctor(run: Run, fix: bool) -> None:
     \b
     memskill doctor --fix
     """
-    from memskill.setup.install import doctor as checking
+    from memskill.setup import doctor as checking
 
     access, project = run.vault().access, targets.project_of(*here(run))
     fixed, notices = checking.mend(access, project) if fix else ([], [])

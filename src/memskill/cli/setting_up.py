@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from memskill.adapters import targets
 from memskill.cli import completion, engine_options, importing, installing, views, work
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
-from memskill.setup.install import targets
 from memskill.storage import places, repository, settings
 from memskill.storage.places import Place
 from memskill.vault.core import Vault
@@ -21,32 +21,32 @@ _user_option = click.option("--user", "user_wide", is_flag=True, help="For all y
 
 
 def _place(run: Run, directory: str | None, placement: str | None, adopt: bool) -> Place:
-    from memskill.setup import setting_up
+    from memskill.setup import vaults
 
     if placement == "personal":
         if directory:
-            setting_up.configure(run.vault(personal=True).access, "personal", directory, user_wide=True)
+            vaults.configure(run.vault(personal=True).access, "personal", directory, user_wide=True)
         return places.personal()
     named = directory or run.chosen or (None if placement else os.environ.get("MEMSKILL_VAULT"))
     folder = places.real(named or ".")
     if placement:
-        return setting_up.place_for(folder, placement)
+        return vaults.place_for(folder, placement)
     if adopt:
         return places.at(folder)
-    if found := setting_up.existing(folder, exactly=bool(named)):
+    if found := vaults.existing(folder, exactly=bool(named)):
         return found
     if run.can_ask and not named and folder == places.real("~"):
         raise click.UsageError(
             "This is your home folder. Run `memskill init` in a project, or `memskill init --global` for memory that "
             "holds everywhere. If you do mean this folder: `memskill init .`"
         )
-    if run.can_ask and not named and repository.around(folder) and not setting_up.opens_as_it_is(folder):
+    if run.can_ask and not named and repository.around(folder) and not vaults.opens_as_it_is(folder):
         say("Shared, or just you?")
         say("  shared   in .memory/, to be committed, so that your team has it too")
         say("  private  outside the repository, for all its worktrees; git status stays clean")
         choices = click.Choice(["shared", "private"], case_sensitive=False)
-        return setting_up.place_for(folder, click.prompt("Memory", type=choices, default="private", err=True))
-    return setting_up.place_for(folder, "here")
+        return vaults.place_for(folder, click.prompt("Memory", type=choices, default="private", err=True))
+    return vaults.place_for(folder, "here")
 
 
 @command("init")
@@ -90,7 +90,7 @@ def init(
     memskill init --private
     memskill init ~/notes --adopt
     """
-    from memskill.setup import orphans, setting_up, status
+    from memskill.setup import orphans, status, vaults
 
     engine = engine_options.take(placements)
     chosen = [name for name, given in placements.items() if given]
@@ -110,9 +110,7 @@ def init(
     vault = run.watching(Vault.at(_place(run, directory, next(iter(chosen), None), adopt), by=run.by))
     engine = engine_options.settings_for(run, vault.access, engine)
     is_first = not vault.access.settings.initialised
-    made, notices = setting_up.init(
-        vault.access, policy=policy, adopt=adopt, model=model or not no_model, engine=engine
-    )
+    made, notices = vaults.init(vault.access, policy=policy, adopt=adopt, model=model or not no_model, engine=engine)
     found = status.report(vault.access)
     wired = installing.wire_at_init(run, vault.access.place, clients, is_first=is_first)
     driver = installing.offer_driver(run, vault.access.place)
@@ -164,7 +162,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     memskill config
     memskill config recall.budget 800 --user
     """
-    from memskill.setup import setting_up
+    from memskill.setup import vaults
 
     if words[:1] in (("get",), ("set",), ("unset",), ("list",)):
         unset, words = unset or words[0] == "unset", words[1:]
@@ -173,7 +171,7 @@ def config(run: Run, words: tuple[str, ...], unset: bool, user_wide: bool, perso
     access = run.vault(personal=personal).access
     if len(words) == 2 or unset:
         before = [access.settings.stored(words[0], level) for level in ("vault", "user")]
-        setting_up.configure(access, words[0], None if unset else words[1], user_wide=user_wide)
+        vaults.configure(access, words[0], None if unset else words[1], user_wide=user_wide)
         if before != [access.settings.stored(words[0], level) for level in ("vault", "user")]:
             what = f"removed the setting {words[0]}" if unset else f"set {words[0]} to {words[1]}"
             access.tell_user(f"An agent {what}{' for all your vaults' if user_wide else ''}. See: memskill config")
@@ -201,18 +199,18 @@ def mount(run: Run, directory: str | None, remove: bool, user_wide: bool) -> Non
     \b
     memskill mount ~/notes/til --user
     """
-    from memskill.setup import setting_up
+    from memskill.setup import vaults
 
     if remove and not directory:
         raise click.UsageError("Say which folder to remove. `memskill mount` lists them.")
     access = run.vault().access
     lines, notices = [views.tilde(root) for root in access.settings.mounts], list[Notice]()
     if directory and remove:
-        lines = [f"Unmounted {views.tilde(setting_up.mount(access, directory, remove=True, user_wide=user_wide))}."]
+        lines = [f"Unmounted {views.tilde(vaults.mount(access, directory, remove=True, user_wide=user_wide))}."]
         access.tell_user(lines[0])
     elif directory:
-        root = setting_up.mount(access, directory, remove=False, user_wide=user_wide)
-        count, notices = setting_up.catch_up(access, [place for place in access.places() if place.root == root])
+        root = vaults.mount(access, directory, remove=False, user_wide=user_wide)
+        count, notices = vaults.catch_up(access, [place for place in access.places() if place.root == root])
         lines = [f"Mounted {views.tilde(root)}, read-only, with {views.count(count, 'entry', 'entries')}."]
     run.answer({"mounts": access.settings.mounts}, lines, notices)
     if not lines and not run.as_json:
@@ -228,9 +226,9 @@ def reindex(run: Run, rebuild: bool, personal: bool) -> None:
     Reads keep the index fresh by themselves. Run this after choosing a model, which it downloads, or after adding many
     notes at once. If it is interrupted, the vectors that it made are kept.
     """
-    from memskill.setup import setting_up
+    from memskill.setup import vaults
 
     vault = run.vault(personal=personal)
-    count, notices = setting_up.reindex(vault.access, rebuild=rebuild)
+    count, notices = vaults.reindex(vault.access, rebuild=rebuild)
     notices += [Notice(code="bad-file", message=message) for message in vault.problems()]
     run.answer({"entries": count}, [f"Indexed {views.count(count, 'entry', 'entries')}."], notices)

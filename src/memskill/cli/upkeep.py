@@ -11,13 +11,13 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
+from memskill.adapters import targets
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
 from memskill.cli.installing import here
 from memskill.curate import curating
 from memskill.errors import UsageError
 from memskill.results import Notice
-from memskill.setup.install import targets
 from memskill.write import receipt
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     memskill upgrade --dry-run
     """
     from memskill.curate import reports
-    from memskill.setup.install import skills
+    from memskill.setup import skills
 
     access = run.vault().access
     found = curating.upgrade(access, dry_run=dry_run)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memskill.results import Hit
 from memskill.search import engines, filters
-from memskill.setup import setting_up
+from memskill.setup import vaults
 from memskill.vault.core import Vault
 
 _LESSONS = """\
@@ -48,8 +48,8 @@ class Contract:
         (folder / "knowledge-base").mkdir(parents=True)
         (folder / "knowledge-base" / "operations.md").write_text(_LESSONS, encoding="utf-8")
         vault = Vault.init(folder, policy="auto", model=self.model)
-        setting_up.configure(vault._access, "engine", self.engine, user_wide=False)
-        assert engines.FALLBACK not in [notice.code for notice in setting_up.catch_up(vault._access, None)[1]]
+        vaults.configure(vault._access, "engine", self.engine, user_wide=False)
+        assert engines.FALLBACK not in [notice.code for notice in vaults.catch_up(vault._access, None)[1]]
         return vault
 
     def test_it_finds_entries_and_knows_when_there_is_none(self, tmp_path: Path) -> None:

@@ -58,8 +58,8 @@ class Repository(Value):
         found = re.search(r'(?m)^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.+?)\s*$', config)
         if not found:
             return ""
-        bare = re.sub(r"^\w+://|^[^/]*@", "", re.sub(r"^\w+://", "", found[1].strip('"').lower()))
-        return re.sub(r":(?:\d+/)?/?", "/", bare, count=1).rstrip("/").removesuffix(".git")
+        address = "".join(split_url(found[1].strip('"').lower()))
+        return re.sub(r":(?:\d+/)?/?", "/", address, count=1)
 
     @property
     def branch(self) -> str:
@@ -87,6 +87,13 @@ class Repository(Value):
         if not self.id:
             write_mark(os.path.join(self.common, _ID_FILE), ids.new_id() + ids.new_id())
         return self.id
+
+
+def split_url(url: str) -> tuple[str, str, str]:
+    """A git address as its host, what follows the host (`/`, `:` or a port) and its path, with no user or `.git`."""
+    bare = re.sub(r"^(?:\w+://)?(?:[^/]*@)?", "", url).rstrip("/").removesuffix(".git")
+    parts = re.split(r"(:\d+/|:/?|/)", bare, maxsplit=1)
+    return (parts[0], parts[1], parts[2]) if len(parts) == 3 else (bare, "", "")
 
 
 def read_mark(path: str) -> str:

@@ -41,12 +41,12 @@ class Vault:
     @classmethod
     def init(cls, path: StrPath, *, policy: str | None = None, adopt: bool = False, model: bool | str = True) -> Vault:
         """Make a folder a vault, or open the vault that it is. It only adds files, and touches no client."""
-        from memskill.setup import setting_up
+        from memskill.setup import vaults
 
         folder = places.real(path)
         access = Access(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
         vault = Vault(access)
-        vault._log(setting_up.init(access, policy=policy, adopt=adopt, model=model)[1])
+        vault._log(vaults.init(access, policy=policy, adopt=adopt, model=model)[1])
         return vault
 
     @classmethod
@@ -234,9 +234,9 @@ class Vault:
 
     def reindex(self, *, rebuild: bool = False) -> None:
         """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
-        from memskill.setup import setting_up
+        from memskill.setup import vaults
 
-        self._log(setting_up.reindex(self._access, rebuild=rebuild)[1])
+        self._log(vaults.reindex(self._access, rebuild=rebuild)[1])
 
     @classmethod
     def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Vault:

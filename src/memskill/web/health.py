@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
+from memskill.adapters import targets
 from memskill.curate import curating
 from memskill.review import trends as counting
-from memskill.setup.install import doctor as checking
-from memskill.setup.install import targets
+from memskill.setup import doctor as checking
 from memskill.storage import places
 from memskill.web import shapes
 from memskill.web.desk import Desk, Given, Routes

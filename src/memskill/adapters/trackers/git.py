@@ -10,12 +10,11 @@ from functools import cached_property
 from memskill.adapters.trackers.source import BRANCH, Ending, Item, News
 from memskill.messages import count
 from memskill.storage import files, git
-from memskill.storage.repository import TRUNKS, Repository
+from memskill.storage.repository import TRUNKS, Repository, split_url
 from memskill.text.wording import quoted, short
 
 # As gh has it: in a fork, pull requests are in the repository that was forked.
 _REMOTES = ("upstream", "github", "origin")
-_URL = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/[^/]+/))?[:/]/?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
 def branch_of(ref: str) -> str:
@@ -73,10 +72,15 @@ class Checkout:
     def slug(self, host: str) -> str:
         """The repository's `owner/name` on a host, if it has a remote there."""
         urls = {key[7:-4]: url for key, url in self._config.items() if key.startswith("remote.")}
-        found = (_URL.fullmatch(urls[name]) for name in (*_REMOTES, *urls) if name in urls)
         # ssh.github.com is GitHub's SSH over port 443, and `github.com-work` a usual name for a second key.
         same = re.compile(rf"(?:ssh\.|www\.)?{re.escape(host)}(?:-\w+)?", re.IGNORECASE)
-        return next((each[2] for each in found if each and same.fullmatch(each[1])), "")
+        for url in (urls[name] for name in (*_REMOTES, *urls) if name in urls):
+            its_host, port, path = split_url(url)
+            # In `host:123/name` the number is the owner.
+            slug = path if "/" in path else port[1:] + path
+            if same.fullmatch(its_host) and re.fullmatch(r"[\w.-]+/[\w.-]+", slug):
+                return slug
+        return ""
 
 
 MOST_COMMITS = 300

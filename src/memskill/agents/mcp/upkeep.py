@@ -12,7 +12,7 @@ from memskill.curate import curating
 from memskill.errors import UsageError
 from memskill.results import Saved
 from memskill.search import pack
-from memskill.setup import setting_up, status
+from memskill.setup import status, vaults
 from memskill.vault.core import Vault
 from memskill.write import receipt as noting
 
@@ -28,12 +28,12 @@ def _upkeep(vault: Vault, given: Arguments) -> str:
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
         return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
-        count, notices = setting_up.reindex(vault.access)
+        count, notices = vaults.reindex(vault.access)
         return with_notes(f"Indexed {count} entries.", notices)
     if action in ACTIONS:
         return ACTIONS[action](vault, given)
     if action == "init":
-        fresh = setting_up.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
+        fresh = vaults.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
         return with_notes(
             f"The vault is {fresh[0].root}. To connect other clients, the user runs `memskill init`.", fresh[1]
         )
@@ -128,7 +128,7 @@ def _consolidate(vault: Vault, given: Arguments) -> str:
 
 def _upgrade(vault: Vault, given: Arguments) -> str:
     from memskill.curate import reports
-    from memskill.setup.install import skills
+    from memskill.setup import skills
 
     dry_run = given.get("dry_run", False)
     found = curating.upgrade(vault.access, dry_run=dry_run)

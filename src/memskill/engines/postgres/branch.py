@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -108,7 +107,9 @@ def find(place: Place, settings: Settings, vault_id: str) -> Branch | None:
     if not history.exists:
         return None
     if noted.get("tip") and (url := settings.get("sync.remote")):
-        name, last = f"{_bare(url)} {noted['name']}", _last_shared(history.path, noted)
+        # Without scheme, user or port, which differ between machines.
+        host, _, path = repository.split_url(url)
+        name, last = f"{host}/{path} {noted['name']}", _last_shared(history.path, noted)
     else:
         name, last = f"{socket.gethostname()} {place.root}", _one(history.path, BRANCH)
     if last is None:
@@ -132,11 +133,6 @@ def _of_repository(root: str, place: Place, chosen: str, vault_id: str) -> Branc
             "`memskill config postgres.branch REMOTE/BRANCH`."
         )
     return None
-
-
-def _bare(url: str) -> str:
-    """Without scheme, user or port, which differ between machines."""
-    return re.sub(r"^(?:\w+://)?(?:[^/]*@)?([^/:]*)(?::\d+/|:/?|/)", r"\1/", url).rstrip("/").removesuffix(".git")
 
 
 def _one(history: str, *tips: str, **having: str) -> Commit | None:

@@ -7,11 +7,12 @@ import os
 import re
 from typing import Any
 
+from memskill.adapters import targets
 from memskill.adapters.configs import Config
+from memskill.adapters.targets import USER, ClientTarget
 from memskill.errors import FormatError
-from memskill.setup.install import recipes, targets
+from memskill.setup.install import recipes
 from memskill.setup.install.pieces import Hooks
-from memskill.setup.install.targets import USER, Target
 from memskill.storage import files, repository
 
 
@@ -23,7 +24,7 @@ def _tables(config: Config, *path: str) -> dict[str, dict[str, Any]]:
     return {name: value for name, value in config.get(path, dict).items() if isinstance(value, dict)}
 
 
-def _codex(target: Target, scope: str) -> str:
+def _codex(target: ClientTarget, scope: str) -> str:
     own = _settings(targets.path(target, USER, "config.toml"))
     if scope:
         repo = repository.around(scope)
@@ -46,20 +47,20 @@ def _codex(target: Target, scope: str) -> str:
     return f"Codex has no approval for these hooks, so it skips them: {', '.join(waiting)}." if waiting else ""
 
 
-def _claude_settings(target: Target, project: str) -> list[str]:
+def _claude_settings(target: ClientTarget, project: str) -> list[str]:
     """The files, with the one that wins first."""
     names = [(project, ".claude/settings.local.json"), (project, ".claude/settings.json")] if project else []
     return [targets.path(target, *each) for each in [*names, (USER, "settings.json")]]
 
 
-def _claude(target: Target, project: str) -> str:
+def _claude(target: ClientTarget, project: str) -> str:
     for path in _claude_settings(target, project):
         if (disabled := _settings(path).data.get("disableAllHooks")) is not None:
             return f"{path} sets disableAllHooks." if disabled else ""
     return ""
 
 
-def has_plugin(target: Target, project: str) -> bool:
+def has_plugin(target: ClientTarget, project: str) -> bool:
     """Whether our plugin gives a client its hooks, server and skills already."""
     for path in _claude_settings(target, project) if target.name == "claude" else []:
         with contextlib.suppress(FormatError, OSError):
@@ -69,7 +70,7 @@ def has_plugin(target: Target, project: str) -> bool:
     return False
 
 
-def obstacle(target: Target, scope: str, project: str) -> tuple[str, str] | None:
+def obstacle(target: ClientTarget, scope: str, project: str) -> tuple[str, str] | None:
     """What holds back, in a project, the hooks that are wired in a scope, and what to do. Not all can be read."""
     if target.name == "codex" and (found := _codex(target, scope)):
         return found, "Start `codex` here, trust the project, and approve the hooks on its review screen."

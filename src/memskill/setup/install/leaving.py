@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from memskill.adapters import targets
+from memskill.adapters.targets import TARGETS, USER, ClientTarget
 from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.setup.install import approval, presence, targets, wiring
+from memskill.setup.install import approval, presence, wiring
 from memskill.setup.install.ledger import Ledger
 from memskill.setup.install.plan import Plan, planning
-from memskill.setup.install.targets import TARGETS, USER, Target
 from memskill.storage import files, places
 
 
@@ -19,7 +20,7 @@ from memskill.storage import files, places
 class Removal(wiring.Outcome):
     failures: list[str] = field(default_factory=list)
 
-    def _remove(self, clients: list[Target], scope: str, dry_run: bool) -> None:
+    def _remove(self, clients: list[ClientTarget], scope: str, dry_run: bool) -> None:
         with planning(dry_run=dry_run) as plan:
             known = presence.wired(scope, plan.ledger)
             wiring.remove(plan, clients, scope)
@@ -27,7 +28,7 @@ class Removal(wiring.Outcome):
         self.edits += plan.edits
         self.notices += plan.notices
 
-    def take_out(self, clients: list[Target], scope: str, *, dry_run: bool) -> None:
+    def take_out(self, clients: list[ClientTarget], scope: str, *, dry_run: bool) -> None:
         """A client whose file is broken stays wired, and holds up no other."""
         able = []
         for target in clients:
@@ -43,17 +44,17 @@ class Removal(wiring.Outcome):
             self.failures.append(str(error))
 
 
-def _finished(removal: Removal, clients: Iterable[Target], project: str) -> Removal:
+def _finished(removal: Removal, clients: Iterable[ClientTarget], project: str) -> Removal:
     if any(approval.has_plugin(target, project) for target in clients):
         message = "Claude Code still has the memskill plugin. To remove it: claude plugin uninstall memskill"
         removal.notices.append(Notice(code="plugin", message=message))
     return removal
 
 
-def remove_named(clients: list[Target], project: str, *, dry_run: bool) -> Removal:
+def remove_named(clients: list[ClientTarget], project: str, *, dry_run: bool) -> Removal:
     """Take each client out of the project, or out of the user's own settings if only those have it."""
     removal, wired = Removal(), presence.around(project, Ledger())
-    leaving: dict[str, list[Target]] = {}
+    leaving: dict[str, list[ClientTarget]] = {}
     for target in clients:
         # Where the hooks are gone, the rest may still be there to remove.
         scopes = [scope for each, scope in wired if each == target] or [targets.level(target, project)]

@@ -10,7 +10,7 @@ from typing import Any
 from memskill.adapters import configs
 from memskill.adapters.configs import Config, Path
 from memskill.errors import FormatError
-from memskill.setup.install import program
+from memskill.setup import program
 
 
 @dataclass

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from memskill.adapters import targets
+from memskill.adapters.targets import TARGETS, USER, ClientTarget
 from memskill.errors import FormatError
-from memskill.setup.install import recipes, targets
+from memskill.setup.install import recipes
 from memskill.setup.install.ledger import Ledger
 from memskill.setup.install.plan import rewritten
-from memskill.setup.install.targets import TARGETS, USER, Target
 from memskill.storage import files
 
 
-def has_hooks(target: Target, scope: str) -> bool:
+def has_hooks(target: ClientTarget, scope: str) -> bool:
     piece = recipes.hooks(target, scope)
     try:
         data = files.read(piece.path)
@@ -24,7 +25,7 @@ def has_hooks(target: Target, scope: str) -> bool:
         return True  # it names us and cannot be read, which whoever asks has to report
 
 
-def wired(scope: str, ledger: Ledger) -> list[Target]:
+def wired(scope: str, ledger: Ledger) -> list[ClientTarget]:
     """The files count as well as the ledger, since a teammate may have committed them."""
     return [
         target
@@ -34,6 +35,6 @@ def wired(scope: str, ledger: Ledger) -> list[Target]:
     ]
 
 
-def around(project: str, ledger: Ledger) -> list[tuple[Target, str]]:
+def around(project: str, ledger: Ledger) -> list[tuple[ClientTarget, str]]:
     """All that is wired for work in a project, at either level."""
     return [(target, scope) for scope in dict.fromkeys([project, USER]) for target in wired(scope, ledger)]

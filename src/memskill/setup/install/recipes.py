@@ -6,11 +6,11 @@ import json
 import os
 from typing import Any
 
-from memskill.adapters import configs
+from memskill.adapters import configs, targets
 from memskill.adapters.clients import CLIENTS, END
-from memskill.setup.install import program, targets
+from memskill.adapters.targets import ClientTarget
+from memskill.setup import program
 from memskill.setup.install.pieces import Block, Hooks, Piece, Pointer, Script, Server, Wait
-from memskill.setup.install.targets import Target
 from memskill.storage import files
 
 INSTRUCTIONS = """\
@@ -29,7 +29,7 @@ _FOLDERS = ("MEMSKILL_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME
 _FORWARDED = (*_FOLDERS, "XDG_RUNTIME_DIR", "HF_HUB_OFFLINE", "MEMSKILL_VAULT", "MEMSKILL_DISABLE")
 
 
-def _hook(target: Target, scope: str, event: str) -> dict[str, Any]:
+def _hook(target: ClientTarget, scope: str, event: str) -> dict[str, Any]:
     command = [*program.words(scope), "hook", target.name, event]
     # Codex allows no more at the end of a conversation.
     timeout = 3 if target.name == "codex" and CLIENTS["codex"].events[event] == END else 10 * target.second
@@ -43,7 +43,7 @@ def _hook(target: Target, scope: str, event: str) -> dict[str, Any]:
     return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 
-def hooks(target: Target, scope: str) -> Hooks | Script:
+def hooks(target: ClientTarget, scope: str) -> Hooks | Script:
     path = targets.path(target, scope, targets.files(target, scope).hooks)
     if target.hooks == "plugin":
         with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as file:
@@ -52,7 +52,7 @@ def hooks(target: Target, scope: str) -> Hooks | Script:
     return Hooks(path, target.name, events, versioned=target.hooks in ("flat", "copilot"))
 
 
-def server(target: Target, scope: str) -> Server:
+def server(target: ClientTarget, scope: str) -> Server:
     command = [*program.words(scope), "mcp"]
     name = targets.files(target, scope).server
     entry: dict[str, Any] = {"command": command[0], "args": command[1:]}
@@ -76,7 +76,7 @@ def _hidden(folder: str, name: str, by: str) -> str:
     return name if configs.drop_block(path, (files.read(path) or b"").decode(errors="replace")).strip() else ""
 
 
-def _instructions(target: Target, scope: str) -> list[Piece]:
+def _instructions(target: ClientTarget, scope: str) -> list[Piece]:
     name = targets.files(target, scope).instructions
     own = targets.path(target, scope, name)
     if not scope:
@@ -87,11 +87,11 @@ def _instructions(target: Target, scope: str) -> list[Piece]:
     return [Block(shared, INSTRUCTIONS, _hidden(scope, "CLAUDE.md", shared)), *pointers]
 
 
-def pieces(target: Target, scope: str) -> list[Piece]:
+def pieces(target: ClientTarget, scope: str) -> list[Piece]:
     serving = server(target, scope)
     waiting = [Wait(serving.path)] if target.name == "codex" else []
     return [hooks(target, scope), *waiting, serving, *_instructions(target, scope)]
 
 
-def skills_folder(target: Target, scope: str) -> str:
+def skills_folder(target: ClientTarget, scope: str) -> str:
     return targets.path(target, scope, targets.files(target, scope).skills)

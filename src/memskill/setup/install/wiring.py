@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
+from memskill.adapters import targets
+from memskill.adapters.targets import ClientTarget
 from memskill.errors import MemskillError, RefusedError
 from memskill.results import Notice
-from memskill.setup.install import approval, presence, program, recipes, skills, targets
+from memskill.setup import program, skills
+from memskill.setup.install import approval, presence, recipes
 from memskill.setup.install.pieces import Piece
 from memskill.setup.install.plan import Edit, Plan, planning, rewritten
-from memskill.setup.install.targets import Target
 
 
 def _by_file(pieces: list[Piece]) -> dict[str, list[Piece]]:
@@ -43,7 +45,7 @@ def _check_link(piece: Piece, real: str, scope: str) -> None:
         raise RefusedError(f"{piece.path} links to {real}, which is no {suffix} file. Remove the link first.")
 
 
-def add_pieces(plan: Plan, target: Target, scope: str) -> None:
+def add_pieces(plan: Plan, target: ClientTarget, scope: str) -> None:
     for real, pieces in _by_file(recipes.pieces(target, scope)).items():
         _check_link(pieces[0], real, scope)
         edit = plan.file(pieces[0].path)
@@ -53,7 +55,7 @@ def add_pieces(plan: Plan, target: Target, scope: str) -> None:
     plan.ledger.note(scope, target.name, wired=True)
 
 
-def add(plan: Plan, target: Target, scope: str) -> None:
+def add(plan: Plan, target: ClientTarget, scope: str) -> None:
     scope = targets.level(target, scope)
     add_pieces(plan, target, scope)
     skills.add(plan, recipes.skills_folder(target, scope))
@@ -65,12 +67,12 @@ def add(plan: Plan, target: Target, scope: str) -> None:
 
 @dataclass
 class Outcome:
-    clients: list[tuple[Target, str]] = field(default_factory=list)  # each with its scope
+    clients: list[tuple[ClientTarget, str]] = field(default_factory=list)  # each with its scope
     edits: list[Edit] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
 
-def add_each(clients: list[Target], scope: str, *, dry_run: bool) -> Outcome:
+def add_each(clients: list[ClientTarget], scope: str, *, dry_run: bool) -> Outcome:
     """A client that cannot be wired is a warning, and holds up no other."""
     done = Outcome()
     for target in clients:
@@ -87,7 +89,7 @@ def add_each(clients: list[Target], scope: str, *, dry_run: bool) -> Outcome:
     return done
 
 
-def remove(plan: Plan, leaving: list[Target], scope: str) -> None:
+def remove(plan: Plan, leaving: list[ClientTarget], scope: str) -> None:
     """Take clients out of one scope. What another client there uses stays."""
     staying = [target for target in presence.wired(scope, plan.ledger) if target not in leaving]
     used = {real for target in staying for real in _by_file(recipes.pieces(target, scope))}

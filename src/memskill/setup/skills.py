@@ -9,14 +9,15 @@ import re
 from dataclasses import dataclass
 
 from memskill import clock, ids
+from memskill.adapters import targets
+from memskill.adapters.targets import TARGETS, USER
 from memskill.formats import frontmatter
 from memskill.results import Notice
-from memskill.setup.install import presence, recipes, targets
+from memskill.setup.install import presence, recipes
 from memskill.setup.install.plan import Plan, planning
-from memskill.setup.install.targets import TARGETS, USER
 from memskill.storage import files, places
 
-SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "..", "agents", "plugin", "skills"))
+SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "agents", "plugin", "skills"))
 # A checksum of each skill as we wrote it. It lies beside them so that a teammate too can tell an edit from age.
 RECORD = ".memskill.json"
 

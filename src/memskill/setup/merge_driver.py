@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
+from memskill.adapters.targets import USER
 from memskill.errors import UsageError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE
-from memskill.setup.install import program
+from memskill.setup import program
 from memskill.setup.install.plan import Edit, Plan, Rewrite, planning, rewritten
-from memskill.setup.install.targets import USER
 from memskill.storage import files, repository
 from memskill.storage.places import Place
 

@@ -1,29 +1,39 @@
 """Checking that memory works, from the clients' files down to the vault's."""
 
 from __future__ import annotations
-
-import os
-import shlex
-import shutil
-import time
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
-
-from memskill import messages, results
+from memskill import messages
+from memskill import results
+from memskill.adapters import targets
 from memskill.adapters.models import loading
+from memskill.adapters.targets import ClientTarget
+from memskill.adapters.targets import TARGETS
 from memskill.entry import Value
 from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.setup import setting_up, status
-from memskill.setup.install import approval, presence, program, recipes, skills, sweeps, targets, trial, wiring
+from memskill.setup import program
+from memskill.setup import skills
+from memskill.setup import status
+from memskill.setup import sweeps
+from memskill.setup import vaults
+from memskill.setup.install import approval
+from memskill.setup.install import presence
+from memskill.setup.install import recipes
+from memskill.setup.install import trial
+from memskill.setup.install import wiring
 from memskill.setup.install.ledger import Ledger
-from memskill.setup.install.plan import Plan, planning
-from memskill.setup.install.targets import TARGETS, Target
+from memskill.setup.install.plan import Plan
+from memskill.setup.install.plan import planning
 from memskill.storage import files as folders
 from memskill.storage import usage
 from memskill.storage.history import History
 from memskill.write.access import Access
+from typing import Any
+import os
+import shlex
+import shutil
+import time
 
 OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
@@ -53,7 +63,7 @@ def _ago(seconds: float) -> str:
     return f"{messages.span(seconds)} ago" if seconds >= 60 else "just now"
 
 
-def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:
+def _wiring(target: ClientTarget, scope: str, project: str) -> Iterator[Check]:
     name, plan = f"{target.name}.wiring", Plan()
     try:
         wiring.add_pieces(plan, target, scope)
@@ -73,7 +83,7 @@ def _wiring(target: Target, scope: str, project: str) -> Iterator[Check]:
         yield _warning(f"{target.name}.approval", *obstacle)
 
 
-def _client(access: Access, target: Target, scopes: list[str], project: str) -> Iterator[Check]:
+def _client(access: Access, target: ClientTarget, scopes: list[str], project: str) -> Iterator[Check]:
     wired = [check for scope in scopes for check in _wiring(target, scope, project)]
     if approval.has_plugin(target, project):
         wired.append(_ok(f"{target.name}.wiring", f"{target.title} has the memskill plugin."))
@@ -245,7 +255,7 @@ def mend(access: Access, project: str) -> tuple[list[str], list[Notice]]:
     try:
         upgraded = skills.refresh(project, dry_run=False, force=False)
         done += upgraded.lines if any(row["action"] != "keep" for row in upgraded.rows) else []
-        setting_up.catch_up(access, access.places(turns=True))
+        vaults.catch_up(access, access.places(turns=True))
     except (MemskillError, OSError) as error:
         failed(error)
     if fault := usage.take_fault():

@@ -12,7 +12,7 @@ from memskill.storage.places import Place
 USER = ""  # a scope is a project's folder, or this
 
 
-class Files(Value):
+class ClientFiles(Value):
     """Relative to the project, or at user level to the client's own folder."""
 
     hooks: str
@@ -21,14 +21,14 @@ class Files(Value):
     instructions: str = ""
 
 
-class Target(Value):
+class ClientTarget(Value):
     name: str
     title: str
     folder: str  # its own, in the home
     variable: tuple[str, ...] = ()  # the environment variable that moves it, and the path below that
     signs: tuple[str, ...] = ()  # in a project that uses it
-    project: Files | None = None
-    user: Files
+    project: ClientFiles | None = None
+    user: ClientFiles
     hooks: str  # their shape: `nested`, `flat`, `copilot`, `direct` (no shell) or `plugin`
     servers: str = "mcpServers"
     second: int = 1  # in its unit of time
@@ -42,16 +42,16 @@ _SKILLS, _USER_SKILLS = ".agents/skills", "~/.agents/skills"
 TARGETS = {
     target.name: target
     for target in (
-        Target(
+        ClientTarget(
             name="claude",
             title="Claude Code",
             folder="~/.claude",
             variable=("CLAUDE_CONFIG_DIR",),
             signs=(".claude",),
-            project=Files(
+            project=ClientFiles(
                 hooks=".claude/settings.json", server=".mcp.json", skills=".claude/skills", instructions="CLAUDE.md"
             ),
-            user=Files(hooks="settings.json", server="~/.claude.json", skills="skills", instructions="CLAUDE.md"),
+            user=ClientFiles(hooks="settings.json", server="~/.claude.json", skills="skills", instructions="CLAUDE.md"),
             hooks="nested",
             # A command that fails in a pipe still exits 0, so it arrives as a success.
             matchers=(
@@ -61,44 +61,46 @@ TARGETS = {
             approve="trust the folder and allow the memskill server when it asks. "
             "With -p, add --allowedTools mcp__memskill.",
         ),
-        Target(
+        ClientTarget(
             name="codex",
             title="Codex",
             folder="~/.codex",
             variable=("CODEX_HOME",),
             signs=(".codex",),
-            project=Files(hooks=".codex/hooks.json", server=".codex/config.toml", skills=_SKILLS),
-            user=Files(hooks="hooks.json", server="config.toml", skills=_USER_SKILLS, instructions="AGENTS.md"),
+            project=ClientFiles(hooks=".codex/hooks.json", server=".codex/config.toml", skills=_SKILLS),
+            user=ClientFiles(hooks="hooks.json", server="config.toml", skills=_USER_SKILLS, instructions="AGENTS.md"),
             hooks="nested",
             servers="mcp_servers",
             clears_environment=True,
             approve="start `codex`, trust the project, and approve the memskill hooks on its review screen. "
             "Until then it skips them in silence.",
         ),
-        Target(
+        ClientTarget(
             name="gemini",
             title="Gemini CLI",
             folder="~/.gemini",
             variable=("GEMINI_CLI_HOME", ".gemini"),
             signs=(".gemini",),
-            project=Files(
+            project=ClientFiles(
                 hooks=".gemini/settings.json", server=".gemini/settings.json", skills=_SKILLS, instructions="GEMINI.md"
             ),
-            user=Files(hooks="settings.json", server="settings.json", skills=_USER_SKILLS, instructions="GEMINI.md"),
+            user=ClientFiles(
+                hooks="settings.json", server="settings.json", skills=_USER_SKILLS, instructions="GEMINI.md"
+            ),
             hooks="nested",
             second=1000,
             matchers=(("PreCompress", "manual"),),
             approve="trust the folder and allow the memskill tools when it asks. "
             "With -p, it hides them unless a rule in ~/.gemini/policies allows the server memskill.",
         ),
-        Target(
+        ClientTarget(
             name="copilot",
             title="Copilot CLI",
             folder="~/.copilot",
             variable=("COPILOT_HOME",),
             signs=(".github/copilot-instructions.md", ".github/hooks"),
-            project=Files(hooks=".github/hooks/memskill.json", server=".mcp.json", skills=_SKILLS),
-            user=Files(
+            project=ClientFiles(hooks=".github/hooks/memskill.json", server=".mcp.json", skills=_SKILLS),
+            user=ClientFiles(
                 hooks="hooks/memskill.json",
                 server="mcp-config.json",
                 skills=_USER_SKILLS,
@@ -108,36 +110,36 @@ TARGETS = {
             clears_environment=True,
             approve="trust the folder and allow the memskill tools when it asks.",
         ),
-        Target(
+        ClientTarget(
             name="opencode",
             title="OpenCode",
             folder="~/.config/opencode",
             variable=("XDG_CONFIG_HOME", "opencode"),
             signs=(".opencode", "opencode.json", "opencode.jsonc"),
-            project=Files(hooks=".opencode/plugins/memskill.js", server="opencode.json", skills=_SKILLS),
-            user=Files(
+            project=ClientFiles(hooks=".opencode/plugins/memskill.js", server="opencode.json", skills=_SKILLS),
+            user=ClientFiles(
                 hooks="plugins/memskill.js", server="opencode.json", skills=_USER_SKILLS, instructions="AGENTS.md"
             ),
             hooks="plugin",
             servers="mcp",
         ),
-        Target(
+        ClientTarget(
             name="cursor",
             title="Cursor",
             folder="~/.cursor",
             signs=(".cursor",),
-            project=Files(hooks=".cursor/hooks.json", server=".cursor/mcp.json", skills=_SKILLS),
-            user=Files(hooks="hooks.json", server="mcp.json", skills=_USER_SKILLS),
+            project=ClientFiles(hooks=".cursor/hooks.json", server=".cursor/mcp.json", skills=_SKILLS),
+            user=ClientFiles(hooks="hooks.json", server="mcp.json", skills=_USER_SKILLS),
             hooks="flat",
             clears_environment=True,
             approve="trust the workspace, and turn the memskill server on in its MCP settings.",
         ),
-        Target(
+        ClientTarget(
             name="hermes",
             title="Hermes",
             folder="~/.hermes",
             variable=("HERMES_HOME",),
-            user=Files(hooks="config.yaml", server="config.yaml", skills="skills"),
+            user=ClientFiles(hooks="config.yaml", server="config.yaml", skills="skills"),
             hooks="direct",
             servers="mcp_servers",
             clears_environment=True,
@@ -147,34 +149,34 @@ TARGETS = {
 }
 
 
-def named(names: tuple[str, ...] | list[str]) -> list[Target]:
+def named(names: tuple[str, ...] | list[str]) -> list[ClientTarget]:
     for name in names:
         if name not in TARGETS:
             raise UsageError(f"There is no client {name!r}. The clients are: {', '.join(TARGETS)}.")
     return [TARGETS[name] for name in dict.fromkeys(names)]
 
 
-def _moved(target: Target) -> str:
+def _moved(target: ClientTarget) -> str:
     chosen = os.environ.get(target.variable[0]) if target.variable else None
     return os.path.join(os.path.abspath(os.path.expanduser(chosen)), *target.variable[1:]) if chosen else ""
 
 
-def own_folder(target: Target) -> str:
+def own_folder(target: ClientTarget) -> str:
     return _moved(target) or os.path.normpath(os.path.expanduser(target.folder))
 
 
-def path(target: Target, scope: str, name: str) -> str:
+def path(target: ClientTarget, scope: str, name: str) -> str:
     if name == "~/.claude.json" and _moved(target):
         name = ".claude.json"
     full = os.path.normpath(os.path.join(scope or own_folder(target), os.path.expanduser(name)))
     return f"{full}c" if name == "opencode.json" and os.path.exists(f"{full}c") else full
 
 
-def files(target: Target, scope: str) -> Files:
+def files(target: ClientTarget, scope: str) -> ClientFiles:
     return target.project if scope and target.project else target.user
 
 
-def level(target: Target, scope: str) -> str:
+def level(target: ClientTarget, scope: str) -> str:
     """The scope that a client is really wired in, since Hermes reads no settings from a project."""
     return scope if target.project else USER
 
@@ -192,11 +194,11 @@ def scope_for(folder: str, place: Place | None) -> str:
     return USER if own else project_of(folder, place)
 
 
-def detected(project: str) -> list[Target]:
+def detected(project: str) -> list[ClientTarget]:
     """The clients that have a folder in the home or the project. None is ever run to find out."""
     home = os.path.join(os.path.normpath(os.path.expanduser("~")), "")
 
-    def is_used(target: Target) -> bool:
+    def is_used(target: ClientTarget) -> bool:
         folder = own_folder(target)
         in_project = bool(project) and any(os.path.exists(os.path.join(project, sign)) for sign in target.signs)
         # A variable that outlived a change of HOME leads to another account's settings, which are not ours to find.

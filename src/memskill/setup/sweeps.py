@@ -17,7 +17,7 @@ from memskill.adapters.schedulers import KINDS, MINUTES, Job, Scheduler
 from memskill.entry import Value
 from memskill.errors import HistoryError, MemskillError
 from memskill.results import Notice
-from memskill.setup.install import program
+from memskill.setup import program
 from memskill.setup.install.plan import Edit, locked
 from memskill.storage import files, places
 from memskill.storage.places import Place
