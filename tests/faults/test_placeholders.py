@@ -1,25 +1,20 @@
 """A file that a cloud drive took off the disk is unavailable: never deleted, and never opened."""
 
-from machines import Machine
-from machines import bare
-from machines import settle
-from memskill import MemskillError
-from memskill.adapters import clients
-from memskill.agents import events
-from memskill.agents import responses
-from memskill.setup import status
-from memskill.setup import vaults
-from memskill.storage import files
-from memskill.storage import usage
-from support import snapshot
-from support import titles
-from support import write
-from types import SimpleNamespace
 import builtins
 import os
-import pytest
 import stat
 import time
+from types import SimpleNamespace
+
+import pytest
+from machines import Machine, bare, settle
+from support import snapshot, titles, write
+
+from memskill import MemskillError
+from memskill.adapters import clients
+from memskill.agents import events, responses
+from memskill.setup import status, vaults
+from memskill.storage import files, usage
 
 TULIPS = "Tulips want cold winters"
 

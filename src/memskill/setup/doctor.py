@@ -1,39 +1,30 @@
 """Checking that memory works, from the clients' files down to the vault's."""
 
 from __future__ import annotations
-from collections.abc import Iterator
-from datetime import datetime
-from memskill import messages
-from memskill import results
-from memskill.adapters import targets
-from memskill.adapters.models import loading
-from memskill.adapters.targets import ClientTarget
-from memskill.adapters.targets import TARGETS
-from memskill.entry import Value
-from memskill.errors import MemskillError
-from memskill.results import Notice
-from memskill.setup import program
-from memskill.setup import skills
-from memskill.setup import status
-from memskill.setup import sweeps
-from memskill.setup import vaults
-from memskill.setup.install import approval
-from memskill.setup.install import presence
-from memskill.setup.install import recipes
-from memskill.setup.install import trial
-from memskill.setup.install import wiring
-from memskill.setup.install.ledger import Ledger
-from memskill.setup.install.plan import Plan
-from memskill.setup.install.plan import planning
-from memskill.storage import files as folders
-from memskill.storage import usage
-from memskill.storage.history import History
-from memskill.write.access import Access
-from typing import Any
+
 import os
 import shlex
 import shutil
 import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from memskill import messages, results
+from memskill.adapters import targets
+from memskill.adapters.models import loading
+from memskill.adapters.targets import TARGETS, ClientTarget
+from memskill.entry import Value
+from memskill.errors import MemskillError
+from memskill.results import Notice
+from memskill.setup import program, skills, status, sweeps, vaults
+from memskill.setup.install import approval, presence, recipes, trial, wiring
+from memskill.setup.install.ledger import Ledger
+from memskill.setup.install.plan import Plan, planning
+from memskill.storage import files as folders
+from memskill.storage import usage
+from memskill.storage.history import History
+from memskill.write.access import Access
 
 OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
