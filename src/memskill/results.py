@@ -10,6 +10,7 @@ from memskill.entry import Entry, Value
 
 # The code of the notice that a search used no model because none is set, which is a choice and no fault.
 KEYWORDS_ONLY = "keywords-only"
+FRAME = "memskill-memory"  # the tag that marks memory as data
 _TAG = r"(?i)<(?=\W{0,8}memskill)"
 _UNSEEN = (
     "\x1b\\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028\u2029\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
@@ -162,3 +163,7 @@ def where(entry: Entry, own: str) -> str:
     if entry.type == "section" and entry.path.endswith(kinds.SECTIONS_SUFFIX):
         return entry.source
     return entry.path if entry.vault in (own, "") else tilde(os.path.join(entry.vault, entry.path))
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"

@@ -14,7 +14,7 @@ from support import git, write
 from memskill import Vault
 from memskill.adapters import clients
 from memskill.agents import events, responses
-from memskill.brief import briefing
+from memskill.brief import situation
 from memskill.cli import app
 from memskill.setup import vaults
 
@@ -27,7 +27,7 @@ def _alone(home, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     write(home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
     # So that a busy machine fails no test but those of the deadline.
-    monkeypatch.setattr(briefing, "HOOK_SECONDS", 30)
+    monkeypatch.setattr(situation, "HOOK_SECONDS", 30)
 
 
 class Program:

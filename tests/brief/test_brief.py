@@ -8,7 +8,7 @@ import pytest
 from support import as_user, git, hook_output, snapshot, write
 
 from memskill import Vault
-from memskill.brief import last, layout, sections
+from memskill.brief import sections, situation
 from memskill.entry import Entry
 
 
@@ -154,9 +154,9 @@ def test_a_client_with_no_start_event_gets_it_with_the_first_prompt(own, cli):
 @pytest.mark.parametrize("word", ['say "so" ', "球根を植える。"])
 def test_the_fullest_brief_has_ten_lines_and_fits_a_hook(word, own, cli):
     full = {name: [word * 40] * (4 if name == "failures" else 30) for name in sections.LABELS}
-    text = layout.text(full | {"updated": ["1 entry (undo: memskill undo c1234567)"], "proposals": ["2 proposals"]})
+    text = sections.fitted(full | {"updated": ["1 entry (undo: memskill undo c1234567)"], "proposals": ["2 proposals"]})
     assert len(text.split("\n")) == 10
-    assert len(json.dumps(text, ensure_ascii=False).encode()) <= layout.MOST_BYTES
+    assert len(json.dumps(text, ensure_ascii=False).encode()) <= sections.MOST_BYTES
     assert all(f"{label}: " in text for label in sections.LABELS.values())
     assert "memskill undo c1234567" in text
 
@@ -183,7 +183,9 @@ def test_the_fullest_brief_has_ten_lines_and_fits_a_hook(word, own, cli):
 )
 def test_open_threads_are_read_from_the_last_answer(answer, step, threads):
     turns = [("user", "Add a cache to the parser"), ("agent", "Ok"), ("user", "yes"), ("agent", answer)]
-    found = last.of([Entry(speaker=who, text=text, created="2026-05-02T09:30:00Z") for who, text in turns])
+    found = situation.last_conversation(
+        [Entry(speaker=who, text=text, created="2026-05-02T09:30:00Z") for who, text in turns]
+    )
     assert (found.asked, found.next, list(found.threads)) == ("Add a cache to the parser", step, threads)
 
 

@@ -11,7 +11,7 @@ from support import as_user, at_terminal, git, write
 
 from memskill.adapters.trackers.git import Checkout
 from memskill.adapters.trackers.github import GitHub
-from memskill.brief import briefing
+from memskill.brief import situation
 from memskill.storage import repository
 
 
@@ -198,7 +198,7 @@ def test_a_late_source_leaves_its_cached_answer_with_its_age(linear, cli, monkey
     released, now = threading.Event(), time.time
     linear.gate = released.wait
     monkeypatch.setattr(time, "time", lambda: now() + 7300)
-    monkeypatch.setattr(briefing, "HOOK_SECONDS", 0.5)
+    monkeypatch.setattr(situation, "HOOK_SECONDS", 0.5)
     shown = cli.start("third")
     released.set()
     assert 'Tickets: (as of 2 hours ago) ENG-1 "Crash"' in shown

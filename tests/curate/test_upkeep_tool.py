@@ -8,7 +8,7 @@ from support import titles, write
 from memskill import Vault
 from memskill.agents.mcp.upkeep import TOOL
 from memskill.errors import UsageError
-from memskill.search.pack import FRAME
+from memskill.results import FRAME
 from memskill.storage import places
 
 

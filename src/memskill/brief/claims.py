@@ -50,9 +50,8 @@ _ELSEWHERE = re.compile(r"(?i) (?:in|on|against) \S+/\S| upstream")
 _IS_A_VERB = re.compile(r"(?i)\b(?:to|please|then|and|can|should|must|will|first) $")
 
 
-class Claim(Value):
+class OpenClaim(Value):
     subject: str
-    shown: str  # the subject as the text has it
     start: int  # of what is to be replaced
     end: int
     form: str  # what takes its place, with `{}` for the ending
@@ -66,13 +65,13 @@ def _subject(match: re.Match[str]) -> str:
     return match["key"] or f"{(match['at'] or match['slug']).lower()}#{int(match['linked'] or match['within'])}"
 
 
-def _claim(text: str, match: re.Match[str]) -> Claim | None:
+def _claim(text: str, match: re.Match[str]) -> OpenClaim | None:
     before = re.split(r"\n|[.;!?] ", text[max(match.start() - 200, 0) : match.start()])[-1]
     after = re.split(r"\n|[.;!] ", text[match.end() : match.end() + 200])[0]
     groups = match.groupdict()
     if _NOT_NOW.search(before) or before.count('"') % 2 or after.endswith("?") or _ELSEWHERE.match(after):
         return None
-    claim = Claim(subject=_subject(match), shown=match["thing"], start=match.end(), end=match.end(), form=" ({})")
+    claim = OpenClaim(subject=_subject(match), start=match.end(), end=match.end(), form=" ({})")
     if groups.get("state"):
         start, form = (match.start("verb"), "was {}") if groups.get("verb") else (match.start("state"), "{}")
         return claim._replace(start=start, form=form)
@@ -81,7 +80,7 @@ def _claim(text: str, match: re.Match[str]) -> Claim | None:
     return claim if groups["event"] else claim._replace(start=match.start(), form=match["thing"] + " ({})")
 
 
-def find(text: str) -> Iterator[Claim]:
+def find(text: str) -> Iterator[OpenClaim]:
     """In order of the forms. Code in a fence is an example, not a claim."""
     if not re.search(r"(?i)#\d|branch|[a-z]-\d|/(?:pull|issues)/|(?:pr|request|issue|ticket) ?\d", text):
         return
@@ -94,12 +93,12 @@ def find(text: str) -> Iterator[Claim]:
                 yield claim
 
 
-def said(ending: Ending) -> str:
+def in_words(ending: Ending) -> str:
     return f"{ending.how} on {wording.day(ending.time)}" if ending.time else ending.how
 
 
 def mended(text: str, endings: Mapping[str, Ending]) -> str:
     for claim in sorted(find(text), key=lambda each: -each.start):
         if ending := endings.get(claim.subject):
-            text = text[: claim.start] + claim.form.replace("{}", said(ending)) + text[claim.end :]
+            text = text[: claim.start] + claim.form.replace("{}", in_words(ending)) + text[claim.end :]
     return text

@@ -1,21 +1,18 @@
-"""What was found, as the sections of a brief."""
+"""The situation in words: the brief in ten lines, and its long form for picking work up again."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from memskill.adapters.trackers.source import Answer, Item
-from memskill.brief import plans
-from memskill.brief.doubts import Outdated
-from memskill.brief.last import Last
-from memskill.brief.work import Work
-from memskill.entry import Entry, Value
+from memskill.brief.situation import Situation
+from memskill.entry import Entry
 from memskill.messages import count
-from memskill.results import Hit
+from memskill.reports.work import Brief
+from memskill.results import Change, Hit, clipped, inert
+from memskill.search import pack
 from memskill.text.wording import ago, quoted, short
 
 Sections = dict[str, list[str]]
-
 # In the order in which they are shown.
 LABELS = {
     "last": "Last conversation",
@@ -34,126 +31,202 @@ LABELS = {
     "failures": "Not available",
     "next": "Next",
 }
-# A conversation that went on this long after its checkpoint has more to say than the checkpoint.
-_LATER_SECONDS = 900
+MOST_LINES = 10
+# The agent and the user each get it, beside the standing preferences, within a hook's 9,000 bytes.
+MOST_BYTES = 2200
+_WIDTHS = (320, 260, 200, 160, 130, 100, 70, 40, 20, 10)
+_NEVER_CUT = ("updated", "proposals")
+# Where there are too many lines, these join the line before them, in this order.
+_JOINING = (
+    "private",
+    "branches",
+    "proposals",
+    "updated",
+    "deployments",
+    "reviews",
+    "uncommitted",
+    "threads",
+    "tickets",
+)
+
+_HEADINGS = {
+    "current_thread": "Current thread",
+    "next_step": "Next step",
+    "what_changed": "What changed",
+    "needs_attention": "Needs attention",
+    "keep_in_mind": "Keep in mind",
+}
+_MOST_OF_EACH = 8
+_MOST_WORDS = 2000
 
 
-class Survey(Value):
-    """All that a brief is made from."""
-
-    since: float
-    work: Work
-    elsewhere: tuple[Work, ...] = ()
-    last: Last = Last()
-    answers: tuple[Answer, ...] = ()
-    changed: tuple[Hit, ...] = ()
-    due: tuple[Entry, ...] = ()
-    outdated: tuple[Outdated, ...] = ()
-    updated: tuple[str, ...] = ()
-    proposals: int = 0
-    shareable: tuple[Entry, ...] = ()
-    failures: tuple[str, ...] = ()
-
-    @property
-    def conversation(self) -> Last:
-        """The last conversation, unless the checkpoint speaks for it."""
-        is_noted = self.work.note or self.work.is_open
-        return Last() if is_noted and self.last.time < self.work.time + _LATER_SECONDS else self.last
-
-    def items(self) -> list[Item]:
-        """The sources' news, each piece once. The first that a cached answer has in a section says its age."""
-        found: dict[object, Item] = {}
-        for answer in self.answers:
-            marked = set()
-            for item in answer.news.items:
-                key = item.key or (item.section, item.text)
-                if key not in found and (not item.time or item.time > self.since):
-                    is_first = answer.cached_at and item.section not in marked
-                    found[key] = (
-                        item._replace(text=f"(as of {ago(answer.cached_at)}) {item.text}") if is_first else item
-                    )
-                    marked.add(item.section)
-        return list(found.values())
-
-
-def named(entry: Entry) -> str:
+def _named(entry: Entry) -> str:
     return f"{quoted(entry.title, 45)} ({entry.id})"
 
 
-def _last(survey: Survey) -> Iterator[str]:
-    last, work = survey.conversation, survey.work
+def _last(situation: Situation) -> Iterator[str]:
+    last, checkpoint = situation.conversation, situation.checkpoint
     if last.asked:
         yield f"{ago(last.time)}, you asked {quoted(last.asked, 100)}"
     if last.answered:
         yield f"the answer began {quoted(last.answered, 80)}"
-    if work.note or work.is_open:
-        where = f" on {short(work.branch, 40)}" * bool(work.branch)
-        yield f"checkpoint {ago(work.time)}{where}" + f", {quoted(work.note, 200)}" * bool(work.note)
+    if checkpoint.note or checkpoint.is_open:
+        where = f" on {short(checkpoint.branch, 40)}" if checkpoint.branch else ""
+        note = f", {quoted(checkpoint.note, 200)}" if checkpoint.note else ""
+        yield f"checkpoint {ago(checkpoint.time)}{where}{note}"
 
 
-def _threads(survey: Survey) -> Iterator[str]:
-    work = survey.work
-    if work.task:
-        yield f"task {quoted(work.task, 120)}"
-    yield from (f"plan {quoted(plan.title)} ({plans.progress(plan)})" for plan in work.plans)
-    yield from (quoted(thread, 100) for thread in work.threads)
-    yield from survey.conversation.threads
-    yield from (f"work on branch {short(other.branch, 40)}" for other in survey.elsewhere)
+def _threads(situation: Situation) -> Iterator[str]:
+    checkpoint = situation.checkpoint
+    if checkpoint.task:
+        yield f"task {quoted(checkpoint.task, 120)}"
+    yield from (f"plan {quoted(plan.title)} ({plan.progress})" for plan in checkpoint.plans)
+    yield from (quoted(thread, 100) for thread in checkpoint.threads)
+    yield from situation.conversation.threads
+    yield from (f"work on branch {short(other.branch, 40)}" for other in situation.elsewhere)
 
 
-def next_step(survey: Survey) -> str:
+def _next_steps(situation: Situation) -> Iterator[str]:
     """What blocks everything, then what was noted, then what others wait for, then what is merely open."""
-    work, items = survey.work, survey.items()
+    checkpoint = situation.checkpoint
 
     def called_for(section: str) -> list[str]:
-        return [item.step for item in items if item.section == section]
+        return [item.step for item in situation.news if item.section == section]
 
-    def planned() -> Iterator[str]:
-        for plan in work.plans:
-            owed = plans.left(plan)
-            yield owed[0].text if owed else f"Finish the plan {quoted(plan.title)}: every box is ticked"
-
-    candidates = (
-        *called_for("uncommitted"),
-        survey.conversation.next,
-        work.next,
-        *planned(),
-        work.task and f"Go on with {quoted(work.task_title)}",
-        *called_for("pull_requests"),
-        *(f"Take up {quoted(thread)}" for thread in work.threads),
-        *called_for("reviews"),
-        *called_for("tickets"),
-        *["Take up what the last conversation left open"] * bool(survey.conversation.threads),
-        *["Finish the work that is not committed or pushed"] * bool(called_for("uncommitted")),
-        *(f"Check {hit.entry.id}; if it holds, run `memskill recheck {hit.entry.id}`" for hit in survey.changed[:1]),
-    )
-    return short(next(filter(None, candidates), ""), 300)
+    yield from called_for("uncommitted")
+    yield situation.conversation.next
+    yield checkpoint.next
+    for plan in checkpoint.plans:
+        yield plan.owed[0].text if plan.owed else f"Finish the plan {quoted(plan.title)}: every box is ticked"
+    if checkpoint.task:
+        yield f"Go on with {quoted(checkpoint.task_title)}"
+    yield from called_for("pull_requests")
+    yield from (f"Take up {quoted(thread)}" for thread in checkpoint.threads)
+    yield from called_for("reviews")
+    yield from called_for("tickets")
+    if situation.conversation.threads:
+        yield "Take up what the last conversation left open"
+    if called_for("uncommitted"):
+        yield "Finish the work that is not committed or pushed"
+    for hit in situation.changed:
+        yield f"Check {hit.entry.id}; if it holds, run `memskill recheck {hit.entry.id}`"
 
 
-def _failures(survey: Survey) -> list[str]:
-    """One for each source, however many repositories it failed for."""
-    failed = {answer.name: answer.failure for answer in reversed(survey.answers) if answer.failure}
-    return [*(f"{name}: {why}" for name, why in reversed(failed.items())), *survey.failures]
-
-
-def of(survey: Survey) -> Sections:
-    """Those that are not empty."""
+def _sections(situation: Situation) -> Sections:
     found: Sections = {name: [] for name in LABELS}
-    for item in sorted(survey.items(), key=lambda item: item.section == "tickets" and not item.step):
+    for item in sorted(situation.news, key=lambda item: item.section == "tickets" and not item.step):
         found[item.section].append(item.text)
-    found["reviews"] += [f"entry {named(entry)}, since {entry.review_after}" for entry in survey.due]
-    waiting = f"{count(survey.proposals, 'proposal waits', 'proposals wait')} in `memskill inbox`"
-    found |= {
-        "last": list(_last(survey)),
-        "threads": list(_threads(survey)),
-        "stale": [
-            *(f"{named(each.entry)}: {each.news}" for each in survey.outdated),
-            *(f"{named(hit.entry)}: {short(hit.warnings[0].message, 200).removesuffix('.')}" for hit in survey.changed),
+    found["last"] += _last(situation)
+    found["threads"] += _threads(situation)
+    found["reviews"] += [f"entry {_named(entry)}, since {entry.review_after}" for entry in situation.due]
+    found["stale"] += [f"{_named(each.entry)}: {each.news}" for each in situation.outdated]
+    for hit in situation.changed:
+        found["stale"].append(f"{_named(hit.entry)}: {short(hit.warnings[0].message, 200).removesuffix('.')}")
+    found["updated"] += situation.updated
+    if situation.proposals:
+        found["proposals"] = [f"{count(situation.proposals, 'proposal waits', 'proposals wait')} in `memskill inbox`"]
+    found["private"] += [f"{_named(entry)}: memskill move {entry.id} --shared" for entry in situation.shareable]
+    found["failures"] += situation.failures
+    if step := short(next(filter(None, _next_steps(situation)), ""), 300):
+        found["next"] = [step]
+    return found
+
+
+def brief(situation: Situation) -> Brief:
+    sections = {name: items for name, items in _sections(situation).items() if items}
+    return Brief(text=fitted(sections), sections=sections)
+
+
+def fitted(sections: Sections) -> str:
+    """The sections in ten lines, each as wide as the budget allows."""
+    for width in _WIDTHS:
+        text = "\n".join(_lines(sections, width))
+        if pack.size(text) <= MOST_BYTES:
+            break
+    return inert(text)
+
+
+def _lines(sections: Sections, width: int) -> list[str]:
+    names, lines = [], []
+    for name, items in sections.items():
+        for group in [[item] for item in items] if name == "failures" else [items]:
+            names.append(name)
+            lines.append(_line(name, group, width))
+    for name in _JOINING:
+        if len(lines) > MOST_LINES and name in names[1:]:
+            at = names.index(name)
+            lines[at - 1] += f". {lines[at]}"
+            del names[at], lines[at]
+    return lines
+
+
+def _line(name: str, items: list[str], width: int) -> str:
+    shown = [items[0] if name in _NEVER_CUT else clipped(items[0], width)]
+    for item in items[1:]:
+        if len("; ".join([*shown, item])) > width:
+            break
+        shown.append(item)
+    more = f" (+{len(items) - len(shown):,} more)" if len(shown) < len(items) else ""
+    return f"{LABELS[name]}: {'; '.join(shown)}{more}"
+
+
+def resume(situation: Situation, commits: Sequence[str], changes: Sequence[Change], hits: Sequence[Hit]) -> Brief:
+    """`commits` and `changes` to memory are those since the checkpoint. `hits` bear on the work."""
+    found = _sections(situation)
+    found["commits"] = [item for item in found["commits"] if item not in commits]
+
+    def listed(*names: str) -> list[str]:
+        return [line for name in names for line in _some(LABELS[name], found[name])]
+
+    others = [f"{other.branch}, {ago(other.time)}" for other in situation.elsewhere]
+    parts = {
+        "current_thread": list(_current_thread(situation)),
+        "next_step": found["next"],
+        "what_changed": [
+            *_some("Committed here", commits),
+            *listed("commits", "branches", "deployments"),
+            *_some("Memory", [short(change.message, 160) for change in changes]),
         ],
-        "updated": list(survey.updated),
-        "proposals": [waiting] * bool(survey.proposals),
-        "private": [f"{named(entry)}: memskill move {entry.id} --shared" for entry in survey.shareable],
-        "failures": _failures(survey),
-        "next": list(filter(None, [next_step(survey)])),
+        "needs_attention": [
+            *listed("uncommitted", "pull_requests", "reviews", "tickets", "stale", "proposals", "failures"),
+            *_some("Open work on another branch", others),
+        ],
+        "keep_in_mind": list(map(_memory, hits)),
     }
-    return {name: items for name, items in found.items() if items}
+    sections = {name: items for name, items in parts.items() if items}
+    # Indented, so that no line of an item can pass for a heading.
+    blocks = ([_HEADINGS[name], *(item.replace("\n", "\n  ") for item in items)] for name, items in sections.items())
+    return Brief(text=inert("\n\n".join("\n- ".join(block) for block in blocks)), sections=sections)
+
+
+def _current_thread(situation: Situation) -> Iterator[str]:
+    checkpoint, last = situation.checkpoint, situation.conversation
+    if checkpoint.task:
+        is_all = checkpoint.task.removesuffix(".") == checkpoint.task_title
+        words = "" if is_all else f"\nIn the user's words: {clipped(checkpoint.task, _MOST_WORDS)}"
+        yield f"Task: {checkpoint.task_title}{words}"
+    if checkpoint.time:
+        where = f" on {checkpoint.branch}" if checkpoint.branch else ""
+        note = f": {clipped(checkpoint.note, _MOST_WORDS)}" if checkpoint.note else ""
+        yield f"Checkpoint {ago(checkpoint.time)}{where}{note}"
+    yield from ("Plan " + "\n".join(plan.lines()) for plan in checkpoint.plans)
+    yield from (f"Open thread {n}: {thread}" for n, thread in enumerate(checkpoint.threads, 1))
+    if last.asked:
+        yield f"Last conversation, {ago(last.time)}: {quoted(last.asked, 400)}"
+    if last.answered:
+        yield f"Its last answer began: {quoted(last.answered, 200)}"
+    yield from (f"It left open: {thread}" for thread in last.threads)
+
+
+def _some(label: str, items: Sequence[str]) -> list[str]:
+    lines = [f"{label}: {item}" for item in items[:_MOST_OF_EACH]]
+    if len(items) > _MOST_OF_EACH:
+        lines.append(f"{label}: {len(items) - _MOST_OF_EACH:,} more")
+    return lines
+
+
+def _memory(hit: Hit) -> str:
+    entry = hit.entry
+    text = "" if entry.text.removesuffix(".") == entry.title else f": {short(entry.text, 240)}"
+    warnings = "".join(f"\nWarning: {each.message}" for each in hit.warnings if each.code != "replaces")
+    return f"[{entry.id}] {short(entry.title, 100)} ({entry.type}, {entry.confidence}){text}{warnings}"

@@ -1,56 +1,236 @@
-"""Work in progress on one branch: its checkpoint, its task and its plans."""
+"""The brief, checkpoints and plans.
+
+Work in progress is private state, not memory, so it needs nobody's word and is not in history.
+"""
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
 
-from memskill.entry import Value, lead
-from memskill.errors import UsageError
+from memskill.adapters.trackers.git import Checkout
+from memskill.brief import doubts, sections
+from memskill.brief.checkpoints import GIT_SECONDS, CheckpointStore, kept_text, read_plan, steps_in, ticked, with_file
+from memskill.brief.situation import Situation, gather, own_shelf
+from memskill.entry import lead
+from memskill.errors import (
+    HistoryError,
+    MemskillError,
+    NotFoundError,
+    RefusedError,
+    UsageError,
+)
+from memskill.messages import count
+from memskill.reports.work import Brief, Checkpoint, Plan
+from memskill.results import Hit, Saved
+from memskill.search import conflicts, library, offering, recall, triggers
+from memskill.search.engine import NEVER
 from memskill.text import wording
 from memskill.text.secrets import mask
 from memskill.write import screen
+from memskill.write.access import Access
 
-_MOST_TEXT = 100_000
 _MOST_THREADS = 30
+_MOST_KEPT_IN_MIND = 6
 
 
-class Plan(Value):
-    title: str
-    text: str
-    file: str = ""  # whose ticks count too
-    time: float = 0.0
+class Work:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    @cached_property
+    def _store(self) -> CheckpointStore:
+        return CheckpointStore(self._access)
+
+    def brief(self, *, session: str = "", hook_deadline: float = NEVER, mend: bool = False) -> Brief:
+        """With `mend`, first bring up to date the entries that call something open which has ended."""
+        situation = gather(self._access, session, hook_deadline)
+        return sections.brief(self._mended(situation) if mend and situation.outdated else situation)
+
+    def _mended(self, situation: Situation) -> Situation:
+        access = self._access
+        try:
+            saved, done = doubts.mend(access.writer(access.place), situation.outdated)
+        except MemskillError:
+            # The brief still says that they are out of date, and the next start tries again.
+            return situation
+        if saved is None or saved.change is None:
+            return situation._replace(proposals=conflicts.inbox_size(map(access.shelf, access.places())))
+        summary = f"{count(len(done), 'entry', 'entries')} (undo: memskill undo {saved.change})"
+        return situation._replace(
+            outdated=[each for each in situation.outdated if each not in done],
+            updated=(summary, *(f"{each.news}, in {wording.quoted(each.entry.title, 45)}" for each in done)),
+        )
+
+    def resume(self) -> Brief:
+        from memskill.write import history
+
+        situation = gather(self._access)
+        head, since = situation.checkpoint.head, situation.checkpoint.time or situation.since
+        commits, changes = [], []
+        with suppress(HistoryError):
+            recent = (each for each in history.changes(self._access, 50) if wording.seconds(each.time) > since)
+            changes = [each for each in recent if each.op not in ("init", "baseline", "read") and not each.undone]
+            if self._store.repo and head.isalnum():
+                commits = Checkout(self._store.repo, NEVER).commits_since(head)
+        return sections.resume(situation, commits, changes, self._in_mind(situation))
+
+    def _in_mind(self, situation: Situation) -> list[Hit]:
+        """What memory has on the work, then the standing preferences."""
+        checkpoint, shelves = situation.checkpoint, self._access.library()
+        about = [checkpoint.task, checkpoint.note, checkpoint.next, *checkpoint.threads]
+        query = "\n".join(filter(None, [*about, *(plan.text for plan in checkpoint.plans), situation.last.asked]))
+        relevant = recall.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()
+        hits = {hit.entry.id: hit for hit in (*relevant, *triggers.standing(shelves))}
+        return shelves.checked(list(hits.values())[:_MOST_KEPT_IN_MIND])
+
+    def doubted(self) -> list[Hit]:
+        """Every entry that waits for a recheck."""
+        shelf = own_shelf(self._access)
+        hits = {entry.id: Hit(entry=library.returned(entry), score=0.0) for entry in doubts.due(shelf)}
+        hits |= {hit.entry.id: hit for hit in doubts.changed(shelf, NEVER, None)}
+        return [h._replace(warnings=(*library.warnings(h.entry, offering.WANTED), *h.warnings)) for h in hits.values()]
+
+    def source_hints(self) -> list[str]:
+        """How to turn on each remote source that nobody has chosen about, and that seems usable here."""
+        if self._access.place.kind == "personal":
+            return []
+        repo, usable = self._store.repo, []
+        with suppress(HistoryError):
+            if repo and (slug := Checkout(repo, time.monotonic() + GIT_SECONDS).slug("github.com")):
+                usable.append(("brief.github", "on", f"pull requests, checks and deployments of {slug} from GitHub"))
+        if os.environ.get("LINEAR_API_KEY"):
+            usable.append(("brief.linear", "on", "your tickets from Linear"))
+        if os.environ.get("JIRA_API_TOKEN"):
+            usable.append(("brief.jira", "https://SITE.atlassian.net", "your tickets from Jira"))
+        return [
+            f"To have the brief show {what}: memskill config {name} {value}"
+            for name, value, what in usable
+            if self._access.settings.level(name) == "default"
+        ]
+
+    @contextmanager
+    def _changing(self) -> Iterator[Checkpoint]:
+        from memskill.storage.lock import locked
+
+        store = self._store
+        with locked(self._access.place):
+            yield store.current()
+
+    def _save_as_of_now(self, checkpoint: Checkpoint) -> Checkpoint:
+        head = ""
+        if repo := self._store.repo:
+            with suppress(HistoryError):
+                head = Checkout(repo, time.monotonic() + GIT_SECONDS).ask("rev-parse", "-q", "--verify", "HEAD")
+        checkpoint = checkpoint._replace(head=head.strip(), time=time.time())
+        self._store.save(checkpoint)
+        return checkpoint
+
+    def checkpoint(self, *, dry_run: bool = False, **changes: Any) -> Checkpoint:
+        """It takes `note`, `next_step`, `threads`, `close`, `task`, `title` and `done`. The rest stays as it was."""
+        if dry_run:
+            return _changed(self._store.current(), **changes)
+        with self._changing() as current:
+            checkpoint = self._save_as_of_now(_changed(current, **changes))
+        self._store.note_visit()
+        return checkpoint
+
+    def plans(self, title: str = "") -> list[Plan]:
+        current = self._store.current()
+        return [_plan_named(current, title)] if title else list(map(with_file, current.plans))
+
+    def start_plan(self, text: str = "", *, title: str = "", file: str = "") -> Plan:
+        """A plan of the same title is replaced."""
+        text = read_plan(file) if file else kept_text(text, "The plan")
+        with self._changing() as current:
+            steps = steps_in(text)
+            if not steps:
+                raise UsageError("The plan has no checkbox. Write each step as a line like `- [ ] Add the cache`.")
+            title = _kept_line(title, "The title") or lead(steps[0].text if steps[0].line == 0 else text)
+            path = os.path.abspath(file) if file else ""
+            plan = Plan(title=title, text=text, file=path, time=time.time(), steps=steps)
+            # A step that was noted before the plan would hide the plan's own.
+            self._save_as_of_now(current._replace(plans=(plan, *_other_plans(current, plan)), next=""))
+        return plan
+
+    def tick(self, steps: Iterable[str], title: str = "") -> Plan:
+        with self._changing() as current:
+            plan = _plan_named(current, title)
+            texts = [step.text for step in plan.steps]
+            plan = ticked(plan, [plan.steps[_pick(name, texts, "step")] for name in steps])
+            self._save_as_of_now(current._replace(plans=(plan, *_other_plans(current, plan))))
+        return plan
+
+    def drop_plan(self, title: str = "") -> Plan:
+        with self._changing() as current:
+            plan = _plan_named(current, title)
+            self._store.save(current._replace(plans=_other_plans(current, plan)))
+        return plan
+
+    def finish_plan(self, summary: str, *, title: str = "", quote: str = "", files: Iterable[str] = ()) -> Saved:
+        """Record what a plan built. The entry comes first, so that a failure to save it loses nothing."""
+        from memskill.write import writes
+
+        plan = _plan_named(self._store.current(), title)
+        if plan.owed:
+            names = "; ".join(wording.short(step.text) for step in plan.owed[:5])
+            raise RefusedError(
+                f'"{plan.title}" is not finished, with {count(len(plan.owed), "box", "boxes")} unticked: {names}. '
+                "Do and tick each, or start the plan again without the steps that the user gave up."
+            )
+        text = "\n\n".join(filter(None, (summary, "\n".join(f"- [x] {step.text}" for step in plan.steps))))
+        given = {"text": text, "title": f"Built: {plan.title}"[:200], "type": "plan"}
+        saved = writes.remember(self._access, given | {"quote": quote, "files": list(files)}, "", "", False)
+        with self._changing() as current:
+            self._store.save(current._replace(plans=_other_plans(current, plan)))
+        return saved
 
 
-class Work(Value):
-    branch: str = ""
-    time: float = 0.0  # of the checkpoint
-    head: str = ""  # the commit that was checked out then
-    note: str = ""
-    next: str = ""
-    threads: tuple[str, ...] = ()
-    task: str = ""  # in the user's own words
-    task_title: str = ""
-    plans: tuple[Plan, ...] = ()
-    origin: str = ""  # the branch that it was carried over from
+def _changed(
+    checkpoint: Checkpoint,
+    *,
+    note: str | None = None,
+    next_step: str | None = None,
+    threads: Iterable[str] = (),
+    close: Iterable[str] = (),
+    task: str | None = None,
+    title: str = "",
+    done: bool = False,
+) -> Checkpoint:
+    if done:
+        checkpoint = Checkpoint(branch=checkpoint.branch, plans=checkpoint.plans, origin=checkpoint.origin)
+    closed = {_pick(name, list(checkpoint.threads), "open thread") for name in close}
+    still = [thread for n, thread in enumerate(checkpoint.threads) if n not in closed]
+    if task is not None:
+        if not (words := kept_text(task, "The task")):
+            raise UsageError("The task is empty. Give the user's request, word for word.")
+        if checkpoint.task not in ("", words):
+            # It was never called done, so it must not vanish.
+            still.append(f"Earlier task: {wording.short(checkpoint.task, 500)}")
+        checkpoint = checkpoint._replace(task=words, task_title=_kept_line(title, "The title") or lead(words))
+    elif title:
+        raise UsageError("A title names a task. Give the task too.")
+    given = (_kept_line(thread, "A thread") for thread in threads)
+    every = tuple(dict.fromkeys(filter(None, (*still, *given))))
+    if len(every) > _MOST_THREADS:
+        raise UsageError(f"That makes {len(every)} open threads, and the most is {_MOST_THREADS}. Close some first.")
+    return checkpoint._replace(
+        time=time.time(),
+        threads=every,
+        note=checkpoint.note if note is None else kept_text(note, "The note"),
+        next=checkpoint.next if next_step is None else _kept_line(next_step, "The next step"),
+    )
 
-    @property
-    def is_open(self) -> bool:
-        return bool(self.next or self.threads or self.task or self.plans)
 
-
-def kept_text(value: str, what: str) -> str:
-    text = screen.text(value, what)
-    if len(text) > _MOST_TEXT:
-        raise UsageError(f"{what} has {len(text):,} characters, and the most is {_MOST_TEXT:,}. Shorten it.")
-    return mask(text)
-
-
-def kept_line(value: str, what: str) -> str:
+def _kept_line(value: str, what: str) -> str:
     return mask(screen.line(value, what))
 
 
-def pick(name: str, among: list[str], what: str) -> int:
+def _pick(name: str, among: list[str], what: str) -> int:
     """The position of the one that a number, or some of its words, names."""
     wanted = " ".join(name.split()).casefold()
     if wanted.isascii() and wanted.isdigit():
@@ -65,38 +245,14 @@ def pick(name: str, among: list[str], what: str) -> int:
     return found[0]
 
 
-def noted(
-    work: Work,
-    *,
-    note: str | None = None,
-    next_step: str | None = None,
-    threads: Iterable[str] = (),
-    close: Iterable[str] = (),
-    task: str | None = None,
-    title: str = "",
-    done: bool = False,
-) -> Work:
-    """What is not given stays as it was."""
-    if done:
-        work = Work(branch=work.branch, plans=work.plans, origin=work.origin)
-    closed = {pick(name, list(work.threads), "open thread") for name in close}
-    still = [thread for n, thread in enumerate(work.threads) if n not in closed]
-    if task is not None:
-        if not (words := kept_text(task, "The task")):
-            raise UsageError("The task is empty. Give the user's request, word for word.")
-        if work.task not in ("", words):
-            # It was never called done, so it must not vanish.
-            still.append(f"Earlier task: {wording.short(work.task, 500)}")
-        work = work._replace(task=words, task_title=kept_line(title, "The title") or lead(words))
-    elif title:
-        raise UsageError("A title names a task. Give the task too.")
-    given = (kept_line(thread, "A thread") for thread in threads)
-    every = tuple(dict.fromkeys(filter(None, (*still, *given))))
-    if len(every) > _MOST_THREADS:
-        raise UsageError(f"That makes {len(every)} open threads, and the most is {_MOST_THREADS}. Close some first.")
-    return work._replace(
-        time=time.time(),
-        threads=every,
-        note=work.note if note is None else kept_text(note, "The note"),
-        next=work.next if next_step is None else kept_line(next_step, "The next step"),
-    )
+def _plan_named(checkpoint: Checkpoint, title: str) -> Plan:
+    titles = [plan.title for plan in checkpoint.plans]
+    if not titles:
+        raise NotFoundError("No plan is under way on this branch. Start one with `memskill plan start`.")
+    if not title and len(titles) > 1:
+        raise UsageError(f"Several plans are under way. Give the title of one: {'; '.join(titles)}")
+    return with_file(checkpoint.plans[_pick(title, titles, "plan") if title else 0])
+
+
+def _other_plans(checkpoint: Checkpoint, plan: Plan) -> tuple[Plan, ...]:
+    return tuple(each for each in checkpoint.plans if each.title.casefold() != plan.title.casefold())

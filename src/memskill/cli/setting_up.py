@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memskill.adapters import targets
-from memskill.cli import completion, engine_options, importing, installing, views, work
+from memskill.cli import completion, engine_options, importing, installing, views
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.results import Notice
 from memskill.storage import places, repository, settings
@@ -126,7 +126,7 @@ def init(
     steps = [
         *(["Commit the vault to share it with your team."] if found["uncommitted"] else []),
         *wired.steps,
-        *work.offer_at_init(vault),
+        *vault.work.source_hints(),
         *([] if found["entries"] or learned else [f"{_TRY} --shared" if vault.access.is_shared else _TRY]),
     ]
     lines = [*done, *(["", views.bold("Next:")] if steps else []), *(f"  {step}" for step in steps)]

@@ -1,4 +1,4 @@
-"""brief, resume, checkpoint, plan, recheck; and what `init` offers of them."""
+"""brief, resume, checkpoint, plan, recheck."""
 
 from __future__ import annotations
 
@@ -9,7 +9,14 @@ import click
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, say, text_of
 from memskill.cli.recording import file_option, files_of, quote_option, report
-from memskill.vault.core import Vault
+from memskill.reports.work import NO_PLAN, Brief, for_agent
+
+
+def _show(run: Run, brief: Brief, if_empty: str) -> None:
+    text = brief.text if run.by == "user" else for_agent(brief.text)
+    run.answer({"text": text, "sections": brief.sections}, [text] if text else [])
+    if not text and not run.as_json:
+        say(if_empty)
 
 
 @command("brief")
@@ -18,13 +25,7 @@ def brief(run: Run) -> None:
 
     It only reads. GitHub, Jira and Linear are asked once you turn them on with `memskill config`.
     """
-    from memskill.brief import briefing
-
-    text, sections = briefing.brief(run.vault().access)
-    shown = text if run.by == "user" else briefing.for_agent(text)
-    run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
-    if not text and not run.as_json:
-        say("There is nothing to report.")
+    _show(run, run.vault().work.brief(), "There is nothing to report.")
 
 
 @command("resume")
@@ -33,13 +34,7 @@ def resume(run: Run) -> None:
 
     It shows the current thread, the next step, what changed, and what to keep in mind.
     """
-    from memskill.brief import briefing
-
-    text, sections = briefing.resume(run.vault().access)
-    shown = text if run.by == "user" else briefing.for_agent(text)
-    run.answer({"text": shown, "sections": sections}, filter(None, [shown]))
-    if not text and not run.as_json:
-        say("There is nothing to resume. Note where you are with `memskill checkpoint`.")
+    _show(run, run.vault().work.resume(), "There is nothing to resume. Note where you are with `memskill checkpoint`.")
 
 
 @command("checkpoint", takes_text=True)
@@ -59,15 +54,13 @@ def checkpoint(run: Run, note: tuple[str, ...], dry_run: bool, **options: object
     \b
     memskill checkpoint "Parser done" --next "Wire up the CLI" --thread "Windows paths are untested"
     """
-    from memskill.brief import progress, working
-
     if len(note) == 1 and note[0].startswith("--") and " " not in note[0]:
         raise click.UsageError(f"No such option: {note[0]}.")
     if note in (("save",), ("show",), ("status",), ("list",)):
         # Taken for a note, it would replace the real one.
         raise click.UsageError(f"`checkpoint` has no action {note[0]}. Give a note to save, or run `memskill resume`.")
-    work = working.checkpoint(run.vault().access, preview=dry_run, note=text_of(note) if note else None, **options)
-    run.answer({"checkpoint": progress.work_json(work)}, [progress.receipt(work) + " Nothing was saved." * dry_run])
+    noted = run.vault().work.checkpoint(dry_run=dry_run, note=text_of(note) if note else None, **options)
+    run.answer({"checkpoint": noted.as_json()}, [noted.receipt() + (" Nothing was saved." if dry_run else "")])
 
 
 @command("plan", takes_text=True)
@@ -87,8 +80,6 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
     memskill plan tick 1 2
     memskill plan finish "Added a cache, keyed by lockfile"
     """
-    from memskill.brief import progress, working
-
     if words and action in ("status", "drop"):
         raise click.UsageError(f"Unexpected argument: {words[0]}. Name a plan with --title.")
     if file and action == "start" and len(file) == 1 and not words:
@@ -98,26 +89,26 @@ def plan(run: Run, action: str, words: tuple[str, ...], title: str, file: tuple[
     if not words and (action == "tick" or (action == "start" and run.can_ask)):
         raise click.UsageError("Say which steps to tick." if action == "tick" else "Give the plan's file or text.")
     vault = run.vault()
-    access = vault.access
+    work = vault.work
     if action == "finish":
-        report(run, vault, working.finish_plan(access, text_of(words), title=title, quote=quote, files=files_of(file)))
+        report(run, vault, work.finish_plan(text_of(words), title=title, quote=quote, files=files_of(file)))
     elif action == "status":
-        found = working.current_plans(access, title)
-        lines = (line for each in found for line in progress.plan_lines(each))
-        run.answer({"plans": list(map(progress.plan_json, found))}, lines)
+        found = work.plans(title)
+        lines = (line for each in found for line in each.lines())
+        run.answer({"plans": [each.as_json() for each in found]}, lines)
         if not found and not run.as_json:
-            say(progress.NO_PLAN)
+            say(NO_PLAN)
     elif action == "drop":
-        dropped = working.drop_plan(access, title)
-        run.answer({"plan": progress.plan_json(dropped)}, ["Dropped this plan:", *progress.plan_lines(dropped)])
+        dropped = work.drop_plan(title)
+        run.answer({"plan": dropped.as_json()}, ["Dropped this plan:", *dropped.lines()])
     else:
         if action == "tick":
-            changed = working.tick(access, words, title)
+            changed = work.tick(words, title)
         elif len(words) == 1 and words != ("-",) and (os.path.isfile(words[0]) or "]" not in words[0]):
-            changed = working.start_plan(access, "", title=title, file=words[0])
+            changed = work.start_plan(title=title, file=words[0])
         else:
-            changed = working.start_plan(access, text_of(words or ["-"]), title=title)
-        run.answer({"plan": progress.plan_json(changed)}, [progress.plan_receipt(changed)])
+            changed = work.start_plan(text_of(words or ["-"]), title=title)
+        run.answer({"plan": changed.as_json()}, [changed.receipt()])
 
 
 @command("recheck")
@@ -132,24 +123,14 @@ def recheck(run: Run, entry_id: str | None) -> None:
     memskill recheck
     memskill recheck k3v9x2mq
     """
-    from memskill.brief import briefing
     from memskill.write import writes
 
     vault = run.vault()
     if entry_id:
         report(run, vault, writes.recheck(vault.access, entry_id))
         return
-    hits = briefing.doubted(vault.access)
+    hits = vault.work.doubted()
     lines = (line for hit in hits for line in views.hit_lines(hit, vault.access.place.root, explain=False))
     run.answer({"hits": [views.hit_json(hit) for hit in hits]}, lines)
     if not hits and not run.as_json:
         say("No entry is in doubt.")
-
-
-def offer_at_init(vault: Vault) -> list[str]:
-    """How to turn on each remote source that seems usable. It does not ask, as a newcomer has seen no brief yet."""
-    from memskill.brief import working
-
-    offers = [] if vault.access.place.kind == "personal" else working.offers(vault.access)
-    values = {"brief.jira": "https://SITE.atlassian.net"}
-    return [f"To have the brief show {what}: memskill config {name} {values.get(name, 'on')}" for name, what in offers]

@@ -27,10 +27,12 @@ def news(
     if _TOLD in context.told:
         return Reply(), context
     if access.place in readable and not access.fallback and (access.settings.get("brief.start") or not is_start):
-        from memskill.brief import briefing
+        from memskill.brief.work import Work
+        from memskill.reports.work import CHECKPOINT_CUE, for_agent
 
-        shown = briefing.brief(access, session=session, hook_deadline=deadline, mend=is_start)[0]
-        text, line = briefing.for_agent(shown, cue=True), shown and "memskill brief:\n" + shown
+        shown = Work(access).brief(session=session, hook_deadline=deadline, mend=is_start).text
+        text = f"{for_agent(shown)}\n{CHECKPOINT_CUE}" if shown else ""
+        line = f"memskill brief:\n{shown}" if shown else ""
     else:
         waiting = conflicts.inbox_size(map(access.shelf, readable))
         verb = "s wait" if waiting > 1 else " waits"
@@ -50,6 +52,6 @@ def joined(first: Reply, rest: Reply) -> Reply:
 def leave(access: Access) -> None:
     """At the end of a turn, so that the next brief tells only what came after it."""
     if not access.fallback:
-        from memskill.brief import working
+        from memskill.brief.checkpoints import CheckpointStore
 
-        working.mark(access)
+        CheckpointStore(access).note_visit()

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from memskill import clock
 from memskill.messages import span
-from memskill.results import inert
+from memskill.results import clipped, inert
 from memskill.text.secrets import mask
 from memskill.text.terms import COMMON, STOP
 
@@ -96,10 +96,6 @@ def _mention(speaker: str) -> re.Pattern[str]:
     # "Will" is a person and "will" is not.
     cased = re.escape(speaker.title()) if lower in STOP or lower in COMMON else f"(?i:{name})"
     return re.compile(rf"(?<!\w){cased}(?!\w){owns}")
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def short(text: object, most: int = 60) -> str:

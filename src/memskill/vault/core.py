@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from datetime import date
     from pathlib import Path
 
+    from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
     from memskill.entry import Entry, Turn
     from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved
@@ -295,6 +296,12 @@ class Vault:
         from memskill.write import history
 
         return history.undo(self._access, change, quote)
+
+    @property
+    def work(self) -> Work:
+        from memskill.brief.work import Work
+
+        return Work(self._access)
 
     def conversation(
         self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""

@@ -12,7 +12,7 @@ from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
-from memskill.search.pack import FRAME
+from memskill.results import FRAME
 from memskill.storage import inbox
 from memskill.storage.transaction import Versions
 from memskill.text import encoding, orders, secrets

@@ -1,4 +1,4 @@
-"""Small questions to one of the user's repositories."""
+"""The user's repositories as a source: what is uncommitted, what others did, and what was merged. It never fetches."""
 
 from __future__ import annotations
 
@@ -9,12 +9,42 @@ from functools import cached_property
 
 from memskill.adapters.trackers.source import BRANCH, Ending, Item, News
 from memskill.messages import count
-from memskill.storage import files, git
+from memskill.storage import files, git, repository
 from memskill.storage.repository import TRUNKS, Repository, split_url
+from memskill.storage.settings import Settings
 from memskill.text.wording import quoted, short
 
 # As gh has it: in a fork, pull requests are in the repository that was forked.
 _REMOTES = ("upstream", "github", "origin")
+_MOST_COMMITS = 300
+# A commit may be fetched long after it was made.
+_SLACK_SECONDS = 30 * 86400
+_UNDER_WAY = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+# How many fields come before the path, in each kind of row of `git status --porcelain=v2`.
+_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+_MOST_MERGES = 3000
+# The subjects that GitHub gives to a merge and to a squash.
+_PULL = re.compile(r"^Merge pull request (#\d+) |^(?!Revert ).*\((#\d+)\)$")
+_MERGE = re.compile(r"Merge (?:branch '(.+?)'|remote-tracking branch '[^/]+/(.+?)'|pull request #\d+ from [^/]+/(\S+))")
+
+
+def repositories(project: str, settings: Settings) -> tuple[list[Repository], list[str]]:
+    """The project's own and the configured ones; and the configured folders that are none."""
+    found, missing = [repository.around(project)], []
+    for name in filter(None, map(str.strip, settings.get("brief.repos").split(","))):
+        folder = os.path.realpath(os.path.join(project, os.path.expanduser(name)))
+        repo = repository.around(folder)
+        if repo and repo.root == folder:
+            found.append(repo)
+        else:
+            missing.append(name)
+    return list(dict.fromkeys(filter(None, found))), missing
 
 
 def branch_of(ref: str) -> str:
@@ -69,6 +99,11 @@ class Checkout:
         found = list(filter(None, known)) or [address for _, address, _ in reflog(self.repo, "HEAD")[:1]]
         return {each.casefold() for each in found}
 
+    def commits_since(self, head: str) -> list[str]:
+        log = self.ask("log", "-100", "-z", "--format=%H%n%an%n%s", f"{head}..HEAD", "--")
+        rows = (row.split("\n", 2) for row in log.split("\0") if row)
+        return [f"{commit[:7]} {quoted(subject)} by {short(name, 24)}" for commit, name, subject in rows]
+
     def slug(self, host: str) -> str:
         """The repository's `owner/name` on a host, if it has a remote there."""
         urls = {key[7:-4]: url for key, url in self._config.items() if key.startswith("remote.")}
@@ -83,23 +118,10 @@ class Checkout:
         return ""
 
 
-MOST_COMMITS = 300
-# A commit may be fetched long after it was made.
-_SLACK_SECONDS = 30 * 86400
-_UNDER_WAY = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
-# How many fields come before the path, in each kind of row of `git status --porcelain=v2`.
-_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+class LocalGit:
+    """What is uncommitted, and what others did."""
 
-
-class Git:
-    name = "git"
-    key = ""
+    name, key = "git", ""
 
     def __init__(
         self, repo: Repository, label: str, since: float, seen: dict[str, str] | None, is_memory: Callable[[str], bool]
@@ -112,7 +134,8 @@ class Git:
         return News(items=(*self._uncommitted(checkout), *self._by_others(checkout)))
 
     def _item(self, section: str, text: str, *, key: str = "", step: str = "") -> Item:
-        step += f" in {self._label}" * bool(step and self._label)
+        if step and self._label:
+            step += f" in {self._label}"
         return Item(section=section, text=f"{self._label} {text}".strip(), key=key, step=step)
 
     def _uncommitted(self, checkout: Checkout) -> Iterator[Item]:
@@ -123,10 +146,10 @@ class Git:
         under_way = (what for name, what in _UNDER_WAY.items() if os.path.exists(os.path.join(self._repo.own, name)))
         if what := next(under_way, ""):
             conflicts = sum(row.startswith("u ") for row in rows)
-            text = f"a {what} is under way" + f", with conflicts in {count(conflicts, 'file')}" * bool(conflicts)
-            yield self._item("uncommitted", text, step=f"Finish the {what}")
+            remark = f", with conflicts in {count(conflicts, 'file')}" if conflicts else ""
+            yield self._item("uncommitted", f"a {what} is under way{remark}", step=f"Finish the {what}")
         if paths:
-            names = ", ".join([*(short(path, 50) for path in paths[:3]), *["…"] * (len(paths) > 3)])
+            names = ", ".join(short(path, 50) for path in paths[:3]) + (", …" if len(paths) > 3 else "")
             yield self._item("uncommitted", f"{count(len(paths), 'file')} on {where} ({names})")
         ahead = next((int(row.split()[2]) for row in rows if row.startswith("# branch.ab +") and "?" not in row), 0)
         if ahead:
@@ -136,7 +159,7 @@ class Git:
         """New is what could not be reached last time, whatever its date."""
         since = int(self._since - _SLACK_SECONDS * (self._seen is not None))
         known = "".join(f"^{commit}\n" for commit in set((self._seen or {}).values()))
-        options = (f"-{MOST_COMMITS}", f"--since=@{since}", "-z", "--format=%H%n%p%n%ae%n%an%n%s", "--ignore-missing")
+        options = (f"-{_MOST_COMMITS}", f"--since=@{since}", "-z", "--format=%H%n%p%n%ae%n%an%n%s", "--ignore-missing")
         log = checkout.ask("log", *options, "--branches", "--remotes", "HEAD", "--stdin", "--", data=known)
         authors = {}
         for commit, parents, address, name, subject in (row.split("\n", 4) for row in log.split("\0") if row):
@@ -154,14 +177,8 @@ class Git:
                 yield self._item("branches", f"{short(name, 40)} by {authors[commit]}")
 
 
-_MOST_MERGES = 3000
-# The subjects that GitHub gives to a merge and to a squash.
-_PULL = re.compile(r"^Merge pull request (#\d+) |^(?!Revert ).*\((#\d+)\)$")
-_MERGE = re.compile(r"Merge (?:branch '(.+?)'|remote-tracking branch '[^/]+/(.+?)'|pull request #\d+ from [^/]+/(\S+))")
-
-
 class Merges:
-    """A source of its own, so that its long walk goes on beside git's other answers."""
+    """What git alone can prove to have been merged. It is apart, so that its long walk goes on meanwhile."""
 
     name, key = "git", ""
 

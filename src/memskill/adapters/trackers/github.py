@@ -8,15 +8,15 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import urlsplit
 
-from memskill.adapters.trackers import tickets, web
-from memskill.adapters.trackers.source import BRANCH, Ending, Item, News, SourceError
+from memskill.adapters.trackers import web
+from memskill.adapters.trackers.source import BRANCH, Ending, Item, News, TrackerError
+from memskill.adapters.trackers.web import Node
 from memskill.messages import count
 from memskill.text.wording import quoted, seconds, short
 
-Node = dict[str, Any]
+URL = "https://github.com"
 
 _SEARCHES = {
     "mine": "is:pr is:open author:@me sort:updated-desc",
@@ -78,6 +78,18 @@ _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED"
 _VERDICTS = {"CHANGES_REQUESTED": "changes requested", "APPROVED": "approved", "COMMENTED": "commented on"}
 
 
+class NoRemote:
+    """GitHub for a repository whose remote is not there."""
+
+    name, key = "GitHub", ""
+
+    def __init__(self, host: str) -> None:
+        self._host = host
+
+    def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
+        raise TrackerError(f"no remote is on {self._host}; add one, or set brief.github to off")
+
+
 class GitHub:
     name = "GitHub"
 
@@ -98,10 +110,10 @@ class GitHub:
             try:
                 done = subprocess.run(command, input=b"", capture_output=True, timeout=limit, check=False)
             except subprocess.TimeoutExpired:
-                raise SourceError("`gh auth token` did not answer in time") from None
+                raise TrackerError("`gh auth token` did not answer in time") from None
             found = "" if done.returncode else os.fsdecode(done.stdout).strip()
         if not re.fullmatch(r"[!-~]+", found):
-            raise SourceError(f"not logged in to {self._host}; run `gh auth login`, or set {names[0]}")
+            raise TrackerError(f"not logged in to {self._host}; run `gh auth login`, or set {names[0]}")
         return found
 
     def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
@@ -111,8 +123,9 @@ class GitHub:
         values = {alias: self._about(subject) for alias, subject in named.items()}
         declared = "".join(f", ${a}: {'Int' if isinstance(v, int) else 'String'}!" for a, v in values.items())
         fields = " ".join(f"{a}: {(_NUMBERED if isinstance(v, int) else _BRANCHED) % a}" for a, v in values.items())
-        query = _FIRST % (declared, fields and f"named: repository(owner: $owner, name: $name) {{ {fields} }}")
-        with web.Connection(self.url, f"Bearer {self._token(deadline)}", deadline) as connection:
+        asking = f"named: repository(owner: $owner, name: $name) {{ {fields} }}" if fields else ""
+        query = _FIRST % (declared, asking)
+        with web.TrackerConnection(self.url, f"Bearer {self._token(deadline)}", deadline) as connection:
             data, problem = _ask(connection, query, {"owner": owner, "name": name, **searches, **values})
             found = {alias: list(_paged(connection, data.get(alias), search)) for alias, search in searches.items()}
         me = data["viewer"]["login"]
@@ -138,42 +151,48 @@ class GitHub:
 
     def _own(self, node: Node) -> Item:
         name = f"{self._label}#{node['number']}"
-        rollup = _at(next(iter(_nodes(node, "commits")), None), "commit", "statusCheckRollup")
+        commits = _nodes(node, "commits")
+        rollup = _at(commits[0], "commit", "statusCheckRollup") if commits else {}
         failed = [each for each in _nodes(rollup, "contexts") if each.get("conclusion", each.get("state")) in _FAILED]
-        checks = ", ".join(short(each.get("name") or each["context"], 24) for each in failed[:3])
-        is_failing = bool(failed) or rollup.get("state") in _FAILED
-        facts = ["draft"] * node["isDraft"] + [f"failing: {checks or 'checks'}"] * is_failing
-        facts += ["checks running"] * (rollup.get("state") == "PENDING")
         reviews = _nodes(node, "latestReviews")
         by = {state: [_login(each) for each in reviews if each["state"] == state] for state in _VERDICTS}
-        facts += [f"{_VERDICTS[state]} by {', '.join(names)}" for state, names in by.items() if names]
-        facts += ["awaiting review"] * (not reviews and not node["isDraft"])
         unresolved = sum(not each["isResolved"] for each in _nodes(node, "reviewThreads"))
-        facts += [count(unresolved, "unresolved thread")] * bool(unresolved)
-        facts += ["conflicts"] * (node["mergeable"] == "CONFLICTING")
-        is_ready = node["reviewDecision"] == "APPROVED" and rollup.get("state") != "PENDING" and not node["isDraft"]
-        steps = {
-            f"Fix the failing checks of {name}": is_failing,
-            f"Answer the review of {name}": by["CHANGES_REQUESTED"] or unresolved,
-            f"Resolve the conflicts of {name}": node["mergeable"] == "CONFLICTING",
-            f"Merge {name}": is_ready,
-        }
-        text = f"{name} {quoted(node['title'], 45)}" + f" ({', '.join(facts)})" * bool(facts)
-        return Item(section="pull_requests", text=text, step=next((step for step, due in steps.items() if due), ""))
+        facts, steps = ["draft"] if node["isDraft"] else [], []
+        if failed or rollup.get("state") in _FAILED:
+            checks = ", ".join(short(each.get("name") or each["context"], 24) for each in failed[:3])
+            facts.append(f"failing: {checks or 'checks'}")
+            steps.append(f"Fix the failing checks of {name}")
+        if rollup.get("state") == "PENDING":
+            facts.append("checks running")
+        facts += [f"{_VERDICTS[state]} by {', '.join(names)}" for state, names in by.items() if names]
+        if not (reviews or node["isDraft"]):
+            facts.append("awaiting review")
+        if unresolved:
+            facts.append(count(unresolved, "unresolved thread"))
+        if unresolved or by["CHANGES_REQUESTED"]:
+            steps.append(f"Answer the review of {name}")
+        if node["mergeable"] == "CONFLICTING":
+            facts.append("conflicts")
+            steps.append(f"Resolve the conflicts of {name}")
+        if node["reviewDecision"] == "APPROVED" and rollup.get("state") != "PENDING" and not node["isDraft"]:
+            steps.append(f"Merge {name}")
+        about = f" ({', '.join(facts)})" if facts else ""
+        text = f"{name} {quoted(node['title'], 45)}{about}"
+        return Item(section="pull_requests", text=text, step=steps[0] if steps else "")
 
     def _theirs(self, node: Node, section: str) -> Item:
         name = f"{self._label}#{node['number']}"
         text = f"{name} {quoted(node['title'], 45)} by {_login(node)}"
-        return Item(section=section, text=text, step=f"Review {name}" * (section == "reviews"))
+        return Item(section=section, text=text, step=f"Review {name}" if section == "reviews" else "")
 
     def _ticket(self, node: Node) -> Item:
         comments = (
-            tickets.Comment(
+            web.Comment(
                 author=_login(c), text=c["bodyText"], time=seconds(c["createdAt"]), is_mine=c["viewerDidAuthor"]
             )
             for c in _nodes(node, "comments")
         )
-        return tickets.item(f"{self._label}#{node['number']}", node["title"], "", comments)
+        return web.ticket(f"{self._label}#{node['number']}", node["title"], "", comments)
 
     def _deployments(self, nodes: list[Node], me: str) -> Iterator[Item]:
         """The latest to each shared environment. A preview is one pull request's own."""
@@ -193,24 +212,24 @@ class GitHub:
                 yield Item(section="commits", text=text.strip(), time=seconds(node["committedDate"]), key=node["oid"])
 
 
-def _ask(connection: web.Connection, query: str, variables: Node) -> tuple[Node, str]:
+def _ask(connection: web.TrackerConnection, query: str, variables: Node) -> tuple[Node, str]:
     """Return the data, and why a part of it is missing. A rate limit may come with status 200."""
     response, body = connection.send(body={"query": query + _FOUND, "variables": variables})
     errors = body.get("errors") or []
-    said = " ".join([body.get("message") or "", *(each.get("message", "") for each in errors)]).strip()
+    message = " ".join([body.get("message") or "", *(each.get("message", "") for each in errors)]).strip()
     is_spent = response.headers.get("x-ratelimit-remaining") == "0"
-    if response.status_code == 429 or "rate limit" in said.lower() or (is_spent and not body.get("data")):
-        raise web.limited(response.headers, web.number(response.headers.get("x-ratelimit-reset")) * is_spent)
+    if response.status_code == 429 or "rate limit" in message.lower() or (is_spent and not body.get("data")):
+        raise web.limited(response.headers, web.number(response.headers.get("x-ratelimit-reset")) if is_spent else 0)
     if response.status_code == 401:
-        raise SourceError("the token was refused; run `gh auth login`, or set a new one")
+        raise TrackerError("the token was refused; run `gh auth login`, or set a new one")
     if not (response.is_success and body.get("data")):
-        raise connection.refusal(response, said)
+        raise connection.refusal(response, message)
     # An entry may name a number that this repository does not have.
     real = (each for each in errors if (each.get("path") or [""])[0] != "named" or each.get("type") != "NOT_FOUND")
-    return body["data"], next((short(connection.told(each.get("message")), 160) for each in real), "")
+    return body["data"], next((short(connection.without_token(each.get("message")), 160) for each in real), "")
 
 
-def _paged(connection: web.Connection, page: Node | None, search: str) -> Iterator[Node]:
+def _paged(connection: web.TrackerConnection, page: Node | None, search: str) -> Iterator[Node]:
     for left in reversed(range(web.MOST_PAGES)):
         yield from _nodes(page)
         if not (page and left and page["pageInfo"]["hasNextPage"]):

@@ -6,14 +6,12 @@ import base64
 import json
 import time
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import quote
 
-from memskill.adapters.trackers import tickets, web
-from memskill.adapters.trackers.source import RECENT_SECONDS, Ending, Item, News, SourceError
+from memskill.adapters.trackers import web
+from memskill.adapters.trackers.source import RECENT_SECONDS, Ending, Item, News, TrackerError
+from memskill.adapters.trackers.web import Node
 from memskill.text.wording import seconds
-
-Node = dict[str, Any]
 
 _MOST_COMMENT_REQUESTS = 5
 
@@ -30,9 +28,9 @@ class Jira:
     def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
         email, token = web.token("JIRA_EMAIL"), web.token("JIRA_API_TOKEN")
         if not (email and token):
-            raise SourceError("set JIRA_EMAIL and JIRA_API_TOKEN in the environment")
+            raise TrackerError("set JIRA_EMAIL and JIRA_API_TOKEN in the environment")
         login = base64.b64encode(f"{email}:{token}".encode()).decode()
-        with web.Connection(self._url, f"Basic {login}", deadline) as connection:
+        with web.TrackerConnection(self._url, f"Basic {login}", deadline) as connection:
             # A search takes a bad token for an anonymous visitor, and finds nothing. This call refuses it.
             me = _ask(connection, "/myself")["accountId"]
             issues = list(self._assigned(connection))
@@ -40,7 +38,7 @@ class Jira:
             for issue in cut[:_MOST_COMMENT_REQUESTS]:
                 path = f"/issue/{quote(issue['key'], safe='')}/comment?orderBy=-created&maxResults=20"
                 issue["fields"]["comment"] = _ask(connection, path)
-            keys = [subject for subject in subjects if tickets.KEY.fullmatch(subject)]
+            keys = [subject for subject in subjects if web.TICKET_KEY.fullmatch(subject)]
             asked = {"issueIdsOrKeys": keys, "fields": ["status", "statuscategorychangedate"]}
             named = _ask(connection, "/issue/bulkfetch", asked).get("issues", []) if keys else []
         endings = (
@@ -50,7 +48,7 @@ class Jira:
         )
         return News(items=tuple(_item(issue, me) for issue in issues), endings=tuple(endings))
 
-    def _assigned(self, connection: web.Connection) -> Iterator[Node]:
+    def _assigned(self, connection: web.TrackerConnection) -> Iterator[Node]:
         asked = {"jql": self._jql, "maxResults": 50, "fields": ["summary", "status", "updated", "comment"]}
         for _ in range(web.MOST_PAGES):
             page = _ask(connection, "/search/jql", asked)
@@ -60,12 +58,12 @@ class Jira:
             asked["nextPageToken"] = page["nextPageToken"]
 
 
-def _ask(connection: web.Connection, path: str, body: Node | None = None) -> Node:
+def _ask(connection: web.TrackerConnection, path: str, body: Node | None = None) -> Node:
     response, data = connection.send(path, body)
     if response.status_code == 429 or (response.status_code == 503 and "retry-after" in response.headers):
         raise web.limited(response.headers, seconds(response.headers.get("x-ratelimit-reset")))
     if response.status_code == 401:
-        raise SourceError("JIRA_EMAIL and JIRA_API_TOKEN were refused; the token may have expired")
+        raise TrackerError("JIRA_EMAIL and JIRA_API_TOKEN were refused; the token may have expired")
     if not (response.is_success and data):
         raise connection.refusal(response, " ".join(data.get("errorMessages") or []))
     return data
@@ -81,15 +79,14 @@ def _lacks_comments(fields: Node) -> bool:
 def _plain(node: Node) -> str:
     """The words of a text in Atlassian's document format."""
     own = node.get("text") or (node.get("attrs") or {}).get("text") or ""
-    return (
-        own + "".join(map(_plain, node.get("content") or [])) + " " * (node.get("type") in ("paragraph", "hardBreak"))
-    )
+    end = " " if node.get("type") in ("paragraph", "hardBreak") else ""
+    return own + "".join(map(_plain, node.get("content") or [])) + end
 
 
 def _item(issue: Node, me: str) -> Item:
     fields = issue["fields"]
     comments = (
-        tickets.Comment(
+        web.Comment(
             author=(author := each.get("author") or {}).get("displayName", "someone"),
             text=_plain(each["body"]),
             time=seconds(each["created"]),
@@ -97,4 +94,4 @@ def _item(issue: Node, me: str) -> Item:
         )
         for each in (fields.get("comment") or {}).get("comments", [])
     )
-    return tickets.item(issue["key"], fields["summary"], fields["status"]["name"], comments)
+    return web.ticket(issue["key"], fields["summary"], fields["status"]["name"], comments)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-from memskill.adapters.trackers import tickets, web
-from memskill.adapters.trackers.source import Ending, Item, News, SourceError
+from memskill.adapters.trackers import web
+from memskill.adapters.trackers.source import Ending, Item, News, TrackerError
+from memskill.adapters.trackers.web import Node
 from memskill.text.wording import seconds
-
-Node = dict[str, Any]
 
 URL = "https://api.linear.app/graphql"
 
@@ -45,11 +43,11 @@ class Linear:
 
     def fetch(self, subjects: tuple[str, ...], deadline: float) -> News:
         if not (token := web.token("LINEAR_API_KEY")):
-            raise SourceError("set LINEAR_API_KEY in the environment")
-        keys = [subject.partition("-") for subject in subjects if tickets.KEY.fullmatch(subject)]
+            raise TrackerError("set LINEAR_API_KEY in the environment")
+        keys = [subject.partition("-") for subject in subjects if web.TICKET_KEY.fullmatch(subject)]
         wanted = [{"and": [{"team": {"key": {"eq": team}}}, {"number": {"eq": int(n)}}]} for team, _, n in keys]
         # A personal key goes bare, with no `Bearer`.
-        with web.Connection(self._url, token, deadline) as connection:
+        with web.TrackerConnection(self._url, token, deadline) as connection:
             items = tuple(map(_item, self._assigned(connection)))
             named = _ask(connection, _NAMED, {"filter": {"or": wanted}})["issues"]["nodes"] if keys else []
         endings = (
@@ -59,7 +57,7 @@ class Linear:
         )
         return News(items=items, endings=tuple(endings))
 
-    def _assigned(self, connection: web.Connection) -> Iterator[Node]:
+    def _assigned(self, connection: web.TrackerConnection) -> Iterator[Node]:
         after = None
         for _ in range(web.MOST_PAGES):
             page = _ask(connection, _ASSIGNED, {"filter": self._filter, "after": after})["viewer"]["assignedIssues"]
@@ -69,7 +67,7 @@ class Linear:
             after = page["pageInfo"]["endCursor"]
 
 
-def _ask(connection: web.Connection, query: str, variables: Node) -> Node:
+def _ask(connection: web.TrackerConnection, query: str, variables: Node) -> Node:
     response, body = connection.send(body={"query": query, "variables": variables})
     errors, headers = body.get("errors") or [], response.headers
     codes = {(each.get("extensions") or {}).get("code") for each in errors}
@@ -78,7 +76,7 @@ def _ask(connection: web.Connection, query: str, variables: Node) -> Node:
         spent = "complexity" if headers.get("x-ratelimit-complexity-remaining") == "0" else "requests"
         raise web.limited(headers, web.number(headers.get(f"x-ratelimit-{spent}-reset")) / 1000)
     if "AUTHENTICATION_ERROR" in codes or response.status_code == 401:
-        raise SourceError("LINEAR_API_KEY was refused; make a new key")
+        raise TrackerError("LINEAR_API_KEY was refused; make a new key")
     if errors or not (response.is_success and body.get("data")):
         raise connection.refusal(response, " ".join(each.get("message", "") for each in errors))
     return dict(body["data"])
@@ -86,7 +84,7 @@ def _ask(connection: web.Connection, query: str, variables: Node) -> Node:
 
 def _item(issue: Node) -> Item:
     comments = (
-        tickets.Comment(
+        web.Comment(
             author=(user := each["user"] or {}).get("displayName", "an integration"),
             text=each["body"],
             time=seconds(each["createdAt"]),
@@ -94,4 +92,4 @@ def _item(issue: Node) -> Item:
         )
         for each in issue["comments"]["nodes"]
     )
-    return tickets.item(issue["identifier"], issue["title"], issue["state"]["name"], comments)
+    return web.ticket(issue["identifier"], issue["title"], issue["state"]["name"], comments)

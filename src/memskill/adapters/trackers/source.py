@@ -1,4 +1,4 @@
-"""The one interface that every source has."""
+"""The interface of a source, and asking them all side by side under one deadline."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from memskill.text import wording
 RECENT_SECONDS = 3 * 86400
 # How a subject that is a branch starts. The others are `#12`, `owner/name#12` and `ABC-12`.
 BRANCH = "branch "
+_KEPT_SECONDS = 7 * 86400
 
 
 class Item(Value):
@@ -45,7 +46,7 @@ class News(Value):
     problem: str = ""  # why a part is missing
 
 
-class SourceError(Exception):
+class TrackerError(Exception):
     """Its message names the cause. `retry_at` is when a rate limit lets the source be asked again."""
 
     def __init__(self, message: str, retry_at: float = 0.0) -> None:
@@ -61,23 +62,23 @@ class Source(Protocol):
         """The news, and the ending of each of the `subjects` that it knows to have ended."""
 
 
-_KEPT_SECONDS = 7 * 86400
+Question = tuple[Source, tuple[str, ...]]  # a source, and the subjects to ask it about
 
 
-class Answer(Value):
+class SourceAnswer(Value):
     name: str
     news: News
     cached_at: float = 0.0  # when it was fetched, if that was not now
     failure: str = ""
 
 
-class Gathering:
-    """It starts asking at once. What a source said or did in the last `reuse` seconds is not asked again."""
+class Poll:
+    """It starts asking at once. The last good answer stands in for a failure, and for `reuse` seconds for a new one."""
 
-    def __init__(self, asked: Sequence[tuple[Source, tuple[str, ...]]], seconds: float, reuse: float) -> None:
+    def __init__(self, asked: Sequence[Question], seconds: float, reuse: float) -> None:
         self._seconds, self._deadline, self._reuse = seconds, time.monotonic() + seconds, reuse
         self._sources = [source for source, _ in asked]
-        self._answers: dict[int, Answer] = {}
+        self._answers: dict[int, SourceAnswer] = {}
         # Daemons, since a server that keeps sending slowly must not keep the process.
         self._threads = [
             threading.Thread(target=self._ask, args=(n, *each), daemon=True) for n, each in enumerate(asked)
@@ -85,14 +86,14 @@ class Gathering:
         for thread in self._threads:
             thread.start()
 
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[SourceAnswer]:
         for thread in self._threads:
             thread.join(max(self._deadline - time.monotonic(), 0))
         return [self._answers.get(n) or self._failed(source, self._late) for n, source in enumerate(self._sources)]
 
     @property
-    def _late(self) -> SourceError:
-        return SourceError(f"no answer in {self._seconds:.2g} seconds")
+    def _late(self) -> TrackerError:
+        return TrackerError(f"no answer in {self._seconds:.2g} seconds")
 
     def _ask(self, number: int, source: Source, subjects: tuple[str, ...]) -> None:
         stored = _stored(source)
@@ -104,16 +105,16 @@ class Gathering:
             return
         try:
             news = source.fetch(subjects, self._deadline)
-        except (SourceError, MemskillError, OSError) as error:
+        except (TrackerError, MemskillError, OSError) as error:
             self._answers[number] = self._failed(source, self._late if time.monotonic() >= self._deadline else error)
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-            self._answers[number] = self._failed(source, SourceError("its answer is not in the documented form"))
+            self._answers[number] = self._failed(source, TrackerError("its answer is not in the documented form"))
         else:
             parts = {name: [each._given() for each in getattr(news, name)] for name in ("items", "endings")}
             _store(source, parts | {"time": time.time(), "subjects": subjects, "problem": news.problem})
-            self._answers[number] = Answer(name=source.name, news=news, failure=news.problem)
+            self._answers[number] = SourceAnswer(name=source.name, news=news, failure=news.problem)
 
-    def _failed(self, source: Source, error: Exception) -> Answer:
+    def _failed(self, source: Source, error: Exception) -> SourceAnswer:
         stored, failure = _stored(source), wording.short(error, 160)
         _store(
             source, stored | {"failure": failure, "failed_at": time.time(), "retry_at": getattr(error, "retry_at", 0)}
@@ -135,10 +136,10 @@ def _store(source: Source, data: dict[str, Any]) -> None:
             files.write_state(_path(source), data, sync=False)
 
 
-def _cached(source: Source, stored: dict[str, Any]) -> Answer:
+def _cached(source: Source, stored: dict[str, Any]) -> SourceAnswer:
     with suppress(LookupError, TypeError):
         if time.time() - stored["time"] < _KEPT_SECONDS:
             items, endings = (Item(**each) for each in stored["items"]), (Ending(**each) for each in stored["endings"])
             news = News(items=tuple(items), endings=tuple(endings))
-            return Answer(name=source.name, news=news, cached_at=stored["time"], failure=stored["problem"])
-    return Answer(name=source.name, news=News())
+            return SourceAnswer(name=source.name, news=news, cached_at=stored["time"], failure=stored["problem"])
+    return SourceAnswer(name=source.name, news=News())
