@@ -18,10 +18,10 @@ from memskill.errors import (
     ReadOnlyError,
     UsageError,
 )
-from memskill.formats import markup
 from memskill.reports.work import Checkpoint, Plan, PlanStep
 from memskill.storage import files, repository
 from memskill.storage.repository import TRUNKS, Repository
+from memskill.text import markup
 from memskill.text.secrets import mask
 from memskill.write import screen
 from memskill.write.access import NO_VAULT, Access

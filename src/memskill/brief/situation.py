@@ -34,7 +34,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, unsaved
 from memskill.storage.repository import Repository
 from memskill.storage.settings import OFF
-from memskill.text import personal, prompts, wording
+from memskill.text import claims, prompts, wording
 from memskill.write.access import NO_VAULT, Access
 
 # For all sources together.
@@ -226,7 +226,7 @@ def _shareable(access: Access, deadline: float) -> list[Entry]:
     unseen = Filter(confidences=("probable", "unverified"), namespaces=("",))
     since = clock.later(-_OFFERED_SECONDS)[:10]
     newest = access.library([private], deadline=deadline).shelves[0].newest(unseen, 20)
-    return [entry for entry in newest if entry.date >= since and not personal.may_be(entry)][:_MOST_OFFERED]
+    return [entry for entry in newest if entry.date >= since and not claims.may_be_personal(entry)][:_MOST_OFFERED]
 
 
 def _turns(access: Access, session: str) -> list[Entry]:
