@@ -21,7 +21,6 @@ from memskill.adapters.trackers.source import (
 )
 from memskill.brief import doubts
 from memskill.brief.checkpoints import CheckpointStore, with_file
-from memskill.conversation import capture
 from memskill.entry import Entry, Value, lead
 from memskill.errors import HistoryError, MemskillError, NoVaultError
 from memskill.formats import contract
@@ -31,10 +30,11 @@ from memskill.search import conflicts
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.shelf import Shelf
-from memskill.storage import files, repository, unsaved
+from memskill.storage import files, repository, sessions
 from memskill.storage.repository import Repository
 from memskill.storage.settings import OFF
 from memskill.text import claims, prompts, wording
+from memskill.write import capture
 from memskill.write.access import NO_VAULT, Access
 
 # For all sources together.
@@ -234,7 +234,7 @@ def _turns(access: Access, session: str) -> list[Entry]:
     place = access.place
     if not access.settings.get("capture"):
         return []
-    states = unsaved.every(place) if session or access.by == "agent" else []
+    states = sessions.recordings(place) if session or access.by == "agent" else []
     if session:
         own = next((state.name for state in states if state.session == session), None)
         return (capture.turns(place, own) if own else []) or capture.latest(place, but=session)

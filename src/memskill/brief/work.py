@@ -27,7 +27,7 @@ from memskill.errors import (
 from memskill.messages import count
 from memskill.reports.work import Brief, Checkpoint, Plan
 from memskill.results import Hit, Saved
-from memskill.search import conflicts, library, offering, recall, triggers
+from memskill.search import conflicts, library, offering, recall
 from memskill.search.engine import NEVER
 from memskill.text import wording
 from memskill.text.secrets import mask
@@ -85,7 +85,7 @@ class Work:
         about = [checkpoint.task, checkpoint.note, checkpoint.next, *checkpoint.threads]
         query = "\n".join(filter(None, [*about, *(plan.text for plan in checkpoint.plans), situation.last.asked]))
         relevant = recall.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()
-        hits = {hit.entry.id: hit for hit in (*relevant, *triggers.standing(shelves))}
+        hits = {hit.entry.id: hit for hit in (*relevant, *offering.standing(shelves))}
         return shelves.checked(list(hits.values())[:_MOST_KEPT_IN_MIND])
 
     def doubted(self) -> list[Hit]:
