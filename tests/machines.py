@@ -7,7 +7,6 @@ from pathlib import Path
 from support import git, snapshot
 
 from memskill import Vault
-from memskill.sharing import purging, syncing
 from memskill.storage.files import CONFIG
 
 
@@ -31,10 +30,10 @@ class Machine:
         return getattr(self.enter()._vault, name)
 
     def sync(self, **options):
-        return syncing.sync(self._access, self.remote, **options)
+        return self.sharing.sync(self.remote, **options)
 
     def purge(self, entry_id):
-        return purging.purge(self._access, entry_id)[0]
+        return self.sharing.purge(entry_id)[0]
 
     def inbox(self):
         return Vault(self._access).proposals()

@@ -104,20 +104,6 @@ class Change(Value):
     pulled: bool = False  # whether it was made elsewhere, and came by a sync
 
 
-class Synced(Value):
-    """What a sync did to one vault. `change` merged what it pulled. `conflicts` are ids of versions that lost."""
-
-    vault: str = ""
-    remote: str = ""
-    name: str = ""
-    pulled: int = 0
-    pushed: int = 0
-    authors: tuple[str, ...] = ()
-    change: str | None = None
-    conflicts: tuple[str, ...] = ()
-    warnings: tuple[Notice, ...] = ()
-
-
 class Proposal(Value):
     """A change that waits in the inbox: `entry` as it would be, and `base` as it was when proposed."""
 

@@ -1,25 +1,35 @@
 """The `postgres` engine against a real PostgreSQL with pgvector."""
 
-import os
-import signal
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-
-import postgres_server
-import pytest
-from servers import Caller, as_process, eventually
-from support import as_user, ask, ask_as_user, at_terminal, git, read, run, titles, unavailable, write
-
 from memskill import Vault
 from memskill.engines.contract import Contract
-from memskill.engines.postgres import branch, connection, vectors
+from memskill.engines.postgres import branch
+from memskill.engines.postgres import connection
+from memskill.engines.postgres import vectors
 from memskill.engines.postgres.engine import URL
 from memskill.search import filters
 from memskill.search.indexing.vector_cache import VectorCache
 from memskill.search.ranking.probes import PROBES
 from memskill.setup import vaults
-from memskill.sharing import syncing
+from servers import Caller
+from servers import as_process
+from servers import eventually
+from support import as_user
+from support import ask
+from support import ask_as_user
+from support import at_terminal
+from support import git
+from support import read
+from support import run
+from support import titles
+from support import unavailable
+from support import write
+import os
+import postgres_server
+import pytest
+import signal
+import sqlite3
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
@@ -299,8 +309,8 @@ def test_a_synced_vault_shares_what_the_remote_has_and_never_what_it_had(team, d
     first, second, follower = (opened(team.folder / name) for name in ("first", "second", "follower"))
     cats = save(first, CATS)
     for vault in (first, second, first):
-        syncing.sync(vault._access, str(team.folder / "origin.git"))
-    syncing.follow(follower._access, str(team.folder / "origin.git"))
+        vault.sharing.sync(str(team.folder / "origin.git"))
+    follower.sharing.sync(str(team.folder / "origin.git"), send=False)
     cars = save(second, CARS)
     save(follower, TEA)
     assert [finds(vault, CATS) for vault in (follower, first, second)] == [True] * 3
@@ -308,16 +318,16 @@ def test_a_synced_vault_shares_what_the_remote_has_and_never_what_it_had(team, d
     assert database.entries == {cats}
     first.forget(cats)
     for vault in (first, second):
-        syncing.sync(vault._access)
+        vault.sharing.sync()
     # The one that is furthest ahead, and then two that lag.
     for vault in (second, first, follower):
         vault.reindex()
         assert database.entries == {cars}
     assert finds(follower, CATS)
-    syncing.sync(first._access)
+    first.sharing.sync()
     assert len({branch.find(each._access.place, each._access.settings, "").tip for each in (first, second)}) == 1
     at_terminal("forget", "--purge", cars, "--vault", first.path, typed="y\n")
-    syncing.sync(first._access)
+    first.sharing.sync()
     first.reindex()
     assert database.entries == set()
 
@@ -337,7 +347,7 @@ def test_two_replicas_on_one_database(team, database, home, monkeypatch):
     for name in ("writer", "replica"):
         homes[name] = {"MEMSKILL_HOME": str(home / name)}
         monkeypatch.setenv("MEMSKILL_HOME", str(home / name))
-        syncing.sync(opened(team.folder / name)._access, str(team.folder / "origin.git"))
+        opened(team.folder / name).sharing.sync(str(team.folder / "origin.git"))
     secret = ask_as_user("token", "create", "ci", "--write", "--tokens", tokens, cwd=team.folder / "replica")["secret"]
 
     def serving(name, *options):

@@ -8,8 +8,8 @@ from memskill import Vault
 from memskill.errors import RefusedError
 from memskill.results import Change
 from memskill.review import versions
-from memskill.sharing import purging, syncing
 from memskill.sharing import remote as arriving
+from memskill.sharing.vaults import sync_status
 from memskill.storage.history import History
 from memskill.text.secrets import MASK
 from memskill.write import masks, recovery
@@ -143,7 +143,7 @@ def test_a_purge_clears_the_secret_from_history(vault, home, project):
     vault.edit(entry.id, title=f"Router {MASK}")
     vault.forget(entry.id)
     assert holding([SECRET], home)
-    purging.purge(user().access, entry.id)
+    user().sharing.purge(entry.id)
     assert holding([SECRET, "router"], home, project) == []
 
 
@@ -160,7 +160,7 @@ def test_a_sync_sends_no_secret_keeps_ours_and_comes_to_rest(pair):
     tips = git(desk.remote, "for-each-ref")
     assert [(done.pulled, done.pushed, done.change) for done in (desk.sync(), laptop.sync())] == [(0, 0, None)] * 2
     assert git(desk.remote, "for-each-ref") == tips
-    assert syncing.standing(desk._access.shelf(desk._access.place))["edited"] == []
+    assert sync_status(desk._access.shelf(desk._access.place))["edited"] == []
     desk.sync(rewrite=True)
     assert holding([SECRET], desk.remote, laptop.home) == []
 

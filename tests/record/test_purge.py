@@ -8,7 +8,6 @@ from support import ask, at_terminal, git, holding, hook, hook_output, read, run
 
 from memskill import Turn, Vault
 from memskill.errors import NotFoundError, RefusedError
-from memskill.sharing import purging
 from memskill.storage.history import History
 
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
@@ -16,7 +15,7 @@ WORDS = ("zanzibar", "quokka", "wombat", "platypus")
 
 
 def purge(entry_id):
-    return purging.purge(Vault.find(".", by="user").access, entry_id)[0]
+    return Vault.find(".", by="user").sharing.purge(entry_id)[0]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from memskill.conversation import hand_edits
 from memskill.errors import BusyError, ConflictError
 from memskill.formats import journal as current_state
 from memskill.formats.memory_file import MemoryFile
-from memskill.sharing import purging
 from memskill.storage.files import CONFIG
 
 VERBS = ["merge", "rebase", "pull", "cherry-pick", "squash"]
@@ -360,7 +359,7 @@ def test_a_purge_reaches_a_note_that_the_driver_kept_inside_another(story):
         story.commit(name)
     vault = story.merged("rebase", "two", driver=True)
     assert git(vault.path, "status", "--porcelain") == ""
-    purging.purge(vault._access, later)
+    vault.sharing.purge(later)
     assert [entry.text for entry in vault.entries()] == ["Otters"]
     assert not holding(["wombat"], vault.path, *vault.path.parent.parent.glob("*-state/data/vaults/*/history.git"))
 

@@ -8,7 +8,6 @@ import pytest
 from support import at_terminal, git, holding, read, run, snapshot, write
 
 from memskill import Vault
-from memskill.sharing import purging
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def test_branches_merge_by_entry(shared, repo, verb):
     shared.remember("Deploy weekly", type="decision")
     shared.edit(port, text="Port 3000")
     shared.move(moved, category="style")
-    purging.purge(shared._access, secret)
+    shared.sharing.purge(secret)
     commit(repo, ["side"])
 
     git(repo, verb, "main")

@@ -12,7 +12,6 @@ from support import as_user, ask, at_terminal, git, holding, read, run, titles, 
 
 from memskill import MemskillError, Turn
 from memskill.setup import status
-from memskill.sharing import syncing
 from memskill.sharing.remote import Remote
 from memskill.write import writes
 
@@ -208,9 +207,9 @@ def test_a_replica_only_follows(desk, laptop, remote):
         desk.remember(text, type="fact")
         desk.sync()
         before = git(remote, "rev-parse", "memskill/shared")
-        assert syncing.follow(laptop._access, str(remote)).change
+        assert laptop.sharing.sync(str(remote), send=False).change
         assert git(remote, "rev-parse", "memskill/shared") == before
-    assert syncing.follow(laptop._access).change is None
+    assert laptop.sharing.sync(send=False).change is None
     assert laptop.texts() == ["First", "Kept here", "Second"]
 
 
@@ -218,7 +217,6 @@ def test_a_replica_only_follows(desk, laptop, remote):
 CRASHING = """
 import os, sys
 from memskill import Vault
-from memskill.sharing import syncing
 
 left = int(sys.argv[1])
 
@@ -229,7 +227,7 @@ def count(event, arguments):
         os._exit(9)
 
 sys.addaudithook(count)
-syncing.sync(Vault.open(".")._access)
+Vault.open(".").sharing.sync()
 """
 
 
@@ -254,7 +252,7 @@ def test_the_users_git_hooks_and_signing_do_not_apply(desk, home, monkeypatch, r
         f'[push]\ngpgSign = true\n[url "{desk.remote}"]\ninsteadOf = short:\n[core]\nhooksPath = {home}/hooks\n',
     )
     monkeypatch.setenv("GIT_DIR", str(repo / ".git"))
-    assert syncing.sync(desk._access, "short:").pushed == 1
+    assert desk.sharing.sync("short:").pushed == 1
     assert os.listdir(repo / ".git/refs/heads") == ["main"]
 
 

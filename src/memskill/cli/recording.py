@@ -249,18 +249,17 @@ def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
     \b
     memskill forget k3v9x2mq
     """
-    from memskill.sharing import purging
     from memskill.write import writes
 
     vault = run.vault()
     if not purge:
         report(run, vault, writes.forget(vault.access, entry_id, quote))
         return
-    subject = purging.subject(vault.access, entry_id)
+    subject = vault.sharing.purge_subject(entry_id)
     if run.can_ask and not click.confirm(f"Purge {subject} for good? It cannot be undone", err=True):
         say("Nothing was changed.")
         return
-    done = purging.purge(vault.access, entry_id)
+    done = vault.sharing.purge(entry_id)
     line = f"{done[0].message} from the vault, its history, the log, the inbox, the index and conversation logs."
     warnings = list(dict.fromkeys(warning for saved in done for warning in saved.warnings))
     run.answer(views.saved_json(done[0]) | {"entry": entry_id}, [line], warnings)

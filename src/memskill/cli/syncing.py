@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from memskill import clock
+from memskill import Vault, clock
 from memskill.cli import views
 from memskill.cli.common import Command, Run, command, personal_option, private_option, say
 from memskill.errors import MemskillError
-from memskill.results import Notice, Synced
+from memskill.reports.sharing import Synced, purged_on_remote, sync_command
+from memskill.results import Notice
 
 _MOST_SHOWN = 5
 _SYNCING = "Syncing…"
@@ -22,9 +23,13 @@ def _data(done: Synced) -> dict[str, Any]:
 
 
 def _lines(done: Synced) -> Iterator[str]:
-    pulled = f"pulled {views.count(done.pulled, 'change')}" + f" by {', '.join(done.authors)}" * bool(done.authors)
-    pushed = f"pushed {views.count(done.pushed, 'change')}"
-    what = ", ".join([*[pulled] * bool(done.pulled), *[pushed] * bool(done.pushed)]) or "up to date"
+    parts = []
+    if done.pulled:
+        authors = f" by {', '.join(done.authors)}" if done.authors else ""
+        parts.append(f"pulled {views.count(done.pulled, 'change')}{authors}")
+    if done.pushed:
+        parts.append(f"pushed {views.count(done.pushed, 'change')}")
+    what = ", ".join(parts) or "up to date"
     yield f"Synced {done.name} with {views.tilde(done.remote)}: {what}."
     if done.conflicts:
         yield f"{views.count(len(done.conflicts), 'conflict')} to settle. Both versions are kept: memskill inbox"
@@ -49,8 +54,6 @@ def sync(
     memskill sync --all git@example.com:me/memory.git
     memskill config sync.auto true --user
     """
-    from memskill.sharing import syncing
-
     if everything and (personal or name or only_pull or rewrite or run.chosen):
         raise click.UsageError("--all goes with a remote and nothing else. Give the other options for one vault.")
     if only_pull and rewrite:
@@ -59,23 +62,26 @@ def sync(
         with run.waiting(_SYNCING):
             _sync_all(run, remote)
         return
-    access = run.vault(personal=personal).access
+    vault = run.vault(personal=personal)
     if rewrite and run.can_ask and not click.confirm("Replace this vault's history on the remote?", err=True):
         say("Nothing was changed.")
         return
     with run.waiting(_SYNCING):
-        done = syncing.sync(access, remote, name=name, send=not only_pull, rewrite=rewrite)
-    rewritten = "Its history there was replaced. The host may keep the old objects until it collects them: ask it to."
-    run.answer({"vaults": [_data(done)]}, [*_lines(done), *[rewritten] * rewrite], done.warnings)
+        done = vault.sharing.sync(remote, name=name, send=not only_pull, rewrite=rewrite)
+    lines = list(_lines(done))
+    if rewrite:
+        lines.append(
+            "Its history there was replaced. "
+            "The host may keep the old objects until it collects them: ask it to."
+        )
+    run.answer({"vaults": [_data(done)]}, lines, done.warnings)
 
 
 def _sync_all(run: Run, remote: str | None) -> None:
-    from memskill.sharing import syncing
-
     done, failures = [], []
-    for place, outcome in syncing.sync_all(run.by, remote):
+    for root, outcome in run.vault(personal=True).sharing.sync_all(remote):
         if isinstance(outcome, MemskillError):
-            failures.append(Notice(code="not-synced", message=f"{views.tilde(place.root)}: {outcome}"))
+            failures.append(Notice(code="not-synced", message=f"{views.tilde(root)}: {outcome}"))
         else:
             done.append(outcome)
     warnings = [w._replace(message=f"{each.name}: {w.message}") for each in done for w in each.warnings]
@@ -86,23 +92,20 @@ def _sync_all(run: Run, remote: str | None) -> None:
 
 def fact(found: dict[str, Any]) -> str:
     when = f"last synced {clock.age(found['time']).replace(' old', ' ago')}" if found["time"] else "never synced"
-    return f"{views.tilde(found['remote'])}, {when}" + ", and at each conversation's start and end" * bool(
-        found["auto"]
-    )
+    line = f"{views.tilde(found['remote'])}, {when}"
+    return f"{line}, and at each conversation's start and end" if found["auto"] else line
 
 
 def attention(vault: dict[str, Any]) -> Iterator[str]:
-    from memskill.sharing.syncing import exposure
-
-    found, option = vault["sync"], " --global" * (vault["kind"] == "personal")
+    found, kind = vault["sync"], vault["kind"]
     waiting = [*(each["message"] for each in found["unsynced"]), *(f"Changed on disk: {p}" for p in found["edited"])]
     if waiting:
-        yield f"{views.count(len(waiting), 'change')} to the {vault['kind']} vault not synced: memskill sync{option}"
+        yield f"{views.count(len(waiting), 'change')} to the {kind} vault not synced: {sync_command(kind)}"
         yield from (f"  {views.clipped(line, 2)}" for line in waiting[:_MOST_SHOWN])
     if found["error"]:
         yield f"The last sync failed. {found['error']}"
     if found["purged_on_remote"]:
-        yield exposure(vault["kind"])
+        yield purged_on_remote(kind)
 
 
 @click.command("merge-driver", cls=Command, hidden=True)
@@ -110,6 +113,4 @@ def attention(vault: dict[str, Any]) -> Iterator[str]:
 @click.argument("path")
 def merge_driver(versions: tuple[str, str, str], path: str) -> None:
     """Merge one file for git. `memskill install merge-driver` has git call it."""
-    from memskill.sharing import syncing
-
-    syncing.merge_for_git(versions, path)
+    Vault.merge_for_git(versions, path)

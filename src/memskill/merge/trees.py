@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from memskill import kinds
@@ -64,6 +64,11 @@ def _merge(base: Tree, ours: Tree, theirs: Tree, log: str, is_elsewhere: Callabl
         if path not in result:
             result[path] = _list(path, [tree.get(path) for tree in trees], result, trees, log)
     return {path: data for path, data in result.items() if data is not None}
+
+
+def entry_paths(paths: Iterable[str], log: str) -> list[str]:
+    """Those that hold entries, in order."""
+    return sorted(path for path in paths if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != log)
 
 
 def untangled(tree: Tree, log: str) -> Tree:

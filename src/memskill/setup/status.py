@@ -10,7 +10,7 @@ from memskill.errors import ReadOnlyError
 from memskill.search import conflicts, engines
 from memskill.search.indexing.index import Index
 from memskill.search.shelf import Shelf
-from memskill.sharing import syncing
+from memskill.sharing.vaults import sync_status
 from memskill.storage import files, git, repository, usage
 from memskill.storage.history import History
 from memskill.storage.settings import NO_MODEL
@@ -30,7 +30,7 @@ def _summary(shelf: Shelf) -> dict[str, Any]:
         "entries": sum(types.values()),
         "types": types,
         "problems": problems,
-        "sync": syncing.standing(shelf),
+        "sync": sync_status(shelf),
     }
 
 

@@ -1,4 +1,4 @@
-"""One branch of a git remote, and the private copy of it from which changes are taken and to which they are added.
+"""A git remote, the private copy of one of its branches, and what may cross between that and a vault.
 
 Nothing of a remote is ever checked out, so none of its links, attributes or hooks has any effect.
 """
@@ -8,24 +8,41 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from memskill import kinds, limits
-from memskill.errors import HistoryError, ReadOnlyError, RefusedError, RemoteError, UsageError
+from memskill.entry import Value
+from memskill.errors import HistoryError, ReadOnlyError, RemoteError, UsageError
 from memskill.results import Change
-from memskill.storage import commits, files, git, history, places
-from memskill.storage.commits import Commit
+from memskill.storage import files, git, places
 from memskill.storage.files import Layout
+from memskill.storage.history import FILE_MODES, SYNC, Commit, CommitStore
 from memskill.storage.places import Place
 from memskill.text import secrets
 from memskill.write import masks, screen
 
-OUTGOING = "refs/outgoing"
+# The change that ends a history from which the purged entries are gone.
+REWRITE = "rewrite"
+
 _FETCHED = "refs/fetched"
 _BRANCHES = "refs/heads/memskill/"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}(?:/[a-z0-9][a-z0-9_-]{0,99})?")
+# Agents obey these files without any recall, so nothing would screen them.
+_INSTRUCTIONS = (
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "SKILL.md",
+    "MEMORY-SCHEMA.md",
+)
+_UNSAFE = re.compile("[\\\\\x00-\x1f\x7f\ud800-\udfff]")
+_UNSAFE_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|[. ](?:/|$)|~\d|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)')
+_LONGEST_NAME = 255
+# Bytes. No secret that is looked for is longer, with the words that give it away.
+_MARGIN = 24_000
 
 
 def address(given: str) -> str:
@@ -46,79 +63,6 @@ def checked_name(name: str) -> str:
     return name
 
 
-class Remote:
-    def __init__(self, place: Place, url: str, *, may_ask: bool) -> None:
-        """With `may_ask`, git may ask for a password at the terminal."""
-        self.url = address(url)
-        self.mirror = place.state(places.MIRROR)
-        self._may_ask = may_ask
-
-    def ready(self) -> str:
-        """The copy's git directory. The caller holds the lock for syncs."""
-        if not os.path.isfile(os.path.join(self.mirror, "HEAD")):
-            files.private_folder(os.path.dirname(self.mirror))
-            history.make_empty(self.mirror)
-        history.unlock(self.mirror)
-        return self.mirror
-
-    def _git(self, *arguments: str) -> bytes:
-        git_dir = self.ready()
-        try:
-            return git.online(git_dir, *arguments, may_ask=self._may_ask)
-        except HistoryError as error:
-            raise RemoteError(
-                f"Cannot sync with {shown(self.url)}: {shown(str(error)).rstrip('.')}. Nothing is lost. "
-                "Check the address, your access and the network, then run `memskill sync` again."
-            ) from None
-
-    def tips(self) -> dict[str, str]:
-        """The latest commit of each vault that the remote has, by the vault's name."""
-        rows = (
-            row.partition("\t")
-            for row in self._git("ls-remote", "--heads", "--", self.url).decode(errors="replace").splitlines()
-        )
-        named = {ref.removeprefix(_BRANCHES): tip for tip, _, ref in rows if ref.startswith(_BRANCHES)}
-        return {name: tip for name, tip in named.items() if _NAME.fullmatch(name)}
-
-    def fetch(self, name: str) -> list[Commit]:
-        """Newest first. The copy can be made again, so one that fails is dropped."""
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
-        try:
-            self._git("fetch", *options, "--", self.url, f"+{_BRANCHES}{name}:{_FETCHED}")
-            return commits.read(self.mirror, _FETCHED)
-        except (RemoteError, HistoryError) as error:
-            self.discard()
-            raise RemoteError(
-                str(error) if isinstance(error, RemoteError) else "What was fetched is damaged. Sync again."
-            ) from None
-
-    def push(self, name: str, commit: str, known: Sequence[Commit]) -> None:
-        """It fails unless the branch is still as it was fetched."""
-        lease = f"--force-with-lease={_BRANCHES}{name}:{known[0].name if known else ''}"
-        options = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", lease)
-        self._git("push", *options, "--", self.url, f"{commit}:{_BRANCHES}{name}")
-
-    def discard(self) -> None:
-        files.remove_git_files(self.mirror)
-
-
-# Agents obey these files without any recall, so nothing would screen them.
-_INSTRUCTIONS = (
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "CLAUDE.md",
-    "CLAUDE.local.md",
-    "GEMINI.md",
-    "SKILL.md",
-    "MEMORY-SCHEMA.md",
-)
-_UNSAFE = re.compile("[\\\\\x00-\x1f\x7f\ud800-\udfff]")
-_UNSAFE_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|[. ](?:/|$)|~\d|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)')
-_LONGEST_NAME = 255
-# Bytes. No secret that is looked for is longer, with the words that give it away.
-_MARGIN = 24_000
-
-
 @lru_cache(maxsize=100_000)
 def travels(path: str) -> bool:
     """Markdown and the two index files, under plain names. Not the config, and never a conversation log."""
@@ -134,14 +78,104 @@ def travels(path: str) -> bool:
     return kinds.kind_of(path) not in (kinds.OTHER, kinds.TURNS) and not secrets.find(path)
 
 
-def _around_difference(old: bytes, new: bytes) -> bytes:
-    start = end = 0
-    while start < len(new) and new[start : start + _MARGIN] == old[start : start + _MARGIN]:
-        start += _MARGIN
-    room = min(len(old), len(new)) - start - _MARGIN
-    while end <= room and new[-end - _MARGIN : len(new) - end] == old[-end - _MARGIN : len(old) - end]:
-        end += _MARGIN
-    return new[max(0, start - _MARGIN) : len(new) - end + _MARGIN]
+def news(commits: list[Commit], known: list[Commit]) -> list[Change]:
+    """The changes that the other side lacks, less those that only join or start a history."""
+    have = {commit.change.id for commit in known}
+    changes = (commit.change for commit in commits)
+    return [change for change in changes if change.id not in have and change.op not in ("", SYNC, REWRITE)]
+
+
+def layout_choices(of: Layout) -> dict[str, Any]:
+    """What a vault and its remote tell each other of their configs."""
+    choices: dict[str, Any] = {"notes": of.notes, "log": of.log}
+    if of.adopt:
+        choices["adopt"] = True
+    return choices
+
+
+class RemoteBranch(Value):
+    """One vault on a remote, as it was fetched."""
+
+    commits: list[Commit]  # newest first
+    foreign: dict[str, tuple[str, str]]  # the mode and object of all that a vault does not take, which stays as it is
+    config: bytes
+
+    @property
+    def tip(self) -> str:
+        return self.commits[0].name if self.commits else ""
+
+    def layout(self, own: Layout) -> Layout:
+        """All that is read of a remote's config: its format, and its choices among the names that we know."""
+        try:
+            config: dict[str, Any] = dict(json.loads(self.config)["memskill"])
+        except (ValueError, TypeError, KeyError, RecursionError):
+            return own
+        if config.get("format", files.FORMAT) not in range(files.FORMAT + 1):
+            raise ReadOnlyError("Nothing was changed: a newer memskill wrote what the remote has. Upgrade memskill.")
+        return own._replace(
+            adopt=config.get("adopt") is True,
+            notes=config["notes"] if config.get("notes") in files.NOTES else own.notes,
+            log=config["log"] if config.get("log") in files.LOGS else own.log,
+        )
+
+
+class GitRemote:
+    """Whoever uses it holds the lock for syncs."""
+
+    def __init__(self, place: Place, url: str, *, may_ask: bool) -> None:
+        """With `may_ask`, git may ask for a password at the terminal."""
+        self.url = address(url)
+        self.mirror = CommitStore(place.state(places.MIRROR))
+        self._may_ask = may_ask
+
+    def prepare_mirror(self) -> None:
+        if not os.path.isfile(os.path.join(self.mirror.path, "HEAD")):
+            files.private_folder(os.path.dirname(self.mirror.path))
+            self.mirror.make_empty()
+        self.mirror.unlock()
+
+    def discard_mirror(self) -> None:
+        files.remove_git_files(self.mirror.path)
+
+    def _git(self, *arguments: str) -> bytes:
+        self.prepare_mirror()
+        try:
+            return git.online(self.mirror.path, *arguments, may_ask=self._may_ask)
+        except HistoryError as error:
+            raise RemoteError(
+                f"Cannot sync with {shown(self.url)}: {shown(str(error)).rstrip('.')}. Nothing is lost. "
+                "Check the address, your access and the network, then run `memskill sync` again."
+            ) from None
+
+    def tips(self) -> dict[str, str]:
+        """The latest commit of each vault that the remote has, by the vault's name."""
+        listing = self._git("ls-remote", "--heads", "--", self.url).decode(errors="replace")
+        rows = (row.partition("\t") for row in listing.splitlines())
+        named = {ref.removeprefix(_BRANCHES): tip for tip, _, ref in rows if ref.startswith(_BRANCHES)}
+        return {name: tip for name, tip in named.items() if _NAME.fullmatch(name)}
+
+    def fetch(self, name: str) -> RemoteBranch:
+        """The mirror can be made again, so one that fails is dropped."""
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
+        try:
+            self._git("fetch", *options, "--", self.url, f"+{_BRANCHES}{name}:{_FETCHED}")
+            commits, listing = self.mirror.log(_FETCHED), self.mirror.listing(_FETCHED)
+            mode, blob = listing.get(files.CONFIG, ("", ""))
+            config = self.mirror.blobs([blob])[blob] if mode in FILE_MODES else b""
+        except RemoteError:
+            self.discard_mirror()
+            raise
+        except HistoryError:
+            self.discard_mirror()
+            raise RemoteError("What was fetched is damaged. Sync again.") from None
+        foreign = {path: row for path, row in listing.items() if row[0] not in FILE_MODES or not travels(path)}
+        return RemoteBranch(commits=commits, foreign=foreign, config=config)
+
+    def push(self, name: str, commit: str, fetched: str) -> None:
+        """It fails unless the branch is still at the commit that was `fetched`."""
+        lease = f"--force-with-lease={_BRANCHES}{name}:{fetched}"
+        options = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", lease)
+        self._git("push", *options, "--", self.url, f"{commit}:{_BRANCHES}{name}")
 
 
 class SecretScreen:
@@ -169,34 +203,11 @@ class SecretScreen:
         return change._replace(**{name: secrets.mask(" ".join(screen.text(t).split())) for name, t in texts.items()})
 
 
-def their_layout(own: Layout, config: bytes | None) -> Layout:
-    """All that is read of a remote's config: its format, and its choices among the names that we know."""
-    try:
-        told: dict[str, Any] = dict(json.loads(config or b"{}")["memskill"])
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return own
-    if told.get("format", files.FORMAT) not in range(files.FORMAT + 1):
-        raise ReadOnlyError("Nothing was changed: a newer memskill wrote what the remote has. Upgrade memskill.")
-    return own._replace(
-        adopt=told.get("adopt") is True,
-        notes=told["notes"] if told.get("notes") in files.NOTES else own.notes,
-        log=told["log"] if told.get("log") in files.LOGS else own.log,
-    )
-
-
-def choices(found: Layout) -> dict[str, Any]:
-    return {"notes": found.notes, "log": found.log} | ({"adopt": True} if found.adopt else {})
-
-
-def config_for(own: Layout, theirs: Layout) -> bytes:
-    """The config that a remote gets. A vault's own has an id that is this machine's, so it stays here."""
-    told = {"format": files.FORMAT} | choices(own._replace(adopt=own.adopt or theirs.adopt))
-    return json.dumps({"memskill": told}, indent=2).encode() + b"\n"
-
-
-def mismatch(own: Layout, theirs: Layout) -> RefusedError:
-    here, there = (f"{each.notes or '.'}/ and {each.log}" for each in (own, theirs))
-    return RefusedError(
-        f"Nothing was changed: this vault keeps its notes and its log in {here}, and the remote's in {there}. "
-        f"Rename them here and in {files.CONFIG}, or keep the two vaults apart with --name."
-    )
+def _around_difference(old: bytes, new: bytes) -> bytes:
+    start = end = 0
+    while start < len(new) and new[start : start + _MARGIN] == old[start : start + _MARGIN]:
+        start += _MARGIN
+    room = min(len(old), len(new)) - start - _MARGIN
+    while end <= room and new[-end - _MARGIN : len(new) - end] == old[-end - _MARGIN : len(old) - end]:
+        end += _MARGIN
+    return new[max(0, start - _MARGIN) : len(new) - end + _MARGIN]

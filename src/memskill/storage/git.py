@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
 from memskill.errors import HistoryError
@@ -59,10 +60,10 @@ def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     options = ["-c", "core.fsync=committed,reference", "-c", "core.compression=1", "-c", "gc.autoDetach=false"]
     done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data, handles=held.get())
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()
-        if any(words in said for words in _NO_ROOM):
+        error = done.stderr.decode(errors="replace").strip()
+        if any(words in error for words in _NO_ROOM):
             raise HistoryError(str(files.no_room(git_dir)))
-        raise damaged(git_dir, said.partition("\n")[0])
+        raise damaged(git_dir, error.partition("\n")[0])
     return done.stdout
 
 
@@ -80,10 +81,10 @@ def online(git_dir: str, *arguments: str, may_ask: bool) -> bytes:
         [*(word for each in settings for word in ("-c", each)), *arguments], passed | asking | {"GIT_DIR": git_dir}
     )
     if done.returncode:
-        said = (line.strip() for line in done.stderr.decode(errors="replace").splitlines())
+        printed = (line.strip() for line in done.stderr.decode(errors="replace").splitlines())
         lines = [
             line.removeprefix("fatal: ")
-            for line in said
+            for line in printed
             if line and not line.startswith(("hint:", "To ", "Please", "and the"))
         ]
         raise HistoryError("; ".join(lines[:3])[:500] or "git failed")
@@ -111,16 +112,29 @@ def read(folder: str, *arguments: str, data: bytes = b"", deadline: float = floa
     return b"" if done.returncode else done.stdout
 
 
-def _ask(folder: str, *arguments: str) -> str:
-    return os.fsdecode(read(folder, *arguments))
+def objects(run: Callable[..., bytes], names: Sequence[str]) -> list[bytes | None]:
+    """What each of these objects holds, or None if it is missing. `run` starts git on their repository, once."""
+    output = run("cat-file", "--batch", data=os.fsencode("".join(f"{name}\n" for name in names))) if names else b""
+    found: list[bytes | None] = []
+    at = 0
+    for _ in names:
+        start = output.find(b"\n", at) + 1
+        size = output[at:start].rpartition(b" ")[2].strip()
+        if size.isdigit():
+            found.append(output[start : start + int(size)])
+            at = start + int(size) + 1
+        else:
+            found.append(None)
+            at = start
+    return found
 
 
 def user_name(folder: str) -> str:
-    return _ask(folder, "config", "user.name").strip()
+    return os.fsdecode(read(folder, "config", "user.name")).strip()
 
 
 def uncommitted(repository: str, folder: str) -> list[str]:
     """The files under a folder that differ from the repository's last commit, relative to that folder."""
-    rows = _ask(repository, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", folder)
-    paths = (os.path.join(repository, row[3:]) for row in rows.split("\0") if row)
+    rows = read(repository, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", folder)
+    paths = (os.path.join(repository, row[3:]) for row in os.fsdecode(rows).split("\0") if row)
     return [os.path.relpath(path, folder).replace(os.sep, "/") for path in paths]

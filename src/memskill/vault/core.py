@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved
     from memskill.search.explain import Standing
     from memskill.search.filters import Names
+    from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
 
     StrPath = str | os.PathLike[str]
@@ -258,6 +259,19 @@ class Vault:
     def folder(self) -> str:
         """Where the work is."""
         return self._access.folder or "."
+
+    @property
+    def sharing(self) -> Sharing:
+        from memskill.sharing.vaults import Sharing
+
+        return Sharing(self._access)
+
+    @staticmethod
+    def merge_for_git(versions: Sequence[str], path: str) -> None:
+        """Git starts a process for each file, so this opens no vault."""
+        from memskill.sharing import driver
+
+        driver.merge(versions, path)
 
     def private_side(self) -> Vault:
         """The user's own vault for this project, alone."""

@@ -16,7 +16,8 @@ from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.library import Library, returned
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
-from memskill.sharing import autosync, syncing
+from memskill.sharing import autosync
+from memskill.sharing.vaults import Sharing
 from memskill.storage import files, inbox, places, repository
 from memskill.storage.history import History
 from memskill.storage.places import Place
@@ -59,7 +60,7 @@ def require_remote(place: Place) -> None:
 def sync(place: Place, *, send: bool) -> tuple[Notice, ...]:
     """Return what there is to know about the changes that came, if any did."""
     with closing(Access(place, by=AGENT, personal=False, mounts=False)) as access:
-        done = syncing.sync(access) if send else syncing.follow(access)
+        done = Sharing(access).sync(send=send)
     return done.warnings if done.pulled else ()
 
 

@@ -67,7 +67,7 @@ class Writer:
                 if os.path.exists(self.place.state(PURGING)):
                     from memskill.write import purge
 
-                    purge.resume(self)
+                    purge.resume(self.shelf, self.commit)
                     self._commit_external()
             yield Draft(self.shelf)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from memskill import kinds
+from memskill import clock, kinds
 from memskill.entry import Entry, lead
 from memskill.formats import frontmatter, journal, links, listings
 from memskill.formats.document import Document
@@ -335,3 +335,24 @@ def _withdrawn(draft: Draft, history: History | None, lines: list[str], left: li
         for name in (name for change in history.changes() for name in listings.logged_names(change.message)):
             known |= {name, name.rpartition("/")[2]}
     return absent & known
+
+
+def unchain(draft: Draft, gone: Entry) -> list[Notice]:
+    """What an entry replaced leads on to what replaced it. With nothing to lead to, it holds again."""
+    newer = draft.find(gone.superseded_by) if gone.superseded_by else None
+    if newer and gone.id in newer.supersedes:
+        others = (each for each in (*newer.supersedes, *gone.supersedes) if each != gone.id)
+        draft.update(newer._replace(supersedes=tuple(dict.fromkeys(others))))
+    notices = []
+    for older in filter(None, map(draft.find, gone.supersedes)):
+        if older.superseded_by != gone.id:
+            continue
+        # One that was merged into it said the same, and goes with it.
+        if newer or older.id in gone.aliases:
+            draft.update(older._replace(superseded_by=newer.id if newer else ""))
+            continue
+        had_ended = clock.sortable(older.valid_to) < clock.sortable(gone.valid_from or gone.created)
+        draft.update(older._replace(status="active", superseded_by="", valid_to=older.valid_to if had_ended else ""))
+        message = f'"{older.title}" ({older.id}), which it had replaced, holds again. If it should not, forget it too.'
+        notices.append(Notice(code="holds-again", message=secrets.mask(message)))
+    return notices

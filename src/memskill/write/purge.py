@@ -1,144 +1,133 @@
-"""Removing an entry for good: from the vault's files, from private state, and from all of history.
+"""Removing an entry for good from one vault: from its files, from private state, and from all of its history.
 
 The ids are noted first, so that the next write completes a purge that was interrupted. History is rewritten last,
-since it is what tells which words to look for.
+since it is what tells which words to look for. The caller holds the vault's lock, and lends its way to `commit`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 from memskill import kinds
 from memskill.entry import Entry
-from memskill.errors import NotFoundError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Saved
 from memskill.search.filters import Filter
-from memskill.storage import commits, files, inbox
-from memskill.storage.commits import Commit
-from memskill.storage.history import PURGE, History, purged_ids
-from memskill.storage.places import MIRROR, PURGING
-from memskill.write import revise, wipe
-from memskill.write.change import Writer
+from memskill.search.shelf import Shelf
+from memskill.storage import files, inbox
+from memskill.storage.history import PURGE, Commit, History, purged_ids
+from memskill.storage.places import MIRROR, PURGING, Place
+from memskill.write import derived, wipe
 from memskill.write.draft import Draft
 from memskill.write.traces import Traces, may_hold
 
 
-def _on_disk(writer: Writer) -> Iterator[tuple[str, bytes]]:
-    paths = writer.shelf.read(lambda index: index.blobs()).keys() | writer.history.tree().keys()
-    for path in sorted(paths):
-        if (data := Draft(writer.shelf).original(path)) is not None:
-            yield path, data
+def traces_of_entry(shelf: Shelf, entry_id: str) -> Traces:
+    """What was merged into an entry is part of it. It has no versions if this vault never had it."""
+    commits, current = History(shelf.place).commits(), shelf.get(entry_id)
+    traces = find_traces(shelf, [current.id if current else entry_id], commits)
+    if traces.versions and (aliases := (current or traces.versions[0]).aliases):
+        return find_traces(shelf, traces.ids.union(aliases), commits)
+    return traces
 
 
-def _versions(found: Iterable[tuple[str, bytes]], names: Collection[str]) -> Iterator[Entry]:
-    for path, data in found:
-        if kinds.kind_of(path) in (*kinds.ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, names):
-            file = MemoryFile(path, data)
-            for block in file.blocks:
-                is_rival = "conflict_with" in "".join(block.lines) and block.entry.conflict_with in names
-                if block.id in names or file.written_id(block) in names or is_rival:
-                    yield block.entry
-
-
-def _in_history(history: History) -> Iterator[tuple[str, bytes]]:
-    return commits.versions(history.path, history.commits(), lambda path: kinds.kind_of(path) in kinds.ENTRY_KINDS)
-
-
-def texts_in(history: History, names: Collection[str]) -> set[str]:
-    """All that these entries ever said there."""
-    return {entry.text for entry in _versions(_in_history(history), names)}
-
-
-def traces_of(writer: Writer, names: Collection[str], past: Sequence[Commit], others: Iterable[Entry] = ()) -> Traces:
-    """`past` are the commits to look through, and `others` entries that stay besides the vault's."""
-    history, place = writer.history, writer.place
+def find_traces(shelf: Shelf, ids: Collection[str], commits: Sequence[Commit], others: Iterable[Entry] = ()) -> Traces:
+    """`commits` are those of the vault's history to look through, and `others` entries that stay besides its own."""
+    place = shelf.place
+    logs = (*wipe.log_files(place.conversations), *wipe.log_files(place.sections))
     found = chain(
-        commits.versions(history.path, past, lambda path: kinds.kind_of(path) in kinds.ENTRY_KINDS),
-        *(_in_history(other) for other in wipe.checkouts(place)),
-        _on_disk(writer),
-        (
-            (path, files.read(full) or b"")
-            for log in (place.conversations, place.sections)
-            for path, full in wipe.log_files(log)
-        ),
+        History(place).written(commits, _holds_entries),
+        *(other.written(other.commits(), _holds_entries) for other in wipe.checkouts(place)),
+        _on_disk(shelf),
+        ((path, files.read(full) or b"") for path, full in logs),
     )
-    proposed = (proposal.entry for proposal in inbox.waiting(place) if proposal.entry.id in names)
-    versions = dict.fromkeys(chain(_versions(found, names), proposed))
-    return Traces(names, versions, [*writer.shelf.newest(Filter(closed=True), 0), *others])
+    proposed = (proposal.entry for proposal in inbox.waiting(place) if proposal.entry.id in ids)
+    versions = dict.fromkeys(chain(_versions(found, ids), proposed))
+    return Traces(ids, versions, [*shelf.newest(Filter(closed=True), 0), *others])
 
 
-def purge(writer: Writer, entry_id: str) -> tuple[Saved, Traces, list[str]]:
-    """Also return what it looked for, and the files that still have some of the words, in another entry or a name."""
-    writer.require_history("a purge")
-    with writer.changing() as draft:
-        writer.mend()
-        past = writer.history.commits()
-        current = writer.shelf.get(entry_id)
-        traces = traces_of(writer, [current.id if current else entry_id], past)
-        if not traces.versions:
-            raise NotFoundError(f"Neither {writer.place.root} nor its history has an entry {entry_id}.")
-        # What was merged into it is part of it.
-        if merged := {alias for entry in ([current] if current else traces.versions[:1]) for alias in entry.aliases}:
-            traces = traces_of(writer, traces.ids | merged, past)
-        begin(writer, traces.ids)
-        saved = _commit(writer, _cleared(writer, draft, traces), traces)
-        _drop_mirror(writer)
-        complete(writer, traces)
-        return saved, traces, _left(writer, traces)
+def texts_in(history: History, ids: Collection[str]) -> set[str]:
+    """All that these entries ever said there."""
+    return {entry.text for entry in _versions(history.written(history.commits(), _holds_entries), ids)}
 
 
-def begin(writer: Writer, names: Collection[str]) -> None:
-    files.write_state(writer.place.state(PURGING), {"ids": sorted(names)})
+def purge(shelf: Shelf, traces: Traces, commit: Callable[..., Saved]) -> Saved:
+    begin(shelf.place, traces)
+    saved = _commit(_cleared(shelf, traces), traces, commit)
+    files.remove_git_files(shelf.place.state(MIRROR))
+    complete(shelf, traces)
+    return saved
 
 
-def _cleared(writer: Writer, draft: Draft, traces: Traces) -> Draft:
+def resume(shelf: Shelf, commit: Callable[..., Saved]) -> None:
+    """Finish the purge that a crash interrupted."""
+    commits = History(shelf.place).commits()
+    traces = find_traces(shelf, files.read_state(shelf.place.state(PURGING)).get("ids", []), commits)
+    draft = _cleared(shelf, traces)
+    if draft.versions() or not traces.ids <= purged_ids(each.change for each in commits):
+        _commit(draft, traces, commit)
+    files.remove_git_files(shelf.place.state(MIRROR))
+    complete(shelf, traces)
+
+
+def begin(place: Place, traces: Traces) -> None:
+    files.write_state(place.state(PURGING), {"ids": sorted(traces.ids)})
+
+
+def complete(shelf: Shelf, traces: Traces) -> None:
+    """All that follows once the vault's own files are clear, but for the mirror: a sync needs that for its push."""
+    wipe.wipe(shelf, traces)
+    for other in wipe.checkouts(shelf.place):
+        # A checkout that is on the disk is purged by itself, files and all.
+        if not wipe.owner_of(other) and texts_in(other, traces.ids):
+            other.rewrite(traces.file, traces.change)
+    History(shelf.place).rewrite(traces.file, traces.change)
+    files.remove(shelf.place.state(PURGING))
+
+
+def still_mentioned(shelf: Shelf, traces: Traces) -> list[str]:
+    """The files that still have some of the words, in another entry or in their name."""
+    quoting = {path for path, data in _on_disk(shelf) if traces.quotes(data.decode(errors="replace"))}
+    return sorted(quoting | traces.named_after())
+
+
+def _cleared(shelf: Shelf, traces: Traces) -> Draft:
+    draft = Draft(shelf)
     for entry in filter(None, map(draft.find, traces.ids)):
-        revise.unchain(draft, entry)
+        derived.unchain(draft, entry)
     unchained = {path: data for path, (_, data) in draft.versions().items() if data is not None}
-    for path, data in _on_disk(writer):
-        if (cleaned := traces.file(path, unchained.get(path, data))) == data:
+    for path, data in _on_disk(shelf):
+        cleaned = traces.file(path, unchained.get(path, data))
+        if cleaned == data:
             continue
-        if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != writer.shelf.layout.log:
+        if _holds_entries(path) and path != shelf.layout.log:
             draft.restore(path, cleaned)
         else:
             draft.put(path, cleaned)
     return draft
 
 
-def _commit(writer: Writer, draft: Draft, traces: Traces) -> Saved:
-    names = tuple(sorted(traces.ids))
-    return writer.commit(draft, PURGE, f"Purged {', '.join(names)}", outcome="purged", entries=names)
+def _commit(draft: Draft, traces: Traces, commit: Callable[..., Saved]) -> Saved:
+    ids = tuple(sorted(traces.ids))
+    return commit(draft, PURGE, f"Purged {', '.join(ids)}", outcome="purged", entries=ids)
 
 
-def complete(writer: Writer, traces: Traces) -> None:
-    """All that follows once the vault's own files are clear."""
-    wipe.wipe(writer.shelf, traces)
-    for other in wipe.checkouts(writer.place):
-        # A checkout that is on the disk is purged by itself, files and all.
-        if not wipe.owner_of(other) and texts_in(other, traces.ids):
-            other.rewrite(traces.file, traces.change)
-    writer.history.rewrite(traces.file, traces.change)
-    files.remove(writer.place.state(PURGING))
+def _holds_entries(path: str) -> bool:
+    return kinds.kind_of(path) in kinds.ENTRY_KINDS
 
 
-def resume(writer: Writer) -> None:
-    """Under the lock, finish the purge that a crash interrupted."""
-    past = writer.history.commits()
-    traces = traces_of(writer, files.read_state(writer.place.state(PURGING)).get("ids", []), past)
-    draft = _cleared(writer, Draft(writer.shelf), traces)
-    if draft.versions() or not traces.ids <= purged_ids(commit.change for commit in past):
-        _commit(writer, draft, traces)
-    _drop_mirror(writer)
-    complete(writer, traces)
+def _on_disk(shelf: Shelf) -> Iterator[tuple[str, bytes]]:
+    for path in sorted(shelf.read(lambda index: index.blobs()).keys() | History(shelf.place).tree().keys()):
+        if (data := Draft(shelf).original(path)) is not None:
+            yield path, data
 
 
-def _drop_mirror(writer: Writer) -> None:
-    """A sync that pulls a purge does this itself, once it has pushed."""
-    files.remove_git_files(writer.place.state(MIRROR))
-
-
-def _left(writer: Writer, traces: Traces) -> list[str]:
-    quoting = {path for path, data in _on_disk(writer) if traces.quotes(data.decode(errors="replace"))}
-    return sorted(quoting | traces.named_after())
+def _versions(found: Iterable[tuple[str, bytes]], ids: Collection[str]) -> Iterator[Entry]:
+    for path, data in found:
+        if kinds.kind_of(path) in (*kinds.ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, ids):
+            file = MemoryFile(path, data)
+            for block in file.blocks:
+                is_rival = "conflict_with" in "".join(block.lines) and block.entry.conflict_with in ids
+                if block.id in ids or file.written_id(block) in ids or is_rival:
+                    yield block.entry

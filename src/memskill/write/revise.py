@@ -11,7 +11,7 @@ from memskill.anchors import checking, naming
 from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import INCIDENTAL
-from memskill.results import Notice, Saved
+from memskill.results import Saved
 from memskill.search.engine import NEVER
 from memskill.search.library import is_due
 from memskill.storage import inbox
@@ -20,6 +20,7 @@ from memskill.text import claims, secrets
 from memskill.write import placement, policy, proposals, screen
 from memskill.write.change import Writer
 from memskill.write.declined import FORGOTTEN, Declined
+from memskill.write.derived import unchain
 from memskill.write.draft import Draft
 from memskill.write.placement import anchors, portable
 
@@ -182,27 +183,6 @@ def forget(writer: Writer, entry_id: str) -> Saved:
         Declined(writer.place).add(FORGOTTEN, inbox.with_quote(entry))
         _drop_proposals(writer, entry)
         return saved._replace(warnings=(*saved.warnings, *notices))
-
-
-def unchain(draft: Draft, gone: Entry) -> list[Notice]:
-    """What an entry replaced leads on to what replaced it. With nothing to lead to, it holds again."""
-    newer = draft.find(gone.superseded_by) if gone.superseded_by else None
-    if newer and gone.id in newer.supersedes:
-        others = (each for each in (*newer.supersedes, *gone.supersedes) if each != gone.id)
-        draft.update(newer._replace(supersedes=tuple(dict.fromkeys(others))))
-    notices = []
-    for older in filter(None, map(draft.find, gone.supersedes)):
-        if older.superseded_by != gone.id:
-            continue
-        # One that was merged into it said the same, and goes with it.
-        if newer or older.id in gone.aliases:
-            draft.update(older._replace(superseded_by=newer.id if newer else ""))
-            continue
-        had_ended = clock.sortable(older.valid_to) < clock.sortable(gone.valid_from or gone.created)
-        draft.update(older._replace(status="active", superseded_by="", valid_to=older.valid_to if had_ended else ""))
-        message = f'"{older.title}" ({older.id}), which it had replaced, holds again. If it should not, forget it too.'
-        notices.append(Notice(code="holds-again", message=secrets.mask(message)))
-    return notices
 
 
 def _drop_proposals(writer: Writer, entry: Entry) -> None:

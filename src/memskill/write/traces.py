@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from memskill import kinds
 from memskill.entry import Entry, lead
@@ -104,6 +104,9 @@ class Traces:
             ):
                 text = text.replace(part.lstrip("-*#> "), PURGED_MARK)
         return self._phrase.sub(PURGED_MARK, text)
+
+    def tree(self, tree: Mapping[str, bytes]) -> dict[str, bytes]:
+        return {path: kept for path, data in tree.items() if (kept := self.file(path, data)) is not None}
 
     def file(self, path: str, data: bytes) -> bytes | None:
         """Any version of any of a vault's files."""

@@ -14,9 +14,8 @@ from memskill import kinds, limits
 from memskill.entry import Entry
 from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
-from memskill.storage import commits, files, git, repository, synced
-from memskill.storage.commits import Commit
-from memskill.storage.history import BRANCH, SYNC, History
+from memskill.storage import files, git, repository, synced
+from memskill.storage.history import BRANCH, SYNC, Commit, History
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.text import secrets
@@ -70,13 +69,13 @@ class Branch:
 class _Changes(Branch):
     """Of a vault's own history. Its hashes differ from clone to clone, so a commit goes by its change's id."""
 
-    history: str
+    history: History
 
     def follows(self, commit: str) -> bool:
         return commit in self.commits("")
 
     def commits(self, since: str) -> list[str]:
-        return [each.change.id for each in commits.read(self.history, self.commit, limit=_MOST_COMMITS)]
+        return [each.change.id for each in self.history.log(self.commit, limit=_MOST_COMMITS)]
 
 
 def _is_memory(kept: files.Layout, path: str) -> bool:
@@ -109,13 +108,13 @@ def find(place: Place, settings: Settings, vault_id: str) -> Branch | None:
     if noted.get("tip") and (url := settings.get("sync.remote")):
         # Without scheme, user or port, which differ between machines.
         host, _, path = repository.split_url(url)
-        name, last = f"{host}/{path} {noted['name']}", _last_shared(history.path, noted)
+        name, last = f"{host}/{path} {noted['name']}", _last_shared(history, noted)
     else:
-        name, last = f"{socket.gethostname()} {place.root}", _one(history.path, BRANCH)
+        name, last = f"{socket.gethostname()} {place.root}", _one(history, BRANCH)
     if last is None:
         return None
     time = int(datetime.fromisoformat(last.change.time).timestamp())
-    return _Changes(name, last.name, last.change.id, time, "", partial(git.own, history.path), history.path)
+    return _Changes(name, last.name, last.change.id, time, "", history.git, history)
 
 
 def _of_repository(root: str, place: Place, chosen: str, vault_id: str) -> Branch | None:
@@ -135,17 +134,17 @@ def _of_repository(root: str, place: Place, chosen: str, vault_id: str) -> Branc
     return None
 
 
-def _one(history: str, *tips: str, **having: str) -> Commit | None:
-    return next(iter(commits.read(history, *tips, limit=1, having=having)), None)
+def _one(history: History, *tips: str, **having: str) -> Commit | None:
+    return next(iter(history.log(*tips, limit=1, having=having)), None)
 
 
-def _last_shared(history: str, noted: dict[str, Any]) -> Commit | None:
+def _last_shared(history: History, noted: dict[str, Any]) -> Commit | None:
     """The remote's latest change, as of the last sync. It is what was sent then, or else what was pulled."""
     if sent := noted.get("head"):
         last = _one(history, BRANCH, id=sent)
         if not (last and last.change.op == SYNC and len(last.parents) == 2):
             return last
-        own = commits.read(history, last.parents[0], f"^{last.parents[1]}")
+        own = history.log(last.parents[0], f"^{last.parents[1]}")
         if any(each.change.op not in ("", SYNC) for each in own):
             return last
     else:
