@@ -4,17 +4,6 @@ A step is a call that changes a file, a statement that changes the index, or the
 its kill, seeded ones follow: some while git runs, with or without git itself, and some again during the recovery.
 """
 
-from collections import Counter
-from collections.abc import Callable
-from collections.abc import Iterator
-from contextlib import contextmanager
-from memskill import Vault
-from memskill.setup import vaults
-from memskill.storage.files import CONFIG
-from memskill.storage.history import History
-from pathlib import Path
-from typing import Any
-from typing import NamedTuple
 import os
 import random
 import shutil
@@ -24,6 +13,16 @@ import subprocess
 import sys
 import threading
 import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memskill import Vault
+from memskill.setup import vaults
+from memskill.storage.files import CONFIG
+from memskill.storage.history import History
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "CREATE", "PRAGMA journal", "INSERT OR REPLACE INTO files", "DELETE")

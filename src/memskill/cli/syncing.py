@@ -71,8 +71,7 @@ def sync(
     lines = list(_lines(done))
     if rewrite:
         lines.append(
-            "Its history there was replaced. "
-            "The host may keep the old objects until it collects them: ask it to."
+            "Its history there was replaced. The host may keep the old objects until it collects them: ask it to."
         )
     run.answer({"vaults": [_data(done)]}, lines, done.warnings)
 

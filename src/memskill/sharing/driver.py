@@ -10,7 +10,7 @@ from functools import partial
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import UsageError
-from memskill.formats import activity
+from memskill.formats import listings
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import beside, trees
 from memskill.storage import files, git, places, repository
@@ -51,7 +51,7 @@ def merge(names: Sequence[str], path: str) -> None:
         raise UsageError(f"{path} is not memory of a vault in this repository, so git merges it as text.")
     log, commits = files.read_layout(root).log, _MergedCommits(repo, root)
     sides = [{inner: data} if (data := files.read(name)) else {} for name in names]
-    logged = [set(activity.purged(data)) for data in commits.read(log)]
+    logged = [set(listings.purged_ids(data)) for data in commits.read(log)]
     due = set.union(*logged, purged_ids(History(places.at(root)).changes(having={"op": PURGE})))
     if len(logged) > 1:
         # Once both sides have a purge, it has done its work.
