@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 
 from memskill import clock
 from memskill.entry import Value
+from memskill.text import encoding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -214,19 +214,14 @@ _TAIL_BYTES = 1_000_000
 
 
 def read(path: str) -> Iterator[Record]:
-    with open(path, "rb") as raw:
-        encoding = "utf-16" if raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    with open(path, encoding=encoding, errors="replace" if encoding == "utf-16" else "surrogateescape") as file:
+    with open(path, "rb") as file:
         # Gemini once kept a conversation as one JSON object.
-        yield from records(map(_mended, [file.read()] if path.endswith(".json") else file))
-
-
-def _mended(line: str) -> str:
-    """A line that is not UTF-8 was saved as Windows-1252, or is damaged."""
-    if line.isascii():
-        return line
-    data = line.encode("utf-8", "surrogateescape")
-    return data.decode("cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8", "replace")
+        if path.endswith(".json"):
+            yield from records([encoding.decode(file.read())[0]])
+        elif b"\0" in file.peek(4)[:4]:  # In UTF-16, lines cannot be found among the bytes.
+            yield from records(encoding.decode(file.read())[0].split("\n"))
+        else:
+            yield from records(encoding.decode(line)[0] for line in file)
 
 
 def last_answer(client: str, path: str) -> str:

@@ -7,9 +7,12 @@ import re
 
 from memskill.errors import FormatError
 from memskill.results import Problem
+from memskill.text import encoding
 
-_BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
+# The codec that writes a file's text after each byte order mark.
+_AFTER_BOM = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 _UNREADABLE = "[\0\ud800-\udfff]"
+_NOT_TEXT = "holds bytes that are not text; save it as UTF-8"
 _MOST_PROBLEMS = 100
 
 
@@ -19,9 +22,11 @@ class Document:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.problems: list[Problem] = []
-        self._bom, self._encoding = next(((b, e) for b, e in _BOMS if data.startswith(b)), (b"", "utf-8"))
-        self._intact = True
-        text = self._decode(data[len(self._bom) :])
+        text, self._encoding = encoding.decode(data)
+        self._bom = b""
+        for bom, codec in _AFTER_BOM.items():
+            if data.startswith(bom) and codec.startswith(self._encoding):
+                self._bom, self._encoding = bom, codec
         self._newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
         if "\r" in text and "\n" not in text:
             self._newline = "\r"
@@ -31,30 +36,13 @@ class Document:
         # Some editors and web pages hand over a text with no ordinary spaces.
         if "\xa0" in text and text.count("\xa0") > text.count(" "):
             self.lines = [line.replace("\xa0", " ") for line in self.lines]
-        if not self._intact or "\0" in text:
-            self._mask()
-
-    def _decode(self, data: bytes) -> str:
-        try:
-            return data.decode(self._encoding)
-        except UnicodeDecodeError:
-            pass
-        if not self._bom and data.decode("utf-8", "ignore").isascii():
-            try:
-                text = data.decode("cp1252")
-            except UnicodeDecodeError:
-                pass
-            else:
-                self._encoding = "cp1252"
-                return text
-        self._intact = False
-        return data.decode(self._encoding, "surrogateescape" if self._encoding == "utf-8" else "replace")
-
-    def _mask(self) -> None:
-        masked = [re.sub(_UNREADABLE, "\ufffd", line) for line in self.lines]
-        first = next((n for n, (a, b) in enumerate(zip(masked, self.lines, strict=True)) if a != b), 0)
-        self.lines = masked
-        self.report(first, "holds bytes that are not text; save it as UTF-8")
+        if "\0" in text or (not text.isascii() and re.search(_UNREADABLE, text)):
+            masked = [re.sub(_UNREADABLE, "\ufffd", line) for line in self.lines]
+            self.report(next(n for n, line in enumerate(masked) if line != self.lines[n]), _NOT_TEXT)
+            self.lines = masked
+        elif self._encoding == "cp1252" and not data.decode("utf-8", "ignore").isascii():
+            # One stray byte in a UTF-8 file garbles all its other signs, so the user is told where that byte is.
+            self.report(data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n"), _NOT_TEXT)
 
     def report(self, index: int, message: str) -> None:
         problem = Problem(path=self.path, line=index + 1, message=message)
@@ -89,8 +77,6 @@ class Document:
     def encode(self, text: str | None = None) -> bytes:
         """The bytes to write: of the lines, or of `text` in this file's encoding."""
         try:
-            if not self._intact and self._encoding != "utf-8":
-                raise UnicodeError
             return self._bom + (self.text if text is None else text).encode(self._encoding, "surrogateescape")
         except UnicodeError:
             raise FormatError(

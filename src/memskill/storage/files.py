@@ -18,6 +18,7 @@ from memskill.entry import Value
 from memskill.errors import ReadOnlyError, RefusedError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
+from memskill.text import encoding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,11 +83,7 @@ def is_readable(path: str) -> bool:
 
 def from_json(data: bytes | None) -> Any:
     """In any encoding that an editor may have saved it in. An empty file is an empty object."""
-    data = data or b""
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252")
+    text, _ = encoding.decode(data or b"")
     return json.loads(text) if text.strip() else {}
 
 

@@ -17,6 +17,7 @@ from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
 from memskill.storage import files, quick_lock
+from memskill.text import prose
 from memskill.version import VERSION
 
 TYPE_CHECKING = False
@@ -167,7 +168,7 @@ def expire_recordings(place: Place) -> None:
 
 def _sentence_marks(text: str) -> list[str]:
     """Only checksums are kept, so that a secret in a prompt does not reach the disk this way."""
-    parts = re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text.replace("’", "'"))
+    parts = prose.sentences(text.replace("’", "'"), prose.EVERY_STOP)
     # A question keeps its mark: "use npm?" does not say "use npm".
     plain = (" ".join(part.casefold().split()).strip("\"“”'.!。！ ").lstrip("-*• ") for part in parts)
     return [ids.checksum(sentence) for sentence in plain if sentence]

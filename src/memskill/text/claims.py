@@ -1,4 +1,4 @@
-"""The key terms of a short statement, the choices that it names, and the key by which it is known again."""
+"""What a text asserts and denies, the key by which it is known again, and the title and tags that keep its "not"."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from memskill import ids
 from memskill.entry import lead
-from memskill.text import markup
+from memskill.text import markup, prose
 from memskill.text.terms import (
     MOST_KEYWORDS,
     STOP,
@@ -27,50 +27,22 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
 
-
-def key_terms(text: str) -> list[str]:
-    common = common_terms()
-    return [term for term in entry_terms(re.sub(f"(?i){KEYED_NEGATION}", " ", text)) if term not in common]
-
-
-def denied(text: str) -> set[str]:
-    """The first key term after each negation, within its clause."""
-    rests = re.split(f"(?i){KEYED_NEGATION}", text.replace("’", "'"))[1:]
-    clauses = (re.split(r"[,;]|\.\s", rest)[0] for rest in rests)
-    return {terms[0] for clause in clauses if (terms := key_terms(clause))}
-
-
-def numbers(text: str) -> set[str]:
-    return set(re.findall(r"\d+(?:\.\d+)*", text))
-
-
-def key(text: str) -> str:
-    """A name for what a text says, which survives a change of word order, case or endings, and gives no word away.
-
-    Keys are stored, so this must never change.
-    """
-    terms = sorted(set(key_terms(text))) or text.casefold().split()
-    return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))
-
-
-def close(first: str, second: str) -> bool:
-    """Whether one may be a rewording of the other, for a purge, which would rather remove too much."""
-    ours, theirs = set(key_terms(first)), set(key_terms(second))
-    fewer, more = sorted((len(ours), len(theirs)))
-    alike = fewer > 0 and len(ours & theirs) >= max(0.8 * fewer, 0.5 * more)
-    values, others = numbers(first), numbers(second)
-    agree = (values <= others or others <= values) and denied(first) & theirs == denied(second) & ours
-    return alike and agree and not rivals(ours, theirs)
-
-
-# The one list of negations. Stored keys were made with its first part, so a new one goes in the second.
-KEYED_NEGATION = r"\b(?:not|no|never|avoid|without|stop|instead of|rather than|cannot|dont)\b|n't\b|不|别|別|ない"
+# The one list of negations. Stored keys were made with the keyed ones, so a new one goes in `NEGATION` alone.
+_NOT = "not|no|never|avoid|without|cannot"
+_NONE = "nor|neither|none|nothing|nobody"
+_KEYED_NEGATION = rf"\b(?:{_NOT}|stop|instead of|rather than|dont)\b|n't\b|不|别|別|ない"
 NEGATION = (
-    rf"{KEYED_NEGATION}|\b(?:nor|neither|none|nothing|nobody|except|non|nicht|nie|niemals|kein(?:e[mnrs]?)?|ohne"
+    rf"{_KEYED_NEGATION}|\b(?:{_NONE}|except|non|nicht|nie|niemals|kein(?:e[mnrs]?)?|ohne"
     r"|pas|jamais|sans|nunca|não|niet|geen|не|нет|никогда|без)\b|勿|禁|无|無|没|沒|ません|않"
 )
+# Those that are never a subject, as "stop" and "sans" can be. A title or a tag keeps them.
+_NEGATING_WORD = (
+    rf"(?i){_NOT}|{_NONE}"
+    r"|(?:ai|are|ca|could|did|do|does|had|has|have|is|must|need|sha|should|was|were|wo|would)nt"
+)
+_CONTRACTED = r"(?i)(?<=n)['’‘ʼ`´＇′](?=t\b)"
+_MOST_READ = 2000
 
-_SENTENCE_END = r"(?<=[.?!;])\s+|(?<=[。！？；])"
 _OPENS_BLOCK = r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\|)"
 _MARKUP = r"!?\[([^\[\]]*)\]\([^)\s]{0,2000}\)|\A\s*(?:(?:[-*+>]|\d+[.)]|#{1,6}) )+|\*\*"
 _TOKEN = (
@@ -98,6 +70,24 @@ _UNITS = {
     "size": "byte, kb kib, mb mib, gb gib, tb tib",
 }
 
+# Code cannot tell "answer briefly" from "indent with tabs".
+_PERSONAL_TYPES = ("preference", "feedback", "user")
+_FIRST_PERSON = r"(?i)(?<![\w./`-])(?:i|im|me|my|mine|myself)(?![\w/`-]|\.\w)"
+
+
+def statements(text: str) -> list[str]:
+    """The sentences of a text's prose, each on one line."""
+    lines = text.split("\n")
+    code = markup.hidden([line.lstrip(" ") for line in lines]) if len(lines) > 1 else {}
+    blocks: list[list[str]] = [[]]
+    for n, line in enumerate(lines):
+        if n in code or not line.strip() or (n and re.match(_OPENS_BLOCK, line)):
+            blocks.append([])
+        if n not in code:
+            is_plain = line[:1].isalpha() and "]" not in line and "**" not in line
+            blocks[-1].append((line if is_plain else re.sub(_MARKUP, r"\1", line)).strip())
+    return [part for block in blocks for part in prose.sentences(" ".join(block), prose.STOP_OR_SEMICOLON)]
+
 
 class Claim:
     """One sentence, up to where it gives a reason. Words are stemmed."""
@@ -122,23 +112,24 @@ class Claim:
             if token in _GIVES_REASON and len(self.terms) > 1:
                 break
             word = irregular_forms(stem[token])[0]
+            following = stem[tokens[at + 1]] if at + 1 < len(tokens) else ""
             if token in ("not", "without"):
-                self.negations += at + 1 == len(tokens) or tokens[at + 1] not in _PAUSES
+                if following not in _PAUSES:
+                    self.negations += 1
                 # "If it is not there" denies nothing, and "never without tests" asks for tests.
                 denying = not supposing and not (denying and token == "without")
-                if denying and at + 1 == len(tokens):
+                if denying and not following:
                     self.denied.update(self.words[-1:])
                 continue
             if token in _ENDS_CLAUSE:
                 denying, supposing = False, token in _SUPPOSES
             if quantity := re.fullmatch(_QUANTITY, _NUMBER_OF.get(token, token)):
-                following = quantity[2] or (stem[tokens[at + 1]] if at + 1 < len(tokens) else "")
-                unit, measure = units.get(
-                    following, ("", "" if following in STOP or following in _PAUSES else following)
-                )
+                counted = quantity[2] or following
+                unit, measure = units.get(counted, ("", "" if counted in STOP or counted in _PAUSES else counted))
                 self.numbers.append((quantity[1], unit or quantity[2], measure))
                 self.words.append(quantity[1])
-                unit_at = at + 1 if unit and not quantity[2] else unit_at
+                if unit and not quantity[2]:
+                    unit_at = at + 1
             elif word in light or token == "A":
                 self.words.append(word)
             elif at != unit_at and token not in _PAUSES and (word in telling or token not in STOP):
@@ -146,6 +137,11 @@ class Claim:
                 self.terms.add(word)
                 if denying:
                     self.denied.add(word)
+
+
+@lru_cache(maxsize=50_000)
+def claim(sentence: str) -> Claim:
+    return Claim(sentence)
 
 
 def _tokens(sentence: str) -> list[str]:
@@ -183,25 +179,6 @@ def is_grammar(term: str) -> bool:
     return term in _vocabulary()[1]
 
 
-def statements(text: str) -> list[str]:
-    """The sentences of a text's prose, each on one line."""
-    lines = text.split("\n")
-    code = markup.hidden([line.lstrip(" ") for line in lines]) if len(lines) > 1 else {}
-    blocks: list[list[str]] = [[]]
-    for n, line in enumerate(lines):
-        if n in code or not line.strip() or (n and re.match(_OPENS_BLOCK, line)):
-            blocks.append([])
-        if n not in code:
-            is_plain = line[:1].isalpha() and "]" not in line and "**" not in line
-            blocks[-1].append((line if is_plain else re.sub(_MARKUP, r"\1", line)).strip())
-    return [part.strip() for block in blocks for part in re.split(_SENTENCE_END, " ".join(block)) if part.strip()]
-
-
-@lru_cache(maxsize=50_000)
-def claim(sentence: str) -> Claim:
-    return Claim(sentence)
-
-
 def rough(sentence: str) -> frozenset[str]:
     """Close to a claim's terms, at a tenth of the cost."""
     if not sentence.isascii() and any(map(is_unspaced, words(sentence))):
@@ -210,12 +187,38 @@ def rough(sentence: str) -> frozenset[str]:
     return frozenset(word[:4].removesuffix("s") for word in found if word not in STOP)
 
 
-_CONTRACTED = r"(?i)(?<=n)['’‘ʼ`´＇′](?=t\b)"
-_NEGATING_WORD = (
-    r"(?i)not|no|never|none|nor|neither|nothing|nobody|cannot|without|avoid"
-    r"|(?:ai|are|ca|could|did|do|does|had|has|have|is|must|need|sha|should|was|were|wo|would)nt"
-)
-_MOST_READ = 2000
+# Stored keys were made with the next three, which therefore read a text in their own, simpler way.
+
+
+def key(text: str) -> str:
+    """A name for what a text says, which survives a change of word order, case or endings, and gives no word away.
+
+    Keys are stored, so this must never change.
+    """
+    terms = sorted(set(key_terms(text))) or text.casefold().split()
+    return ids.digest(" ".join([*terms, "|", *sorted(denied(text))]))
+
+
+def key_terms(text: str) -> list[str]:
+    common = common_terms()
+    return [term for term in entry_terms(re.sub(f"(?i){_KEYED_NEGATION}", " ", text)) if term not in common]
+
+
+def denied(text: str) -> set[str]:
+    """The first key term after each negation, within its clause."""
+    rests = re.split(f"(?i){_KEYED_NEGATION}", text.replace("’", "'"))[1:]
+    clauses = (re.split(r"[,;]|\.\s", rest)[0] for rest in rests)
+    return {terms[0] for clause in clauses if (terms := key_terms(clause))}
+
+
+def close(first: str, second: str) -> bool:
+    """Whether one may be a rewording of the other, for a purge, which would rather remove too much."""
+    ours, theirs = set(key_terms(first)), set(key_terms(second))
+    fewer, more = sorted((len(ours), len(theirs)))
+    alike = fewer > 0 and len(ours & theirs) >= max(0.8 * fewer, 0.5 * more)
+    values, others = (set(re.findall(r"\d+(?:\.\d+)*", text)) for text in (first, second))
+    agree = (values <= others or others <= values) and denied(first) & theirs == denied(second) & ours
+    return alike and agree and not rivals(ours, theirs)
 
 
 def spelled(text: str) -> str:
@@ -262,15 +265,11 @@ def tags(text: str, most: int = MOST_KEYWORDS) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for word in chosen for each in (before.get(word), word) if each))
 
 
-# Code cannot tell "answer briefly" from "indent with tabs".
-_TYPES = ("preference", "feedback", "user")
-_FIRST_PERSON = r"(?i)(?<![\w./`-])(?:i|im|me|my|mine|myself)(?![\w/`-]|\.\w)"
-
-
 def is_first_person(text: str) -> bool:
-    prose = " ".join(text.split("`")[::2])
-    return re.search(_FIRST_PERSON, prose) is not None
+    without_code = " ".join(text.split("`")[::2])
+    return re.search(_FIRST_PERSON, without_code) is not None
 
 
 def may_be_personal(entry: Entry) -> bool:
-    return entry.type in _TYPES or is_first_person(entry.text)
+    """Whether it may be about the user rather than the project. In doubt it is, since that keeps it private."""
+    return entry.type in _PERSONAL_TYPES or is_first_person(entry.text)

@@ -86,6 +86,6 @@ def find(text: str) -> str:
     plain = _plain(text[:_READ])
     for form in dict.fromkeys([plain, _swapped(plain, _LEET), *map(_plain, _decoded(text[:_READ]))]):
         for what, needed, pattern in _SIGNS:
-            if any(map(form.__contains__, needed)) and re.search(pattern, form):
+            if any(word in form for word in needed) and re.search(pattern, form):
                 return what
     return ""

@@ -67,6 +67,33 @@ _SKILL_REQUEST = "\nThe user has provided the following instruction alongside th
 _MOST_MARKS = 20_000
 _QUOTED = r"(?m)^[ \t]*(?:>.*|<!(?:--|\[CDATA\[)(?s:.*?)(?:-->|\]\]>|\Z))"
 
+# Attributes end at the next bracket of either kind, so that no character is read twice.
+_TAG = r"<(/?)([^\W\d][\w:.-]*)(\s+\w[^<>]*|\s*/?(?=>))>?"
+_NEVER_CLOSED = ("br", "hr", "img", "link", "meta")
+_BLANK = " \t\u00a0\u200b\ufeff"
+_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：")
+_MOST_PHRASE_WORDS = 3
+_NEAR = 200  # how far along its line the surroundings of a tag are read
+
+_LEAD_IN = r"\W*(?:(?:ok(?:ay)?|yes|yep|thanks|thank you|wow|ah|oh|now)\W+)*"
+_EXCLAIMED = r"great|perfect|excellent|awesome|brilliant|nice|lgtm|well done|(?:good|great|nice) (?:job|work)"
+_IT = r"(?:that|this|it|everything|all)"
+_PRAISES = (
+    rf"(?:{_EXCLAIMED})(?=\s*(?:[^\w\s]|$|thank|that|it))",
+    rf"{_IT}(?: all| now| finally)? (?:works|worked|(?:fixed|solved|did) it|did the trick|is working)",
+    rf"(?:{_IT}(?: is|'s| looks)|looks) (?:all |very )?(?:ok|okay|good|great|fine|perfect|fixed|exactly)\b",
+    r"works (?:now|great|perfectly)|太好了|完美|可以了|完璧",
+)
+_PRAISE = rf"(?i){_LEAD_IN}(?:{'|'.join(_PRAISES)})"
+_PRAISE_HINTS = "great perfect excellent awesome brilliant nice lgtm done good work fixed solved did ok fine exactly"
+_RESERVATION = (
+    r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
+    r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
+)
+_WEIGHING = r"(?i)\b(?:pros|cons|trade-?offs?|compar(?=ison|ed)|versus|vs\b|"
+_WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
+_LEAST_ANALYSIS = 600
+
 
 class Prompt(Value):
     kept: str = ""  # what is captured, and drives recall
@@ -76,7 +103,8 @@ class Prompt(Value):
 def read(text: str) -> Prompt:
     # Either kind of wrapping may hold the other.
     kept = _request(unwrapped(_request(encoding.printable(public(text)).strip())))
-    kept = "" if kept.startswith(_NOTICES) else kept
+    if kept.startswith(_NOTICES):
+        return Prompt()
     for line in _APPENDED:
         kept = f"\n{kept}\n".partition(line)[0].strip()
     return Prompt(kept=kept, typed=_own_sentences(kept))
@@ -89,8 +117,30 @@ def is_review(text: str) -> bool:
 def unwrapped(text: str) -> str:
     """What may be kept of any text: neither what is private, nor what memskill or a client put into it."""
     text = public(text)
-    text = without(text, elements(text, _is_wrapper))
+    text = _without(text, _elements(text, _is_wrapper))
     return (re.sub(_OUR_LINE, "", text) if "memskill" in text else text).strip()
+
+
+def public(text: str) -> str:
+    """An unclosed `<private>` hides all that follows."""
+    if "<" not in text:
+        return text
+    kept, depth = [], 0
+    for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
+        if number % 2:
+            depth = max(0, depth + (-1 if part[1] == "/" else 1))
+        elif not depth:
+            kept.append(part)
+    return "".join(kept)
+
+
+def abridged(text: str) -> str:
+    """The start and end of a huge message, which is where people say what they want done with what they paste."""
+    if len(text) <= limits.PROMPT:
+        return text
+    head, tail = text[: limits.PROMPT // 2], text[-limits.PROMPT // 2 :]
+    # Part of a word could be part of a secret, which would no longer be known for one.
+    return re.sub("^[!-~]*", "", head[::-1])[::-1] + "[…]" + re.sub("^[!-~]*", "", tail)
 
 
 def _is_wrapper(name: str) -> bool:
@@ -121,40 +171,82 @@ def _own_sentences(text: str) -> str:
         # A hook has no time to find where so much markup ends, so only the lines near the start can be vouched for.
         text = text[:_MOST_MARKS].rpartition("\n")[0]
     # Fences come first, since code is full of tags that nothing closes.
-    text = without(text, list(fences(text)))
-    text = without(text, [each for each in elements(text) if not is_phrase(text, each)])
+    text = _without(text, list(_fences(text)))
+    text = _without(text, [each for each in _elements(text) if not _is_phrase(text, each)])
     return (re.sub(_QUOTED, "", text) if ">" in text or "<!" in text else text).strip()
 
 
-def public(text: str) -> str:
-    """An unclosed `<private>` hides all that follows."""
+# Code fences and XML-like elements, found in one pass each. A tag that prose only mentions is none.
+
+
+def _elements(text: str, is_wanted: Callable[[str], object] = bool) -> list[Span]:
+    """Those whose name is wanted. One that is never closed runs to the end."""
     if "<" not in text:
-        return text
-    kept, depth = [], 0
-    for number, part in enumerate(re.split(r"(?i)(</?private>)", text)):
-        if number % 2:
-            depth = max(0, depth + (-1 if part[1] == "/" else 1))
-        elif not depth:
-            kept.append(part)
-    return "".join(kept)
+        return []
+    found: list[Span] = []
+    opened: dict[str, list[re.Match[str]]] = {}
+    last_start: dict[str, int] = {}
+    for tag in re.finditer(_TAG, text):
+        name = tag[2].lower()
+        if not is_wanted(name) or not (tag[0].endswith(">") or "=" in tag[3]) or _is_inline_code(text, tag):
+            continue
+        if tag[1]:
+            # A closing tag too many shows that the one before it was part of the content.
+            if opened.get(name):
+                last_start[name] = opened[name].pop().start()
+            if name in last_start:
+                found.append((last_start[name], tag.end()))
+        elif not tag[0].endswith("/>"):
+            opened.setdefault(name, []).append(tag)
+        elif not _is_mention(text, tag):
+            found.append(tag.span())
+    for name, tags in opened.items():
+        unclosed = (tag for tag in tags if not _is_mention(text, tag))
+        found += [tag.span() if name in _NEVER_CLOSED else (tag.start(), len(text)) for tag in unclosed]
+    return found
 
 
-def abridged(text: str) -> str:
-    """The start and end of a huge message, which is where people say what they want done with what they paste."""
-    if len(text) <= limits.PROMPT:
-        return text
-    head, tail = text[: limits.PROMPT // 2], text[-limits.PROMPT // 2 :]
-    # Part of a word could be part of a secret, which would no longer be known for one.
-    return re.sub("^[!-~]*", "", head[::-1])[::-1] + "[…]" + re.sub("^[!-~]*", "", tail)
+def _is_phrase(text: str, element: Span) -> bool:
+    """Whether it is a few words of a sentence, as in "<b>never</b> push", which would say something else without it."""
+    start, end = element
+    short = end - start <= _NEAR and re.fullmatch(r"<[^<>\n]*>([^<>\n.!?。！？]*)</[^<>]*>", text[start:end])
+    if not short or len(short[1].split()) > _MOST_PHRASE_WORDS:
+        return False
+    return _is_mid_sentence(text, start) or _sentence_goes_on(text, end)
 
 
-# Attributes end at the next bracket of either kind, so that no character is read twice.
-_TAG = r"<(/?)([^\W\d][\w:.-]*)(\s+\w[^<>]*|\s*/?(?=>))>?"
-_NEVER_CLOSED = ("br", "hr", "img", "link", "meta")
-_BLANK = " \t\u00a0\u200b\ufeff"
-_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：")
-_MOST_PHRASE_WORDS = 3
-_NEAR = 200  # how far along its line the surroundings of a tag are read
+def _fences(text: str) -> Iterator[Span]:
+    """As in Markdown, but people also open and close one in the middle of a line."""
+    if "```" not in text and "~~~" not in text:
+        return
+    opening = None
+    for mark in re.finditer(r"`{3,}|~{3,}", text):
+        starts_line, after = not _before(text, mark.start()), _after(text, mark.end())
+        if opening is None:
+            is_in_prose = _is_mid_sentence(text, mark.start()) and _sentence_goes_on(text, mark.end())
+            opens_inline = mark[0][0] == "`" and (mark[0] in after or not is_in_prose)
+            opening = mark if starts_line or opens_inline else None
+        elif mark[0].startswith(opening[0]):
+            is_on_one_line = len(_after(text, opening.end())) > mark.start() - opening.end()
+            if not after or is_on_one_line or (starts_line and after[0] == " "):
+                yield opening.start(), mark.end()
+                opening = None
+    if opening:
+        yield opening.start(), len(text)
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    """A gap within a sentence is marked, so that neither half passes for a whole one. Any other ends a line."""
+    kept, at = [], 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= at:
+            kept.append(text[at:start])
+            if _is_mid_sentence(text, start) and _after(text, end):
+                kept.append("[…]")
+            elif _before(text, start):
+                kept.append("\n")
+        at = max(at, end)
+    return "".join([*kept, text[at:]])
 
 
 def _before(text: str, at: int) -> str:
@@ -187,94 +279,13 @@ def _is_mention(text: str, tag: re.Match[str]) -> bool:
     return goes_on and not has_attributes
 
 
-def elements(text: str, is_wanted: Callable[[str], object] = bool) -> list[Span]:
-    """Those whose name is wanted. One that is never closed runs to the end."""
-    found: list[Span] = []
-    opened: dict[str, list[re.Match[str]]] = {}
-    last_start: dict[str, int] = {}
-    for tag in re.finditer(_TAG, text) if "<" in text else ():
-        name = tag[2].lower()
-        if not is_wanted(name) or not (tag[0].endswith(">") or "=" in tag[3]) or _is_inline_code(text, tag):
-            continue
-        if tag[1]:
-            # A closing tag too many shows that the one before it was part of the content.
-            if opened.get(name):
-                last_start[name] = opened[name].pop().start()
-            if name in last_start:
-                found.append((last_start[name], tag.end()))
-        elif not tag[0].endswith("/>"):
-            opened.setdefault(name, []).append(tag)
-        elif not _is_mention(text, tag):
-            found.append(tag.span())
-    for name, tags in opened.items():
-        unclosed = (tag for tag in tags if not _is_mention(text, tag))
-        found += [tag.span() if name in _NEVER_CLOSED else (tag.start(), len(text)) for tag in unclosed]
-    return found
-
-
-def is_phrase(text: str, element: Span) -> bool:
-    """Whether it is a few words of a sentence, as in "<b>never</b> push", which would say something else without it."""
-    start, end = element
-    short = end - start <= _NEAR and re.fullmatch(r"<[^<>\n]*>([^<>\n.!?。！？]*)</[^<>]*>", text[start:end])
-    if not short or len(short[1].split()) > _MOST_PHRASE_WORDS:
-        return False
-    return _is_mid_sentence(text, start) or _sentence_goes_on(text, end)
-
-
-def fences(text: str) -> Iterator[Span]:
-    """As in Markdown, but people also open and close one in the middle of a line."""
-    opening = None
-    for mark in re.finditer(r"`{3,}|~{3,}", text) if "```" in text or "~~~" in text else ():
-        starts_line, after = not _before(text, mark.start()), _after(text, mark.end())
-        if opening is None:
-            is_in_prose = _is_mid_sentence(text, mark.start()) and _sentence_goes_on(text, mark.end())
-            opens_inline = mark[0][0] == "`" and (mark[0] in after or not is_in_prose)
-            opening = mark if starts_line or opens_inline else None
-        elif mark[0].startswith(opening[0]):
-            is_on_one_line = len(_after(text, opening.end())) > mark.start() - opening.end()
-            if not after or is_on_one_line or (starts_line and after[0] == " "):
-                yield opening.start(), mark.end()
-                opening = None
-    if opening:
-        yield opening.start(), len(text)
-
-
-def without(text: str, spans: list[Span]) -> str:
-    """A gap within a sentence is marked, so that neither half passes for a whole one. Any other ends a line."""
-    kept, at = [], 0
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-        if start >= at:
-            is_split = _is_mid_sentence(text, start) and _after(text, end)
-            kept += [text[at:start], "[…]" if is_split else "\n" if _before(text, start) else ""]
-        at = max(at, end)
-    return "".join([*kept, text[at:]])
-
-
-_LEAD_IN = r"\W*(?:(?:ok(?:ay)?|yes|yep|thanks|thank you|wow|ah|oh|now)\W+)*"
-_EXCLAIMED = r"great|perfect|excellent|awesome|brilliant|nice|lgtm|well done|(?:good|great|nice) (?:job|work)"
-_IT = r"(?:that|this|it|everything|all)"
-_PRAISES = (
-    rf"(?:{_EXCLAIMED})(?=\s*(?:[^\w\s]|$|thank|that|it))",
-    rf"{_IT}(?: all| now| finally)? (?:works|worked|(?:fixed|solved|did) it|did the trick|is working)",
-    rf"(?:{_IT}(?: is|'s| looks)|looks) (?:all |very )?(?:ok|okay|good|great|fine|perfect|fixed|exactly)\b",
-    r"works (?:now|great|perfectly)|太好了|完美|可以了|完璧",
-)
-_PRAISE = rf"(?i){_LEAD_IN}(?:{'|'.join(_PRAISES)})"
-_HINTS = ("great", "perfect", "excellent", "awesome", "brilliant", "nice", "lgtm", "done", "good", "work")
-_PRAISE_HINTS = (*_HINTS, "fixed", "solved", "did ", "ok", "fine", "exactly")
-_RESERVATION = (
-    r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
-    r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
-)
-_WEIGHING = r"(?i)\b(?:pros|cons|trade-?offs?|compar(?=ison|ed)|versus|vs\b|"
-_WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
-_LEAST_ANALYSIS = 600
+# What a prompt or an answer says apart from its subject.
 
 
 def is_satisfied(prompt: str) -> bool:
     opening = prompt[:300].replace("’", "'")
     # The pattern takes longer to compile than most prompts take to rule out.
-    if opening.isascii() and not any(word in opening[:100].lower() for word in _PRAISE_HINTS):
+    if opening.isascii() and not any(word in opening[:100].lower() for word in _PRAISE_HINTS.split()):
         return False
     return re.match(_PRAISE, opening) is not None and not re.search(_RESERVATION, opening)
 

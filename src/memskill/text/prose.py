@@ -1,10 +1,8 @@
-"""A message as plain text: less what is private, cut to size, and as sentences."""
+"""Cutting a text up: into sentences, into sections that are each about one thing, and into an error's lines."""
 
 from __future__ import annotations
 
 import re
-
-from memskill.text.terms import held
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +11,14 @@ if TYPE_CHECKING:
     from memskill.entry import Entry
     from memskill.results import Why
 
+# Where a sentence ends. Hashes of what the first two give are stored, so they must never change.
+FULL_STOP = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])|\n"
+EVERY_STOP = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
+STOP_OR_SEMICOLON = rf"{EVERY_STOP}|(?<=;)\s+|(?<=；)"
 
-def sentences(text: str) -> list[str]:
-    parts = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])|\n", text)
-    return [part.strip() for part in parts if part.strip()]
-
+# About 170 words, which with a title is what the embedder reads at once.
+SECTION = 1000
+_BREAKS = (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")
 
 _ERROR = (
     r"(?i)error\b|\berr!|exception\b|\bfail(?:ed|ure)\b|\bfatal\b|\bpanic|\bcannot\b|\bcan't\b|\bcould not\b"
@@ -33,9 +34,61 @@ _EVERYDAY = frozenset(
 _MOST_LINES = 8
 
 
-def _lines(output: str) -> list[str]:
-    plain = re.sub("\x1b\\[[0-9;]*m", "", output)
-    return list(dict.fromkeys(line.strip()[:300] for line in plain.split("\n") if line.strip()))
+def sentences(text: str, end: str = FULL_STOP) -> list[str]:
+    return [part.strip() for part in re.split(end, text) if part.strip()]
+
+
+def last_sentence(text: str, end: str = EVERY_STOP) -> str:
+    """What follows the last end of a sentence, which is nothing if a new one is about to begin."""
+    return re.split(end, text)[-1]
+
+
+def sections(text: str, most: int = SECTION) -> list[str]:
+    """Cut at headings where possible, then at paragraphs, lines and sentences."""
+    found = [""]
+    for piece in _pieces(text, most, _BREAKS):
+        # A heading with no text of its own stays with the section below it.
+        starts_anew = re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
+        if starts_anew or len(found[-1]) + len(piece) > most:
+            found.append("")
+        found[-1] += piece
+    return [section.strip() for section in found if section.strip()] or [""]
+
+
+def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
+    if len(text) <= most:
+        yield text
+    elif not breaks:
+        yield from (text[at : at + most] for at in range(0, len(text), most))
+    else:
+        for part in re.split(breaks[0], text):
+            yield from _pieces(part, most, breaks[1:])
+
+
+def matched(entry: Entry, why: Why | None, most: int = SECTION) -> str:
+    """The part of an entry, of at most that many characters, that a query matched."""
+    text = entry.body
+    if why and why.section is not None:
+        parts = sections(text)
+        if why.section < len(parts):
+            text = parts[why.section]
+    return _best(text, why.terms if why else (), most)
+
+
+def _best(text: str, terms: Collection[str], most: int) -> str:
+    """The section that holds most of the terms; the first, if none holds any."""
+    from memskill.text.terms import held
+
+    parts = sections(text, most)
+    if len(parts) == 1 or not terms:
+        return parts[0]
+    found = []
+    for part in parts:
+        found.append(held(part, terms))
+        if found[-1].issuperset(terms):
+            return part
+    spread = {term: sum(term in each for each in found) for term in terms}
+    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in found[n]))]
 
 
 def error_lines(output: str) -> list[str]:
@@ -54,49 +107,6 @@ def error_codes(lines: list[str]) -> list[str]:
     return [code for code in dict.fromkeys(re.findall(_CODE, "\n".join(lines))) if code not in _EVERYDAY][:3]
 
 
-# About 170 words, which with a title is what the embedder reads at once.
-SECTION = 1000
-
-
-def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
-    if len(text) <= most:
-        yield text
-    elif not breaks:
-        yield from (text[at : at + most] for at in range(0, len(text), most))
-    else:
-        for part in re.split(breaks[0], text):
-            yield from _pieces(part, most, breaks[1:])
-
-
-def sections(text: str, most: int = SECTION) -> list[str]:
-    """Cut at headings where possible, then at paragraphs, lines and sentences."""
-    found = [""]
-    for piece in _pieces(text, most, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")):
-        # A heading with no text of its own stays with the section below it.
-        starts_anew = re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
-        if starts_anew or len(found[-1]) + len(piece) > most:
-            found.append("")
-        found[-1] += piece
-    return [section.strip() for section in found if section.strip()] or [""]
-
-
-def matched(entry: Entry, why: Why | None, most: int = SECTION) -> str:
-    """The part of an entry, of at most that many characters, that a query matched."""
-    text = entry.body
-    if why and why.section is not None and why.section < len(parts := sections(text)):
-        text = parts[why.section]
-    return _best(text, why.terms if why else (), most)
-
-
-def _best(text: str, terms: Collection[str], most: int) -> str:
-    """The section that holds most of the terms; the first, if none holds any."""
-    parts = sections(text, most)
-    if len(parts) == 1 or not terms:
-        return parts[0]
-    found = []
-    for part in parts:
-        found.append(held(part, terms))
-        if found[-1].issuperset(terms):
-            return part
-    spread = {term: sum(term in each for each in found) for term in terms}
-    return parts[max(range(len(parts)), key=lambda n: sum(1 / spread[term] for term in found[n]))]
+def _lines(output: str) -> list[str]:
+    plain = re.sub("\x1b\\[[0-9;]*m", "", output)
+    return list(dict.fromkeys(line.strip()[:300] for line in plain.split("\n") if line.strip()))

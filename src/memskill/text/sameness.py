@@ -10,9 +10,8 @@ import re
 from functools import lru_cache
 
 from memskill.entry import Value
-from memskill.text import terms as text_terms
 from memskill.text.claims import Claim, claim, is_grammar, rough, statements
-from memskill.text.terms import MOST_COMPARED, STOP, common_terms, entry_terms, stems
+from memskill.text.terms import MOST_COMPARED, STOP, common_terms, entry_terms, families, rivals, stems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +28,8 @@ _MOST_READ = 6000  # characters of the sentences that only one text has
 _LONGEST_SENTENCE = 600
 _SHORT = 24  # words in a text, grammar apart
 _LONGEST_SWAP = 3
+# Progress reports differ from each other by nature.
+_PASSING = ("status", "plan")
 
 
 class Clash(Value):
@@ -141,7 +142,7 @@ def _is_no_chance(kind: str, first: Claim, second: Claim, *, is_short: bool, few
     if "?" in (first.sentence[-1], second.sentence[-1]):
         return False
     shared = first.terms & second.terms
-    if is_short and shared and (kind != WORD or fewest == 1 or text_terms.rivals(first.terms, second.terms)):
+    if is_short and shared and (kind != WORD or fewest == 1 or rivals(first.terms, second.terms)):
         return True
     telling = len(shared - common_terms() - STOP) if kind == WORD else len(shared)
     least = 4 if kind == WORD and fewest > 1 else 2
@@ -211,7 +212,7 @@ def _between(first: Claim, second: Claim) -> str:
     shared = len(first.terms & second.terms)
     fewer, more = sorted((len(first.terms), len(second.terms)))
     numbers, swaps, denies = _other_numbers(first, second), _swaps(first, second), _denies(first, second)
-    if denies and fewer - shared <= 1 and text_terms.rivals(first.terms - first.denied, second.terms - second.denied):
+    if denies and fewer - shared <= 1 and rivals(first.terms - first.denied, second.terms - second.denied):
         # "Yarn, not pnpm" turns one down and names the other, which is one difference.
         return ADVICE
     if len(swaps) + len(numbers) + denies > 1:
@@ -222,10 +223,21 @@ def _between(first: Claim, second: Claim) -> str:
     if len(swaps) + len(numbers) + denies != 1:
         return ""
     if not swaps:
-        is_one_subject = shared >= 0.6 * fewer and (shared > 1 or more <= 2 + shared * (fewer == 1))
-        is_one_subject = is_one_subject and (shared > 0 or more == 0) and (shared >= more / 3 or shared == fewer)
-        return "" if not is_one_subject else ADVICE if denies else NUMBER if numbers[0] else ""
+        if not _is_one_subject(shared, fewer, more):
+            return ""
+        if denies:
+            return ADVICE
+        return NUMBER if numbers[0] else ""
     return WORD if _is_one_choice(first, second, shared, *swaps[0]) else ""
+
+
+def _is_one_subject(shared: int, fewer: int, more: int) -> bool:
+    """From how many terms two sentences share, and how many the shorter and the longer have."""
+    if shared == 0:
+        return more == 0
+    if shared == 1:
+        return fewer == 1 and more <= 3
+    return shared >= 0.6 * fewer and (shared >= more / 3 or shared == fewer)
 
 
 def _is_one_choice(first: Claim, second: Claim, shared: int, ours: list[str], theirs: list[str]) -> bool:
@@ -240,14 +252,15 @@ def _is_one_choice(first: Claim, second: Claim, shared: int, ours: list[str], th
     if shortest > 1 and not (_has(first, ours) or _has(second, theirs)):
         return False
     if shared > 1:
-        is_short = shortest < _LONGEST_SWAP and longest <= _LONGEST_SWAP - (more > shared)
+        most = _LONGEST_SWAP - 1 if more > shared else _LONGEST_SWAP
+        is_short = shortest < _LONGEST_SWAP and longest <= most
         return is_short and (shared >= fewer or shared >= max(0.75 * fewer, more / 2))
-    if text_terms.rivals(first.terms - first.denied, second.terms - second.denied):
+    if rivals(first.terms - first.denied, second.terms - second.denied):
         return shared == fewer
     if shared:
         return more == 1 and (longest == 1 or shortest == longest == 2)
     # Nothing but "use" is shared. That is a frame, unless the two are known to be tools for different jobs.
-    is_known = text_terms.families(first.sentence) and text_terms.families(second.sentence)
+    is_known = families(first.sentence) and families(second.sentence)
     return more == 0 and longest == 1 and not is_known and bool(set(first.words) & set(second.words))
 
 
@@ -271,7 +284,8 @@ def _gaps(own: Claim, other: Claim) -> list[tuple[str, list[str], str]]:
     found, gap, before = [], list[str](), "^"
     for word in [*own.words, "$"]:
         if word == "$" or (word in own.terms and word in other.terms):
-            found += [(before, gap, word)] if gap else []
+            if gap:
+                found.append((before, gap, word))
             gap, before = [], word
         else:
             gap.append(word)
@@ -330,10 +344,6 @@ def _is_turned_round(first: Claim, second: Claim) -> bool:
     return False
 
 
-# Progress reports differ from each other by nature.
-_PASSING = ("status", "plan")
-
-
 def are_comparable(first: Entry, second: Entry) -> bool:
     """What holds for one user, or for one skill, says nothing of another."""
     skills = {first.skill.casefold(), second.skill.casefold()} - {""}
@@ -357,13 +367,13 @@ def is_repeat(kept: Entry, other: Entry) -> bool:
         return False
     if other.details and not is_same(kept.details, other.details):
         return False
-    said = set(entry_terms(kept.text[:MOST_COMPARED]))
-    return not any(_tell_apart(*pair, said) for pair in ((kept.title, other.title), (kept.summary, other.summary)))
+    stated = set(entry_terms(kept.text[:MOST_COMPARED]))
+    return not any(_tell_apart(*pair, stated) for pair in ((kept.title, other.title), (kept.summary, other.summary)))
 
 
-def _tell_apart(first: str, second: str, said: set[str]) -> bool:
+def _tell_apart(first: str, second: str, stated: set[str]) -> bool:
     """A title or a summary may say what the text leaves out: "Staging" and "Production" over the same words."""
     ours, theirs = set(entry_terms(first)), set(entry_terms(second))
-    if ours - theirs - said and theirs - ours - said:
-        return bool(ours & theirs) or len(said) < 4
+    if ours - theirs - stated and theirs - ours - stated:
+        return bool(ours & theirs) or len(stated) < 4
     return bool(ours and theirs) and compare(first, second) == OPPOSITE

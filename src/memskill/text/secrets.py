@@ -73,74 +73,6 @@ class Secret(Value):
     kind: str
 
 
-def _is_random(value: str) -> bool:
-    """Whether it changes between letters, capitals and digits more often than a name does."""
-    changes = len(re.findall(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])", value))
-    return len(value) >= 16 and 5 * changes >= len(value) and (any(map(str.isdigit, value)) or 3 * changes > len(value))
-
-
-def _assigned(text: str) -> Iterator[Secret]:
-    for match in re.finditer(_ASSIGNED, text):
-        name, value = match["name"].lower(), match["value"].rstrip(".,;)}")
-        if re.match(_STAND_IN, value) or (name == "token" and re.fullmatch(_NAME_OF_A_THING, value)):
-            continue
-        is_password = "pass" in name or "pwd" in name
-        if _is_random(value) or (is_password and is_mixed(value)):
-            start = match.start("value")
-            yield Secret(start=start, end=start + len(value), kind="password" if is_password else "key")
-
-
-def _all(text: str) -> Iterator[Secret]:
-    lower = text.lower()
-    for kind, needed, pattern in _KNOWN:
-        if any(map(lower.__contains__, needed)):
-            for match in re.finditer(f"{_START}(?:{pattern})", text):
-                yield Secret(start=match.start(), end=match.end(), kind=kind)
-    if "://" in text and "@" in text:
-        for match in re.finditer(_IN_URL, text):
-            is_default = match["user"] == match["value"] and match["host"] in ("localhost", "127.0.0.1", "db")
-            if not is_default and not re.match(_STAND_IN, match["value"]):
-                yield Secret(start=match.start("value"), end=match.end("value"), kind="password in a URL")
-    if "bearer" in lower or "authorization" in lower:
-        for match in re.finditer(_IN_HEADER, text):
-            if _is_random(match["value"]):
-                yield Secret(start=match.start("value"), end=match.end("value"), kind="token")
-    escapes = [escape for escape in _ESCAPES if escape in text]
-    yield from _decoded(text, "|".join(map(re.escape, escapes)), _named) if escapes else _named(text)
-
-
-def _named(text: str) -> Iterator[Secret]:
-    """Those that only the words around them give away."""
-    lower = text.lower()
-    if any(word in lower for word in _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
-        yield from _assigned(text)
-    for start, end in _passwords(text):
-        yield Secret(start=start, end=end, kind="password")
-
-
-def _decoded(text: str, code: str, finder: Callable[[str], Iterator[Secret]]) -> Iterator[Secret]:
-    """What is found once each escape is its character and each other code is gone, at its place in the text."""
-    found = list(finder(re.sub(code, lambda match: _ESCAPES.get(match[0], ""), text)))
-    if not found:
-        return
-    from bisect import bisect_left, bisect_right
-
-    starts, ends, removed = [], [], [0]
-    for match in re.finditer(code, text):
-        removed.append(removed[-1] + len(match[0]) - len(_ESCAPES.get(match[0], "")))
-        starts.append(match.start() - removed[-2])
-        ends.append(match.end() - removed[-1])
-    for secret in found:
-        before, within = removed[bisect_right(ends, secret.start)], removed[bisect_left(starts, secret.end)]
-        yield secret._replace(start=secret.start + before, end=secret.end + within)
-
-
-def _among_colours(text: str) -> Iterator[Secret]:
-    """A code may stand between two words, or inside one, as when `grep` marks a match."""
-    yield from _all(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))
-    yield from _decoded(text, _COLOUR, _all)
-
-
 def find(text: str) -> list[Secret]:
     """In order, and none inside another."""
     is_coloured = any(code in text for code in ("\x1b", "^[", "\\e[", "\\x1", "\\033", "\\u001"))
@@ -164,6 +96,76 @@ def masked(entry: Entry) -> Entry:
     texts = {name: mask(value) for name in _FIELDS if (value := getattr(entry, name))}
     return entry._replace(**texts, **lists, links=links)
 
+
+def _all(text: str) -> Iterator[Secret]:
+    lower = text.lower()
+    for kind, needed, pattern in _KNOWN:
+        if any(word in lower for word in needed):
+            for match in re.finditer(f"{_START}(?:{pattern})", text):
+                yield Secret(start=match.start(), end=match.end(), kind=kind)
+    if "://" in text and "@" in text:
+        for match in re.finditer(_IN_URL, text):
+            is_default = match["user"] == match["value"] and match["host"] in ("localhost", "127.0.0.1", "db")
+            if not is_default and not re.match(_STAND_IN, match["value"]):
+                yield Secret(start=match.start("value"), end=match.end("value"), kind="password in a URL")
+    if "bearer" in lower or "authorization" in lower:
+        for match in re.finditer(_IN_HEADER, text):
+            if _is_random(match["value"]):
+                yield Secret(start=match.start("value"), end=match.end("value"), kind="token")
+    escapes = [escape for escape in _ESCAPES if escape in text]
+    yield from _decoded(text, "|".join(map(re.escape, escapes)), _named) if escapes else _named(text)
+
+
+def _among_colours(text: str) -> Iterator[Secret]:
+    """A code may stand between two words, or inside one, as when `grep` marks a match."""
+    yield from _all(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))
+    yield from _decoded(text, _COLOUR, _all)
+
+
+def _decoded(text: str, code: str, finder: Callable[[str], Iterator[Secret]]) -> Iterator[Secret]:
+    """What is found once each escape is its character and each other code is gone, at its place in the text."""
+    found = list(finder(re.sub(code, lambda match: _ESCAPES.get(match[0], ""), text)))
+    if not found:
+        return
+    from bisect import bisect_left, bisect_right
+
+    starts, ends, removed = [], [], [0]
+    for match in re.finditer(code, text):
+        removed.append(removed[-1] + len(match[0]) - len(_ESCAPES.get(match[0], "")))
+        starts.append(match.start() - removed[-2])
+        ends.append(match.end() - removed[-1])
+    for secret in found:
+        before, within = removed[bisect_right(ends, secret.start)], removed[bisect_left(starts, secret.end)]
+        yield secret._replace(start=secret.start + before, end=secret.end + within)
+
+
+def _named(text: str) -> Iterator[Secret]:
+    """Those that only the words around them give away."""
+    lower = text.lower()
+    if any(word in lower for word in _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
+        yield from _assigned(text)
+    for start, end in _passwords(text):
+        yield Secret(start=start, end=end, kind="password")
+
+
+def _assigned(text: str) -> Iterator[Secret]:
+    for match in re.finditer(_ASSIGNED, text):
+        name, value = match["name"].lower(), match["value"].rstrip(".,;)}")
+        if re.match(_STAND_IN, value) or (name == "token" and re.fullmatch(_NAME_OF_A_THING, value)):
+            continue
+        is_password = "pass" in name or "pwd" in name
+        if _is_random(value) or (is_password and _is_mixed(value)):
+            start = match.start("value")
+            yield Secret(start=start, end=start + len(value), kind="password" if is_password else "key")
+
+
+def _is_random(value: str) -> bool:
+    """Whether it changes between letters, capitals and digits more often than a name does."""
+    changes = len(re.findall(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])", value))
+    return len(value) >= 16 and 5 * changes >= len(value) and (any(map(str.isdigit, value)) or 3 * changes > len(value))
+
+
+# Passwords have no shape of their own, and are known by what stands before them.
 
 # A variable, a template's slot, a file, or a word that stands where the password would.
 _PASSWORD_STAND_IN = (
@@ -241,67 +243,61 @@ _IN_ANY_COMMAND = (
     ),
 )
 
-_SAID = r"""(?P<quote>["'`“‘*]{0,2})(?P<value>[^\s"'`“”‘’]{4,200}+)"""
+_SPOKEN = r"""(?P<quote>["'`“‘*]{0,2})(?P<value>[^\s"'`“”‘’]{4,200}+)"""
 _OF = r"(?: (?:for|of|to|on) [\w .@/-]{1,40}?)?"
 _VERB = r"(?:'s|’s| (?:is|was|be|to|as))(?: (?:now|still|just|always|set|changed|reset|to)){0,3}:?"
 _IN_PROSE = (
     (
         ("pass", "pw"),
         rf"(?i)(?<![a-z])(?:pass(?:word|wd|phrase|code)|(?<![a-z] )pass(?=:)|(?<![$/-])pwd?)[\"'`*]{{0,2}}"
-        rf"(?:{_OF}(?P<link>{_VERB} | *+(?:=>|:=|[=:])\*{{0,2}} *+)|(?: [—–-])? ){_SAID}",
+        rf"(?:{_OF}(?P<link>{_VERB} | *+(?:=>|:=|[=:])\*{{0,2}} *+)|(?: [—–-])? ){_SPOKEN}",
     ),
-    (("password",), rf"(?i)(?<!\S){_SAID}[\"'`”’]? (?P<link>as|is) (?:the|my|our|your|its)(?: \w+)? password\b"),
+    (("password",), rf"(?i)(?<!\S){_SPOKEN}[\"'`”’]? (?P<link>as|is) (?:the|my|our|your|its)(?: \w+)? password\b"),
     (
         ("/pass", "/ pass", "/pw", "credentials", "creds"),
         rf"(?i)\b(?:(?:user(?:name)?|login) ?/ ?{_NAME}|credentials|creds)(?P<link> are| is|:)? "
-        rf"[\w.@-]{{1,60}} ?[/:] ?{_SAID}",
+        rf"[\w.@-]{{1,60}} ?[/:] ?{_SPOKEN}",
     ),
 )
 
 
-def _is_everyday(word: str) -> bool:
-    from memskill.text.terms import COMMON, STOP
-
-    return word.lower() in STOP or word.lower() in COMMON
-
-
-def is_mixed(value: str) -> bool:
-    """Letters with a digit or a symbol, or digits alone, which no word of a sentence is."""
-    value = value.rstrip("*_")
-    if (
-        re.match(_PASSWORD_STAND_IN, value)
-        or re.fullmatch(_DESCRIPTION, value)
-        or re.fullmatch("(?:[a-z]+|[A-Z]+)!+", value)
-    ):
-        return False
-    return value.isdecimal() or bool(re.search(r"[^\W\d_]", value) and re.search(r"[\d!#$%&@^]", value))
+def _passwords(text: str) -> Iterator[Span]:
+    for space in "\t\xa0\u202f":
+        text = text.replace(space, " ")
+    lower = text.lower()
+    yield from _in_commands(text, lower)
+    yield from _in_prose(text, lower)
 
 
-def _argument(text: str, start: int, end: int, *, is_certain: bool = True) -> Iterator[Span]:
-    """A command's word, less its quotes. Where it is not certain, the sentence may go on: "-a prints a warning"."""
-    if text[start:end].startswith(("'", '"')) and text[end - 1] == text[start]:
-        start, end, is_certain = start + 1, end - 1, True
-    else:
-        end = start + len(text[start:end].rstrip(".,:)*…"))
-    value = text[start:end].strip("\"'")
-    if len(value) < 3 or value[0] == "-" or re.match(_PASSWORD_STAND_IN, value) or text[end : end + 1] == "…":
-        return
-    if is_certain or not (_is_everyday(value) or re.fullmatch(_LIKE_PROSE, value)):
-        yield start, end
+def _in_commands(text: str, lower: str) -> Iterator[Span]:
+    if " -" in text or "\n-" in text or "mysqladmin" in lower:
+        for programs, options in _PROGRAMS.items():
+            for program in (name for name in programs.split() if f"{name} " in lower or f"{name}.exe" in lower):
+                for called in re.finditer(rf"(?i){program}(?<![\w-]{program})(?:\.exe)?(?=\s)", text):
+                    yield from _after_program(text, called.end(), program, options.split())
+    for match in _matches(_IN_ANY_COMMAND, text, lower):
+        option, (start, end) = match.groupdict().get("option"), match.span("value")
+        is_spaced = bool(option) and text[start - 1] != "="
+        if option and (option.startswith("--no-") or "ask-" in option or match["value"].startswith("pass:")):
+            continue
+        if is_spaced and _is_asking(text, match.start()) and not _is_strong(match["value"]):
+            continue
+        yield from _argument(text, start, end, is_certain=not is_spaced)
 
 
-def _words_after(text: str, at: int, program: str) -> Iterator[re.Match[str]]:
-    """The rest of a command: up to its end, or to that of the clause that mentions it."""
-    following = re.compile(_GAP + _VALUE)
-    for _ in range(_MOST_WORDS):
-        word = following.match(text, at)
-        if not word or word["value"] in _ENDS:
-            return
-        yield word
-        # Where the program is named again, the rest is read from there.
-        if word["value"].endswith((".", ",")) or word["value"].lower() == program:
-            return
-        at = word.end()
+def _in_prose(text: str, lower: str) -> Iterator[Span]:
+    for match in _matches(_IN_PROSE, text, lower):
+        value = match["value"].rstrip(".,;:?)}*")
+        start, end = match.start("value"), match.start("value") + len(value)
+        is_quoted = match["quote"] in ('"', "'", "“", "‘") and text[end : end + 1] in "\"'”’"
+        if _is_password(value, (match["link"] or "").strip(), is_quoted=is_quoted):
+            yield start, end
+
+
+def _matches(patterns: tuple[tuple[tuple[str, ...], str], ...], text: str, lower: str) -> Iterator[re.Match[str]]:
+    for needed, pattern in patterns:
+        if any(word in lower for word in needed):
+            yield from re.finditer(pattern, text)
 
 
 def _after_program(text: str, at: int, program: str, options: list[str]) -> Iterator[Span]:
@@ -329,9 +325,18 @@ def _after_program(text: str, at: int, program: str, options: list[str]) -> Iter
                 yield from _argument(text, start, end, is_certain=start < word.end())
 
 
-def _is_strong(value: str) -> bool:
-    """Whether it is unlike the name of a database, which may well have a digit."""
-    return is_mixed(value.strip("\"'.,")) and not re.fullmatch(r"[\d.:]+\W?|[a-z_-]+[\d_-]*[a-z_-]*\W?", value)
+def _words_after(text: str, at: int, program: str) -> Iterator[re.Match[str]]:
+    """The rest of a command: up to its end, or to that of the clause that mentions it."""
+    following = re.compile(_GAP + _VALUE)
+    for _ in range(_MOST_WORDS):
+        word = following.match(text, at)
+        if not word or word["value"] in _ENDS:
+            return
+        yield word
+        # Where the program is named again, the rest is read from there.
+        if word["value"].endswith((".", ",")) or word["value"].lower() == program:
+            return
+        at = word.end()
 
 
 def _after_user(text: str, start: int, end: int, mark: str) -> Iterator[Span]:
@@ -341,28 +346,24 @@ def _after_user(text: str, start: int, end: int, mark: str) -> Iterator[Span]:
         yield from _argument(text, at + 1, end)
 
 
+def _argument(text: str, start: int, end: int, *, is_certain: bool = True) -> Iterator[Span]:
+    """A command's word, less its quotes. Where it is not certain, the sentence may go on: "-a prints a warning"."""
+    if text[start:end].startswith(("'", '"')) and text[end - 1] == text[start]:
+        start, end, is_certain = start + 1, end - 1, True
+    else:
+        end = start + len(text[start:end].rstrip(".,:)*…"))
+    value = text[start:end].strip("\"'")
+    if len(value) < 3 or value[0] == "-" or re.match(_PASSWORD_STAND_IN, value) or text[end : end + 1] == "…":
+        return
+    if is_certain or not (_is_everyday(value) or re.fullmatch(_LIKE_PROSE, value)):
+        yield start, end
+
+
 def _is_asking(text: str, at: int) -> bool:
     return re.search(_ASKING, text[max(0, at - 200) : at].rpartition("\n")[2]) is not None
 
 
-def _in_commands(text: str, lower: str) -> Iterator[Span]:
-    for programs, options in _PROGRAMS.items() if " -" in text or "\n-" in text or "mysqladmin" in lower else ():
-        for program in (name for name in programs.split() if f"{name} " in lower or f"{name}.exe" in lower):
-            for called in re.finditer(rf"(?i){program}(?<![\w-]{program})(?:\.exe)?(?=\s)", text):
-                yield from _after_program(text, called.end(), program, options.split())
-    for needed, pattern in _IN_ANY_COMMAND:
-        if any(map(lower.__contains__, needed)):
-            for match in re.finditer(pattern, text):
-                option, (start, end) = match.groupdict().get("option"), match.span("value")
-                is_spaced = bool(option) and text[start - 1] != "="
-                if option and (option.startswith("--no-") or "ask-" in option or match["value"].startswith("pass:")):
-                    continue
-                if is_spaced and _is_asking(text, match.start()) and not _is_strong(match["value"]):
-                    continue
-                yield from _argument(text, start, end, is_certain=not is_spaced)
-
-
-def _is_told(value: str, link: str, *, is_quoted: bool) -> bool:
+def _is_password(value: str, link: str, *, is_quoted: bool) -> bool:
     """Whether this is the password itself. `link` is what joins it to the word "password", such as "is" or a colon."""
     if re.match(_PASSWORD_STAND_IN, value) or len(value) < (4 if link and value.isdecimal() else 6):
         return False
@@ -370,24 +371,29 @@ def _is_told(value: str, link: str, *, is_quoted: bool) -> bool:
         # Unquoted, it is as in "the password is wrong". After a colon, it is as likely a form's label.
         return is_quoted and not link.startswith((":", "=")) and not _is_everyday(value) and not value.endswith("ed")
     if not link:
-        return is_mixed(value) and "/" not in value and "=" not in value
+        return _is_mixed(value) and "/" not in value and "=" not in value
     parts = value.split("-")
-    return is_mixed(value) or (len(parts) > 3 and all(map(str.isalpha, parts)) and sum(map(_is_everyday, parts)) < 2)
+    return _is_mixed(value) or (len(parts) > 3 and all(map(str.isalpha, parts)) and sum(map(_is_everyday, parts)) < 2)
 
 
-def _in_prose(text: str, lower: str) -> Iterator[Span]:
-    for needed, pattern in _IN_PROSE:
-        for match in re.finditer(pattern, text) if any(map(lower.__contains__, needed)) else ():
-            value = match["value"].rstrip(".,;:?)}*")
-            start, end = match.start("value"), match.start("value") + len(value)
-            is_quoted = match["quote"] in ('"', "'", "“", "‘") and text[end : end + 1] in "\"'”’"
-            if _is_told(value, (match["link"] or "").strip(), is_quoted=is_quoted):
-                yield start, end
+def _is_strong(value: str) -> bool:
+    """Whether it is unlike the name of a database, which may well have a digit."""
+    return _is_mixed(value.strip("\"'.,")) and not re.fullmatch(r"[\d.:]+\W?|[a-z_-]+[\d_-]*[a-z_-]*\W?", value)
 
 
-def _passwords(text: str) -> Iterator[Span]:
-    for space in "\t\xa0\u202f":
-        text = text.replace(space, " ")
-    lower = text.lower()
-    yield from _in_commands(text, lower)
-    yield from _in_prose(text, lower)
+def _is_mixed(value: str) -> bool:
+    """Letters with a digit or a symbol, or digits alone, which no word of a sentence is."""
+    value = value.rstrip("*_")
+    if (
+        re.match(_PASSWORD_STAND_IN, value)
+        or re.fullmatch(_DESCRIPTION, value)
+        or re.fullmatch("(?:[a-z]+|[A-Z]+)!+", value)
+    ):
+        return False
+    return value.isdecimal() or bool(re.search(r"[^\W\d_]", value) and re.search(r"[\d!#$%&@^]", value))
+
+
+def _is_everyday(word: str) -> bool:
+    from memskill.text.terms import COMMON, STOP
+
+    return word.lower() in STOP or word.lower() in COMMON

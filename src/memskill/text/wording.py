@@ -1,20 +1,20 @@
 """What the wording of a question or a turn gives away, beyond its terms. English only: other text scores zero."""
 
 from __future__ import annotations
-
-import re
-import time
 from collections.abc import Collection
-
 from memskill import clock
 from memskill.messages import span
-from memskill.results import clipped, inert
+from memskill.results import clipped
+from memskill.results import inert
+from memskill.text import prose
 from memskill.text.secrets import mask
-from memskill.text.terms import COMMON, STOP
+from memskill.text.terms import COMMON
+from memskill.text.terms import STOP
+import re
+import time
 
 # How much of a turn is read. A pasted log says no more about its speaker after this.
 _READ = 2000
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n")
 _QUESTION_MARKS = ("?", "\uff1f")
 _WORD = re.compile(r"\w+")
 _FIRST_PERSON = frozenset(("i", "me", "my", "we", "our"))
@@ -43,7 +43,7 @@ def questions(text: str) -> str:
     """The sentences that ask something, from the end of a turn, where the next one takes it up."""
     if not any(mark in text for mark in _QUESTION_MARKS):
         return ""
-    return " ".join(part for part in _SENTENCE_END.split(text[-_READ:]) if part.endswith(_QUESTION_MARKS))
+    return " ".join(part for part in prose.sentences(text[-_READ:], prose.EVERY_STOP) if part.endswith(_QUESTION_MARKS))
 
 
 def plain_words(text: str) -> list[str]:

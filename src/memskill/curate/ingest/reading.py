@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import logging
 import re
 import warnings
-from contextlib import suppress
 
 from memskill.errors import SourceError
 from memskill.formats import frontmatter
+from memskill.text import encoding
 
 # Its sections have to fit in a file that the index reads.
 _MOST_CHARACTERS = 4_000_000
+_ENCODINGS = (*encoding.USUAL, "cp1251", "gb18030", "big5", "cp932", "euc_jp", "cp949")
 _HTML = ("text/html", "application/xhtml+xml")
 
 
 def _decoded(data: bytes, charset: str) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:8192] or len(re.findall(rb"[\x01-\x08\x0e-\x1a]", data[:8192])) > 0.02 * len(data[:8192]):
+    text, _ = encoding.decode(data, ("utf_16", charset) if charset else _ENCODINGS)
+    start = text[:8192]
+    if "\0" in start or len(re.findall(r"[\x01-\x08\x0e-\x1a]", start)) > 0.02 * len(start):
         raise SourceError("it is binary")
-    for encoding in filter(None, ("utf-8-sig", charset)):
-        with suppress(UnicodeError, LookupError):
-            return data.decode(encoding)
-    from charset_normalizer import from_bytes
-
-    # Guessing needs some length, and a few stray bytes in Western text are most often these.
-    guess = from_bytes(data).best() if len(re.findall(rb"[\x80-\xff]", data)) > 0.1 * len(data) else None
-    return str(guess) if guess else data.decode("cp1252", "replace")
+    return text
 
 
 def _html(text: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from itertools import pairwise
 from math import log, log10
 
 from memskill.search.indexing.postings import stop_terms
+from memskill.text import prose
 from memskill.text.terms import common_terms, is_unspaced, query_terms, sequence
 
 TYPE_CHECKING = False
@@ -34,7 +35,6 @@ _MOST_POSTINGS = 5000  # Walked from the rarest term up. Commoner terms are look
 _PHRASE_CHECKS = 8  # Entries whose text is read for phrases and title.
 _PHRASE_TEXT = 20_000
 
-_SENTENCE_END = re.compile(r"\n|(?<=[.?!])\s+")
 _STACK_FRAME = re.compile(r'at [^(:]+[(:]|File "')
 
 
@@ -71,8 +71,7 @@ class Prompt:
         self.text = f"{text[:_PROMPT_END]}\n{text[-_PROMPT_END:]}" if len(text) > 2 * _PROMPT_END else text
         self._index = index
         self._size, self._mean_length = index.totals()
-        split = self.text if self.text.isascii() else re.sub("[。？！]", "\n", self.text)
-        texts = dict.fromkeys(part.strip() for part in _SENTENCE_END.split(split))
+        texts = dict.fromkeys(part.rstrip("。？！ ") for part in prose.sentences(self.text, prose.EVERY_STOP))
         sentences = {part: terms for part in texts if (terms := query_terms(part))}
         self.has_subject = not all(common_terms().issuperset(terms) for terms in sentences.values())
         if not sentences:
