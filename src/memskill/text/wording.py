@@ -1,17 +1,17 @@
 """What the wording of a question or a turn gives away, beyond its terms. English only: other text scores zero."""
 
 from __future__ import annotations
-from collections.abc import Collection
-from memskill import clock
-from memskill.messages import span
-from memskill.results import clipped
-from memskill.results import inert
-from memskill.text import prose
-from memskill.text.secrets import mask
-from memskill.text.terms import COMMON
-from memskill.text.terms import STOP
+
 import re
 import time
+from collections.abc import Collection
+
+from memskill import clock
+from memskill.messages import span
+from memskill.results import clipped, inert
+from memskill.text import prose
+from memskill.text.secrets import mask
+from memskill.text.terms import COMMON, STOP
 
 # How much of a turn is read. A pasted log says no more about its speaker after this.
 _READ = 2000
