@@ -16,14 +16,14 @@ from mcp import Client
 from support import HEAVY, PROGRAM, ask, hook, hook_imports, hook_output, run
 
 from memskill import Vault
+from memskill.agents.keeper import Keeper
 from memskill.agents.mcp import server
-from memskill.agents.mcp.keeper import Keeper
 from memskill.storage import sessions
 
 
 @contextmanager
 def connected(folder, compat=None):
-    keeper = Keeper(str(folder), None)
+    keeper = Keeper(lambda: Vault.find(str(folder), by="agent"))
     with (
         anyio.from_thread.start_blocking_portal() as portal,
         portal.wrap_async_context_manager(Client(server.build(keeper, compat))) as client,

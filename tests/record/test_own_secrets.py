@@ -1,18 +1,25 @@
 """A secret in the user's own file is masked wherever it is shown or sent, and stays in that file."""
 
-import pytest
-from machines import Machine, bare
-from support import ask, at_terminal, git, holding, read, run, snapshot, write
-
+from machines import Machine
+from machines import bare
 from memskill import Vault
 from memskill.errors import RefusedError
 from memskill.results import Change
-from memskill.review import versions
 from memskill.sharing import remote as arriving
 from memskill.sharing.vaults import sync_status
 from memskill.storage.history import History
 from memskill.text.secrets import MASK
-from memskill.write import masks, recovery
+from memskill.write import masks
+from memskill.write import recovery
+from support import ask
+from support import at_terminal
+from support import git
+from support import holding
+from support import read
+from support import run
+from support import snapshot
+from support import write
+import pytest
 
 SECRET, OTHER = "Tr0ub4dor-3xq", "c0rrect-H0rse9"
 PATH = "memory/router.md"
@@ -123,8 +130,8 @@ def test_a_move_to_the_personal_vault_takes_the_secret_along(vault, home):
 def test_the_page_masks_history(vault):
     entry = note(vault)
     saved = vault.edit(entry, text=entry.text.replace("says", "reads"))
-    access = user().access
-    shown = repr([versions.diffs(access, saved.change), versions.of_entry(access, entry.id)])
+    review = user().review
+    shown = repr([review.diffs(saved.change), review.versions(entry.id)])
     assert (MASK in shown, SECRET in shown) == (True, False)
 
 

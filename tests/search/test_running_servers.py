@@ -9,10 +9,9 @@ from support import ask, run, write
 
 from memskill import Vault
 from memskill.adapters.models import names
+from memskill.agents.keeper import Keeper
 from memskill.agents.mcp import tools
-from memskill.agents.mcp.keeper import Keeper
 from memskill.search import default_engine
-from memskill.web.desk import Held
 
 SUBJECTS = ["tulips", "invoices", "kernels", "violins", "glaciers", "passports", "turbines", "noodles"]
 QUERY = "puppy illness"
@@ -35,7 +34,7 @@ def searching(kind, folder):
             call = served.caller("ops")
             yield lambda: ids_in(call("search", query=QUERY))
     else:
-        held = Keeper(str(folder), None).vault if kind == "mcp" else Held(lambda: Vault.find(folder, by="user"))
+        held = Keeper(lambda: Vault.find(str(folder), by="agent" if kind == "mcp" else "user")).vault
         yield lambda: ids_in(through(held))
 
 

@@ -23,7 +23,7 @@ def _json(vault: Vault, proposal: Proposal) -> dict[str, Any]:
 
 
 def _lines(vault: Vault, proposal: Proposal, *, whole: bool) -> Iterator[str]:
-    from memskill.review import differences
+    from memskill.write import differences
 
     entry, diff = proposal.entry, vault.diff(proposal)
     yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({differences.action(proposal)})')}"
@@ -133,7 +133,7 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow 1,2
     """
     from memskill.conversation import picking
-    from memskill.review import differences
+    from memskill.write import differences
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:

@@ -180,7 +180,7 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
     import webbrowser
 
     from memskill.web import server
-    from memskill.web.desk import Desk
+    from memskill.web.routes import Site
 
     failed = threading.Event()
 
@@ -201,7 +201,11 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         say("The page runs until you press Ctrl-C.")
 
-    server.serve(Desk(lambda: Vault.find(".", by="user", chosen=run.chosen, personal=personal)), port, ready)
+    def find() -> Vault:
+        return Vault.find(".", by="user", chosen=run.chosen, personal=personal)
+
+    find()  # so that a wrong --vault fails here, and not on the page
+    server.serve(Site(find), port, ready)
     if failed.is_set():
         raise MemskillError("No browser could be opened here. Ask the user to run `memskill ui` in their terminal.")
 

@@ -1,15 +1,17 @@
 """`Vault`: the public API. It only delegates, and imports the writing side when a write comes."""
 
 from __future__ import annotations
-
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import NoVaultError
+from memskill.errors import UsageError
 from memskill.results import KEYWORDS_ONLY
-from memskill.search import filters, library
+from memskill.search import filters
+from memskill.search import library
 from memskill.search import recall as recalling
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.write.access import NO_VAULT, Access
+from memskill.write.access import Access
+from memskill.write.access import NO_VAULT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,11 +19,13 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from datetime import date
     from pathlib import Path
+    from typing import Any
 
     from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
     from memskill.entry import Entry, Turn
-    from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved
+    from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved, Why
+    from memskill.review import Review
     from memskill.search.explain import Standing
     from memskill.search.filters import Names
     from memskill.sharing.vaults import Sharing
@@ -273,6 +277,55 @@ class Vault:
 
         driver.merge(versions, path)
 
+    @property
+    def root(self) -> str:
+        return self._access.place.root
+
+    @property
+    def exists(self) -> bool:
+        """False where the personal vault stands in because the folder has no other."""
+        return not self._access.fallback
+
+    @property
+    def review(self) -> Review:
+        from memskill.review import Review
+
+        return Review(self._access)
+
+    def in_place_of(self, earlier: Vault | None) -> Vault:
+        """For a process that stays: the earlier vault with its open indexes if they still suit, or else this one."""
+        if earlier and earlier._access.takes_over(self._access):
+            return earlier
+        self._access.watches = True
+        return self
+
+    def holding(self, root: str) -> Vault:
+        """The vault in reach that has this root. An id that was derived from a path and a title can be in two."""
+        place = self._access.places_at(root or self.root)[0]
+        if place.project == self._access.place.project and place.kind != "private":
+            return self
+        return Vault.at(place, by=self._access.by)
+
+    @staticmethod
+    def filter(
+        *,
+        pool: Names = None,
+        type: Names = None,
+        tags: Names = None,
+        namespace: Names = None,
+        at: When = None,
+        **more: Any,
+    ) -> Filter:
+        """A checked filter. `more` are further fields of `Filter`, taken as they are."""
+        return filters.make(pool, type, tags, namespace, at)._replace(**more)
+
+    @staticmethod
+    def excerpt(entry: Entry, why: Why | None, most: int) -> str:
+        """The part of an entry, of at most that many characters, that a query matched."""
+        from memskill.text.prose import matched
+
+        return matched(entry, why, most)
+
     def private_side(self) -> Vault:
         """The user's own vault for this project, alone."""
         access = self._access
@@ -378,7 +431,7 @@ class Vault:
         return [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
 
     def diff(self, proposal: Proposal) -> list[str]:
-        from memskill.review import differences
+        from memskill.write import differences
 
         old_id = proposal.replaces or next(iter(() if proposal.base else proposal.entry.supersedes), "")
         found = (self._access.shelf(place).get(old_id) for place in self._access.places() if old_id)

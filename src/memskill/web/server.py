@@ -19,8 +19,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from memskill.errors import ConflictError, MemskillError, NotFoundError, UsageError
-from memskill.web import health, reading, writing
-from memskill.web.desk import Desk, Given
+from memskill.web.routes import Fields, Site, as_json
 
 HOST = "127.0.0.1"
 USUAL_PORT = 7457
@@ -29,7 +28,6 @@ _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows takes them from the registry, where a script may be plain text.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".txt": "text/plain"}
 _MOST_BYTES = 4_000_000
-_ACTIONS = {"GET": reading.ROUTES | health.READS, "POST": writing.ROUTES | health.WRITES}
 _STATUSES = {UsageError.code: 400, NotFoundError.code: 404, ConflictError.code: 409}
 # The two style sheets that the graph library adds to the page, each of them empty at first.
 _GRAPH_STYLES = (
@@ -56,28 +54,29 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def _json(data: object, status: int = 200) -> Response:
     # As ASCII, since a file name may hold what UTF-8 cannot.
-    return Response(json.dumps(data, separators=(",", ":")), status, media_type="application/json")
+    return Response(json.dumps(data, separators=(",", ":"), default=as_json), status, media_type="application/json")
 
 
 def _failure(status: int, code: str, message: str) -> Response:
     return _json({"error": {"code": code, "message": message}}, status)
 
 
-async def _given(request: Request) -> Given:
+async def _fields(request: Request) -> Fields:
     if request.method != "POST":
-        return Given(request.query_params)
+        return Fields(request.query_params)
     body = bytearray()
     async for chunk in request.stream():
-        body += chunk if len(body) <= _MOST_BYTES else b""
+        if len(body) <= _MOST_BYTES:
+            body += chunk
     if len(body) > _MOST_BYTES:
         raise UsageError("That is too much text to send at once. Shorten it, or edit the file directly.")
     with suppress(ValueError, RecursionError):
         if isinstance(data := json.loads(body), dict):
-            return Given(data)
+            return Fields(data)
     raise UsageError("The request is not a JSON object. Reload the page.")
 
 
-def application(desk: Desk, port: int, token: str) -> Starlette:
+def application(site: Site, port: int, token: str) -> Starlette:
     """The token is in no cookie, which a browser would send to every other port of this machine too."""
     hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
     files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
@@ -110,11 +109,11 @@ def application(desk: Desk, port: int, token: str) -> Starlette:
     async def api(request: Request) -> Response:
         if not is_token(request.headers.get("authorization", "").removeprefix("Bearer ")):
             return _failure(403, "forbidden", _NO_TOKEN)
-        action = _ACTIONS.get(request.method, {}).get(request.path_params["name"])
+        action = site.routes.get(request.method, {}).get(request.path_params["name"])
         if action is None:
             return _failure(404, NotFoundError.code, "There is no such route. Reload the page.")
         try:
-            return _json(await run_in_threadpool(action, desk, await _given(request)))
+            return _json(await run_in_threadpool(action, await _fields(request)))
         except MemskillError as error:
             return _failure(_STATUSES.get(error.code, 422), error.code, str(error))
         except OSError as error:
@@ -124,7 +123,7 @@ def application(desk: Desk, port: int, token: str) -> Starlette:
         routes=[
             Route("/", guarded(page)),
             Route("/static/{name:path}", guarded(static)),
-            Route("/api/{name}", guarded(api), methods=list(_ACTIONS)),
+            Route("/api/{name}", guarded(api), methods=list(site.routes)),
         ]
     )
 
@@ -142,11 +141,11 @@ def _listen(port: int | None) -> socket.socket:
     return listener
 
 
-def serve(desk: Desk, port: int | None, ready: Callable[[str, Callable[[], None]], None]) -> None:
+def serve(site: Site, port: int | None, ready: Callable[[str, Callable[[], None]], None]) -> None:
     """Run until interrupted. `ready` gets the page's address once it can be opened, and a way to stop."""
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-        app = application(desk, port, token)
+        app = application(site, port, token)
         config = uvicorn.Config(
             app, log_level="error", access_log=False, lifespan="off", ws="none", server_header=False
         )
@@ -155,6 +154,6 @@ def serve(desk: Desk, port: int | None, ready: Callable[[str, Callable[[], None]
         def stop() -> None:
             server.should_exit = True
 
-        threading.Thread(target=desk.warm_up, daemon=True).start()
+        threading.Thread(target=site.warm_up, daemon=True).start()
         ready(f"http://{HOST}:{port}/?token={token}", stop)
         server.run([listener])

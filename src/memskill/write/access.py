@@ -109,6 +109,15 @@ class Access:
         first = {place.root: place for place in reversed(found)}
         return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
 
+    def places_at(self, root: str) -> list[Place]:
+        """The vault with this root; with none, all of them."""
+        if not root:
+            return self.places()
+        chosen = [place for place in (*self.places(), self.place.unmerged) if place.root == root]
+        if not chosen:
+            raise UsageError(f"{root} is not one of the vaults here. Choose another.")
+        return chosen
+
     def library(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
         """The shelves, refreshed. With `turns`, the conversation log and the ingested sections too."""
         from memskill.search.library import Library

@@ -6,10 +6,9 @@ from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
 from memskill.conversation import picking
 from memskill.results import Proposal
-from memskill.review import differences
 from memskill.search import pack
 from memskill.vault.core import Vault
-from memskill.write import writes
+from memskill.write import differences, writes
 
 
 def _inbox(vault: Vault, given: Arguments) -> str:

@@ -13,8 +13,9 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from memskill import Vault
+from memskill.agents.keeper import Keeper
 from memskill.agents.mcp import memos, tools
-from memskill.agents.mcp.keeper import Keeper
 from memskill.agents.mcp.tool import Tool
 from memskill.errors import MemskillError, NoVaultError, UsageError
 from memskill.version import VERSION
@@ -77,7 +78,8 @@ def _lister(offered: Sequence[Tool]) -> Any:
 
 def serve(chosen: str | None, compat: str | None) -> None:
     # A plugin's server may be started in the plugin's folder.
-    keeper = Keeper(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), chosen)
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    keeper = Keeper(lambda: Vault.find(folder, by="agent", chosen=chosen))
 
     def leave(*_: object) -> None:
         # At once: a change that is under way is whole or absent, and a thread may be deep in the model.

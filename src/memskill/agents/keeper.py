@@ -8,12 +8,12 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from memskill.conversation import warm
 from memskill.errors import MemskillError
-from memskill.storage import files, places, sessions
+from memskill.storage import files, sessions
 from memskill.vault.core import Vault
 
 _MOST_REQUEST = 20_000_000
@@ -21,9 +21,8 @@ _LOOK_AGAIN_SECONDS = 2.0
 
 
 class Keeper:
-    def __init__(self, folder: str, chosen: str | None) -> None:
-        self._folder = folder
-        self._chosen = chosen
+    def __init__(self, find: Callable[[], Vault]) -> None:
+        self._find = find
         self._lock = threading.Lock()
         self._vault: Vault | None = None
         self._binding = threading.Lock()
@@ -33,14 +32,13 @@ class Keeper:
 
     @contextmanager
     def vault(self) -> Iterator[Vault]:
-        """The folder's vault as it is now: it may be made, or its settings changed, while the server runs."""
+        """The vault as it is now, for one caller at a time. It may be made, or its settings changed, meanwhile."""
         with self._lock:
-            fresh = Vault.at(places.find(self._folder, self._chosen), by="agent", folder=self._folder)
-            if self._vault is None or not self._vault.access.takes_over(fresh.access):
-                self._vault, fresh.access.watches = fresh, True
+            self._vault = self._find().in_place_of(self._vault)
             yield self._vault
 
     def start(self) -> None:
+        """Keep the model warm, and answer hooks."""
         threading.Thread(target=self._serve, daemon=True).start()
 
     def close(self) -> None:

@@ -1,0 +1,284 @@
+"""Looking at what the vaults hold and what happened to them, a page at a time.
+
+History has the files' own bytes, so secrets are masked here.
+"""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+from collections import Counter
+from datetime import date, timedelta
+from functools import cache, partial
+from itertools import accumulate
+
+from memskill import clock, ids, kinds
+from memskill.entry import Entry, differences, to_data
+from memskill.errors import ConflictError, NotFoundError
+from memskill.formats.document import Document
+from memskill.formats.memory_file import MemoryFile
+from memskill.merge.entries import INCIDENTAL
+from memskill.reports.review import Contents, EntryDetail, EntryPage, EntryVersion, FileDiff, Overview, Trends, group
+from memskill.results import KEYWORDS_ONLY, Change, Hit, Proposal, tilde
+from memskill.search import completing, conflicts, graph, library
+from memskill.search.filters import Filter
+from memskill.search.indexing.index import ALIAS, ID, Index
+from memskill.search.library import Library
+from memskill.storage import files as layout
+from memskill.storage import places as moved
+from memskill.storage import reads
+from memskill.storage.history import History
+from memskill.storage.places import Place
+from memskill.text import claims, secrets
+from memskill.write import masks
+from memskill.write.access import Access
+from memskill.write.policy import EXTERNAL
+
+_PAGE = 50
+_DAYS = 30
+_MOST_FILES = 20
+_MOST_LINES = 400
+_MOST_VERSIONS = 30
+_CONTEXT = 2
+_UNSHOWN = ("text", "id", "date", "created", "updated", "by", "author", "anchors", "context")
+_ABSENT = Entry(type="", confidence="")
+
+
+class Review:
+    """A parameter `root` names one of the vaults in reach. With none, all of them are meant."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def overview(self) -> Overview:
+        access, place = self._access, self._access.place
+        shelves = access.library(access.places()).shelves
+        vaults = tuple(
+            Contents(
+                root=each.place.root, kind=each.place.kind, types=each.read(Index.tally), groups=each.read(_groups)
+            )
+            for each in shelves
+        )
+        return Overview(
+            name="Personal" if place.kind == "personal" else os.path.basename(place.project),
+            root=place.root,
+            path=tilde(place.root),
+            has_vault=not access.fallback,
+            is_shared=access.is_shared,
+            set_up=access.settings.trusted,
+            entries=sum(sum(each.types.values()) for each in vaults),
+            waiting=conflicts.inbox_size(map(access.shelf, access.places())),
+            vaults=vaults,
+        )
+
+    def page(self, query: str, wanted: Filter, root: str, offset: int) -> EntryPage:
+        """The newest entries, or the best matches for a query.
+
+        Asking for more matches can reorder the first ones, so a search answers from its start to the page's end.
+        """
+        shelves, end = self._access.library(self._access.places_at(root)), offset + _PAGE
+        if query.strip():
+            query = completing.completed(shelves.shelves, query)
+            found = shelves.ranked(query, wanted, end + 1)
+            notices = tuple(notice for notice in found.warnings if notice.code != KEYWORDS_ONLY)
+            return EntryPage(
+                hits=found.hits[:end], more=len(found.hits) > end, total=None, query=query, warnings=notices
+            )
+        rows = [
+            (since, doc, shelf) for shelf in shelves.shelves for since, doc in shelf.read(lambda i: i.dated(wanted))
+        ]
+        rows.sort(key=lambda row: row[0], reverse=True)
+        hits = []
+        for _, doc, shelf in rows[offset:end]:
+            hits += [_hit(entry, wanted) for entry in shelf.read(partial(Index.load, docs=[doc])).values()]
+        return EntryPage(hits=tuple(hits), more=len(rows) > end, total=len(rows))
+
+    def detail(self, entry_id: str, root: str) -> EntryDetail:
+        shelves = self._access.library()
+        shelf, entry = Library([each for each in shelves.shelves if root in ("", each.place.root)]).locate(entry_id)
+        hit = shelves.checked([_hit(entry, Filter())])[0]
+        recalls = tuple(read.time for read in reads.latest(self._access.place, entry.id))
+
+        def in_file(path: str) -> Entry | None:
+            return shelf.read(lambda index: graph.resolve(index, f"./{path}", entry.path))
+
+        def around(index: Index) -> EntryDetail:
+            def named(*names: str) -> tuple[Entry, ...]:
+                return tuple(other for name in names for other in index.by(ID, name) or index.by(ALIAS, name))
+
+            return EntryDetail(
+                hit=hit,
+                kind=shelf.place.kind,
+                targets={target: graph.resolve(index, target, entry.path) for target in graph.targets(entry)},
+                in_file=in_file,
+                backlinks=tuple((other, _note(index, other, entry)) for other in graph.backlinks(index, entry)),
+                older=named(*entry.supersedes),
+                newer=named(entry.superseded_by),
+                recalls=recalls,
+            )
+
+        return shelf.read(around)
+
+    def proposals(self, offset: int) -> tuple[list[tuple[Proposal, list[Entry]]], int]:
+        """A page of the inbox, each proposal with the entries that it would replace; and how many wait in all."""
+        shelves = self._access.library(self._access.places()).shelves
+        waiting = [(shelf, proposal) for shelf in shelves for proposal in conflicts.with_proposals(shelf)]
+        found = []
+        for shelf, proposal in waiting[offset : offset + _PAGE]:
+            named = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))
+            found.append((proposal, [old for name in dict.fromkeys(named) if name and (old := shelf.get(name))]))
+        return found, len(waiting)
+
+    @staticmethod
+    def edition(entry: Entry) -> str:
+        """Names an entry as it was read, so that the page need not send all of it back with an edit."""
+        stored = to_data(library.returned(entry)._replace(quote=""))
+        data = {name: value for name, value in stored.items() if name not in INCIDENTAL}
+        return ids.digest(json.dumps(data, sort_keys=True))
+
+    def as_read(self, entry_id: str, edition: str) -> Entry:
+        """The entry, if it is still the edition that was read."""
+        entry = library.returned(self._access.library().locate(entry_id)[1])
+        if self.edition(entry) != edition:
+            raise ConflictError(f"{entry.id} has changed since you read it. Read it again, then repeat the edit.")
+        return entry
+
+    @staticmethod
+    def lasting_title(entry: Entry) -> str:
+        """The title for an entry that supersedes this one. One that was made from the old text states the old fact."""
+        return "" if claims.has_made_title(entry) else entry.title
+
+    def trends(self) -> Trends:
+        """Of the entries that are there now: what was forgotten has left the count of earlier days too."""
+        access = self._access
+        shelves = access.library([place for place in access.places() if place == access.place]).shelves
+
+        def days_of(wanted: Filter) -> Counter[str]:
+            return Counter(since[:10] for shelf in shelves for since, _ in shelf.read(lambda i: i.dated(wanted)))
+
+        added = days_of(Filter(closed=True))
+        entries, undated = added.total(), added.pop("", 0)
+        days = sorted(added)
+        recalls, tokens = Counter[str](), Counter[str]()
+        for time, size in reads.sizes(access.place):
+            if clock.parse(time):
+                recalls[clock.local_day(time)] += 1
+                tokens[clock.local_day(time)] += size
+        recent = [(date.today() - timedelta(days=back)).isoformat() for back in reversed(range(_DAYS))]
+        return Trends(
+            entries=entries,
+            confirmed=days_of(Filter(closed=True, confidences=("confirmed",))).total(),
+            undated=undated,
+            growth=tuple(zip(days, (undated + count for count in accumulate(added[day] for day in days)), strict=True)),
+            recalls=tuple((day, recalls[day], tokens[day]) for day in recent),
+        )
+
+    def _histories(self) -> dict[Place, History]:
+        places = [place for place in self._access.places() if not place.is_read_only]
+        for place in places:
+            moved.reclaim(place)
+        return {place: History(place) for place in places}
+
+    def timeline(self, offset: int, by: str) -> tuple[list[tuple[Change, str]], bool]:
+        """A page of changes, each with its vault's root, and whether there are more. With `by`, only that maker's."""
+        end = offset + _PAGE
+        # Undos come along, whoever made them, since they tell which changes still stand.
+        having = {"by": by, "op": "undo"} if by else None
+        found = [
+            (change, place.root)
+            for place, history in self._histories().items()
+            for change in history.changes(0 if by else end + 1, having=having)
+            if by in ("", change.by)
+        ]
+        found.sort(key=lambda pair: pair[0].time, reverse=True)
+        return found[offset:end], len(found) > end
+
+    def diffs(self, change_id: str) -> tuple[list[FileDiff], int]:
+        """What a change did to its first files, those with entries first; and how many more files it touched."""
+        for place, history in self._histories().items():
+            if changes := history.changes(1, having={"id": change_id}):
+                pairs = history.touched(changes).get(change_id, {})
+                pairs.pop(layout.read(place.root).log, None)
+                paths = sorted(pairs, key=lambda path: not _holds_entries(path))[:_MOST_FILES]
+                found = []
+                for path, pair in history.contents({path: pairs[path] for path in paths}).items():
+                    old, new = (Document(path, masks.masked(path, data or b"")).lines for data in pair)
+                    if lines := _diff(old, new):
+                        found.append(FileDiff(path=path, lines=lines[:_MOST_LINES], left_out=len(lines[_MOST_LINES:])))
+                return found, len(pairs) - len(paths)
+        raise NotFoundError(f"There is no change {change_id}. See the ids with `memskill log`.")
+
+    def versions(self, entry_id: str, root: str = "") -> list[EntryVersion]:
+        """The latest changes to an entry, newest first."""
+        shelf, entry = self._access.library(self._access.places_at(root)).locate(entry_id)
+        history = History(shelf.place)
+        # A change that was found on disk names no entries, so its files have to be looked at.
+        changes = history.changes(having={"entry": entry.id, "by": EXTERNAL})
+        if not changes:
+            return []
+        moves = history.touched(change for change in changes if change.op == "move")
+        paths = {entry.path, *(path for pairs in moves.values() for path in pairs if _holds_entries(path))}
+        touched = dict(list(history.touched(changes, paths).items())[:_MOST_VERSIONS])
+        contents = history.contents(
+            {(key, path): pair for key, pairs in touched.items() for path, pair in pairs.items()}
+        )
+        find = cache(lambda path, data: MemoryFile(path, data).find(entry.id))
+
+        def stored(change: Change, side: int) -> Entry:
+            for path in touched[change.id]:
+                if block := find(path, contents[change.id, path][side]):
+                    return secrets.masked(block.entry)
+            return _ABSENT
+
+        steps = [(change, stored(change, 0), stored(change, 1)) for change in changes if change.id in touched]
+        steps = [(change, old, new) for change, old, new in steps if _changed_fields(old, new)]
+        found = [EntryVersion(change=change, lines=_entry_diff(old, new)) for change, old, new in steps]
+        if steps and _changed_fields(steps[0][2], entry):
+            found.insert(0, EntryVersion(change=None, lines=_entry_diff(steps[0][2], entry)))
+        return found
+
+
+def _groups(index: Index) -> tuple[str, ...]:
+    return tuple(sorted({group(path) for path in index.blobs() if path.endswith(".md")} - {""}))
+
+
+def _hit(entry: Entry, wanted: Filter) -> Hit:
+    return Hit(entry=library.returned(entry), score=0.0, warnings=library.warnings(entry, wanted))
+
+
+def _note(index: Index, source: Entry, entry: Entry) -> str:
+    return next((link.note for link in source.links if graph.leads_to(index, link.target, entry, source.path)), "")
+
+
+def _holds_entries(path: str) -> bool:
+    return kinds.kind_of(path) in kinds.ENTRY_KINDS
+
+
+def _changed_fields(old: Entry, new: Entry) -> list[str]:
+    return differences(old, new) + (["path"] if old.path != new.path else [])
+
+
+def _entry_diff(old: Entry, new: Entry) -> list[str]:
+    """How an entry changed: its text, then each other field that a person would care about."""
+    lines = _diff(old.text.splitlines(), new.text.splitlines())
+    for name in _changed_fields(old, new):
+        if name not in _UNSHOWN:
+            for sign, value in (("-", getattr(old, name)), ("+", getattr(new, name))):
+                shown = value if isinstance(value, str) else ", ".join(getattr(v, "target", v) for v in value)
+                lines += [f"{sign}{name.replace('_', ' ')}: {line}" for line in shown.splitlines()]
+    return lines[:_MOST_LINES]
+
+
+def _diff(old: list[str], new: list[str]) -> list[str]:
+    # Most changes touch one spot of a long file, and difflib is slow on all the rest.
+    head = _same_start(old, new)
+    tail = _same_start(old[head:][::-1], new[head:][::-1])
+    lines = difflib.unified_diff(old[head : len(old) - tail], new[head : len(new) - tail], n=_CONTEXT, lineterm="")
+    return list(lines)[3:]
+
+
+def _same_start(old: list[str], new: list[str]) -> int:
+    """How many opening lines are the same and not needed as context."""
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return max(same - _CONTEXT, 0)

@@ -1,1 +1,0 @@
-"""Looking at what a vault holds and what happened to it."""
