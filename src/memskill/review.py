@@ -27,7 +27,7 @@ from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
 from memskill.storage import files as layout
 from memskill.storage import places as moved
-from memskill.storage import reads
+from memskill.storage import usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import claims, secrets
@@ -98,7 +98,7 @@ class Review:
         shelves = self._access.library()
         shelf, entry = Library([each for each in shelves.shelves if root in ("", each.place.root)]).locate(entry_id)
         hit = shelves.checked([_hit(entry, Filter())])[0]
-        recalls = tuple(read.time for read in reads.latest(self._access.place, entry.id))
+        recalls = tuple(read.time for read in usage.latest_reads(self._access.place, entry.id))
 
         def in_file(path: str) -> Entry | None:
             return shelf.read(lambda index: graph.resolve(index, f"./{path}", entry.path))
@@ -161,7 +161,7 @@ class Review:
         entries, undated = added.total(), added.pop("", 0)
         days = sorted(added)
         recalls, tokens = Counter[str](), Counter[str]()
-        for time, size in reads.sizes(access.place):
+        for time, size in usage.read_sizes(access.place):
             if clock.parse(time):
                 recalls[clock.local_day(time)] += 1
                 tokens[clock.local_day(time)] += size

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from memskill import Vault
+from memskill.adapters import targets
 from memskill.agents.keeper import Keeper
 from memskill.conversation import trying
 from memskill.curate import curating
@@ -20,7 +21,6 @@ from memskill.errors import MemskillError, UsageError
 from memskill.reports.review import group
 from memskill.results import Change, Hit, Saved
 from memskill.setup import doctor as checking
-from memskill.adapters import targets
 from memskill.storage import places
 from memskill.web import rendering
 from memskill.write import differences, writes
