@@ -25,9 +25,7 @@ from memskill.search import completing, conflicts, graph, library
 from memskill.search.filters import Filter
 from memskill.search.indexing.index import ALIAS, ID, Index
 from memskill.search.library import Library
-from memskill.storage import files as layout
-from memskill.storage import places as moved
-from memskill.storage import usage
+from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import claims, secrets
@@ -175,10 +173,10 @@ class Review:
         )
 
     def _histories(self) -> dict[Place, History]:
-        places = [place for place in self._access.places() if not place.is_read_only]
-        for place in places:
-            moved.reclaim(place)
-        return {place: History(place) for place in places}
+        writable = [place for place in self._access.places() if not place.is_read_only]
+        for place in writable:
+            places.reclaim(place)
+        return {place: History(place) for place in writable}
 
     def timeline(self, offset: int, by: str) -> tuple[list[tuple[Change, str]], bool]:
         """A page of changes, each with its vault's root, and whether there are more. With `by`, only that maker's."""
@@ -199,7 +197,7 @@ class Review:
         for place, history in self._histories().items():
             if changes := history.changes(1, having={"id": change_id}):
                 pairs = history.touched(changes).get(change_id, {})
-                pairs.pop(layout.read(place.root).log, None)
+                pairs.pop(files.read_layout(place.root).log, None)
                 paths = sorted(pairs, key=lambda path: not _holds_entries(path))[:_MOST_FILES]
                 found = []
                 for path, pair in history.contents({path: pairs[path] for path in paths}).items():

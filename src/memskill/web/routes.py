@@ -208,7 +208,7 @@ def edit(vault: Vault, given: Fields) -> Answer:
 def supersede(vault: Vault, given: Fields) -> Answer:
     holder = vault.holding(given.text("in"))
     old = _as_read(holder, given)
-    fields = _some(old, "category skill namespace sensitivity") | {
+    fields: dict[str, Any] = _some(old, "category skill namespace sensitivity") | {
         "text": "",
         "title": holder.review.lasting_title(old),
         "type": old.type if old.type in TYPES else "note",
