@@ -1,7 +1,9 @@
 """A secret in the user's own file is masked wherever it is shown or sent, and stays in that file."""
 
-from machines import Machine
-from machines import bare
+import pytest
+from machines import Machine, bare
+from support import ask, at_terminal, git, holding, read, run, snapshot, write
+
 from memskill import Vault
 from memskill.errors import RefusedError
 from memskill.results import Change
@@ -9,17 +11,7 @@ from memskill.sharing import remote as arriving
 from memskill.sharing.vaults import sync_status
 from memskill.storage.history import History
 from memskill.text.secrets import MASK
-from memskill.write import masks
-from memskill.write import recovery
-from support import ask
-from support import at_terminal
-from support import git
-from support import holding
-from support import read
-from support import run
-from support import snapshot
-from support import write
-import pytest
+from memskill.write import masks, recovery
 
 SECRET, OTHER = "Tr0ub4dor-3xq", "c0rrect-H0rse9"
 PATH = "memory/router.md"

@@ -1,17 +1,15 @@
 """`Vault`: the public API. It only delegates, and imports the writing side when a write comes."""
 
 from __future__ import annotations
-from memskill.errors import NoVaultError
-from memskill.errors import UsageError
+
+from memskill.errors import NoVaultError, UsageError
 from memskill.results import KEYWORDS_ONLY
-from memskill.search import filters
-from memskill.search import library
+from memskill.search import filters, library
 from memskill.search import recall as recalling
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.write.access import Access
-from memskill.write.access import NO_VAULT
+from memskill.write.access import NO_VAULT, Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
