@@ -26,11 +26,11 @@ _ABANDONED_SECONDS = 1800
 
 
 def routed(access: Access, entry: Entry, folder: str) -> Entry:
-    from memskill.write import placement, writes
+    from memskill.write import placement, projects
 
     is_journal = placement.kind_for(entry) == kinds.JOURNAL
     return (
-        entry._replace(path=writes.journal_for(access.place, places.real(folder))) if is_journal and folder else entry
+        entry._replace(path=projects.journal_for(access.place, places.real(folder))) if is_journal and folder else entry
     )
 
 

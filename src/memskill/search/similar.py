@@ -60,8 +60,8 @@ _SIGNS = {
 class Replacement(Value):
     old: Entry
     reasons: tuple[str, ...]
-    points: int
-    is_correction: bool  # it says that something changed, and covers no less than the old entry
+    points: int = 0
+    is_correction: bool = False  # it says that something changed, and covers no less than the old entry
 
 
 class _Claim:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memskill.search.library import returned
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -74,6 +75,12 @@ class Writer:
     def require_history(self, what: str) -> None:
         if not self.has_history:
             raise HistoryError(f"Nothing was changed: {what} needs history, and git is not on the PATH. Install git.")
+
+    def unchanged(self, entry: Entry) -> Saved:
+        return Saved(outcome="unchanged", entry=self._shown(entry))
+
+    def _shown(self, entry: Entry) -> Entry:
+        return returned(secrets.masked(entry))._replace(vault=self.place.root)
 
     def _commit_external(self) -> None:
         if not self.history.exists:
@@ -163,7 +170,7 @@ class Writer:
                 derived.note_checked(draft)
                 unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")
             notices += self.shelf.written()
-        stored = entry and secrets.masked(draft.find(entry.id) or entry)._replace(vault=self.place.root)
+        stored = self._shown(draft.find(entry.id) or entry) if entry else None
         if self.actor.by == USER and outcome in ("created", "merged") and stored and stored.confidence == "confirmed":
             screen.release(self.place.root, stored)
         if not self.has_history:

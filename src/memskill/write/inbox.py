@@ -1,16 +1,25 @@
-"""Approving, editing and rejecting what waits in the inbox."""
+"""The inbox: the proposals and the merge conflicts that wait for the user, and their answers to them."""
 
 from __future__ import annotations
 
+import os
+from difflib import ndiff
+from collections.abc import Sequence
+from memskill.entry import differences
+from memskill.storage import places
+from memskill.write.access import Access
 from collections.abc import Mapping
 from typing import Any
 
+from memskill import clock, kinds
 from memskill.entry import Entry, weaker
 from memskill.errors import ConflictError, UsageError
+from memskill.formats.memory_file import read_lines, revised_lines
 from memskill.merge.entries import ClashError
 from memskill.results import Proposal, Saved
+from memskill.search import conflicts
 from memskill.storage import inbox
-from memskill.text import dates
+from memskill.text import relative_dates
 from memskill.write import placement, policy, proposals, remember, revise, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
@@ -18,36 +27,199 @@ from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
 
 
-def _waiting(writer: Writer, proposal_id: str) -> Proposal:
+
+
+
+_NOT_IN_DIFF = ("updated", "by", "author", "anchors", "context", "text")
+
+
+class Inbox:
+    """The inboxes of all vaults in reach, as one. A version that lost in a merge is shown as a proposal."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def waiting(self, ids: Sequence[str] = ()) -> list[Proposal]:
+        """All, or those with these ids. Every id is looked up, so that a slip in one changes nothing."""
+        found = [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
+        by_id = {proposal.id: proposal for proposal in found}
+        for proposal_id in ids:
+            if proposal_id not in by_id:
+                raise not_waiting(proposal_id)
+        return [by_id[each] for each in dict.fromkeys(ids)] if ids else found
+
+    def diff(self, proposal: Proposal) -> list[str]:
+        """What a proposal would change. Each line starts with `+`, `-` or a space."""
+        new, old, replaced = proposal.entry, proposal.base, self._replaced(proposal)
+        if proposal.op in proposals.ACTIONS and not replaced:
+            sign = "-" if proposal.op == proposals.FORGET else " "
+            return [sign + line for line in new.text.split("\n")]
+        if old is None:
+            gone = [f"-{line}" for line in replaced.text.split("\n")] if replaced else []
+            return [*gone, *(f"+{line}" for line in new.text.split("\n"))]
+        lines = []
+        for field in differences(old, new):
+            for sign, entry in (("-", old), ("+", new)):
+                value = getattr(entry, field)
+                shown = value if isinstance(value, str) else ", ".join(getattr(each, "target", each) for each in value)
+                if shown and field not in _NOT_IN_DIFF:
+                    lines.append(f"{sign}{field.replace('_', ' ')}: {shown}")
+        if old.text != new.text:
+            changes = ndiff(old.text.split("\n") if old.text else [], new.text.split("\n"))
+            lines += [line[0] + line[2:] for line in changes if line[0] != "?"]
+        return lines
+
+    def _replaced(self, proposal: Proposal) -> Entry | None:
+        """The entry that would no longer hold."""
+        old_ids = _replaced_ids(proposal)
+        for place in self._access.places():
+            if old_ids and (old := self._access.shelf(place).get(old_ids[0])):
+                return old
+        return None
+
+    def action(self, proposal: Proposal) -> str:
+        """What approving it does, in a few words."""
+        entry, given, replaced = proposal.entry, dict(proposal.arguments), ", ".join(_replaced_ids(proposal))
+        if proposal.op == conflicts.OP:
+            version = f"{entry.author}'s version" if entry.author else "this version"
+            return f"conflict: take {version} of {entry.id}" if proposal.base else f"conflict: keep {version}"
+        if proposal.op == proposals.FORGET:
+            return f"forget {entry.id}"
+        if proposal.op == proposals.LINK:
+            note = f": {given['note']}" if "note" in given else ""
+            return f"{'unlink' if 'remove' in given else 'link'} {entry.id} and {given['other']}{note}"
+        if proposal.op == proposals.REPLACE:
+            return f"let {entry.id} replace {proposal.replaces}"
+        if proposal.op == proposals.MOVE:
+            targets = (f"the {value} vault" if name == "to" else f"{name} {value}" for name, value in given.items())
+            what, replaced = f"move {entry.id} to {', '.join(targets)}", proposal.replaces
+        else:
+            what = f"change {entry.id}" if proposal.base else f"add to {entry.path}"
+            # Approving may show the entry to others, so the user is told who gets it.
+            if os.path.basename(entry.vault) == places.SHARED:
+                what += ", shared"
+            elif (kind := places.at(entry.vault).kind) != "project":
+                what += f", {kind}"
+        return f"{what}, in place of {replaced}" if replaced else what
+
+    def approve(self, proposal_id: str, *, quote: str = "", keep_both: bool = False) -> Saved:
+        """A new entry goes to the vault that was chosen with `Vault.saving_to`, if one was."""
+        access, quote = self._access, screen.line(quote, "The quote")
+        writer, proposal = self._find(proposal_id)
+        policy.require_word(writer.actor, quote, f"memskill inbox approve {proposal_id}")
+        if proposal is None:
+            return _take_version(writer, proposal_id, keep_both=keep_both)
+        if access.saves_to:
+            writer = _redirect(writer, access.writer_for(access.saves_to), proposal)
+        if proposal.op not in proposals.ACTIONS:
+            return _approve_wording(writer, proposal_id, keep_both=keep_both)
+        entry = proposal.entry
+        if access.library().locate(entry.id)[1].body != entry.body:
+            raise ConflictError(
+                f"{entry.id} has changed since this was proposed. Read it again, and {proposal.op} it yourself if that "
+                f"still holds. Then run `memskill inbox reject {proposal.id}`."
+            )
+        replaced = (proposal.replaces,) if proposal.replaces and not keep_both else ()
+        holder = access.writer_of(entry.id)
+        saved = revise.perform(access, holder, proposal.op, entry.id, dict(proposal.arguments), replaced)
+        inbox.remove(writer.place, proposal)
+        return saved
+
+    def reword(self, proposal_id: str, *, quote: str = "", **given: Any) -> Proposal:
+        """Change fields of a proposal's entry. It goes on waiting."""
+        values = screen.fields(self._access.place.project, **given)
+        quote = screen.field("quote", quote)
+        if not any(values.values()):
+            raise UsageError("Say what to change: the text or the title.")
+        writer, proposal = self._find(proposal_id)
+        if proposal is None:
+            revise.edit(self._access, proposal_id, values, quote, may_share=True)
+            return conflicts.proposal(*self._access.library().locate(proposal_id))
+        with writer.changing():
+            proposal = _still_waiting(writer, proposal_id)
+            if proposal.op in (proposals.REPLACE, *proposals.ACTIONS):
+                raise UsageError(f"Its entry is saved already. Change it with `memskill edit {proposal.entry.id}`.")
+            entry = revise.reworded(writer, proposal.entry, values, quote)[0]
+            if writer.actor.by != policy.USER and entry != proposal.entry:
+                # A yes to the old words, or the user's own sentence, must not pass for these.
+                entry = entry._replace(confidence=weaker(entry.confidence, "probable"))
+            proposal = proposal._replace(entry=entry)
+            inbox.add(writer.place, proposal)
+            return proposal
+
+    def reject(self, proposal_id: str) -> Proposal:
+        writer, proposal = self._find(proposal_id)
+        if proposal is None:
+            proposal = _drop_version(writer, proposal_id)
+        else:
+            with writer.changing():
+                proposal = _still_waiting(writer, proposal_id)
+                proposals.reject(writer, proposal)
+        self._access.tell_user(f'Rejected "{proposal.entry.title}" ({proposal.entry.id}), which waited in the inbox.')
+        return proposal
+
+    def _find(self, proposal_id: str) -> tuple[Writer, Proposal | None]:
+        """The vault in which it waits, and the proposal; or None, if the id is of a version that lost in a merge."""
+        access = self._access
+        for place in access.places():
+            if proposal := inbox.get(place, proposal_id):
+                return access.writer(place), proposal
+        for shelf in access.library().shelves:
+            if (entry := shelf.get(proposal_id)) and entry.conflict_with:
+                return access.writer(shelf.place), None
+        raise not_waiting(proposal_id)
+
+
+def _replaced_ids(proposal: Proposal) -> list[str]:
+    superseded = () if proposal.base else proposal.entry.supersedes
+    return [each for each in (proposal.replaces, *superseded) if each]
+
+
+def _still_waiting(writer: Writer, proposal_id: str) -> Proposal:
+    """Read again under the lock, since another process may have answered it."""
     proposal = inbox.get(writer.place, proposal_id)
     if proposal is None:
         raise not_waiting(proposal_id)
     return proposal
 
 
-def approve(writer: Writer, proposal_id: str, *, keep_both: bool = False) -> Saved:
-    """Approval is consent: an entry keeps its confidence, unless the user approves their own extracted words."""
+def _redirect(holder: Writer, target: Writer, proposal: Proposal) -> Writer:
+    """Have a proposal wait for the other side, so that its entry is never written to this one."""
+    if target.place == holder.place:
+        return holder
+    if proposal.op != "write" or proposal.entry.supersedes:
+        raise UsageError(f"{proposal.id} changes an entry where it is. Approve it as it stands, then move that entry.")
+    inbox.add(target.place, proposal._replace(replaces="", reasons=()))
+    inbox.remove(holder.place, proposal)
+    return target
+
+
+def _approve_wording(writer: Writer, proposal_id: str, *, keep_both: bool) -> Saved:
     with writer.changing() as draft:
-        proposal = _waiting(writer, proposal_id)
-        old = None if keep_both or not proposal.replaces else draft.find(proposal.replaces)
+        proposal = _still_waiting(writer, proposal_id)
+        old = draft.find(proposal.replaces) if proposal.replaces and not keep_both else None
         replaced = (old.id,) if old and old.status == "active" else ()
         if proposal.op == proposals.REPLACE:
             saved = _replace(writer, draft, proposal, replaced)
         elif proposal.base:
             saved = _update(writer, draft, proposal, proposal.base)
-        elif existing := draft.find(proposal.entry.id) or remember.repeated(draft, proposal.entry):
-            saved = Saved(outcome="unchanged", entry=existing._replace(vault=writer.place.root))
         else:
-            entry = proposal.entry._replace(supersedes=(*proposal.entry.supersedes, *replaced))
-            said = dates.absolute(entry.quote, entry.date)
-            is_own_word = entry.confidence == "unverified" and policy.is_text(said, entry.text)
-            if is_own_word and writer.actor.by == policy.USER:
-                entry = entry._replace(confidence="confirmed")
-            close = remember.close_to(writer, entry)
-            saved = remember.create(writer, draft, placement.route(draft, entry, entry.category, close), close)
+            saved = _create(writer, draft, proposal.entry, replaced)
         screen.release(writer.place.root, saved.entry)
         inbox.remove(writer.place, proposal)
         return saved
+
+
+def _create(writer: Writer, draft: Draft, entry: Entry, replaced: tuple[str, ...]) -> Saved:
+    """Approval is consent: an entry keeps its confidence, unless the user approves their own extracted words."""
+    if existing := draft.find(entry.id) or remember.repeated(draft, entry):
+        return writer.unchanged(existing)
+    entry = entry._replace(supersedes=(*entry.supersedes, *replaced))
+    is_quoted = policy.is_text(relative_dates.absolute(entry.quote, entry.date), entry.text)
+    if is_quoted and entry.confidence == "unverified" and writer.actor.by == policy.USER:
+        entry = entry._replace(confidence="confirmed")
+    close = remember.close_to(writer, entry)
+    return remember.create(writer, draft, placement.route(draft, entry, entry.category, close), close)
 
 
 def _replace(writer: Writer, draft: Draft, proposal: Proposal, replaced: tuple[str, ...]) -> Saved:
@@ -73,22 +245,55 @@ def _update(writer: Writer, draft: Draft, proposal: Proposal, base: Entry) -> Sa
     return revise.apply(writer, draft, current, merged)
 
 
-def edit(writer: Writer, proposal_id: str, values: Mapping[str, Any], quote: str) -> Proposal:
-    """Reword a proposal, which goes on waiting. `values` are screened already."""
-    with writer.changing():
-        proposal = _waiting(writer, proposal_id)
-        if proposal.op in (proposals.REPLACE, *proposals.ACTIONS):
-            raise UsageError(f"Its entry is saved already. Change it with `memskill edit {proposal.entry.id}`.")
-        entry = revise.reworded(writer, proposal.entry, values, quote)[0]
-        if writer.actor.by != policy.USER and entry != proposal.entry:
-            # A yes to the old words, or the user's own sentence, must not pass for these.
-            entry = entry._replace(confidence=weaker(entry.confidence, "probable"))
-        inbox.add(writer.place, edited := proposal._replace(entry=entry))
-        return edited
 
 
-def reject(writer: Writer, proposal_id: str) -> Proposal:
-    with writer.changing():
-        proposal = _waiting(writer, proposal_id)
-        proposals.reject(writer, proposal)
-        return proposal
+
+
+def _lost_version(draft: Draft, copy_id: str) -> Entry:
+    found = draft.find(copy_id)
+    if found is None or not found.conflict_with:
+        raise proposals.not_waiting(copy_id)
+    return found
+
+
+def _remove_version(draft: Draft, copy: Entry) -> None:
+    """A successor that lost may have replaced entries of its own side. They lead to the winner from now on."""
+    draft.remove(copy)
+    for older in filter(None, map(draft.find, copy.supersedes)):
+        if older.superseded_by == copy.id:
+            draft.update(older._replace(superseded_by=copy.conflict_with))
+
+
+def _take_version(writer: Writer, copy_id: str, *, keep_both: bool) -> Saved:
+    writer.require_history("settling a conflict")
+    with writer.changing() as draft:
+        copy = _lost_version(draft, copy_id)
+        winner = None if keep_both else draft.find(copy.conflict_with)
+        lines = draft.file(copy.path).lines_of(copy.id)
+        was = read_lines(copy.path, lines)._replace(id=copy.id)
+        new = was._replace(conflict_with="", updated=clock.today())
+        if winner is None:
+            draft.file(copy.path).rewrite(copy.id, revised_lines(copy.path, lines, was, new))
+        else:
+            _remove_version(draft, copy)
+            # Its place among other entries stays the winner's.
+            kept = ("id", "path", "aliases", "links", "status", "superseded_by", "supersedes", "valid_to")
+            new = new._replace(**{name: getattr(winner, name) for name in kept})
+            if kinds.kind_of(copy.path) == kinds.kind_of(winner.path):
+                draft.file(winner.path).rewrite(winner.id, revised_lines(copy.path, lines, was, new))
+            else:
+                draft.update(placement.portable(new)._replace(type=winner.type, skill=winner.skill))
+        message = f'{"Took" if winner else "Kept"} the other version in {new.path}: "{new.title}"'
+        return writer.commit(draft, "update", message, outcome="updated", entry=new)
+
+
+def _drop_version(writer: Writer, copy_id: str) -> Proposal:
+    writer.require_history("settling a conflict")
+    with writer.changing() as draft:
+        copy = _lost_version(draft, copy_id)
+        dropped = conflicts.proposal(writer.shelf, copy)
+        _remove_version(draft, copy)
+        writer.commit(
+            draft, "forget", f'Dropped the other version from {copy.path}: "{copy.title}"', outcome="forgotten"
+        )
+        return dropped

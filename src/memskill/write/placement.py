@@ -1,24 +1,33 @@
 """Choosing the file for an entry: by its type, and for a lesson by its subject."""
 
 from __future__ import annotations
-
-import os
 from collections.abc import Sequence
-
-from memskill import clock, kinds
-from memskill.anchors import naming, prints
-from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
+from memskill import clock
+from memskill import kinds
+from memskill.anchors import naming
+from memskill.anchors import prints
+from memskill.entry import Entry
+from memskill.entry import JOURNAL_TYPES
+from memskill.entry import TOPIC_TYPES
 from memskill.errors import UsageError
-from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
-from memskill.search import categories, scope
+from memskill.formats.listings import Catalog
+from memskill.formats.listings import Category
+from memskill.formats.listings import EXPERIENCE_INDEX
+from memskill.formats.listings import KNOWLEDGE_INDEX
+from memskill.formats.listings import STARTERS
+from memskill.results import Notice
+from memskill.search import categories
+from memskill.search import scope
 from memskill.search.scope import ScopedShelf
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.text import claims, secrets
+from memskill.text import claims
+from memskill.text import secrets
 from memskill.text.terms import keywords
 from memskill.write import policy
 from memskill.write.draft import Draft
 from memskill.write.screen import now
+import os
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2
@@ -195,3 +204,24 @@ def portable(entry: Entry) -> Entry:
     """An entry that any format can hold whole: what only its own file knew becomes part of its text."""
     text = "\n\n".join(part for part in (entry.text, entry.details) if part) or entry.title
     return entry._replace(text=text, details="", date=(clock.parse(entry.date) or clock.today())[:10], vault="")
+
+
+def unchain(draft: Draft, gone: Entry) -> list[Notice]:
+    """What an entry replaced leads on to what replaced it. With nothing to lead to, it holds again."""
+    newer = draft.find(gone.superseded_by) if gone.superseded_by else None
+    if newer and gone.id in newer.supersedes:
+        others = (each for each in (*newer.supersedes, *gone.supersedes) if each != gone.id)
+        draft.update(newer._replace(supersedes=tuple(dict.fromkeys(others))))
+    notices = []
+    for older in filter(None, map(draft.find, gone.supersedes)):
+        if older.superseded_by != gone.id:
+            continue
+        # One that was merged into it said the same, and goes with it.
+        if newer or older.id in gone.aliases:
+            draft.update(older._replace(superseded_by=newer.id if newer else ""))
+            continue
+        had_ended = clock.sortable(older.valid_to) < clock.sortable(gone.valid_from or gone.created)
+        draft.update(older._replace(status="active", superseded_by="", valid_to=older.valid_to if had_ended else ""))
+        message = f'"{older.title}" ({older.id}), which it had replaced, holds again. If it should not, forget it too.'
+        notices.append(Notice(code="holds-again", message=secrets.mask(message)))
+    return notices

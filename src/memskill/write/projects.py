@@ -15,7 +15,8 @@ from memskill.formats.journal import Drift
 from memskill.formats.memory_file import END, Block, MemoryFile
 from memskill.kinds import ARCHIVE, JOURNAL_FILE
 from memskill.results import Saved
-from memskill.write import screen
+from memskill.storage.places import Place
+from memskill.write import projects, screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -257,3 +258,9 @@ def rotate(
             return Saved(outcome="unchanged"), counts
         message = f"Moved {sum(counts.values())} older entries of {', '.join(counts)} to month files"
         return writer.commit(draft, "project", message, outcome="updated"), counts
+
+
+def journal_for(place: Place, folder: str, project: str = "") -> str:
+    """The journal of a named project, or of that nearest to a folder. An empty string leaves the choice open."""
+    name = projects.named(place.root, project) if project else projects.nearest(place.root, place.project, folder)
+    return name and f"{name}/{kinds.JOURNAL_FILE}"

@@ -39,7 +39,7 @@ def propose(
     entry: Entry,
     base: Entry | None = None,
     *,
-    case: Replacement | None = None,
+    replacement: Replacement | None = None,
     op: str = "",
     arguments: Mapping[str, str] | None = None,
 ) -> Saved:
@@ -51,8 +51,8 @@ def propose(
         reason=reason,
         entry=secrets.masked(entry),
         base=base and secrets.masked(base),
-        replaces=case.old.id if case else "",
-        reasons=case.reasons if case else (),
+        replaces=replacement.old.id if replacement else "",
+        reasons=replacement.reasons if replacement else (),
         caller=writer.actor.caller,
         arguments=tuple((name, value) for name, value in (arguments or {}).items() if value),
     )
@@ -69,23 +69,19 @@ def propose(
     return Saved(outcome="proposed", proposal=proposal.id, message=reason)
 
 
-def action(writer: Writer, reason: str, op: str, entry_id: str, arguments: Mapping[str, str] | None = None) -> Saved:
-    """Ask that an entry be forgotten, moved or linked."""
-    with writer.changing() as draft:
-        return propose(writer, reason, draft.get(entry_id), op=op, arguments=arguments)
 
 
-def ask_if_replaces(writer: Writer, saved: Saved, case: Replacement | None) -> Saved:
+def ask_if_replaces(writer: Writer, saved: Saved, replacement: Replacement | None) -> Saved:
     """After an entry was written, ask whether it replaces an older one."""
-    if case is None or saved.entry is None:
+    if replacement is None or saved.entry is None:
         return saved
-    asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, case=case, op=REPLACE)
-    return with_question(saved, asked, case)
+    asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, replacement=replacement, op=REPLACE)
+    return with_question(saved, asked, replacement)
 
 
-def with_question(saved: Saved, asked: Saved, case: Replacement) -> Saved:
+def with_question(saved: Saved, asked: Saved, replacement: Replacement) -> Saved:
     message = (
-        f'It may replace "{case.old.title}" ({case.old.id}): {"; ".join(case.reasons)}. '
+        f'It may replace "{replacement.old.title}" ({replacement.old.id}): {"; ".join(replacement.reasons)}. '
         f"If so: memskill inbox approve {asked.proposal}"
     )
     notices = (Notice(code="may-replace", message=message),) if asked.proposal else ()

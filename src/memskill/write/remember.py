@@ -1,80 +1,210 @@
-"""Recording an entry."""
+"""Recording an entry: `remember` completes it, `_choose_vault` says who gets it, and `_write` decides and writes."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from memskill import clock, ids, kinds
-from memskill.entry import Entry, weaker
+from memskill.entry import TYPES, Entry, weaker
+from memskill.errors import UsageError
 from memskill.formats import topic
-from memskill.results import Saved
+from memskill.results import Notice, Saved
 from memskill.search import filters, similar
 from memskill.search.indexing.index import TEXT
 from memskill.search.indexing.indexer import text_key
-from memskill.text import claims, sameness
-from memskill.write import placement, policy, proposals, screen
+from memskill.search.library import returned
+from memskill.storage import inbox, places
+from memskill.storage.places import Place
+from memskill.text import negations, personal, sameness
+from memskill.write import placement, policy, projects, proposals, screen
+from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-from memskill.write.placement import add, replaceable
-from memskill.write.screen import now
+from memskill.write.policy import Verdict
+
+_ABOUT_THE_USER = "it may be about you rather than the project"
+_REWORDED = "these are the agent's words, not yours"
+# An entry that leaves one of these empty repeats another whatever that one has there.
+_OPTIONAL = ("title", "type", "summary", "context", "valid_from", "valid_to", "review_after", "sensitivity", "path")
 
 
-def remember(writer: Writer, given: Entry, *, category: str = "", into: str = "", held: str = "") -> Saved:
-    """`given` is screened already, and holds only what the caller said. With `held`, it is proposed in any case."""
-    screen.check(given)
-    verdict = policy.judge(writer.actor, given, given.quote)
-    held = verdict.held or held
-    if writer.actor.by == policy.AGENT and not held and writer.actor.policy == "auto":
+def remember(
+    access: Access,
+    entry: Entry,
+    *,
+    category: str = "",
+    into: str = "",
+    project: str = "",
+    rejected: Sequence[str] = (),
+    propose: bool = False,
+) -> Saved:
+    """`entry` comes from `screen.entry`, and holds only what the caller gave."""
+    screen.check(entry)
+    category = screen.field("category", category or "")
+    if rejected:
+        options = (screen.field("alternative", each) for each in rejected)
+        entry = entry._replace(text="\n\n".join([entry.text, *(f"Rejected: {each}" for each in options if each)]))
+        screen.check(entry)
+    if not (entry.type or entry.skill or category):
+        if project or rejected:
+            entry = entry._replace(type="decision")
+        elif entry.supersedes:
+            # Or a changed preference would become a lesson, and no longer open each conversation.
+            old = access.library(turns=True).locate(entry.supersedes[0])[1]
+            entry = entry._replace(type=old.type if old.type in TYPES else "", skill=old.skill)
+            category = old.category if kinds.kind_of(old.path) == kinds.TOPIC and not old.skill else ""
+    is_journal = placement.kind_for(entry, category) == kinds.JOURNAL
+    if project and not is_journal:
+        raise UsageError(
+            "A project's journal takes a decision, status or plan. Leave out the project, or give that type."
+        )
+    if into and entry.supersedes:
+        raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
+
+    writer, verdict, why_private = _choose_vault(access, entry, into, propose)
+    corrected = None
+    if why_private and entry.supersedes:
+        # The correction is recalled at once, and the team gets it when the user approves.
+        corrected = access.shelf(access.place).get(entry.supersedes[0])
+        entry = entry._replace(supersedes=())
+    if is_journal and not into:
+        home = access.place if writer.place.kind == "private" else writer.place
+        folder = places.real(access.folder) if access.folder else ""
+        entry = entry._replace(path=projects.journal_for(home, folder, project))
+
+    saved = _write(writer, entry, verdict, category, into)
+    if saved.outcome != "created" or saved.entry is None:
+        return saved
+    for place in (access.place, access.private):
+        if place and place != writer.place and inbox.count(place):
+            # The same sentence may wait there as a candidate.
+            proposals.settle(access.writer(place), saved.entry)
+    return _offer_to_share(access, saved, saved.entry, why_private, corrected) if why_private else saved
+
+
+def _choose_vault(access: Access, entry: Entry, into: str, propose: bool) -> tuple[Writer, Verdict, str]:
+    """The vault, what its policy says of the entry, and why the entry stays private if the caller did not ask that."""
+    existing = entry.supersedes[0] if entry.supersedes else into
+    if existing:
+        writer = access.writer_of(existing)
+        if access.saves_to and writer.place != access.writer_for(access.saves_to).place:
+            raise UsageError(
+                f"{existing} is not in the {access.saves_to} vault. Leave that out, or move it there first."
+            )
+    elif entry.type == "user" and access.saves_to == SHARED:
+        raise UsageError("An entry of the type `user` is about you, and is never shared. Give it another type.")
+    elif entry.type == "user" and not access.saves_to and (access.personal or access.is_shared):
+        writer = access.writer_for(PERSONAL)
+    else:
+        writer = access.writer_for(access.saves_to)
+
+    verdict = policy.judge(writer.actor, entry, entry.quote)
+    if propose and not verdict.held:
+        verdict = verdict._replace(held="it was proposed for review")
+    if writer.place != access.place or not access.is_shared:
+        return writer, verdict, ""
+    why = _why_not_changed(access, entry, verdict) if existing else _why_not_shared(access, entry, verdict)
+    if not why:
+        return writer, verdict, ""
+    if into:
+        return writer, verdict._replace(held=policy.NOT_APPROVED), ""
+    return access.writer_for(PRIVATE), verdict, why
+
+
+def _is_approved(access: Access, verdict: Verdict) -> bool:
+    """Whether the user lets the team have these words. They read a proposal before it is saved."""
+    return bool(verdict.may_share or verdict.held or (access.saves_to and verdict.is_yes))
+
+
+def _why_not_changed(access: Access, entry: Entry, verdict: Verdict) -> str:
+    """Why an agent's words may not add to a shared entry, or replace it, at once."""
+    if access.by == policy.USER or verdict.held:
+        return ""
+    if not _is_approved(access, verdict):
+        return _REWORDED
+    return _ABOUT_THE_USER if personal.is_first_person(entry.text) and not access.saves_to else ""
+
+
+def _why_not_shared(access: Access, entry: Entry, verdict: Verdict) -> str:
+    """Why a new entry goes to the private vault beside the shared one."""
+    is_approved = _is_approved(access, verdict)
+    if (access.saves_to and is_approved) or _has(access, access.place, entry):
+        return ""
+    if personal.may_be(entry) and not access.saves_to:
+        return _ABOUT_THE_USER
+    if not is_approved:
+        return _REWORDED
+    if access.private and (_has(access, access.private, entry) or _replacement(access, access.private, entry)):
+        return "it repeats or corrects a private entry"
+    return ""
+
+
+def _has(access: Access, place: Place, entry: Entry) -> bool:
+    """Whether saving the entry there would change nothing."""
+    twin = repeated(Draft(access.library([place]).shelves[0]), entry)
+    return twin is not None and set(entry.tags) <= set(twin.tags) and set(entry.files) <= set(twin.files)
+
+
+def _replacement(access: Access, place: Place, entry: Entry) -> similar.Replacement | None:
+    return similar.best_replacement(entry, similar.rivals(access.library([place]).shelves[0], entry))
+
+
+def _write(writer: Writer, entry: Entry, verdict: Verdict, category: str, into: str) -> Saved:
+    """Add to the entry that it repeats or extends, or else create it. Either may have to wait in the inbox."""
+    held = verdict.held
+    if writer.actor.by == policy.AGENT and writer.actor.policy == "auto" and not held:
         writer.require_history("a write under the auto policy")
-    entry = given._replace(
+    # Repeats are judged by `entry`, since what is filled in here is nothing that the caller asked for.
+    new = entry._replace(
         id=ids.new_id(),
-        title=given.title or claims.title(given.text),
-        type=given.type or ("experience" if given.skill else "lesson"),
-        source=given.source or "conversation",
+        title=entry.title or negations.title(entry.text),
+        type=entry.type or ("experience" if entry.skill else "lesson"),
+        source=entry.source or "conversation",
         date=clock.today(),
-        created=now(),
+        created=screen.now(),
         author=writer.actor.author,
         by=writer.actor.by,
         confidence=verdict.confidence,
         quote=verdict.quote,
-        anchors=placement.anchors(writer.place, given),
+        anchors=placement.anchors(writer.place, entry),
     )
-    # Before the lock, since it may load a model.
-    close = [] if into else close_to(writer, entry)
-    others = [] if into or given.supersedes else similar.rivals(writer.shelf, entry)
-    case = similar.best_replacement(entry, others)
+    if into:
+        with writer.changing() as draft:
+            old = draft.get(into)
+            return _merge(writer, draft, old, _with_text(_with_labels(old, new), new), held)
+
+    # Before the lock, since a search may load a model.
+    close = close_to(writer, new)
+    rivals = [] if entry.supersedes else similar.rivals(writer.shelf, new)
+    replacement = similar.best_replacement(new, rivals)
     with writer.changing() as draft:
-        repeat = None if into else repeated(draft, given)
-        repeat = None if repeat and similar.is_disputed(repeat, others, clock.now()) else repeat
-        near = (
-            None if into or repeat or case else _near_repeat(draft, given._replace(confidence=entry.confidence), close)
-        )
-        if into or repeat or near:
-            old = repeat or near or draft.get(into)
-            new = _extended(old, entry, repeat=bool(repeat or (near and sameness.is_same(old.text, entry.text))))
-            new = new._replace(updated=clock.today()) if near and new == old and old.date != clock.today() else new
-            if new == old:
-                return Saved(outcome="unchanged", entry=old._replace(vault=writer.place.root))
-            return proposals.propose(writer, held, new, old) if held else merge(writer, draft, new)
-        entry = entry._replace(supersedes=tuple(replaceable(draft, old).id for old in given.supersedes))
-        case = case if case and (rival := draft.find(case.old.id)) and rival.status == "active" else None
-        if case and case.is_correction and entry.confidence == "confirmed" and not held:
-            entry, close, case = entry._replace(supersedes=(case.old.id,)), [e for e in close if e != case.old], None
-        entry = placement.route(draft, entry, category, close)
+        twin = repeated(draft, entry)
+        if twin and not similar.is_disputed(twin, rivals, clock.now()):
+            return _merge(writer, draft, twin, _with_labels(twin, new), held)
+        near = None if replacement else _near_repeat(draft, entry, verdict.confidence, close)
+        if near:
+            merged = _with_labels(near, new)
+            if not sameness.is_same(near.text, new.text):
+                merged = _with_text(merged, new)
+            if near.date != clock.today():
+                merged = merged._replace(updated=clock.today())
+            return _merge(writer, draft, near, merged, held)
+
+        new = new._replace(supersedes=tuple(placement.replaceable(draft, each).id for each in entry.supersedes))
+        if replacement:
+            rival = draft.find(replacement.old.id)
+            if rival is None or rival.status != "active":
+                replacement = None
+            elif replacement.is_correction and new.confidence == "confirmed" and not held:
+                new = new._replace(supersedes=(replacement.old.id,))
+                close = [other for other in close if other != replacement.old]
+                replacement = None
+        new = placement.route(draft, new, category, close)
         if held:
-            return proposals.propose(writer, held, entry, case=case)._replace(similar=tuple(close))
-        return proposals.ask_if_replaces(writer, create(writer, draft, entry, close), case)
-
-
-def _near_repeat(draft: Draft, given: Entry, close: list[Entry]) -> Entry | None:
-    """The entry that this one repeats, though not to the letter, or extends."""
-    for other in filter(None, (draft.find(each.id) for each in close)):
-        # A journal is only added to, an adopted note is not edited unasked, and a guess must not lower the user's word.
-        is_ours = other.created and kinds.kind_of(other.path) != kinds.JOURNAL
-        lowers = weaker(other.confidence, given.confidence) != other.confidence
-        rises = weaker(other.confidence, given.confidence) != given.confidence
-        alike = sameness.is_same(other.text, given.text) or (not lowers and sameness.extends(other.text, given.text))
-        if alike and is_ours and not rises and _fills(other, given):
-            return other
-    return None
+            saved = proposals.propose(writer, held, new, replacement=replacement)
+            return saved._replace(similar=tuple(map(returned, close)))
+        saved = create(writer, draft, new, close)
+        return proposals.ask_if_replaces(writer, saved, replacement) if replacement else saved
 
 
 def close_to(writer: Writer, entry: Entry) -> list[Entry]:
@@ -83,62 +213,95 @@ def close_to(writer: Writer, entry: Entry) -> list[Entry]:
 
 
 def create(writer: Writer, draft: Draft, entry: Entry, close: list[Entry]) -> Saved:
-    entry = add(draft, entry, close)
+    """Commit a new entry that has its path."""
+    entry = placement.add(draft, entry, close)
     saved = writer.commit(draft, "write", f'Recorded to {entry.path}: "{entry.title}"', outcome="created", entry=entry)
-    proposals.settle(writer, entry)
-    return saved._replace(similar=tuple(close))
+    if inbox.count(writer.place):
+        proposals.settle(writer, entry)
+    return saved._replace(similar=tuple(map(returned, close)))
 
 
-def merge(writer: Writer, draft: Draft, entry: Entry) -> Saved:
-    draft.update(entry)
-    message = f'Updated {entry.path}: "{entry.title}" (merged new info)'
-    return writer.commit(draft, "update", message, outcome="merged", entry=entry)
+def _merge(writer: Writer, draft: Draft, old: Entry, merged: Entry, held: str) -> Saved:
+    if merged == old:
+        return writer.unchanged(old)
+    merged = merged._replace(updated=clock.today())
+    if held:
+        return proposals.propose(writer, held, merged, old)
+    draft.update(merged)
+    message = f'Updated {merged.path}: "{merged.title}" (merged new info)'
+    return writer.commit(draft, "update", message, outcome="merged", entry=merged)
 
 
-def _fills(other: Entry, given: Entry) -> bool:
-    """Whether an entry is all that the caller asked for, its text apart. What they left open does not have to match."""
-    open_fields = (
-        "title",
-        "type",
-        "summary",
-        "context",
-        "valid_from",
-        "valid_to",
-        "review_after",
-        "sensitivity",
-        "path",
-    )
-    same = all(getattr(given, name) in ("", getattr(other, name)) for name in open_fields)
-    same = same and (given.namespace, given.skill.casefold()) == (other.namespace, other.skill.casefold())
-    current = other.status == "active" and (filters.holds(other) or bool(given.valid_from or given.valid_to))
-    return same and current and set(given.supersedes) <= set(other.supersedes)
-
-
-def repeated(draft: Draft, given: Entry) -> Entry | None:
+def repeated(draft: Draft, entry: Entry) -> Entry | None:
     """The entry that says exactly this already."""
-    twins = draft.shelf.read(lambda index: index.by(TEXT, text_key(given.text)))
-    return next((draft.get(other.id) for other in reversed(twins) if _fills(other, given)), None)
+    for twin in reversed(draft.shelf.read(lambda index: index.by(TEXT, text_key(entry.text)))):
+        if _covers(twin, entry):
+            return draft.get(twin.id)
+    return None
 
 
-def _extended(old: Entry, addition: Entry, *, repeat: bool) -> Entry:
-    """An entry with what another adds to it. It is believed no more than its weaker part."""
+def _near_repeat(draft: Draft, entry: Entry, confidence: str, close: list[Entry]) -> Entry | None:
+    """The entry that this one repeats, though not to the letter, or extends."""
+    for other in filter(None, (draft.find(each.id) for each in close)):
+        # A journal is only added to, and an adopted note is not edited unasked.
+        if not other.created or kinds.kind_of(other.path) == kinds.JOURNAL or not _covers(other, entry):
+            continue
+        # The user's word must not vanish into a guess, and a guess must not be added to the user's word.
+        if weaker(other.confidence, confidence) == confidence and sameness.is_same(other.text, entry.text):
+            return other
+        if other.confidence == confidence and sameness.extends(other.text, entry.text):
+            return other
+    return None
+
+
+def _covers(other: Entry, entry: Entry) -> bool:
+    """Whether another entry is all that the caller asked for, its text apart."""
+    return (
+        all(getattr(entry, name) in ("", getattr(other, name)) for name in _OPTIONAL)
+        and (entry.namespace, entry.skill.casefold()) == (other.namespace, other.skill.casefold())
+        and set(entry.supersedes) <= set(other.supersedes)
+        and other.status == "active"
+        and (filters.holds(other) or bool(entry.valid_from or entry.valid_to))
+    )
+
+
+def _with_labels(old: Entry, addition: Entry) -> Entry:
+    """An entry with the tags, files and anchors that another adds to it."""
     known = {tag.casefold() for tag in old.tags}
     anchored = {mark.rpartition("@")[0] for mark in old.anchors} | set(old.files)
-    new = old._replace(
+    return old._replace(
         tags=(*old.tags, *(tag for tag in addition.tags if tag.casefold() not in known)),
         files=tuple(dict.fromkeys((*old.files, *addition.files))),
         anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in anchored)),
     )
-    if not repeat and (text := _joined(old, addition.text)) != old.text:
-        new = new._replace(text=text, confidence=weaker(old.confidence, addition.confidence))
-    return old if new == old else new._replace(updated=clock.today())
 
 
-def _joined(old: Entry, text: str) -> str:
-    """More bullets in a topic file and another paragraph elsewhere, unless the entry has it already."""
-    if not old.text:
-        return text
-    gap, first, second = "\n\n", old.text, text
-    if kinds.kind_of(old.path) == kinds.TOPIC:
-        gap, first, second = "\n", "\n".join(topic.as_bullets(old.text)), "\n".join(topic.as_bullets(text))
-    return old.text if f"{gap}{second}{gap}" in f"{gap}{first}{gap}" else f"{first}{gap}{second}"
+def _with_text(old: Entry, addition: Entry) -> Entry:
+    """More bullets in a topic file and another paragraph elsewhere. It is believed no more than its weaker part."""
+    text = addition.text
+    if old.text:
+        gap, first, second = "\n\n", old.text, addition.text
+        if kinds.kind_of(old.path) == kinds.TOPIC:
+            gap, first, second = "\n", "\n".join(topic.as_bullets(first)), "\n".join(topic.as_bullets(second))
+        if f"{gap}{second}{gap}" in f"{gap}{first}{gap}":
+            return old
+        text = f"{first}{gap}{second}"
+    return old._replace(text=text, confidence=weaker(old.confidence, addition.confidence))
+
+
+def _offer_to_share(access: Access, saved: Saved, entry: Entry, why: str, corrected: Entry | None) -> Saved:
+    """Say why an entry is private. Where it would replace a shared one, ask whether to share it in that one's place."""
+    message = f"It is private, as {why}. To share it with your team: memskill move {entry.id} --shared"
+    saved = saved._replace(warnings=(Notice(code=PRIVATE, message=message), *saved.warnings))
+    replacement = None
+    if corrected:
+        replacement = similar.Replacement(old=corrected, reasons=("the agent saved it in place of that one",))
+    elif why == _REWORDED:
+        replacement = _replacement(access, access.place, entry)
+    if replacement is None:
+        return saved
+    shared = access.writer_for(SHARED)
+    asked = proposals.propose(
+        shared, policy.NOT_APPROVED, entry, replacement=replacement, op=proposals.MOVE, arguments={"to": SHARED}
+    )
+    return proposals.with_question(saved, asked, replacement)

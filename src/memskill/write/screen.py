@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+from memskill.search import filters
 import os
 import re
 from collections.abc import Iterable
@@ -19,6 +21,45 @@ from memskill.text import encoding, orders, secrets
 from memskill.write import masks
 
 _GROWING = (kinds.TOPIC, kinds.JOURNAL)
+
+
+def entry(project: str, **given: Any) -> Entry:
+    """An entry with only what a caller gave. `project` is the folder that its files are relative to."""
+    return Entry(type="")._replace(**fields(project, **given))
+
+
+def fields(project: str, **given: Any) -> dict[str, Any]:
+    """Each field that is not None, as it is stored."""
+    return {name: field(name, value, project) for name, value in given.items() if value is not None}
+
+
+def field(name: str, value: Any, project: str = "") -> Any:
+    for part in value if isinstance(value, list | tuple) else [value]:
+        refuse_secrets(text(str(part), f"The {name}"), f"the {name.removesuffix('s')}")
+    match name:
+        case "text":
+            return text(value)
+        case "context":
+            return text(value, "The context").strip()
+        case "tags":
+            return tags(filters.names(value))
+        case "files":
+            return _paths([value] if isinstance(value, str | os.PathLike) else value, project)
+        case "supersedes":
+            return tuple(dict.fromkeys(filters.names(value)))
+        case "valid_from" | "valid_to" | "expires" if value:
+            return filters.moment(value, name.replace("_", " ").capitalize())
+        case "review_after" if value:
+            return filters.moment(value, "The day of review")[:10]
+        case "namespace" if value:
+            return filters.namespace(value)
+        case "type" if value:
+            if value.lower() not in TYPES:
+                raise UsageError(f"There is no type {value!r}. The types are: {', '.join(TYPES)}.")
+            return value.lower()
+        case "sensitivity" if value not in ("", "internal"):
+            raise UsageError(f"The sensitivity is `internal` or empty, not {value!r}.")
+    return line(value, f"The {name}")
 
 
 def text(value: str, what: str = "The text") -> str:
@@ -45,7 +86,7 @@ def tags(values: Iterable[str]) -> tuple[str, ...]:
     return tuple({tag.casefold(): tag for tag in found}.values())
 
 
-def paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str, ...]:
+def _paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str, ...]:
     """Files as the project knows them, so that they mean the same on a teammate's machine."""
     found = []
     for value in values:
@@ -56,16 +97,8 @@ def paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str, 
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def kind(value: str) -> str:
-    if value.lower() not in TYPES:
-        raise UsageError(f"There is no type {value!r}. The types are: {', '.join(TYPES)}.")
-    return value.lower()
 
 
-def sensitivity(value: str) -> str:
-    if value not in ("", "internal"):
-        raise UsageError(f"The sensitivity is `internal` or empty, not {value!r}.")
-    return value
 
 
 def check(entry: Entry) -> None:
@@ -128,5 +161,5 @@ def release(root: str, entry: Entry | None) -> None:
 
 
 def now() -> str:
-    """As it reads back from a file."""
+    """The time as it reads back from a file."""
     return clock.parse(clock.now()) or ""
