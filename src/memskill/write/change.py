@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from memskill.search.library import returned
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from memskill.entry import Entry
 from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
 from memskill.results import Change, Notice, Saved
 from memskill.search import unmerged
+from memskill.search.library import returned
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, inbox, places, transaction
 from memskill.storage.history import SYNC, History

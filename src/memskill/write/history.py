@@ -6,9 +6,9 @@ from collections import Counter
 
 from memskill import ids
 from memskill.errors import MemskillError, NotFoundError
-from memskill.formats import activity
+from memskill.formats import listings
 from memskill.results import Change, Saved
-from memskill.storage import files, places, reads
+from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write import undo
@@ -38,20 +38,20 @@ class ChangeLog:
         root, changes = self._access.place.root, self.changes()
         name = files.read_layout(root).log
         try:
-            lines = activity.read(name, files.read_memory(root, name) or b"")
+            lines = listings.read_log(name, files.read_memory(root, name) or b"")
         except (OSError, MemskillError):
             return changes
         ours = Counter((change.op, change.message) for change in changes)
-        blanked = {(op, activity.blank(message)) for op, message in ours}
+        blanked = {(op, listings.without_any_name(message)) for op, message in ours}
         for day, op, message in reversed(lines):
             ours[op, message] -= 1
-            is_reworded = activity.WITHDRAWN in message and (op, activity.blank(message)) in blanked
+            is_reworded = listings.WITHDRAWN in message and (op, listings.without_any_name(message)) in blanked
             if ours[op, message] < 0 and not is_reworded:
                 changes.append(Change(id="", op=op, message=message, time=day, by="external"))
         return sorted(changes, key=lambda change: change.time, reverse=True)
 
     def recalls(self) -> list[Change]:
-        return reads.latest(self._access.place)
+        return usage.latest_reads(self._access.place)
 
     def undo(self, change_id: str | None, quote: str = "") -> Saved:
         """By default, the latest write. A move from one vault to another is one change in two histories."""

@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 import os
-from difflib import ndiff
 from collections.abc import Sequence
-from memskill.entry import differences
-from memskill.storage import places
-from memskill.write.access import Access
-from collections.abc import Mapping
+from difflib import ndiff
 from typing import Any
 
 from memskill import clock, kinds
-from memskill.entry import Entry, weaker
+from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.formats.memory_file import read_lines, revised_lines
 from memskill.merge.entries import ClashError
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts
-from memskill.storage import inbox
-from memskill.text import relative_dates
+from memskill.storage import inbox, places
+from memskill.text import dates
 from memskill.write import placement, policy, proposals, remember, revise, screen
+from memskill.write.access import Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
-
-
-
-
 
 _NOT_IN_DIFF = ("updated", "by", "author", "anchors", "context", "text")
 
@@ -215,7 +208,7 @@ def _create(writer: Writer, draft: Draft, entry: Entry, replaced: tuple[str, ...
     if existing := draft.find(entry.id) or remember.repeated(draft, entry):
         return writer.unchanged(existing)
     entry = entry._replace(supersedes=(*entry.supersedes, *replaced))
-    is_quoted = policy.is_text(relative_dates.absolute(entry.quote, entry.date), entry.text)
+    is_quoted = policy.is_text(dates.absolute(entry.quote, entry.date), entry.text)
     if is_quoted and entry.confidence == "unverified" and writer.actor.by == policy.USER:
         entry = entry._replace(confidence="confirmed")
     close = remember.close_to(writer, entry)
@@ -243,10 +236,6 @@ def _update(writer: Writer, draft: Draft, proposal: Proposal, base: Entry) -> Sa
     if merged.text != current.text:
         merged = merged._replace(confidence=weaker(merged.confidence, proposal.entry.confidence))
     return revise.apply(writer, draft, current, merged)
-
-
-
-
 
 
 def _lost_version(draft: Draft, copy_id: str) -> Entry:

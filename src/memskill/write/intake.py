@@ -114,7 +114,9 @@ def take(
             routed = placement.route(draft, entry, entry.category)
             what = orders.find(f"{entry.title}\n{entry.body}")
             if reason := f"its text {what}" if what else held:
-                asked = None if preview else proposing.propose(writer, reason, routed, replacement=None if what else case)
+                asked = (
+                    None if preview else proposing.propose(writer, reason, routed, replacement=None if what else case)
+                )
                 proposed.append(((asked and asked.proposal) or "", routed))
             else:
                 written.append((placement.add(draft, routed, []), case))

@@ -1,33 +1,25 @@
 """Choosing the file for an entry: by its type, and for a lesson by its subject."""
 
 from __future__ import annotations
+
+import os
 from collections.abc import Sequence
-from memskill import clock
-from memskill import kinds
-from memskill.anchors import naming
-from memskill.anchors import prints
-from memskill.entry import Entry
-from memskill.entry import JOURNAL_TYPES
-from memskill.entry import TOPIC_TYPES
+
+from memskill import clock, kinds
+from memskill.anchors import naming, prints
+from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
-from memskill.formats.listings import Catalog
-from memskill.formats.listings import Category
-from memskill.formats.listings import EXPERIENCE_INDEX
-from memskill.formats.listings import KNOWLEDGE_INDEX
-from memskill.formats.listings import STARTERS
+from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
 from memskill.results import Notice
-from memskill.search import categories
-from memskill.search import scope
+from memskill.search import categories, scope
 from memskill.search.scope import ScopedShelf
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.text import claims
-from memskill.text import secrets
+from memskill.text import claims, secrets
 from memskill.text.terms import keywords
 from memskill.write import policy
 from memskill.write.draft import Draft
 from memskill.write.screen import now
-import os
 
 # Against one matching keyword of a category.
 _TITLE_VOTE = 2

@@ -69,13 +69,13 @@ def propose(
     return Saved(outcome="proposed", proposal=proposal.id, message=reason)
 
 
-
-
 def ask_if_replaces(writer: Writer, saved: Saved, replacement: Replacement | None) -> Saved:
     """After an entry was written, ask whether it replaces an older one."""
     if replacement is None or saved.entry is None:
         return saved
-    asked = propose(writer, "only the user can say that an entry no longer holds", saved.entry, replacement=replacement, op=REPLACE)
+    asked = propose(
+        writer, "only the user can say that an entry no longer holds", saved.entry, replacement=replacement, op=REPLACE
+    )
     return with_question(saved, asked, replacement)
 
 

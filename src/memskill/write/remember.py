@@ -15,7 +15,7 @@ from memskill.search.indexing.indexer import text_key
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
-from memskill.text import negations, personal, sameness
+from memskill.text import claims, sameness
 from memskill.write import placement, policy, projects, proposals, screen
 from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
@@ -122,7 +122,7 @@ def _why_not_changed(access: Access, entry: Entry, verdict: Verdict) -> str:
         return ""
     if not _is_approved(access, verdict):
         return _REWORDED
-    return _ABOUT_THE_USER if personal.is_first_person(entry.text) and not access.saves_to else ""
+    return _ABOUT_THE_USER if claims.is_first_person(entry.text) and not access.saves_to else ""
 
 
 def _why_not_shared(access: Access, entry: Entry, verdict: Verdict) -> str:
@@ -130,7 +130,7 @@ def _why_not_shared(access: Access, entry: Entry, verdict: Verdict) -> str:
     is_approved = _is_approved(access, verdict)
     if (access.saves_to and is_approved) or _has(access, access.place, entry):
         return ""
-    if personal.may_be(entry) and not access.saves_to:
+    if claims.may_be_personal(entry) and not access.saves_to:
         return _ABOUT_THE_USER
     if not is_approved:
         return _REWORDED
@@ -157,7 +157,7 @@ def _write(writer: Writer, entry: Entry, verdict: Verdict, category: str, into: 
     # Repeats are judged by `entry`, since what is filled in here is nothing that the caller asked for.
     new = entry._replace(
         id=ids.new_id(),
-        title=entry.title or negations.title(entry.text),
+        title=entry.title or claims.title(entry.text),
         type=entry.type or ("experience" if entry.skill else "lesson"),
         source=entry.source or "conversation",
         date=clock.today(),

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from memskill import ids
-from memskill.storage import places
-from memskill.storage.settings import Settings
-from memskill.write.access import PERSONAL, SHARED, Access
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memskill import clock, kinds
+from memskill import clock, ids, kinds
 from memskill.anchors import checking, naming
 from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
@@ -20,10 +15,12 @@ from memskill.merge.entries import INCIDENTAL
 from memskill.results import Saved
 from memskill.search.engine import NEVER
 from memskill.search.library import is_due
-from memskill.storage import inbox
+from memskill.storage import inbox, places
 from memskill.storage.places import Place
+from memskill.storage.settings import Settings
 from memskill.text import claims, secrets
 from memskill.write import placement, policy, proposals, screen
+from memskill.write.access import PERSONAL, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.declined import FORGOTTEN, Declined
 from memskill.write.derived import unchain
@@ -32,11 +29,9 @@ from memskill.write.draft import Draft
 _REMOVING = ("forget", "remove", "delete")
 
 
-
-
-
-
-def edit(access: Access, entry: str | Entry, values: Mapping[str, Any], quote: str, *, may_share: bool = False) -> Saved:
+def edit(
+    access: Access, entry: str | Entry, values: Mapping[str, Any], quote: str, *, may_share: bool = False
+) -> Saved:
     """`values` come from `screen.fields`. Given an `Entry`, the edit is refused if the entry is no longer that.
 
     With `may_share`, an agent's rewording of a shared entry does not wait, as the result itself goes on waiting.
@@ -224,7 +219,9 @@ def perform(
     if op == proposals.LINK:
         return _link(writer, entry_id, given["other"], note=given["note"], remove=bool(given["remove"]))
     if given["to"]:
-        return _move_between(writer, access.writer_for(given["to"]), entry_id, f"Moved to the {given['to']} vault", replaced)
+        return _move_between(
+            writer, access.writer_for(given["to"]), entry_id, f"Moved to the {given['to']} vault", replaced
+        )
     return _move_within(writer, entry_id, category=given["category"], skill=given["skill"], kind=given["type"])
 
 
@@ -274,8 +271,6 @@ def _move_within(writer: Writer, entry_id: str, *, category: str, skill: str, ki
         return writer.commit(draft, "move", message, outcome="updated", entry=new)
 
 
-
-
 def _link(writer: Writer, first_id: str, second_id: str, *, note: str, remove: bool) -> Saved:
     if "[[" in note:
         raise UsageError("A link's note cannot hold another link. Link those entries separately.")
@@ -311,7 +306,3 @@ def _drop_proposals(writer: Writer, entry: Entry) -> None:
     for proposal in inbox.waiting(writer.place):
         if proposal.entry.id == entry.id or (proposal.op, proposal.replaces) == (proposals.REPLACE, entry.id):
             inbox.remove(writer.place, proposal)
-
-
-
-

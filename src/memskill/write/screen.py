@@ -1,24 +1,28 @@
 """The first step of every write: put what was given in its stored form, or refuse it with the reason."""
 
 from __future__ import annotations
-
-from typing import Any
-from memskill.search import filters
-import os
-import re
 from collections.abc import Iterable
 from functools import cache
-
-from memskill import clock, kinds, limits
-from memskill.entry import TYPES, Entry
-from memskill.errors import RefusedError, UsageError
+from memskill import clock
+from memskill import kinds
+from memskill import limits
+from memskill.entry import Entry
+from memskill.entry import TYPES
+from memskill.errors import RefusedError
+from memskill.errors import UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.results import FRAME
+from memskill.search import filters
 from memskill.storage import inbox
 from memskill.storage.transaction import Versions
-from memskill.text import encoding, orders, secrets
+from memskill.text import encoding
+from memskill.text import orders
+from memskill.text import secrets
 from memskill.write import masks
+from typing import Any
+import os
+import re
 
 _GROWING = (kinds.TOPIC, kinds.JOURNAL)
 
@@ -95,10 +99,6 @@ def _paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str,
             path = os.path.relpath(real, project)
         found.append(path.replace(os.sep, "/").removeprefix("./"))
     return tuple(dict.fromkeys(filter(None, found)))
-
-
-
-
 
 
 def check(entry: Entry) -> None:
