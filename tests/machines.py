@@ -36,7 +36,7 @@ class Machine:
         return self.sharing.purge(entry_id)[0]
 
     def inbox(self):
-        return Vault(self._access).proposals()
+        return Vault(self._access).inbox.waiting()
 
     def files(self):
         return snapshot(self.root, without=(CONFIG,))

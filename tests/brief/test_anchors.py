@@ -11,7 +11,6 @@ from support import git, hook_output, read, write
 from memskill import Vault
 from memskill.search.indexing import freshness
 from memskill.storage import git as running
-from memskill.write import writes
 
 TEXT = "Sessions renew through `refresh_token`, within GRACE_SECONDS of 30"
 
@@ -73,7 +72,7 @@ def test_renames_are_followed_and_a_recheck_takes_the_new_path(noted, repo):
     opened = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": "séance *.py"}}
     assert "Sessions renew" in hook_output(opened)["systemMessage"]
 
-    saved = writes.recheck(noted._access, noted.entries()[0].id)
+    saved = noted.recheck(noted.entries()[0].id)
     assert (saved.entry.files, warned(noted)) == (("séance *.py",), [])
     noted.undo(saved.change)
     assert warned(noted)[0][0] == "file-moved"
@@ -87,7 +86,7 @@ def test_a_rewrite_names_the_commit_that_did_it_and_a_recheck_clears_it(noted, r
     commit(repo)
     assert warned(noted) == [("file-changed", f"src/auth.py has changed much, since commit {rewrite}.")]
     entry = noted.entries()[0]
-    assert [writes.recheck(noted._access, entry.id).outcome for _ in range(2)] == ["updated", "unchanged"]
+    assert [noted.recheck(entry.id).outcome for _ in range(2)] == ["updated", "unchanged"]
     assert warned(noted) == []
 
 
@@ -151,7 +150,7 @@ def test_paths_in_the_text_are_anchors_even_with_no_repository(vault):
     os.unlink("src/auth.py")
     vault.edit(entry.id, text="Sessions renew in src/auth.py, hourly")
     assert warned(vault) == [("file-deleted", "src/auth.py is not in this checkout.")]
-    writes.recheck(vault._access, entry.id)
+    vault.recheck(entry.id)
     assert warned(vault) == []
 
 
@@ -159,8 +158,8 @@ def test_a_recheck_mends_a_path_in_a_note_and_leaves_a_journals_words(noted, rep
     note = noted.remember("Tulips grow in src/auth.py, not in old/src/auth.py.", type="fact").entry
     decision = noted.remember("Roses stay in src/auth.py", type="decision").entry
     git(repo, "mv", "src/auth.py", "src/login.py")
-    assert writes.recheck(noted._access, note.id).entry.text == "Tulips grow in src/login.py, not in old/src/auth.py."
-    assert writes.recheck(noted._access, decision.id).entry.text == decision.text
+    assert noted.recheck(note.id).entry.text == "Tulips grow in src/login.py, not in old/src/auth.py."
+    assert noted.recheck(decision.id).entry.text == decision.text
     assert warned(noted, "roses stay") == []
     write("src/login.py", code("oauth"))
     assert warned(noted, "roses stay") == [("file-changed", "src/login.py has changed much.")]
@@ -188,7 +187,7 @@ def test_another_tools_entry_is_judged_from_its_date(project, monkeypatch):
     write("src/auth.py", code("oauth"))
     expected = f"src/auth.py has changed much, since commit {commit(project)}."
     assert warned(vault) == [("file-changed", expected)]
-    writes.confirm(vault._access, vault.entries()[0].id)
+    vault.confirm(vault.entries()[0].id)
     assert warned(vault) == []
     assert paths in read("knowledge-base/auth.md")
 
@@ -204,7 +203,7 @@ def test_an_anchor_cannot_name_a_file_outside_the_project(vault, home):
 def test_an_entry_that_is_due_for_review_says_so_until_it_is_rechecked(vault):
     write("memory/a.md", "---\nreview_after: 2020-01-01\n---\n# Sessions renew\n\nHourly\n")
     assert warned(vault) == [("review-due", "It has been due for review since 2020-01-01.")]
-    writes.recheck(vault._access, vault.entries()[0].id)
+    vault.recheck(vault.entries()[0].id)
     assert warned(vault) == []
 
 

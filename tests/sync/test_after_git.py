@@ -107,7 +107,7 @@ def check(vault, expected):
     before = snapshot(vault.path, without=())
     assert set(said(vault)) ^ set(expected) == set()
     assert all(vault.get(entry.id) for entry in vault.entries())
-    waiting = [each for each in Vault(vault._access).proposals() if each.op == "conflict"]
+    waiting = [each for each in Vault(vault._access).inbox.waiting() if each.op == "conflict"]
     assert len(waiting) == sum("conflict" in row for row in expected)
     assert snapshot(vault.path, without=()) == before
 
@@ -245,13 +245,13 @@ def rival_successors(story, texts=("Retry with 4 attempts", "Retry with 5 attemp
 def test_of_two_successors_one_waits_for_an_answer(story, way, answer, left):
     old = rival_successors(story)
     vault = story.synced().enter()._vault if way == "sync" else story.merged("merge", "one", driver=False)
-    [waiting] = Vault(vault._access).proposals()
+    [waiting] = Vault(vault._access).inbox.waiting()
     assert (waiting.entry.text, waiting.base.text) == ("Retry with 4 attempts", "Retry with 5 attempts")
     assert [hit.entry.text for hit in vault.recall("retry attempts").hits] == ["Retry with 5 attempts"]
     run("inbox", *answer, waiting.id, "--vault", vault.path, "--quote", "yes")
     assert sorted(entry.text.split()[2] for entry in vault.entries() if entry.status == "active") == left
     assert vault.get(vault.get(old).superseded_by).status == "active"
-    assert not Vault(vault._access).proposals()
+    assert not Vault(vault._access).inbox.waiting()
 
 
 def test_the_same_correction_on_both_sides_asks_nothing(story):
@@ -282,7 +282,7 @@ def test_hooks_and_dry_runs_change_no_file_and_lint_mends(story):
 def test_reads_follow_a_merge_that_is_abandoned(story):
     rival_successors(story)
     vault = story.merged("merge", "one", driver=False, finish=False)
-    assert len(Vault(vault._access).proposals()) == 1
+    assert len(Vault(vault._access).inbox.waiting()) == 1
     git(vault.path, "merge", "--abort")
     assert [entry.text for entry in vault.entries() if entry.status != "superseded"] == ["Retry with 4 attempts"]
 

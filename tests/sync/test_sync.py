@@ -13,7 +13,6 @@ from support import as_user, ask, at_terminal, git, holding, read, run, titles, 
 from memskill import MemskillError, Turn
 from memskill.setup import status
 from memskill.sharing.remote import Remote
-from memskill.write import writes
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
@@ -68,9 +67,9 @@ def test_a_conflict_waits_in_every_inbox_until_one_machine_settles_it(desk, lapt
     assert [each.id for each in laptop.inbox()] == [waiting.id]
     assert [hit.entry.text for hit in desk.recall("which port is it?").hits] == [won]
     if answer == "drop":
-        writes.reject(desk._access, waiting.id)
+        desk.inbox.reject(waiting.id)
     else:
-        writes.approve(desk._access, waiting.id, "", keep_both=answer == "both")
+        desk.inbox.approve(waiting.id, keep_both=answer == "both")
     settle(desk, laptop)
     assert laptop.inbox() == []
     assert laptop.get(name).text == (lost if answer == "take" else won)

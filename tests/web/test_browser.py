@@ -98,7 +98,7 @@ def test_twenty_proposals_take_one_key_each(project, visit):
     press(page, "k", *"ar" * 9)
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     expect(page.locator(".waiting")).to_be_empty()
-    assert agent.proposals() == []
+    assert agent.inbox.waiting() == []
     assert vault.get(old.id).status == "superseded"
     lessons = {entry.title: entry.text for entry in vault.entries(type="lesson")}
     assert lessons.keys() == {"amber", "birch", *words.split()[3::2]}

@@ -73,7 +73,9 @@ class Work:
         head, since = situation.checkpoint.head, situation.checkpoint.time or situation.since
         commits, changes = [], []
         with suppress(HistoryError):
-            recent = (each for each in history.changes(self._access, 50) if wording.seconds(each.time) > since)
+            recent = (
+                each for each in history.ChangeLog(self._access).changes(50) if wording.seconds(each.time) > since
+            )
             changes = [each for each in recent if each.op not in ("init", "baseline", "read") and not each.undone]
             if self._store.repo and head.isalnum():
                 commits = Checkout(self._store.repo, NEVER).commits_since(head)
@@ -173,7 +175,8 @@ class Work:
 
     def finish_plan(self, summary: str, *, title: str = "", quote: str = "", files: Iterable[str] = ()) -> Saved:
         """Record what a plan built. The entry comes first, so that a failure to save it loses nothing."""
-        from memskill.write import writes
+        from memskill.write import screen
+        from memskill.write.remember import remember
 
         plan = _plan_named(self._store.current(), title)
         if plan.owed:
@@ -183,8 +186,9 @@ class Work:
                 "Do and tick each, or start the plan again without the steps that the user gave up."
             )
         text = "\n\n".join(filter(None, (summary, "\n".join(f"- [x] {step.text}" for step in plan.steps))))
-        given = {"text": text, "title": f"Built: {plan.title}"[:200], "type": "plan"}
-        saved = writes.remember(self._access, given | {"quote": quote, "files": list(files)}, "", "", False)
+        project, built = self._access.place.project, f"Built: {plan.title}"[:200]
+        entry = screen.entry(project, text=text, title=built, type="plan", quote=quote, files=list(files))
+        saved = remember(self._access, entry)
         with self._changing() as current:
             self._store.save(current._replace(plans=_other_plans(current, plan)))
         return saved

@@ -84,7 +84,7 @@ def changes(ctx: Context) -> Offers:
 
 @_completer
 def proposals(ctx: Context) -> Offers:
-    return ((each.id, each.entry.title) for each in _vault(ctx).proposals())
+    return ((each.id, each.entry.title) for each in _vault(ctx).inbox.waiting())
 
 
 @_completer

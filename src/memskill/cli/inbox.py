@@ -10,7 +10,7 @@ import click
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
-from memskill.errors import NotFoundError, UsageError
+from memskill.errors import UsageError
 from memskill.results import Proposal, Saved
 from memskill.vault.core import Vault
 
@@ -19,38 +19,29 @@ _MOST_LINES = 6
 
 def _json(vault: Vault, proposal: Proposal) -> dict[str, Any]:
     entries = {"entry": views.entry_json(proposal.entry), "base": proposal.base and views.entry_json(proposal.base)}
-    return proposal._asdict() | entries | {"replaces": proposal.replaces or None, "diff": vault.diff(proposal)}
+    return proposal._asdict() | entries | {"replaces": proposal.replaces or None, "diff": vault.inbox.diff(proposal)}
 
 
 def _lines(vault: Vault, proposal: Proposal, *, whole: bool) -> Iterator[str]:
-    from memskill.write import differences
 
-    entry, diff = proposal.entry, vault.diff(proposal)
-    yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({differences.action(proposal)})')}"
+    entry, diff = proposal.entry, vault.inbox.diff(proposal)
+    yield f"{views.dim(proposal.id)}  {views.bold(entry.title)}  {views.dim(f'({vault.inbox.action(proposal)})')}"
     yield from (f"        {views.diff_line(line)}" for line in diff[: None if whole else _MOST_LINES])
     if diff[_MOST_LINES:] and not whole:
         yield views.dim(f"          {len(diff) - _MOST_LINES} more lines: memskill inbox show {proposal.id}")
     yield from (views.dim(f"          Why: {reason}") for reason in proposal.reasons)
     if whole:
         yield views.dim(f"          {entry.type}, {entry.confidence}, from {entry.source}")
-        yield from [views.dim(f'          The user said: "{entry.quote}"')] if entry.quote else []
+        if entry.quote:
+            yield views.dim(f'          The user said: "{entry.quote}"')
         yield views.dim(f"          It waits because {proposal.reason}.")
 
 
-def _chosen(vault: Vault, ids: Sequence[str]) -> list[Proposal]:
-    """All are looked up first, so that a slip in one id changes nothing."""
-    waiting = {each.id: each for each in vault.proposals()}
-    if missing := [each for each in ids if each not in waiting]:
-        raise NotFoundError(f"No proposal {missing[0]!r} is waiting. See those that are with `memskill inbox`.")
-    return [waiting[each] for each in dict.fromkeys(ids)] if ids else list(waiting.values())
-
-
 def _edit(run: Run, vault: Vault, proposal: Proposal, given: dict[str, str | None], quote: str) -> None:
-    from memskill.write import writes
 
     if run.can_ask and not any(given.values()):
         given = {"text": click.edit(proposal.entry.text + "\n", extension=".md", require_save=False)}
-    edited = writes.reword(vault.access, proposal.id, given, quote)
+    edited = vault.inbox.reword(proposal.id, quote=quote, **given)
     run.answer({"outcome": "proposed", "proposal": _json(vault, edited)}, _lines(vault, edited, whole=True))
 
 
@@ -83,30 +74,27 @@ def inbox(
     memskill inbox show p4m8s1zr
     memskill inbox approve p4m8s1zr p9c2k7wd
     """
-    from memskill.write import writes
 
     if action in ("edit", "approve", "reject") and (bool(ids) == everything or (action == "edit" and len(ids) != 1)):
         every = "" if action == "edit" else ", or --all"
         raise click.UsageError(f"Give the id of a proposal to {action}{every}. `memskill inbox` lists them.")
     vault = saving_to(run.vault(), given)
-    chosen = [
-        each
-        for each in _chosen(vault, ids)
-        if not (everything and action in ("approve", "reject") and each.op == "conflict")
-    ]
+    chosen = vault.inbox.named(ids) if ids else vault.inbox.waiting()
+    if everything and action in ("approve", "reject"):
+        chosen = [each for each in chosen if each.op != "conflict"]
     if action == "edit":
         _edit(run, vault, chosen[0], given, quote)
     elif action == "approve" and len(ids) == 1:
-        report(run, vault, writes.approve(vault.access, ids[0], quote, keep_both=keep_both))
+        report(run, vault, vault.inbox.approve(ids[0], quote=quote, keep_both=keep_both))
     elif action == "approve":
         # Approving one may settle another.
-        still = (each.id for each in chosen if each in vault.proposals())
-        _answered(run, vault, [writes.approve(vault.access, each, quote, keep_both=keep_both) for each in still], [])
+        still = (each.id for each in chosen if each in vault.inbox.waiting())
+        _answered(run, vault, [vault.inbox.approve(each, quote=quote, keep_both=keep_both) for each in still], [])
     elif action == "reject" and len(ids) == 1:
-        rejected = writes.reject(vault.access, ids[0])
+        rejected = vault.inbox.reject(ids[0])
         run.answer({"outcome": "rejected", "proposal": rejected.id}, [f'Rejected "{rejected.entry.title}".'])
     elif action == "reject":
-        _answered(run, vault, [], [writes.reject(vault.access, each.id) for each in chosen])
+        _answered(run, vault, [], [vault.inbox.reject(each.id) for each in chosen])
     else:
         lines = (line for each in chosen for line in _lines(vault, each, whole=action != "list"))
         run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
@@ -133,14 +121,13 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow 1,2
     """
     from memskill.conversation import picking
-    from memskill.write import differences
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:
         found = picking.listed(vault.access, session, add)
     if not picked:
         lines = [
-            f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(differences.action(each))}"
+            f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(vault.inbox.action(each))}"
             for n, each in enumerate(found, 1)
         ]
         rows = [_json(vault, each) | {"number": n} for n, each in enumerate(found, 1)]

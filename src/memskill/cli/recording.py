@@ -1,4 +1,4 @@
-"""remember, edit, move, link, confirm, forget."""
+"""remember, edit, move, link, confirm, forget, undo, log."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ import click
 from memskill import clock
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, namespace_option, personal_option, say, several, text_of
-from memskill.cli.recording import quote_option
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Change, Saved
@@ -44,13 +43,18 @@ def saving_to(vault: Vault, options: dict[str, Any]) -> Vault:
     chosen = [side for side in _SIDES.values() if options.pop(side, False)]
     if len(chosen) > 1:
         raise click.UsageError(f"Give only one of {', '.join(_SIDES)}.")
-    return vault.saving_to(next(iter(chosen), ""))
+    return vault.saving_to(chosen[0]) if chosen else vault
 
 
 def report(run: Run, vault: Vault, saved: Saved) -> None:
+    """Say what a write did and how to take it back, then list any close entries."""
     vault.announce(saved)
-    quiet = saved.change and not vault.access.settings.get("notices")
-    run.answer(views.saved_json(saved), [] if quiet else views.receipt(saved, vault.access.place.root), saved.warnings)
+    lines = [vault.receipt(saved)]
+    if saved.similar:
+        lines.append("Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):")
+        lines += [f"  {views.row(other)}" for other in saved.similar]
+    is_quiet = saved.change and not vault.access.settings.get("notices")
+    run.answer(views.saved_json(saved), [] if is_quiet else lines, saved.warnings)
 
 
 def _spans(options: dict[str, Any]) -> dict[str, str]:
@@ -188,19 +192,16 @@ def edit(
 @click.option("--private", is_flag=True, help="To your private vault for this project.")
 @click.option("--global", "personal", is_flag=True, help="To the personal vault.")
 @quote_option
-def move(run: Run, entry_id: str, quote: str, **options: Any) -> None:
+def move(run: Run, entry_id: str, **options: Any) -> None:
     """Move an entry. Its id stays, and within a vault, links to it follow.
 
     \b
     memskill move k3v9x2mq --category deployment
     memskill move k3v9x2mq --shared
     """
-    from memskill.write import writes
 
     vault = saving_to(run.vault(), options)
-    report(
-        run, vault, writes.move(vault.access, entry_id, options["category"], options["skill"], options["type"], quote)
-    )
+    report(run, vault, vault.move(entry_id, **options))
 
 
 @command("link")
@@ -215,13 +216,13 @@ def link(run: Run, first: str, second: str, note: str, remove: bool, quote: str)
     \b
     memskill link k3v9x2mq b7t0d4wn --note "the cache key depends on the lockfile"
     """
-    from memskill.write import writes
 
     vault = run.vault()
-    saved = writes.link(vault.access, first, second, note, remove, quote)
-    told = saved._replace(entry=None) if saved.change else saved
-    vault.announce(told)
-    run.answer(views.saved_json(saved), views.receipt(told, vault.access.place.root), saved.warnings)
+    saved = vault.link(first, second, note=note, remove=remove, quote=quote)
+    # With no entry, the receipt is the log's line, which names both.
+    both = saved._replace(entry=None) if saved.change else saved
+    vault.announce(both)
+    run.answer(views.saved_json(saved), [vault.receipt(both)], saved.warnings)
 
 
 @command("confirm")
@@ -232,10 +233,9 @@ def confirm(run: Run, entry_id: str) -> None:
     \b
     memskill confirm k3v9x2mq
     """
-    from memskill.write import writes
 
     vault = run.vault()
-    report(run, vault, writes.confirm(vault.access, entry_id))
+    report(run, vault, vault.confirm(entry_id))
 
 
 @command("forget")
@@ -251,11 +251,9 @@ def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
     \b
     memskill forget k3v9x2mq
     """
-    from memskill.write import writes
-
     vault = run.vault()
     if not purge:
-        report(run, vault, writes.forget(vault.access, entry_id, quote))
+        report(run, vault, vault.forget(entry_id, quote=quote))
         return
     subject = vault.sharing.purge_subject(entry_id)
     if run.can_ask and not click.confirm(f"Purge {subject} for good? It cannot be undone", err=True):
@@ -282,20 +280,22 @@ def undo(run: Run, change: str | None, quote: str, personal: bool) -> None:
     """
 
     vault = run.vault(personal=personal)
-    vault.announce(saved := vault.undo_with_word(change, quote))
-    run.answer(views.saved_json(saved), views.receipt(saved, vault.access.place.root), saved.warnings)
+    saved = vault.undo(change, quote=quote)
+    vault.announce(saved)
+    run.answer(views.saved_json(saved), [vault.receipt(saved)], saved.warnings)
 
 
-def _line(change: Change) -> str:
-    when = (
-        datetime.fromisoformat(change.time).astimezone().strftime("%Y-%m-%d %H:%M")
-        if "T" in change.time
-        else change.time
-    )
-    author = f"by {change.author}" if change.author != "memskill" else "made elsewhere"
-    notes = ", ".join([*[author] * change.pulled, *["undone"] * change.undone])
-    head = f"{change.id or '-':8}  {when:16}  {change.by:8}"
-    return f"{views.dim(head)}  {change.message}{views.dim(f' ({notes})') if notes else ''}"
+def _log_line(change: Change) -> str:
+    when = change.time
+    if "T" in when:
+        when = datetime.fromisoformat(when).astimezone().strftime("%Y-%m-%d %H:%M")
+    notes = []
+    if change.pulled:
+        notes.append("made elsewhere" if change.author == "memskill" else f"by {change.author}")
+    if change.undone:
+        notes.append("undone")
+    line = views.dim(f"{change.id or '-':8}  {when:16}  {change.by:8}") + f"  {change.message}"
+    return line + views.dim(f" ({', '.join(notes)})") if notes else line
 
 
 @command("log")
@@ -310,10 +310,11 @@ def log(run: Run, limit: int, reads: bool, personal: bool) -> None:
     \b
     memskill log --no-reads --limit 5
     """
-    changes, recalls = (found[: limit or None] for found in run.vault(personal=personal).activity())
-    recalls = recalls if reads else []
+    history = run.vault(personal=personal).history
+    changes = history.logged()[: limit or None]
+    recalls = history.recalls()[: limit or None] if reads else []
     both = sorted([*changes, *recalls], key=lambda change: change.time, reverse=True)[: limit or None]
     data = {"changes": [views.change_json(c) for c in changes], "reads": [views.change_json(c) for c in recalls]}
-    run.answer(data, map(_line, both))
+    run.answer(data, map(_log_line, both))
     if not both and not run.as_json:
         say("Nothing has happened in this vault yet.")

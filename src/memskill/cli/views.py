@@ -15,7 +15,6 @@ from memskill.results import Change, Hit, Saved, where
 from memskill.results import tilde as tilde
 from memskill.storage import settings
 from memskill.text import prose
-from memskill.write import receipt as noting
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
@@ -130,11 +129,3 @@ def entry_lines(entry: Entry, own: str) -> Iterator[str]:
             yield f"{dim(name.replace('_', ' ').ljust(13))} {value}"
     for part in filter(None, (entry.summary, entry.text, entry.details)):
         yield f"\n{part}"
-
-
-def receipt(saved: Saved, own: str) -> Iterator[str]:
-    """One line for what a write did and how to take it back, then any close entries."""
-    yield noting.line(saved, own)
-    if saved.similar:
-        yield "Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):"
-        yield from (f"  {row(other)}" for other in saved.similar)

@@ -123,11 +123,9 @@ def recheck(run: Run, entry_id: str | None) -> None:
     memskill recheck
     memskill recheck k3v9x2mq
     """
-    from memskill.write import writes
-
     vault = run.vault()
     if entry_id:
-        report(run, vault, writes.recheck(vault.access, entry_id))
+        report(run, vault, vault.recheck(entry_id))
         return
     hits = vault.work.doubted()
     lines = (line for hit in hits for line in views.hit_lines(hit, vault.access.place.root, explain=False))

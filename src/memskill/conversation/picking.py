@@ -12,8 +12,10 @@ from memskill.errors import UsageError
 from memskill.results import Proposal, Saved
 from memskill.search.engine import NEVER
 from memskill.storage import files, inbox, sessions
-from memskill.write import capture, policy, screen, writes
+from memskill.write import capture, policy, screen
 from memskill.write.access import Access
+from memskill.write.inbox import Inbox
+from memskill.write.remember import remember
 
 _LISTED = "recordnow.json"
 # With no hook, nothing tells when the conversation began.
@@ -34,7 +36,7 @@ def listed(access: Access, session: str = "", own: Sequence[str] = ()) -> list[P
     if name and (missed := _in_log(access, name)):
         sweeping.keep(access, missed, to_inbox=True)
     for text in own:
-        writes.remember(access, {"text": text}, "", "", True)
+        remember(access, screen.entry(access.place.project, text=text), propose=True)
     found = [
         each
         for each in _waiting(access).values()
@@ -88,8 +90,8 @@ def pick(access: Access, answer: str, quote: str, session: str = "") -> tuple[li
         policy.require_word(writer.actor, screen.line(quote, "The quote"), f"memskill recordnow {answer}")
     for number, proposal_id in enumerate(shown, 1):
         if proposal_id in _waiting(access) and number in numbers:
-            saved.append(writes.approve(access, proposal_id, quote))
+            saved.append(Inbox(access).approve(proposal_id, quote=quote))
         elif proposal_id in _waiting(access):
-            rejected.append(writes.reject(access, proposal_id))
+            rejected.append(Inbox(access).reject(proposal_id))
     files.remove(writer.place.state(_LISTED))
     return saved, rejected

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
     from memskill.entry import Entry, Turn
-    from memskill.results import Change, Found, Hit, Notice, Pack, Proposal, Saved, Why
+    from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
     from memskill.review import Review
     from memskill.search.explain import Standing
     from memskill.search.filters import Names
     from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
+    from memskill.write.history import ChangeLog
+    from memskill.write.inbox import Inbox
 
     StrPath = str | os.PathLike[str]
     When = str | date | None
@@ -167,14 +169,32 @@ class Vault:
         propose: bool = False,
     ) -> Saved:
         """Record an entry in the file that its type and subject call for. An exact repeat changes nothing."""
-        from memskill.write import writes
+        from memskill.write import screen
+        from memskill.write.remember import remember
 
-        given = {"text": text, "title": title, "type": type, "tags": tags, "skill": skill, "files": files}
-        given |= {"supersedes": supersedes, "summary": summary, "context": context, "source": source, "quote": quote}
-        given |= {"namespace": namespace, "sensitivity": sensitivity}
-        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
-        return writes.remember(
-            self._access, {**given, **times}, category, into, propose, project=project, rejected=filters.names(rejected)
+        entry = screen.entry(
+            self._access.place.project,
+            text=text,
+            title=title,
+            type=type,
+            tags=tags,
+            skill=skill,
+            files=files,
+            supersedes=supersedes,
+            summary=summary,
+            context=context,
+            source=source,
+            quote=quote,
+            namespace=namespace,
+            sensitivity=sensitivity,
+            valid_from=valid_from,
+            valid_to=valid_to,
+            expires=expires,
+            review_after=review_after,
+        )
+        options = filters.names(rejected)
+        return remember(
+            self._access, entry, category=category, into=into, project=project, rejected=options, propose=propose
         )
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
@@ -200,41 +220,72 @@ class Vault:
         quote: str = "",
     ) -> Saved:
         """Change the fields that are given. Pass an `Entry` to have the edit refused if it has changed since."""
-        from memskill.write import writes
+        from memskill.write import revise, screen
 
-        given = {"text": text, "title": title, "summary": summary, "tags": tags, "files": files}
-        times = {"valid_from": valid_from, "valid_to": valid_to, "expires": expires, "review_after": review_after}
-        return writes.edit(self._access, entry, {**given, **times, "sensitivity": sensitivity}, quote)
+        values = screen.fields(
+            self._access.place.project,
+            text=text,
+            title=title,
+            summary=summary,
+            tags=tags,
+            files=files,
+            valid_from=valid_from,
+            valid_to=valid_to,
+            expires=expires,
+            review_after=review_after,
+            sensitivity=sensitivity,
+        )
+        return revise.edit(self._access, entry, values, quote)
 
-    def move(self, id: str, *, category: str = "", skill: str = "", type: str = "") -> Saved:
+    def confirm(self, id: str) -> Saved:
+        """Vouch for an entry, and note what its files hold now."""
+        from memskill.write import revise
+
+        return revise.confirm(self._access, id)
+
+    def recheck(self, id: str) -> Saved:
+        """Say that an entry still holds though its files have changed. It follows those that moved."""
+        from memskill.write import revise
+
+        return revise.recheck(self._access, id)
+
+    def move(self, id: str, *, category: str = "", skill: str = "", type: str = "", quote: str = "") -> Saved:
         """Move an entry to another category, skill or type. Its id stays, and links to it follow."""
-        from memskill.write import writes
+        from memskill.write import revise
 
-        return writes.move(self._access, id, category, skill, type)
+        return revise.move(self._access, id, category, skill, type, quote)
 
-    def link(self, first: str, second: str, *, note: str = "", remove: bool = False) -> Saved:
+    def link(self, first: str, second: str, *, note: str = "", remove: bool = False, quote: str = "") -> Saved:
         """Link two entries both ways, or remove that link."""
-        from memskill.write import writes
+        from memskill.write import revise
 
-        return writes.link(self._access, first, second, note, remove)
+        return revise.link(self._access, first, second, note, remove, quote)
 
-    def forget(self, id: str) -> Saved:
+    def forget(self, id: str, *, quote: str = "") -> Saved:
         """Remove an entry and the listed links to it. History keeps it, so this can be undone."""
-        from memskill.write import writes
+        from memskill.write import revise
 
-        return writes.forget(self._access, id)
+        return revise.forget(self._access, id, quote)
 
-    def undo(self, change: str | None = None) -> Saved:
+    def undo(self, change: str | None = None, *, quote: str = "") -> Saved:
         """Take back a change, by default the latest write, and keep all later ones."""
-        from memskill.write import history
-
-        return history.undo(self._access, change)
+        return self.history.undo(change, quote)
 
     def log(self, *, limit: int = 0) -> list[Change]:
         """The changes in history, newest first."""
-        from memskill.write import history
+        return self.history.changes(max(limit, 0))
 
-        return history.changes(self._access, max(limit, 0))
+    @property
+    def history(self) -> ChangeLog:
+        from memskill.write.history import ChangeLog
+
+        return ChangeLog(self._access)
+
+    @property
+    def inbox(self) -> Inbox:
+        from memskill.write.inbox import Inbox
+
+        return Inbox(self._access)
 
     def reindex(self, *, rebuild: bool = False) -> None:
         """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
@@ -357,11 +408,6 @@ class Vault:
         """Note that a pack was given out, for `memskill log`."""
         self._access.note_recall(pack.hits, pack.text)
 
-    def undo_with_word(self, change: str | None, quote: str) -> Saved:
-        from memskill.write import history
-
-        return history.undo(self._access, change, quote)
-
     @property
     def work(self) -> Work:
         from memskill.brief.work import Work
@@ -422,26 +468,3 @@ class Vault:
         shelf, entry = self._access.library(turns=True).locate(entry_id)
         linked, back = shelf.read(lambda index: (graph.linked(index, entry), graph.backlinks(index, entry)))
         return list(map(library.returned, linked)), list(map(library.returned, back))
-
-    def proposals(self) -> list[Proposal]:
-        from memskill.search import conflicts
-
-        return [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
-
-    def diff(self, proposal: Proposal) -> list[str]:
-        from memskill.write import differences
-
-        old_id = proposal.replaces or next(iter(() if proposal.base else proposal.entry.supersedes), "")
-        found = (self._access.shelf(place).get(old_id) for place in self._access.places() if old_id)
-        return differences.of_proposal(proposal, next(filter(None, found), None))
-
-    def activity(self) -> tuple[list[Change], list[Change]]:
-        """The changes, with those that only `log.md` knows, and the reads; both newest first."""
-        from memskill.storage import usage
-        from memskill.write import history
-
-        changes = self.log()
-        merged = sorted(
-            [*changes, *history.logged_elsewhere(self._access, changes)], key=lambda c: c.time, reverse=True
-        )
-        return merged, usage.latest_reads(self._access.place)

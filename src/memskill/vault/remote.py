@@ -26,11 +26,11 @@ from memskill.storage.settings import Settings
 from memskill.storage.tokens import Token
 from memskill.text import orders
 from memskill.vault.core import Vault
-from memskill.write import proposals as write_proposals
 from memskill.write import scoped
 from memskill.write import undo as undoing
 from memskill.write.access import NO_VAULT, Access
 from memskill.write.change import Writer
+from memskill.write.inbox import Inbox
 from memskill.write.policy import AGENT, Actor
 
 NOBODY = Token(user="", scope=("",), write=False)
@@ -151,6 +151,14 @@ class _Access(Access):
         return Actor(by=AGENT, author=token.user, policy=policy, heard_at=self._unheard, caller=token.caller)
 
 
+class _CallersInbox(Inbox):
+    _access: _Access
+
+    def waiting(self) -> list[Proposal]:
+        """The caller's own. Others may have come out of conversations on the server's machine."""
+        return [each for each in inbox.waiting(self._access.place) if each.caller == self._access.token.caller]
+
+
 class Remote(Vault):
     """For one thread at a time."""
 
@@ -206,14 +214,12 @@ class Remote(Vault):
         given["namespace"] = namespace
         return super().remember(text, **given)
 
-    def proposals(self) -> list[Proposal]:
-        """The caller's own. Others may have come out of conversations on the server's machine."""
-        return [each for each in inbox.waiting(self._access.place) if each.caller == self._access.token.caller]
+    @property
+    def inbox(self) -> Inbox:
+        return _CallersInbox(self._access)
 
     def require_answerable(self, proposal_id: str, *, approving: bool) -> None:
-        proposal = next((each for each in self.proposals() if each.id == proposal_id), None)
-        if proposal is None:
-            raise write_proposals.not_waiting(proposal_id)
+        [proposal] = self.inbox.named([proposal_id])
         if approving and (what := orders.find(f"{proposal.entry.title}\n{proposal.entry.body}")):
             raise RefusedError(f"Its text {what}, so only the server's owner can approve it, in `memskill inbox`.")
 
@@ -222,7 +228,8 @@ class Remote(Vault):
         changes = History(self._access.place).changes()
         return [change for change in changes if change.caller == self._access.token.caller][: limit or None]
 
-    def undo(self, change: str | None = None) -> Saved:
+    def undo(self, change: str | None = None, *, quote: str = "") -> Saved:
+        """No word opens another caller's change."""
         actor, own = self._access.actor(), self.log()
         chosen = next((each for each in own if each.id == change), None) if change else undoing.latest(own)
         if chosen is None:
@@ -236,10 +243,6 @@ class Remote(Vault):
                 f"Cannot undo {chosen.id}: a later change is in the way. If it is yours, undo it first. "
                 "Otherwise edit or forget the entry."
             ) from None
-
-    def undo_with_word(self, change: str | None, quote: str) -> Saved:
-        """No word opens another caller's change."""
-        return self.undo(change)
 
     def standing_preferences(self) -> str:
         """Those in the token's scope, then everybody's."""
@@ -259,5 +262,5 @@ class Remote(Vault):
             "policy": self._access.settings.get("policy"),
             "engine": self._access.settings.get("engine"),
             "entries": shelf.read(lambda index: index.count(visible)),
-            "proposals": len(self.proposals()),
+            "proposals": len(self.inbox.waiting()),
         }

@@ -23,7 +23,6 @@ from memskill.results import Change, Hit, Saved
 from memskill.setup import doctor as checking
 from memskill.storage import places
 from memskill.web import rendering
-from memskill.write import differences, writes
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
@@ -158,8 +157,8 @@ def inbox(vault: Vault, given: Fields) -> Answer:
         {
             **_some(proposal, "id op time reason reasons replaces caller"),
             "entry": _whole(vault, proposal.entry),
-            "action": differences.action(proposal),
-            "lines": vault.diff(proposal),
+            "action": vault.inbox.action(proposal),
+            "lines": vault.inbox.diff(proposal),
             "replaced": replaced,
         }
         for proposal, replaced in found
@@ -220,7 +219,7 @@ def supersede(vault: Vault, given: Fields) -> Answer:
 def confirm(vault: Vault, given: Fields) -> Answer:
     holder = vault.holding(given.text("in"))
     # The user vouches for the words that they read, and for no others.
-    return _saved(writes.confirm(holder.access, _as_read(holder, given).id))
+    return _saved(holder.confirm(_as_read(holder, given).id))
 
 
 def forget(vault: Vault, given: Fields) -> Answer:
@@ -238,15 +237,15 @@ def undo(vault: Vault, given: Fields) -> Answer:
 
 
 def approve(vault: Vault, given: Fields) -> Answer:
-    return _saved(writes.approve(vault.access, given.needed("id"), "", keep_both=bool(given.text("both"))))
+    return _saved(vault.inbox.approve(given.needed("id"), keep_both=bool(given.text("both"))))
 
 
 def reword(vault: Vault, given: Fields) -> Answer:
-    return {"proposal": writes.reword(vault.access, given.needed("id"), given.of_entry(), "").id}
+    return {"proposal": vault.inbox.reword(given.needed("id"), **given.of_entry()).id}
 
 
 def reject(vault: Vault, given: Fields) -> Answer:
-    return {"proposal": writes.reject(vault.access, given.needed("id")).id}
+    return {"proposal": vault.inbox.reject(given.needed("id")).id}
 
 
 def _picture(found: Walk) -> Answer:

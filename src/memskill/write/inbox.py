@@ -32,14 +32,16 @@ class Inbox:
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    def waiting(self, ids: Sequence[str] = ()) -> list[Proposal]:
-        """All, or those with these ids. Every id is looked up, so that a slip in one changes nothing."""
-        found = [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
-        by_id = {proposal.id: proposal for proposal in found}
+    def waiting(self) -> list[Proposal]:
+        return [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
+
+    def named(self, ids: Sequence[str]) -> list[Proposal]:
+        """All are looked up first, so that a slip in one id changes nothing."""
+        waiting = {proposal.id: proposal for proposal in self.waiting()}
         for proposal_id in ids:
-            if proposal_id not in by_id:
+            if proposal_id not in waiting:
                 raise not_waiting(proposal_id)
-        return [by_id[each] for each in dict.fromkeys(ids)] if ids else found
+        return [waiting[each] for each in dict.fromkeys(ids)]
 
     def diff(self, proposal: Proposal) -> list[str]:
         """What a proposal would change. Each line starts with `+`, `-` or a space."""

@@ -16,7 +16,7 @@ from memskill.formats.memory_file import END, Block, MemoryFile
 from memskill.kinds import ARCHIVE, JOURNAL_FILE
 from memskill.results import Saved
 from memskill.storage.places import Place
-from memskill.write import projects, screen
+from memskill.write import screen
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
@@ -262,5 +262,5 @@ def rotate(
 
 def journal_for(place: Place, folder: str, project: str = "") -> str:
     """The journal of a named project, or of that nearest to a folder. An empty string leaves the choice open."""
-    name = projects.named(place.root, project) if project else projects.nearest(place.root, place.project, folder)
+    name = named(place.root, project) if project else nearest(place.root, place.project, folder)
     return name and f"{name}/{kinds.JOURNAL_FILE}"

@@ -59,7 +59,7 @@ RULES = {
 
 
 def _brief(vault: Remote, given: Arguments, _: Tool) -> str:
-    waiting = len(vault.proposals())
+    waiting = len(vault.inbox.waiting())
     parts = (vault.standing_preferences(), f"Your proposals that wait in the inbox: {waiting}." * bool(waiting))
     return "\n\n".join(filter(None, parts)) or "There are no standing preferences, and nothing waits for the user."
 

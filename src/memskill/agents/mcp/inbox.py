@@ -8,28 +8,27 @@ from memskill.conversation import picking
 from memskill.results import Proposal
 from memskill.search import pack
 from memskill.vault.core import Vault
-from memskill.write import differences, writes
 
 
 def _inbox(vault: Vault, given: Arguments) -> str:
     if given.get("action") == "approve":
         return receipt(
             vault,
-            writes.approve(
-                vault.access, needed(given, "id"), given.get("quote", ""), keep_both=given.get("keep_both", False)
+            vault.inbox.approve(
+                needed(given, "id"), quote=given.get("quote", ""), keep_both=given.get("keep_both", False)
             ),
         )
     if given.get("action") == "reject":
-        return f'Rejected "{writes.reject(vault.access, needed(given, "id")).entry.title}".'
+        return f'Rejected "{vault.inbox.reject(needed(given, "id")).entry.title}".'
     if given.get("action") == "recordnow":
         return _recordnow(vault, given)
-    rows = [_row(vault, f"[{each.id}]", each) for each in vault.proposals()[:MOST_ROWS]]
+    rows = [_row(vault, f"[{each.id}]", each) for each in vault.inbox.waiting()[:MOST_ROWS]]
     return pack.framed(rows) if rows else "The inbox is empty."
 
 
 def _row(vault: Vault, label: str, proposal: Proposal) -> str:
-    diff = "\n".join(vault.diff(proposal))[:1000].split("\n")
-    head = f"{label} {proposal.entry.title} ({differences.action(proposal)})"
+    diff = "\n".join(vault.inbox.diff(proposal))[:1000].split("\n")
+    head = f"{label} {proposal.entry.title} ({vault.inbox.action(proposal)})"
     return "\n  ".join([head, *diff, *(f"Why: {reason}" for reason in proposal.reasons)])
 
 

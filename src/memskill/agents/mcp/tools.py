@@ -83,9 +83,8 @@ def _remember(vault: Vault, given: Arguments) -> str:
 
 
 def _revise(vault: Vault, given: Arguments) -> str:
-    from memskill.write import writes
 
-    action, entry_id, quote = given["action"], given["id"], given.get("quote", "")
+    action, entry_id = given["action"], given["id"]
 
     def chosen(*names: str) -> Arguments:
         return {name: given[name] for name in names if name in given}
@@ -93,18 +92,15 @@ def _revise(vault: Vault, given: Arguments) -> str:
     if action in ("tick", "close"):
         return work.tick(vault, given) if action == "tick" else work.close(vault, given)
     if action == "recheck":
-        saved = writes.recheck(vault.access, entry_id)
+        saved = vault.recheck(entry_id)
     elif action == "edit":
         saved = vault.edit(entry_id, **chosen("text", "title", "tags", "files", "valid_to", "quote"))
     elif action == "move":
-        category, skill, kind = (given.get(name, "") for name in ("category", "skill", "type"))
-        saved = writes.move(vault.saving_to(given.get("side", "")).access, entry_id, category, skill, kind, quote)
+        saved = vault.saving_to(given.get("side", "")).move(entry_id, **chosen("category", "skill", "type", "quote"))
     elif action == "forget":
-        saved = writes.forget(vault.access, entry_id, quote)
+        saved = vault.forget(entry_id, **chosen("quote"))
     else:
-        saved = writes.link(
-            vault.access, entry_id, needed(given, "other"), given.get("note", ""), action == "unlink", quote
-        )
+        saved = vault.link(entry_id, needed(given, "other"), remove=action == "unlink", **chosen("note", "quote"))
         saved = saved._replace(entry=None) if saved.change else saved
     return receipt(vault, saved)
 

@@ -14,7 +14,6 @@ from memskill.results import Saved
 from memskill.search import pack
 from memskill.setup import status, vaults
 from memskill.vault.core import Vault
-from memskill.write import receipt as noting
 
 if TYPE_CHECKING:
     from memskill.curate.lint.findings import Finding
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 def _upkeep(vault: Vault, given: Arguments) -> str:
     action = given["action"]
     if action == "undo":
-        return receipt(vault, vault.undo_with_word(given.get("change"), given.get("quote", "")))
+        return receipt(vault, vault.undo(given.get("change"), quote=given.get("quote", "")))
     if action == "log":
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
         return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
@@ -64,7 +63,7 @@ TOOL = Tool(
 def _answer(vault: Vault, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
     """Whatever holds the words of entries or documents goes inside the frame."""
     if saved:
-        noting.announce(vault.access, saved)
+        vault.announce(saved)
     data = "\n".join(quoted).strip()
     data = data if len(data) <= PAGE else f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
     return "\n".join([*([pack.framed([data])] if data else []), *own])
