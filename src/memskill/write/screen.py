@@ -1,28 +1,24 @@
 """The first step of every write: put what was given in its stored form, or refuse it with the reason."""
 
 from __future__ import annotations
+
+import os
+import re
 from collections.abc import Iterable
 from functools import cache
-from memskill import clock
-from memskill import kinds
-from memskill import limits
-from memskill.entry import Entry
-from memskill.entry import TYPES
-from memskill.errors import RefusedError
-from memskill.errors import UsageError
+from typing import Any
+
+from memskill import clock, kinds, limits
+from memskill.entry import TYPES, Entry
+from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.results import FRAME
 from memskill.search import filters
 from memskill.storage import inbox
 from memskill.storage.transaction import Versions
-from memskill.text import encoding
-from memskill.text import orders
-from memskill.text import secrets
+from memskill.text import encoding, orders, secrets
 from memskill.write import masks
-from typing import Any
-import os
-import re
 
 _GROWING = (kinds.TOPIC, kinds.JOURNAL)
 
