@@ -23,7 +23,6 @@ from memskill.write import placement, policy, proposals, screen
 from memskill.write.access import PERSONAL, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.declined import FORGOTTEN, Declined
-from memskill.write.derived import unchain
 from memskill.write.draft import Draft
 
 _REMOVING = ("forget", "remove", "delete")
