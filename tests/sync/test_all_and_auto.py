@@ -10,7 +10,7 @@ from support import PROGRAM, as_user, ask, ask_as_user, git, hook_output, run, t
 
 from memskill import Vault
 from memskill.sharing import remote
-from memskill.storage import places, synced
+from memskill.storage import places, repository
 from memskill.storage.repository import around
 
 
@@ -48,9 +48,9 @@ def test_one_command_brings_a_new_laptop_every_vault(repo, remote, tmp_path, hom
 )
 def test_every_address_of_a_repository_names_one_vault(repo, url):
     git(repo, "remote", "add", "origin", "git@example.com:team/app.git")
-    usual = synced.names(str(repo), around(str(repo)))
+    usual = repository.names_for_sync(str(repo), around(str(repo)))
     git(repo, "remote", "set-url", "origin", url)
-    assert synced.names(str(repo), around(str(repo))) == usual
+    assert repository.names_for_sync(str(repo), around(str(repo))) == usual
     assert "pw" not in remote.shown(url)
 
 
@@ -66,13 +66,13 @@ def test_a_conversation_pulls_at_its_start_and_pushes_at_its_end(desk, laptop, r
     desk.remember("Deploy with helm")
     desk.sync()
     laptop._access.settings.put("vault", {"sync.auto": True})
-    noted = synced.read(laptop._access.place)
+    noted = places.sync_state(laptop._access.place)
     hook_output({"hook_event_name": "SessionStart"}, cwd=laptop.root)
-    eventually(lambda: synced.read(laptop._access.place) != noted)
+    eventually(lambda: places.sync_state(laptop._access.place) != noted)
     assert laptop.texts() == ["Deploy with helm"]
     change = laptop.remember("Roll back with helm too").change
     hook_output({"hook_event_name": "SessionEnd"}, cwd=laptop.root)
-    eventually(lambda: synced.read(laptop._access.place)["head"] == change)
+    eventually(lambda: places.sync_state(laptop._access.place)["head"] == change)
     assert change in git(remote, "log", "memskill/shared")
 
 
@@ -86,5 +86,5 @@ def test_a_hook_does_not_wait_for_a_remote_that_never_answers(desk):
         with server.accept()[0]:
             # The hook has ended and closed its streams, the sync is still waiting, and the vault is not locked.
             assert desk.remember("Deploy with helm").change
-            assert not synced.read(desk._access.place).get("error")
-    eventually(lambda: synced.read(desk._access.place).get("error"))
+            assert not places.sync_state(desk._access.place).get("error")
+    eventually(lambda: places.sync_state(desk._access.place).get("error"))

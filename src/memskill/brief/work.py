@@ -117,7 +117,7 @@ class Work:
 
     @contextmanager
     def _changing(self) -> Iterator[Checkpoint]:
-        from memskill.storage.lock import locked
+        from memskill.storage.transaction import locked
 
         store = self._store
         with locked(self._access.place):

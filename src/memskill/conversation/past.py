@@ -22,8 +22,8 @@ from memskill.results import Notice
 from memskill.search.filters import Filter
 from memskill.search.offering import AUTO_MEMORY
 from memskill.storage import files, places, repository
-from memskill.storage.lock import locked
 from memskill.storage.places import Place
+from memskill.storage.transaction import locked
 from memskill.text import dates, prompts, prose
 from memskill.write import capture, declined, intake, policy
 from memskill.write.access import PERSONAL, PRIVATE, Access

@@ -7,7 +7,7 @@ import shlex
 
 from memskill.errors import RefusedError, UsageError
 from memskill.results import Notice
-from memskill.storage import files, places, repository, synced
+from memskill.storage import files, places, repository
 from memskill.storage.places import Place
 
 _MOST_NAMED = 3
@@ -30,7 +30,7 @@ def notices(place: Place) -> list[Notice]:
     seen = {project.vault: project.folder for project in reversed(repository.known_projects())}
     found = []
     for name, vault in _vaults().items():
-        folder = seen.get(name) or str(synced.read(vault).get("project", ""))
+        folder = seen.get(name) or str(places.sync_state(vault).get("project", ""))
         there = places.private(folder, above=False) if os.path.isdir(folder) else None
         is_namesake = os.path.basename(folder) == os.path.basename(place.project)
         if folder and (is_namesake or not there or there.root != vault.root) and _has_entries(vault):

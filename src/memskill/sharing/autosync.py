@@ -7,7 +7,7 @@ import sys
 import time
 
 from memskill import clock
-from memskill.storage import places, synced, usage
+from memskill.storage import places, usage
 from memskill.storage.settings import Settings
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ def at(moment: str, place: Place | None) -> None:
         if not (settings.get("sync.auto") and settings.get("enabled") and settings.trusted and remote_of(each)):
             continue
         if os.path.isdir(each.root) and _is_due(moment, each):
-            noted = synced.read(each)
+            noted = places.sync_state(each)
             if (
                 moment in (START, PROMPT)
                 and noted.get("error")
@@ -52,8 +52,8 @@ def _is_due(moment: str, place: Place) -> bool:
         return os.stat(place.state(*path)).st_mtime if os.path.exists(place.state(*path)) else 0.0
 
     if moment == PROMPT:
-        return time.time() - changed(synced.FILE) > _PAUSE_SECONDS
-    return moment != STOP or changed("history.git", "refs", "heads") > changed(synced.FILE)
+        return time.time() - changed(places.SYNC_STATE) > _PAUSE_SECONDS
+    return moment != STOP or changed("history.git", "refs", "heads") > changed(places.SYNC_STATE)
 
 
 def _start(place: Place) -> None:

@@ -24,7 +24,7 @@ from memskill.merge.trees import Tree
 from memskill.reports.sharing import Synced
 from memskill.results import Change, Notice
 from memskill.sharing.remote import REWRITE, GitRemote, RemoteBranch, SecretScreen, layout_choices, news, shown, travels
-from memskill.storage import files, inbox, places, synced
+from memskill.storage import files, inbox, places
 from memskill.storage.files import Layout
 from memskill.storage.history import INCOMING, SYNC, Commit, purged_ids
 from memskill.text import orders
@@ -64,11 +64,11 @@ class Exchange:
     def _attempt(self, tip: str) -> RemoteError | None:
         """Return why the push was refused, if it was."""
         writer, remote = self._writer, self._remote
-        state, between = synced.read(writer.place), f"{ids.digest(remote.url)} {self._name}"
+        state, between = places.sync_state(writer.place), f"{ids.digest(remote.url)} {self._name}"
         if tip and not self._rewrite and (state.get("between"), state.get("tip")) == (between, tip):
             with writer.changing():
                 if writer.history.commits(1)[0].change.id == state.get("head" if self._send else "seen"):
-                    synced.note(writer.place, time=clock.now(), error="")
+                    places.note_sync(writer.place, time=clock.now(), error="")
                     return None
         self._mirror_may_hold_purged = True
         theirs = remote.fetch(self._name) if tip else RemoteBranch(commits=[], foreign={}, config=b"")
@@ -93,7 +93,7 @@ class Exchange:
         exposed = set() if self._rewrite or not tip else set(purged)
         exposed -= {name for commit in theirs.commits if commit.change.op == REWRITE for name in commit.change.entries}
         self._mirror_may_hold_purged = bool(exposed) or self._rewrite or purged != purged_before
-        synced.note(
+        places.note_sync(
             writer.place,
             between=between,
             tip=outgoing or theirs.tip,

@@ -18,11 +18,11 @@ from memskill.sharing import remote
 from memskill.sharing.autosync import REMOTE, remote_of
 from memskill.sharing.exchange import Exchange
 from memskill.sharing.remote import GitRemote
-from memskill.storage import files, places, repository, synced
+from memskill.storage import files, places, repository
 from memskill.storage.history import SYNC, History
-from memskill.storage.lock import locked
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
+from memskill.storage.transaction import locked
 from memskill.write import new_vault, policy, purge, wipe
 from memskill.write.access import Access
 from memskill.write.traces import Traces
@@ -61,12 +61,12 @@ class Sharing:
             except MemskillError as error:
                 if other.url == remote_of(place):
                     with suppress(MemskillError):
-                        synced.note(place, error=str(error), failed=clock.now())
+                        places.note_sync(place, error=str(error), failed=clock.now())
                 raise
         if url is not None and other.url != remote_of(place):
             access.settings.put("vault", {REMOTE: other.url})
         warnings = list(done.warnings)
-        if send and synced.read(place).get("exposed"):
+        if send and places.sync_state(place).get("exposed"):
             warnings.append(Notice(code="purged-on-remote", message=purged_on_remote(place.kind)))
         alike = ", ".join(sorted(each for each in tips if each.partition("/")[0] == name.partition("/")[0]))
         if alike and name not in tips and access.personal:
@@ -89,7 +89,7 @@ class Sharing:
             settings.put("user", {REMOTE: common})
             for name in sorted(tips.keys() - {_name_on_remote(place, tips) for place in vaults}):
                 if name.startswith(_PRIVATE):
-                    folder = synced.ARRIVED + name.removeprefix(_PRIVATE)
+                    folder = repository.ARRIVED + name.removeprefix(_PRIVATE)
                     vaults.append(places.at(os.path.join(places.private_base(), folder)))
         if not any(map(remote_of, vaults)):
             raise UsageError("No vault has a remote yet. Name a git repository once: memskill sync --all URL")
@@ -180,17 +180,17 @@ class Sharing:
 
 def _name_on_remote(place: Place, tips: Mapping[str, str]) -> str:
     """The vault's branch on a remote is `memskill/` and this."""
-    state, folder = synced.read(place), os.path.basename(place.root)
+    state, folder = places.sync_state(place), os.path.basename(place.root)
     if state.get("name"):
         return str(state["name"])
     if place.kind != "private":
         return "personal" if place.kind == "personal" else "shared"
     project = place.project if place.project != place.root else state.get("project", "")
-    if folder.startswith(synced.ARRIVED) or not os.path.isdir(project):
-        return _PRIVATE + folder.removeprefix(synced.ARRIVED)
+    if folder.startswith(repository.ARRIVED) or not os.path.isdir(project):
+        return _PRIVATE + folder.removeprefix(repository.ARRIVED)
     repo = repository.around(project)
-    names = [_PRIVATE + each for each in synced.names(project, repo)]
-    if not repo and any(synced.read(each).get("name") == names[0] for each in places.every_private()):
+    names = [_PRIVATE + each for each in repository.names_for_sync(project, repo)]
+    if not repo and any(places.sync_state(each).get("name") == names[0] for each in places.every_private()):
         # Another folder had this path before.
         return _PRIVATE + folder
     return next((each for each in names if each in tips), names[0])
@@ -201,7 +201,7 @@ def sync_status(shelf: Shelf) -> dict[str, Any] | None:
     place = shelf.place
     if place.is_read_only or not (url := remote_of(place)):
         return None
-    state, history = synced.read(place), History(place)
+    state, history = places.sync_state(place), History(place)
     own = (change for change in history.changes() if not change.pulled)
     unsent = takewhile(lambda change: change.id != state.get("head"), own)
     return {

@@ -15,7 +15,7 @@ import time
 
 from memskill import ids, limits
 from memskill.entry import Value
-from memskill.errors import ReadOnlyError, RefusedError
+from memskill.errors import BusyError, ReadOnlyError, RefusedError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
 from memskill.text import encoding
@@ -23,7 +23,7 @@ from memskill.text import encoding
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, Self
 
 _JUNCTION = 0xA0000003
 # Windows cannot rename over or remove a file while a reader, a virus scanner or a cloud drive has it open.
@@ -213,6 +213,58 @@ def sync_folder(path: str) -> None:
             os.close(handle)
     except OSError:
         return
+
+
+class Lock:
+    """One process at a time inside the `with`. The system frees it when its process dies, so none goes stale.
+
+    With `busy`, that is the error for a lock that was not had within `seconds`. Without it the work goes on unlocked,
+    as a hook's must.
+    """
+
+    def __init__(self, path: str, seconds: float, busy: str = "") -> None:
+        self._path, self._seconds, self._busy = path, seconds, busy
+        self.handle = -1
+
+    def __enter__(self) -> Self:
+        try:
+            if not self._take() and self._busy:
+                raise BusyError(self._busy)
+        except OSError as error:
+            self.__exit__()
+            if self._busy:
+                error.filename = error.filename or self._path
+                raise unwritable_state(error) from error
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.handle >= 0:
+            os.close(self.handle)
+            self.handle = -1
+
+    def _take(self) -> bool:
+        deadline = time.monotonic() + self._seconds
+        private_folder(os.path.dirname(self._path))
+        self.handle = os.open(self._path, os.O_CREAT | os.O_TRUNC | os.O_RDWR | getattr(os, "O_NOFOLLOW", 0), 0o600)
+        while True:
+            try:
+                if sys.platform == "win32":
+                    import msvcrt
+
+                    msvcrt.locking(self.handle, msvcrt.LK_NBLCK, 1)
+                else:
+                    import fcntl
+
+                    fcntl.flock(self.handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.005)
+            else:
+                return True
 
 
 def blob_id(data: bytes) -> str:

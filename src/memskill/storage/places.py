@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-import time
 from functools import lru_cache
 
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import NoVaultError, ReadOnlyError
-from memskill.storage import files, quick_lock, repository, synced
+from memskill.storage import files, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from memskill.storage.places import Place
 
 SHARED = ".memory"
 # The kind of a place that is a folder of private state itself, whose vault may be gone.
@@ -103,7 +104,9 @@ def private(folder: str, *, above: bool = True) -> Place | None:
         project = repository.marked(repository.mark_of(each), projects)
         found += [(project.vault, each)] if project else []
         found += [(ids.checksum(each), each)] if ids.checksum(each) in unclaimed else []
-    chosen = next((pair for pair in found if pair[0] in names), None) or synced.arrived(unclaimed, searched, repo)
+    chosen = next((pair for pair in found if pair[0] in names), None) or repository.arrived_by_sync(
+        unclaimed, searched, repo
+    )
     return Place(root=os.path.join(base, chosen[0]), kind="private", project=chosen[1]) if chosen else None
 
 
@@ -137,8 +140,8 @@ def claim(place: Place) -> None:
     """Before a write: mark the project that a vault was found for, so that a move or a fresh clone finds it again."""
     if place.kind == "private" and place.project != place.root:
         repository.claim(place.project, os.path.basename(place.root))
-        if synced.read(place).get("project") != place.project:
-            synced.note(place, project=place.project)
+        if sync_state(place).get("project") != place.project:
+            note_sync(place, project=place.project)
     elif place.kind == "project" and (repo := repository.around(place.root)):
         repository.claim(repo.root)
     look_again()
@@ -317,8 +320,7 @@ def _parts(folder: str) -> list[str]:
 
 def take_over(source: str, project: str, checkout: str) -> None:
     """Move one state into another, a file at a time, so that a run that is killed leaves the rest for the next."""
-    handle = quick_lock.take(os.path.join(project, "moving"), time.monotonic() + 3)
-    try:
+    with files.Lock(os.path.join(project, "moving.lock"), 3):
         if os.path.isdir(os.path.join(source, HISTORY)) and os.path.isdir(os.path.join(checkout, HISTORY)):
             checkout = os.path.join(project, CHECKOUTS, os.path.basename(source))
         for name in sorted(_parts(source), key=lambda name: (name == HISTORY, name == OWNER)):
@@ -326,8 +328,6 @@ def take_over(source: str, project: str, checkout: str) -> None:
             drop_index(os.path.realpath(os.path.join(source, name)))
         if os.path.isdir(source) and not os.listdir(source):
             os.rmdir(source)
-    finally:
-        quick_lock.release(handle)
 
 
 def index_of(root: str) -> str:
@@ -414,3 +414,14 @@ def set_aside(place: Place) -> None:
     if former and is_named_by_path and is_other:
         aside = f"{place.state()}-{former}"
         take_over(place.state(), aside, aside)
+
+
+SYNC_STATE = "sync.json"
+
+
+def sync_state(place: Place) -> dict[str, Any]:
+    return files.read_state(place.state(SYNC_STATE))
+
+
+def note_sync(place: Place, **values: Any) -> None:
+    files.write_state(place.state(SYNC_STATE), sync_state(place) | values)

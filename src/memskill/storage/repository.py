@@ -9,11 +9,14 @@ from __future__ import annotations
 
 import os
 import re
-import time
 
 from memskill import ids
 from memskill.entry import Value
-from memskill.storage import files, quick_lock
+from memskill.storage import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memskill.storage.repository import Repository
 
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"
@@ -183,8 +186,7 @@ def claim(folder: str, vault: str = "") -> KnownProject:
     found = _found(folder, repo, vault, projects)
     if found in projects and found == _as_it_is(found, folder, repo, vault):
         return found
-    handle = quick_lock.take(_projects_file(), time.monotonic() + 3)
-    try:
+    with files.Lock(f"{_projects_file()}.lock", 3):
         projects = known_projects()
         found = _found(folder, repo, vault, projects)
         mark = repo.identify() if repo else _identify(folder, projects)
@@ -199,8 +201,6 @@ def claim(folder: str, vault: str = "") -> KnownProject:
             # The folder has become a repository, and the file would be committed.
             files.remove(os.path.join(folder, MARK_FILE))
         return project
-    finally:
-        quick_lock.release(handle)
 
 
 def _found(folder: str, repo: Repository | None, vault: str, projects: list[KnownProject]) -> KnownProject | None:
@@ -225,3 +225,54 @@ def _identify(folder: str, projects: list[KnownProject]) -> str:
     if not marked(mark_of(folder), projects):
         write_mark(os.path.join(folder, MARK_FILE), ids.new_id() + ids.new_id())
     return mark_of(folder)
+
+
+# Starts the folder's name of a private vault that came by `sync --all`.
+ARRIVED = "synced-"
+_BY_COMMIT = "commit-"
+
+
+def _sync_name(text: str) -> str:
+    readable = re.sub("[^a-z0-9]+", "-", text.rpartition("/")[2].lower()).strip("-")[:40]
+    return f"{readable or 'project'}-{ids.checksum(text)}"
+
+
+def _by_origin(repo: Repository | None) -> list[str]:
+    origin = repo.origin if repo else ""
+    return [_sync_name(origin)] if origin else []
+
+
+def _by_folder(folder: str) -> str:
+    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+    return _sync_name(("~/" + folder.removeprefix(home) if folder.startswith(home) else folder).replace(os.sep, "/"))
+
+
+def names_for_sync(folder: str, repo: Repository | None) -> list[str]:
+    """What another machine calls this project, best first: by its origin, its first commit, or else its folder."""
+    from memskill.storage import git
+
+    names = _by_origin(repo)
+    if repo:
+        roots = git.read(repo.root, "rev-list", "--max-parents=0", "--first-parent", "HEAD").decode().split()
+        names += [_BY_COMMIT + root[:20] for root in roots]
+    return names or [_by_folder(folder)]
+
+
+def arrived_by_sync(unclaimed: set[str], folders: list[str], repo: Repository | None) -> tuple[str, str] | None:
+    """Which of these vaults came for one of these folders, and that folder. It runs git only if it must."""
+    waiting = {name.removeprefix(ARRIVED) for name in unclaimed if name.startswith(ARRIVED)}
+    if not waiting:
+        return None
+    known = [(name, folders[-1]) for name in _by_origin(repo)] + [(_by_folder(each), each) for each in folders]
+    for name, folder in known:
+        if name in waiting:
+            return ARRIVED + name, folder
+    roots = sorted(name.removeprefix(_BY_COMMIT) for name in waiting if re.fullmatch(_BY_COMMIT + "[0-9a-f]{20}", name))
+    if repo and roots:
+        from memskill.storage import git
+
+        rows = git.read(repo.root, "cat-file", "--batch-check", data="\n".join([*roots, ""]).encode()).decode()
+        for row in rows.splitlines():
+            if " commit " in row:
+                return ARRIVED + _BY_COMMIT + row[:20], repo.root
+    return None

@@ -6,19 +6,18 @@ A running MCP server keeps the model warm, and is asked over a socket.
 """
 
 from __future__ import annotations
-
+from memskill import clock
+from memskill import ids
+from memskill.entry import Value
+from memskill.errors import ReadOnlyError
+from memskill.storage import files
+from memskill.text import prose
+from memskill.version import VERSION
 import json
 import os
 import re
 import sys
 import time
-
-from memskill import clock, ids
-from memskill.entry import Value
-from memskill.errors import ReadOnlyError
-from memskill.storage import files, quick_lock
-from memskill.text import prose
-from memskill.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,15 +84,15 @@ class StateFile:
 
     def __init__(self, path: str, deadline: float) -> None:
         self.path = path
-        self._deadline = deadline
+        self._lock = files.Lock(f"{path}.lock", min(deadline - time.monotonic(), 3))
 
     def __enter__(self) -> Self:
-        self._lock = quick_lock.take(self.path, self._deadline)
+        self._lock.__enter__()
         self.data = files.read_state(self.path)
         return self
 
     def __exit__(self, *_: object) -> None:
-        quick_lock.release(self._lock)
+        self._lock.__exit__()
 
     def write(self, data: dict[str, Any]) -> bool:
         """Return whether that was possible."""

@@ -8,8 +8,6 @@ import json
 import os
 import secrets
 
-from filelock import FileLock
-
 from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import FormatError, NotFoundError
@@ -87,9 +85,9 @@ class Tokens:
             self._save(list(listed.values()))
         return listed[token_id]
 
-    def _lock(self) -> FileLock:
-        files.private_folder(os.path.dirname(self.path))
-        return FileLock(f"{self.path}.lock")
+    def _lock(self) -> files.Lock:
+        busy = "Nothing was changed: another memskill process is changing the tokens. Try again."
+        return files.Lock(f"{self.path}.lock", 60, busy)
 
     def _save(self, listed: list[Token]) -> None:
         is_new = not self.exists

@@ -15,13 +15,13 @@ import errno
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from memskill.errors import ConflictError, ReadOnlyError
 from memskill.results import Change
-from memskill.storage import files
-from memskill.storage.places import DISPLACED, PENDING, STAGING, Place
+from memskill.storage import files, git
+from memskill.storage.places import DISPLACED, HISTORY, PENDING, STAGING, Place
 
 Versions = Mapping[str, tuple[bytes | None, bytes | None]]
 # A file, what it held before a change, and what somebody saved in it during that change.
@@ -285,3 +285,22 @@ def _refuses_lease(path: str) -> bool:
     except OSError as error:
         return error.errno == errno.EAGAIN
     return False
+
+
+@contextmanager
+def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[None]:
+    """One writer at a time for each vault. A killed writer's git may still be committing, so it holds the lock too."""
+    busy = (
+        f"Nothing was changed: another memskill process has been writing to {place.root} for {wait:g} seconds. "
+        "Try again when it has finished."
+    )
+    with files.Lock(place.state(name), wait, busy) as lock:
+        try:
+            files.private_folder(os.path.dirname(place.state(HISTORY)))
+        except OSError as error:
+            raise files.unwritable_state(error) from error
+        before = git.held.set((*git.held.get(), lock.handle))
+        try:
+            yield
+        finally:
+            git.held.reset(before)

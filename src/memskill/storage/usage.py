@@ -12,7 +12,7 @@ import time
 from memskill import clock
 from memskill.errors import ReadOnlyError
 from memskill.results import Change
-from memskill.storage import files, quick_lock
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,14 +80,12 @@ def read_sizes(place: Place) -> list[tuple[str, int]]:
 def note_receipt(place: Place, line: str, *, urgent: bool = False) -> None:
     """Leave a line for a hook to show the user. A removal or a rewrite is `urgent`, and is shown first."""
     row = f"{int(time.time())}{_URGENT if urgent else ''} {' '.join(line.split())}\n"
-    lock = quick_lock.take(place.state(_RECEIPTS), time.monotonic() + _WAIT_SECONDS)
+    path = place.state(_RECEIPTS)
     try:
-        with open(place.state(_RECEIPTS), "ab") as file:
+        with files.Lock(f"{path}.lock", _WAIT_SECONDS), open(path, "ab") as file:
             file.write(row.encode("utf-8", "replace"))
     except OSError:
         return
-    finally:
-        quick_lock.release(lock)
 
 
 def take_receipts(place: Place, room: int) -> list[str]:
@@ -95,19 +93,17 @@ def take_receipts(place: Place, room: int) -> list[str]:
     path = place.state(_RECEIPTS)
     if not os.path.exists(path):
         return []
-    lock = quick_lock.take(path, time.monotonic() + _WAIT_SECONDS)
     try:
-        rows = [row for row in (files.read(path) or b"").decode(errors="replace").splitlines() if row.strip()]
-        rows.sort(key=lambda row: not row.partition(" ")[0].endswith(_URGENT))
-        lines = _fitting(rows, room - _COUNT_BYTES)
-        if left := rows[len(lines) :]:
-            files.write(path, "".join(f"{row}\n" for row in left).encode(), sync=False)
-            return [*lines, f"memskill: {len(left):,} more to tell, shown next."]
-        files.remove(path)
+        with files.Lock(f"{path}.lock", _WAIT_SECONDS):
+            rows = [row for row in (files.read(path) or b"").decode(errors="replace").splitlines() if row.strip()]
+            rows.sort(key=lambda row: not row.partition(" ")[0].endswith(_URGENT))
+            lines = _fitting(rows, room - _COUNT_BYTES)
+            if left := rows[len(lines) :]:
+                files.write(path, "".join(f"{row}\n" for row in left).encode(), sync=False)
+                return [*lines, f"memskill: {len(left):,} more to tell, shown next."]
+            files.remove(path)
     except OSError:
         return []
-    finally:
-        quick_lock.release(lock)
     return lines
 
 

@@ -15,9 +15,8 @@ from memskill.search.library import returned
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, inbox, places, transaction
 from memskill.storage.history import SYNC, History
-from memskill.storage.lock import locked
 from memskill.storage.places import PURGING
-from memskill.storage.transaction import Versions
+from memskill.storage.transaction import Versions, locked
 from memskill.text import secrets
 from memskill.write import derived, masks, placement, policy, recovery, screen
 from memskill.write.draft import Draft

@@ -15,8 +15,8 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.kinds import PURGED_MARK
 from memskill.search import categories
 from memskill.storage import files
-from memskill.storage.lock import locked
 from memskill.storage.places import Place
+from memskill.storage.transaction import locked
 from memskill.text import claims, prompts, prose, secrets
 from memskill.write import screen
 from memskill.write.declined import Declined

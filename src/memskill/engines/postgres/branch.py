@@ -14,7 +14,7 @@ from memskill import kinds, limits
 from memskill.entry import Entry
 from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
-from memskill.storage import files, git, repository, synced
+from memskill.storage import files, git, places, repository
 from memskill.storage.history import BRANCH, SYNC, Commit, History
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
@@ -102,7 +102,7 @@ def find(place: Place, settings: Settings, vault_id: str) -> Branch | None:
     repo = repository.around(place.root) if place.kind == "project" else None
     if repo and (found := _of_repository(repo.root, place, settings.get("postgres.branch"), vault_id)):
         return found
-    history, noted = History(place), synced.read(place)
+    history, noted = History(place), places.sync_state(place)
     if not history.exists:
         return None
     if noted.get("tip") and (url := settings.get("sync.remote")):

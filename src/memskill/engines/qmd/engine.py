@@ -11,7 +11,7 @@ import time
 
 from memskill import ids
 from memskill.engines.qmd import collections, program
-from memskill.errors import EngineError
+from memskill.errors import BusyError, EngineError, ReadOnlyError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import NEVER, Match
@@ -71,11 +71,10 @@ class QmdEngine:
         held = ids.checksum(repr(sorted(pair for pair in index.blobs().items() if pair[0].startswith(_COVERED))))
         if not register and files.read_state(self._state) == {"files": held, "registry": self._registry()}:
             return False
-        from filelock import FileLock, Timeout
-
+        busy = "Another memskill process is updating QMD. Try again."
         try:
             # Two updates at once crash QMD.
-            with FileLock(os.path.join(program.folder(), "lock"), timeout=max(0.0, until - time.monotonic())):
+            with files.Lock(os.path.join(program.folder(), "lock"), until - time.monotonic(), busy):
                 known = files.read_state(self._state)
                 for each in self._collections if register or known.get("registry") != self._registry() else ():
                     if register:
@@ -85,8 +84,8 @@ class QmdEngine:
                 if has_changed := register or known.get("files") != held:
                     program.run("update", until=until)
                 files.write_state(self._state, {"files": held, "registry": self._registry()}, sync=False)
-        except Timeout:
-            raise EngineError("Another memskill process is updating QMD. Try again.") from None
+        except (BusyError, ReadOnlyError) as error:
+            raise EngineError(str(error)) from None
         return has_changed
 
     def _registry(self) -> str:

@@ -8,9 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
-
-from memskill.errors import BusyError, ConflictError, FormatError, ReadOnlyError
+from memskill.errors import ConflictError, FormatError, ReadOnlyError
 from memskill.results import Notice
 from memskill.setup.install import lines
 from memskill.setup.install.ledger import Ledger
@@ -123,20 +121,9 @@ class Plan:
                 folder = os.path.dirname(folder)
 
 
-@contextlib.contextmanager
-def locked() -> Iterator[None]:
-    lock = FileLock(os.path.join(files.data_folder(), "wiring.lock"))
-    try:
-        files.private_folder(files.data_folder())
-        lock.acquire(timeout=60)
-    except Timeout:
-        raise BusyError("Nothing was changed: another memskill is wiring clients. Try again when it ends.") from None
-    except OSError as error:
-        raise files.unwritable_state(error) from error
-    try:
-        yield
-    finally:
-        lock.release()
+def locked() -> files.Lock:
+    busy = "Nothing was changed: another memskill is wiring clients. Try again when it ends."
+    return files.Lock(os.path.join(files.data_folder(), "wiring.lock"), 60, busy)
 
 
 @contextlib.contextmanager
