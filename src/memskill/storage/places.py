@@ -14,14 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from memskill.storage.places import Place
-
 SHARED = ".memory"
 # The kind of a place that is a folder of private state itself, whose vault may be gone.
 STATE = "state"
 
 # In a vault's state: the remote's history as it was last fetched.
 MIRROR = "remote.git"
+# What is known of its syncs.
+SYNC_STATE = "sync.json"
 
 
 class Place(Value):
@@ -414,9 +414,6 @@ def set_aside(place: Place) -> None:
     if former and is_named_by_path and is_other:
         aside = f"{place.state()}-{former}"
         take_over(place.state(), aside, aside)
-
-
-SYNC_STATE = "sync.json"
 
 
 def sync_state(place: Place) -> dict[str, Any]:

@@ -14,10 +14,6 @@ from memskill import ids
 from memskill.entry import Value
 from memskill.storage import files
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memskill.storage.repository import Repository
-
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"
 

@@ -6,18 +6,19 @@ A running MCP server keeps the model warm, and is asked over a socket.
 """
 
 from __future__ import annotations
-from memskill import clock
-from memskill import ids
-from memskill.entry import Value
-from memskill.errors import ReadOnlyError
-from memskill.storage import files
-from memskill.text import prose
-from memskill.version import VERSION
+
 import json
 import os
 import re
 import sys
 import time
+
+from memskill import clock, ids
+from memskill.entry import Value
+from memskill.errors import ReadOnlyError
+from memskill.storage import files
+from memskill.text import prose
+from memskill.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
