@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks import data, notes, speed, timing
 from memskill import Vault
-from memskill.adapters.models import loading, names
-from memskill.search.indexing.index import Index
-from memskill.search.indexing.vectors import texts_of
+from memskill.adapters import local_models
+from memskill.search.index import Index
+from memskill.search.vectors import texts_of
 from memskill.storage import places
 
 _WRITES, _RECALLS = 20, 100
@@ -56,7 +56,7 @@ def remember(scratch: Path, tuning_only: bool) -> None:
 
 def _make_up_vectors(folder: Path) -> None:
     """Random ones, as many as the entries would have. They go in the index alone, never in the cache of real ones."""
-    embedder, rng = loading.embedder(loading.fetch(names.DEFAULT, progress=False)), random.Random(1)
+    embedder, rng = local_models.embedder(local_models.fetch(local_models.DEFAULT, progress=False)), random.Random(1)
     width = embedder.embed([]).shape[1]
     with closing(sqlite3.connect(places.named(folder).index)) as db, db:
         index = Index(db, str(folder))

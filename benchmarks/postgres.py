@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks import data, notes, timing
 from memskill import Entry, Pack, Vault
-from memskill.adapters.models import loading, names
-from memskill.adapters.models.embedder import Embedder
+from memskill.adapters import local_models
+from memskill.adapters.local_models import Embedder
 from memskill.engines.postgres.store import GRAPH, Store
 from tests import postgres_server
 
@@ -78,7 +78,7 @@ def quality(scratch: Path, tuning_only: bool) -> None:
 @contextmanager
 def _synthetic(texts: Sequence[str], cache: Path) -> Iterator[None]:
     """Each text gets a real vector of some other text, with noise. They go in a cache of their own."""
-    centres = loading.embedder(loading.fetch(names.DEFAULT, progress=False)).embed(texts[:_CENTRES])
+    centres = local_models.embedder(local_models.fetch(local_models.DEFAULT, progress=False)).embed(texts[:_CENTRES])
 
     def embed(_: Embedder, asked: Sequence[str]) -> np.ndarray:
         rngs = [np.random.default_rng(zlib.crc32(text.encode())) for text in asked]

@@ -10,7 +10,7 @@ from drivers import DRIVERS
 from sandbox import Sandbox, obstacle
 from support import ROOT, unavailable, write
 
-from memskill.adapters.models import names
+from memskill.adapters import local_models
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -37,13 +37,13 @@ def client(request, sandbox):
 def downloaded():
     """The default model's folder, in the cache that the other tests use too."""
     models = ROOT / ".models_cache"
-    code = "import sys; from memskill.adapters.models import loading; loading.fetch(sys.argv[1], progress=False)"
+    code = "import sys; from memskill.adapters import local_models; local_models.fetch(sys.argv[1], progress=False)"
     places = {"HF_HUB_CACHE": str(models / "hub"), "HF_HOME": str(models), "MEMSKILL_HOME": str(models)}
-    command = [sys.executable, "-c", code, names.DEFAULT]
+    command = [sys.executable, "-c", code, local_models.DEFAULT]
     done = subprocess.run(command, env=os.environ | places, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
-        unavailable(f"the model {names.DEFAULT} cannot be downloaded: {done.stderr.splitlines()[-1]}")
-    return models / "hub" / f"models--{names.DEFAULT.replace('/', '--')}"
+        unavailable(f"the model {local_models.DEFAULT} cannot be downloaded: {done.stderr.splitlines()[-1]}")
+    return models / "hub" / f"models--{local_models.DEFAULT.replace('/', '--')}"
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import pytest
 from support import ROOT, git, unavailable, write
 
 from memskill import Vault
-from memskill.adapters.models import names
+from memskill.adapters import local_models
 
 # Downloads are slow, so the models are kept beside the checkout's other caches, and not in the real home.
 MODELS = ROOT / ".models_cache"
@@ -107,7 +107,7 @@ def downloaded():
 
     @functools.cache
     def fetch(name):
-        code = "import sys; from memskill.adapters.models import loading; loading.fetch(sys.argv[1], progress=False)"
+        code = "import sys; from memskill.adapters import local_models; local_models.fetch(sys.argv[1], progress=False)"
         places = {"HF_HUB_CACHE": str(MODELS / "hub"), "HF_HOME": str(MODELS), "MEMSKILL_HOME": str(MODELS)}
         command = [sys.executable, "-c", code, name]
         return subprocess.run(command, env=ENVIRONMENT | places, capture_output=True, encoding="utf-8", check=False)
@@ -123,7 +123,7 @@ def downloaded():
 @pytest.fixture
 def models(downloaded, home, monkeypatch):
     """Put the default model within the scratch home's reach. Call it with a name to have another too."""
-    downloaded(names.DEFAULT)
+    downloaded(local_models.DEFAULT)
     monkeypatch.setenv("HF_HOME", str(MODELS))
     (MODELS / "cache/models").mkdir(parents=True, exist_ok=True)
     (home / "memskill/cache").mkdir(parents=True, exist_ok=True)

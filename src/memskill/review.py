@@ -21,9 +21,9 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.merge.entries import INCIDENTAL
 from memskill.reports.review import Contents, EntryDetail, EntryPage, EntryVersion, FileDiff, Overview, Trends, group
 from memskill.results import KEYWORDS_ONLY, Change, Hit, Proposal, tilde
-from memskill.search import completing, conflicts, graph, library
+from memskill.search import conflicts, explain, graph, library
 from memskill.search.filters import Filter
-from memskill.search.indexing.index import ALIAS, ID, Index
+from memskill.search.index import ALIAS, ID, Index
 from memskill.search.library import Library
 from memskill.storage import files, places, usage
 from memskill.storage.history import History
@@ -77,7 +77,7 @@ class Review:
         """
         shelves, end = self._access.library(self._access.places_at(root)), offset + _PAGE
         if query.strip():
-            query = completing.completed(shelves.shelves, query)
+            query = explain.completed(shelves.shelves, query)
             found = shelves.ranked(query, wanted, end + 1)
             notices = tuple(notice for notice in found.warnings if notice.code != KEYWORDS_ONLY)
             return EntryPage(

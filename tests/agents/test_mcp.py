@@ -125,7 +125,7 @@ def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, s
     modules = next(modules for modules, output in answered if "Physicians" in output)
     # Capture needs a little of the language, to keep secrets out.
     of_search = {name.split(".")[2] for name in modules if name.startswith("memskill.search.")}
-    assert (of_search, modules & {*HEAVY, "sqlite3"}) == ({"engine", "language"}, set())
+    assert (of_search, modules & {*HEAVY, "sqlite3"}) == ({"engine"}, set())
     assert hook(prompt, env=no_model) == ""
     served.process.send_signal(signal.SIGSTOP)
     assert hook(prompt, session="b", env=no_model) == ""

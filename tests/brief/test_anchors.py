@@ -9,7 +9,7 @@ import pytest
 from support import git, hook_output, read, write
 
 from memskill import Vault
-from memskill.search.indexing import freshness
+from memskill.storage import files
 from memskill.storage import git as running
 
 TEXT = "Sessions renew through `refresh_token`, within GRACE_SECONDS of 30"
@@ -208,7 +208,7 @@ def test_an_entry_that_is_due_for_review_says_so_until_it_is_rechecked(vault):
 
 
 def test_git_is_asked_once_and_again_after_a_commit(noted, repo, monkeypatch):
-    monkeypatch.setattr(freshness, "_TICK_NS", 0)
+    monkeypatch.setattr(files, "_TICK_NS", 0)
     write("src/auth.py", code("oauth"))
     first = warned(noted)
     with monkeypatch.context() as patch:

@@ -13,11 +13,11 @@ from support import as_user, ask, ask_as_user, at_terminal, git, read, run, titl
 
 from memskill import Vault
 from memskill.engines.contract import Contract
-from memskill.engines.postgres import branch, connection, vectors
+from memskill.engines.postgres import branch, store, vectors
 from memskill.engines.postgres.engine import URL
 from memskill.search import filters
-from memskill.search.indexing.vector_cache import VectorCache
-from memskill.search.ranking.probes import PROBES
+from memskill.search.probes import PROBES
+from memskill.search.vectors import VectorCache
 from memskill.setup import vaults
 
 # Each question shares no word with its answer, so only a vector can find it.
@@ -247,7 +247,7 @@ def test_a_database_that_hangs_is_given_up(project, database, monkeypatch):
     vault = opened(project)
     save(vault, CATS)
     assert finds(vault, CATS)
-    monkeypatch.setattr(connection, "_SEARCH_SECONDS", 0.3)
+    monkeypatch.setattr(store, "_SEARCH_SECONDS", 0.3)
     ((backend,),) = database.server.run(f"SELECT pid FROM pg_stat_activity WHERE datname = '{database.name}'")
     os.kill(backend, signal.SIGSTOP)
     try:

@@ -10,8 +10,8 @@ import pytest
 from support import ask, hook, hook_output, run, snapshot, titles, write
 
 from memskill import MemskillError, Vault
-from memskill.adapters.models import names
-from memskill.adapters.models.files import find
+from memskill.adapters import local_models
+from memskill.adapters.local_models import find
 from memskill.storage import files
 
 TULIPS, QUESTION = "Tulips want cold winters", "do tulips need cold winters?"
@@ -84,7 +84,7 @@ def test_garbage_in_private_state_stops_neither_a_recall_nor_a_write(vault, home
 
 def test_a_model_that_was_cut_short_is_named_and_search_goes_on_by_keywords(vault, models, tmp_path):
     vault.remember(TULIPS)
-    whole, half = find(names.DEFAULT), tmp_path / "model"
+    whole, half = find(local_models.DEFAULT), tmp_path / "model"
     for path in (whole.config, whole.tokenizer):
         write(half / os.path.basename(path), Path(path).read_bytes())
     write(half / os.path.basename(whole.weights), files.read(whole.weights, 1_000_000))

@@ -8,8 +8,8 @@ import pytest
 from support import hook, read, run, write
 
 from memskill import Vault
+from memskill.adapters import local_models
 from memskill.adapters.clients import CLIENTS
-from memskill.adapters.models import loading, names
 
 
 @pytest.fixture
@@ -137,10 +137,10 @@ def test_state_that_cannot_be_written(doctor, repo, home):
 
 def test_the_model_is_really_loaded(doctor, memskill, models, project, tmp_path):
     memskill("init", "--client", "none")
-    assert doctor()["model"] == f"ok: {names.DEFAULT} is ready. "
+    assert doctor()["model"] == f"ok: {local_models.DEFAULT} is ready. "
     write(tmp_path / "cut-short/model.onnx", b"\x08\x07")
     write(tmp_path / "cut-short/config.json", "{}")
-    shutil.copy(loading.ready(names.DEFAULT).tokenizer, tmp_path / "cut-short/tokenizer.json")
+    shutil.copy(local_models.ready(local_models.DEFAULT).tokenizer, tmp_path / "cut-short/tokenizer.json")
     memskill("config", "model", tmp_path / "cut-short")
     assert doctor(status=1)["model"].startswith("error: Cannot load")
     memskill("config", "model", "nobody/nothing")

@@ -7,8 +7,8 @@ import pytest
 from support import ask, hook, run, titles, write
 
 from memskill import Vault
-from memskill.adapters.models import loading, names
-from memskill.adapters.models.embedder import Embedder
+from memskill.adapters import local_models
+from memskill.adapters.local_models import Embedder
 from memskill.search import default_engine
 
 MONEY = "Prices are stored as integer cents, never as floats"
@@ -54,14 +54,14 @@ def test_with_no_onnxruntime_search_falls_back_and_says_so(hybrid, tmp_path):
 
 
 def test_a_model_may_be_a_folder(project, models, tmp_path):
-    shutil.copytree(Path(loading.ready(names.DEFAULT).config).parent, tmp_path / "my model")
+    shutil.copytree(Path(local_models.ready(local_models.DEFAULT).config).parent, tmp_path / "my model")
     run("init", "--policy", "auto", "--model", "../my model")
     run("remember", MONEY)
     assert len(ask("search", PARAPHRASE, cwd=tmp_path, env={"MEMSKILL_VAULT": str(project)})["hits"]) == 1
 
 
 def test_the_multilingual_model_recalls_across_languages(project, models):
-    models(names.MULTILINGUAL)
+    models(local_models.MULTILINGUAL)
     vault = Vault.init(project, model="multilingual")
     vault.remember("The database is backed up every night", title="Backups")
     vault.remember("Tulips want cold winters")
@@ -116,7 +116,7 @@ def test_a_long_note_is_found_and_quoted_by_its_section(hybrid):
 
 
 def test_deep_blends_the_cross_encoder_in(hybrid, models):
-    models(names.CROSS_ENCODER)
+    models(local_models.CROSS_ENCODER)
     hybrid.remember("Nobody has asked how long the backups are kept, or where", title="Open questions", type="fact")
     hybrid.remember("Backups are kept for 30 days", title="Retention", type="fact")
     found = ask("search", "how long are the backups kept?", "--deep", "--explain")

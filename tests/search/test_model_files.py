@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 from support import ask, write
 
-from memskill.adapters.models import loading, names
-from memskill.adapters.models.embedder import Embedder
-from memskill.adapters.models.files import best_weights, find, hub_cache
-from memskill.adapters.models.reranker import Reranker
+from memskill.adapters import local_models
+from memskill.adapters.local_models import Embedder, Reranker, best_weights, find, hub_cache
 from memskill.errors import ModelError
 
 
@@ -65,11 +63,11 @@ def test_init_goes_on_when_the_hub_refuses_or_hangs(project, listens):
 def test_damaged_files_are_a_model_error(tmp_path, weights):
     fill(tmp_path, "config.json", "tokenizer.json", weights)
     with pytest.raises(ModelError, match="Cannot"):
-        Embedder(loading.fetch(str(tmp_path), progress=False))
+        Embedder(local_models.fetch(str(tmp_path), progress=False))
 
 
 def test_a_vector_ignores_its_batch(models):
-    model = Embedder(loading.ready(names.DEFAULT), 2)
+    model = Embedder(local_models.ready(local_models.DEFAULT), 2)
     together = model.embed(["short", "word " * 5000, "word " * 254, "", "\ud800"])
     assert np.array_equal(together[0], model.embed(["short"])[0])
     assert np.array_equal(together[1], together[2])
@@ -77,7 +75,7 @@ def test_a_vector_ignores_its_batch(models):
 
 
 def test_the_graph_that_we_build_gives_the_scores_of_the_model_card(models):
-    files = loading.ready(models(names.CROSS_ENCODER))
+    files = local_models.ready(models(local_models.CROSS_ENCODER))
     passages = [
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
         "Berlin is well known for its museums.",
@@ -86,4 +84,4 @@ def test_the_graph_that_we_build_gives_the_scores_of_the_model_card(models):
     with pytest.raises(ModelError, match="not an embedding model"):
         Embedder(files).embed(["text"])
     with pytest.raises(ModelError, match="not a cross-encoder"):
-        Reranker(loading.ready(names.DEFAULT)).score("query", ["text"])
+        Reranker(local_models.ready(local_models.DEFAULT)).score("query", ["text"])

@@ -7,7 +7,7 @@ import pytest
 from support import titles, write
 from tokenizers import Tokenizer
 
-from memskill.adapters.models import loading, names
+from memskill.adapters import local_models
 from memskill.text import terms
 
 TEXTS = {
@@ -21,7 +21,7 @@ def test_the_budget_is_hard_and_the_cut_falls_between_entries(vault, models, lan
     query, text = TEXTS[language]
     for n in range(14):
         write(vault.path / f"memory/{n}.md", f"# {query} {n}\n\n{text.format(n=n)}\n")
-    real = Tokenizer.from_file(loading.ready(names.DEFAULT).tokenizer)
+    real = Tokenizer.from_file(local_models.ready(local_models.DEFAULT).tokenizer)
     real.no_truncation()
     real.no_padding()
     sizes = []

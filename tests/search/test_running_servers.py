@@ -8,7 +8,7 @@ from servers import in_thread
 from support import ask, run, write
 
 from memskill import Vault
-from memskill.adapters.models import names
+from memskill.adapters import local_models
 from memskill.agents.keeper import Keeper
 from memskill.agents.mcp import tools
 from memskill.search import default_engine
@@ -64,7 +64,7 @@ def test_another_model_is_taken_up(project, models, kind):
     dog = vault.remember("The dog was sick, so we saw the vet").entry.id
     with searching(kind, project) as search:
         assert search() == []
-        run("config", "model", names.DEFAULT)
+        run("config", "model", local_models.DEFAULT)
         run("reindex")
         assert search() == afresh() == [dog]
 

@@ -7,7 +7,6 @@ import pytest
 from support import write
 
 from memskill import Vault
-from memskill.search.indexing import freshness
 from memskill.storage import files, watching
 
 JOURNAL = "# Journal\n\n## 2026-05-02 — Kept\n\nThe {} is fed daily.\n"
@@ -43,7 +42,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_next_read_sees(change, tmp_path, monkeypatch):
     monkeypatch.setattr(watching, "LEAST_FILES", 1)
-    monkeypatch.setattr(freshness, "_TICK_NS", 0)
+    monkeypatch.setattr(files, "_TICK_NS", 0)
     root = tmp_path / "above" / "vault"
     vault = Vault.init(root, model=False)
     write(root / "memory/MEMORY.md", "")

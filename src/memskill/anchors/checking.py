@@ -9,8 +9,8 @@ from datetime import datetime
 from memskill import clock, ids
 from memskill.anchors import lookup, naming
 from memskill.errors import HistoryError, ReadOnlyError
-from memskill.search.indexing.freshness import UNSETTLED, signature
 from memskill.storage import files, repository
+from memskill.storage.files import UNSETTLED, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

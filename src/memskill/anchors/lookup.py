@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from memskill import ids
-from memskill.search.indexing import freshness
 from memskill.storage import files
 
 TYPE_CHECKING = False
@@ -46,7 +45,7 @@ def finds_none(place: Place, paths: Sequence[str]) -> bool:
             if db.execute(f"SELECT 1 FROM keys WHERE kind = 'file' AND key IN ({marks})", wanted).fetchone():
                 return False
             is_large = db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED
-            return bool(is_large or not freshness.compare(db, files.Scan(files.read_layout(place.root)))[0])
+            return bool(is_large or not files.changed_files(db, files.Scan(files.read_layout(place.root)))[0])
         finally:
             db.close()
     except (_sqlite3.Error, UnicodeError):

@@ -15,8 +15,8 @@ from memskill.entry import Entry, Value, weaker
 from memskill.errors import ReadOnlyError
 from memskill.results import Hit, Notice, Saved
 from memskill.search import filters, library
-from memskill.search.indexing import sifting
-from memskill.search.indexing.index import Index
+from memskill.search import index as sifting
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, repository
 from memskill.storage.places import Place

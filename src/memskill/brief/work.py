@@ -27,7 +27,7 @@ from memskill.errors import (
 from memskill.messages import count
 from memskill.reports.work import Brief, Checkpoint, Plan
 from memskill.results import Hit, Saved
-from memskill.search import conflicts, library, offering, recall
+from memskill.search import conflicts, library, offering
 from memskill.search.engine import NEVER
 from memskill.text import wording
 from memskill.text.secrets import mask
@@ -86,7 +86,7 @@ class Work:
         checkpoint, shelves = situation.checkpoint, self._access.library()
         about = [checkpoint.task, checkpoint.note, checkpoint.next, *checkpoint.threads]
         query = "\n".join(filter(None, [*about, *(plan.text for plan in checkpoint.plans), situation.last.asked]))
-        relevant = recall.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()
+        relevant = library.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()
         hits = {hit.entry.id: hit for hit in (*relevant, *offering.standing(shelves))}
         return shelves.checked(list(hits.values())[:_MOST_KEPT_IN_MIND])
 

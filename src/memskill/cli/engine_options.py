@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memskill.cli.common import Run, several
-from memskill.search import engines
+from memskill.search import engine
 
 if TYPE_CHECKING:
     from memskill.write.access import Access
@@ -27,7 +27,7 @@ def take(given: dict[str, Any]) -> dict[str, str]:
     found = {name[4:]: value for name in names if (value := given.pop(name)) is not None}
     if found.keys() - {"engine"} and found.get("engine") != "qmd":
         raise click.UsageError("The --qmd options go with --mem-engine=qmd.")
-    engines.check_name(found.get("engine", engines.DEFAULT))
+    engine.check_name(found.get("engine", engine.DEFAULT))
     return found
 
 

@@ -6,7 +6,6 @@ import os
 
 from memskill import ids
 from memskill.errors import MemskillError
-from memskill.search.indexing import freshness
 from memskill.storage import files, places, usage
 
 TYPE_CHECKING = False
@@ -33,8 +32,8 @@ def _on_disk(place: Place, others: list[str]) -> str:
         found |= {path: os.stat(os.path.join(place.root, path)) for path in others}
     except OSError:
         return ""
-    marks = tuple(freshness.signature(each, settled_only=True) for each in found.values())
-    return "" if freshness.UNSETTLED in marks else f"{ids.checksum(repr(list(found)))} {hash(marks)}"
+    marks = tuple(files.signature(each, settled_only=True) for each in found.values())
+    return "" if files.UNSETTLED in marks else f"{ids.checksum(repr(list(found)))} {hash(marks)}"
 
 
 def secure(access: Access, *, deadline: float | None = None) -> list[str] | None:

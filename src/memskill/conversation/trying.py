@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.entry import Value
 from memskill.results import Found, Hit, Reply
-from memskill.search import library, offering, recall
+from memskill.search import library, offering
 from memskill.text import prompts, terms
 from memskill.vault.core import Vault
 
@@ -61,7 +61,7 @@ def try_prompt(vault: Vault, text: str) -> Trial:
     found = shelves.ranked(text, offering.WANTED, _CLOSEST)
     injected = {hit.entry.id for hit in reply.hits}
     rest = [hit for hit in found.hits if hit.entry.id not in injected]
-    passed = recall.relevant(shelves, text, offering.WANTED).hits if any(hit.relevant for hit in rest) else ()
+    passed = library.relevant(shelves, text, offering.WANTED).hits if any(hit.relevant for hit in rest) else ()
     standing = {hit.entry.id for hit in offering.standing(shelves)} if injected else set()
     weighed = [(hit, True, _why_in(hit, standing)) for hit in reply.hits]
     weighed += [(hit, False, _why_out(hit, [each.entry.id for each in passed])) for hit in rest]

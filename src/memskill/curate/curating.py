@@ -40,10 +40,10 @@ def own_shelf(access: Access) -> Shelf:
 
 def vectors(access: Access, shelf: Shelf) -> tuple[str, list[Notice]]:
     """The name of the stored vectors, after embedding a small backlog; and what has to be done without."""
-    from memskill.adapters.models import loading, names
+    from memskill.adapters import local_models
 
     chosen = access.settings.get("model")
-    model = None if chosen == NO_MODEL else loading.ready(names.embedder(chosen))
+    model = None if chosen == NO_MODEL else local_models.ready(local_models.embedder_name(chosen))
     if model is None:
         message = "Entries were compared by their words alone, as there is no model. `memskill init` sets one up."
         return "", [Notice(code="no-model", message=message)]

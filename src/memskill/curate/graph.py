@@ -10,7 +10,7 @@ from memskill.curate import curating
 from memskill.entry import Entry, Value
 from memskill.formats import links
 from memskill.search import graph
-from memskill.search.indexing.index import ID, Index
+from memskill.search.index import ID, Index
 from memskill.write.access import Access
 
 SUPERSEDES = "supersedes"

@@ -15,7 +15,7 @@ from memskill.curate.reports import undo_hint
 from memskill.errors import ConflictError, NotFoundError, UsageError
 from memskill.messages import count
 from memskill.results import Notice
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.write import screen
 from memskill.write.access import Access
 

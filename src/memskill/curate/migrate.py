@@ -12,7 +12,7 @@ from memskill.formats import jsontext, topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import Saved
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.storage import files as layout
 from memskill.write.change import Writer
 from memskill.write.draft import Draft

@@ -15,7 +15,7 @@ from memskill.text.terms import common_terms
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.entry import Entry
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index
     from memskill.storage.files import Layout
 
 _FEW_TERMS = 8

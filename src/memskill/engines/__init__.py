@@ -3,6 +3,6 @@
 from memskill.errors import EngineError
 from memskill.results import Notice
 from memskill.search.engine import Engine, Host, Match, Query
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 
 __all__ = ["Engine", "EngineError", "Host", "Index", "Match", "Notice", "Query"]

@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 from memskill.results import Hit
-from memskill.search import engines, filters
+from memskill.search import engine as search_engine
+from memskill.search import filters
 from memskill.setup import vaults
 from memskill.vault.core import Vault
 
@@ -28,7 +29,7 @@ _LESSONS = """\
 def _search(vault: Vault, query: str, limit: int = 10, namespace: str | None = None) -> list[Hit]:
     """A search that the default engine had to take over proves nothing."""
     found = vault._search(query, filters.make(None, None, None, namespace, None), limit, False)
-    assert not [notice.message for notice in found.warnings if notice.code == engines.FALLBACK]
+    assert not [notice.message for notice in found.warnings if notice.code == search_engine.FALLBACK]
     return list(found.hits)
 
 
@@ -39,7 +40,7 @@ def _titles(vault: Vault, query: str) -> list[str]:
 class Contract:
     """Set `MEMSKILL_HOME` to a scratch folder for these tests, so that they leave no state behind."""
 
-    engine = engines.DEFAULT
+    engine = search_engine.DEFAULT
     model: bool | str = False  # as `Vault.init` takes it
 
     def open(self, folder: Path) -> Vault:
@@ -49,7 +50,7 @@ class Contract:
         (folder / "knowledge-base" / "operations.md").write_text(_LESSONS, encoding="utf-8")
         vault = Vault.init(folder, policy="auto", model=self.model)
         vaults.configure(vault._access, "engine", self.engine, user_wide=False)
-        assert engines.FALLBACK not in [notice.code for notice in vaults.catch_up(vault._access, None)[1]]
+        assert search_engine.FALLBACK not in [notice.code for notice in vaults.catch_up(vault._access, None)[1]]
         return vault
 
     def test_it_finds_entries_and_knows_when_there_is_none(self, tmp_path: Path) -> None:
@@ -67,7 +68,7 @@ class Contract:
     def test_it_follows_writes_and_edits_by_hand(self, tmp_path: Path) -> None:
         vault = self.open(tmp_path / "vault")
         saved = vault.remember("Warm the thumbnail cache after a deploy", title="Thumbnails", category="operations")
-        assert engines.FALLBACK not in [notice.code for notice in saved.warnings]
+        assert search_engine.FALLBACK not in [notice.code for notice in saved.warnings]
         assert _titles(vault, "warm the thumbnail cache")[0] == "Thumbnails"
         edited = _LESSONS.replace("certbot", "lego")
         (vault.path / "knowledge-base" / "operations.md").write_text(edited, encoding="utf-8")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memskill.results import Proposal
-from memskill.search.indexing.index import CONFLICT, ID
+from memskill.search.index import CONFLICT, ID
 from memskill.storage import inbox
 
 TYPE_CHECKING = False

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
+from functools import cache
+from heapq import nlargest
+from itertools import pairwise
+from math import log, log10
 
 from memskill.errors import ModelError
-from memskill.results import KEYWORDS_ONLY, Notice
-from memskill.search.ranking import floor, notes
-from memskill.search.ranking.evidence import Prompt
+from memskill.results import KEYWORDS_ONLY, Notice, Why
+from memskill.search.engine import Match
+from memskill.search.index import stop_terms
+from memskill.search.probes import PROBES
 from memskill.storage.settings import NO_MODEL
-from memskill.text.terms import has_subject
+from memskill.text import prose
+from memskill.text.terms import common_terms, has_subject, is_unspaced, query_terms, sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memskill.adapters.models.embedder import Embedder
-    from memskill.adapters.models.files import ModelFiles
+    from collections.abc import Callable, Iterable, Sequence
+
+    from memskill.adapters.local_models import Embedder, ModelFiles
+    from memskill.entry import Entry
     from memskill.search.engine import Match, Query
-    from memskill.search.indexing.index import Index
-    from memskill.search.indexing.indexer import Progress
-    from memskill.search.indexing.vectors import Vectors
-    from memskill.search.ranking.calibration import Calibration
-    from memskill.search.ranking.turn_search import TurnSearch
+    from memskill.search.index import Index
+    from memskill.search.indexer import Progress
+    from memskill.search.turns import TurnSearch
+    from memskill.search.vectors import Calibration, Cosines, Vectors
+
+    Rerank = Callable[[str, Sequence[str]], Sequence[float]]
 
 BACKLOG_SECONDS = 0.15  # What one search gives to entries that have no vector yet.
 _LOADING_SECONDS = 1.5  # With less time than this left, a model that is not warm is done without.
@@ -43,10 +53,10 @@ class DefaultEngine:
         self._turns: TurnSearch | None = None
         self._vectors: Vectors | None = None
         self._usable = False
-        self._rerank: notes.Rerank | None = None
+        self._rerank: Rerank | None = None
         self._no_rerank: list[Notice] = []
         if turns:
-            from memskill.search.ranking import turn_search
+            from memskill.search import turns as turn_search
 
             self._turns = turn_search.TurnSearch()
 
@@ -54,7 +64,7 @@ class DefaultEngine:
         self._usable = False
         if not index.totals()[0]:
             return []
-        floor.measure(index)
+        measure(index)
         if query and not (self._turns or has_subject(query.text)):
             return []
         try:
@@ -70,25 +80,25 @@ class DefaultEngine:
         if self._model == NO_MODEL:
             message = "Searched by keywords alone, as no model is set. `memskill init` sets one up."
             return [Notice(code=KEYWORDS_ONLY, message=message)] if query else []
-        from memskill.adapters.models import loading, names
+        from memskill.adapters import local_models
 
-        name = names.embedder(self._model)
-        files = loading.ready(name)
+        name = local_models.embedder_name(self._model)
+        files = local_models.ready(name)
         if files is None:
             return _without_model(f"The model {name} is not downloaded. Get it with `memskill reindex`.")
-        if query and not loading.is_warm(files) and query.deadline - time.monotonic() < _LOADING_SECONDS:
+        if query and not local_models.is_warm(files) and query.deadline - time.monotonic() < _LOADING_SECONDS:
             return _without_model("There was no time to load the model.")
-        embedder = loading.embedder(files)
+        embedder = local_models.embedder(files)
         if self._vectors is None or self._vectors.embedder is not embedder:
-            from memskill.search.ranking import calibration
+            from memskill.search import vectors
 
-            self._vectors = self._new_vectors(embedder, calibration.for_model(name))
+            self._vectors = self._new_vectors(embedder, vectors.for_model(name))
         notices = self._catch_up(index, files, query, progress) if self._embeds or not query else []
         self._usable = True
         return notices
 
     def _new_vectors(self, embedder: Embedder, calibration: Calibration) -> Vectors:
-        from memskill.search.indexing import vectors
+        from memskill.search import vectors
 
         return vectors.Vectors(embedder, calibration, self._turns.texts if self._turns else vectors.entry_texts)
 
@@ -103,18 +113,20 @@ class DefaultEngine:
     def _find_reranker(self) -> list[Notice]:
         """The first deep search downloads the cross-encoder, unless the vault does without models."""
         if self._rerank is None:
-            from memskill.adapters.models import loading, names
+            from memskill.adapters import local_models
 
-            name = names.reranker(self._reranker)
+            name = local_models.reranker_name(self._reranker)
             try:
-                files = loading.ready(name)
+                files = local_models.ready(name)
                 # A download that failed is not tried again, but another process may have made it since.
                 if files is None and self._no_rerank:
                     return self._no_rerank
                 self._no_rerank = []
                 if files is None and not self._usable:
                     raise ModelError(f"{name} is not downloaded. Set a model up with `memskill init` first.")
-                self._rerank = loading.reranker(files or loading.fetch(name, progress=sys.stderr.isatty())).score
+                self._rerank = local_models.reranker(
+                    files or local_models.fetch(name, progress=sys.stderr.isatty())
+                ).score
                 self._rerank("check", ["that it is a cross-encoder"])
             except ModelError as error:
                 self._rerank = None
@@ -129,4 +141,267 @@ class DefaultEngine:
         if self._turns:
             return self._turns.rank(index, query, vectors, rerank)
         prompt = Prompt(query.text, index)
-        return notes.rank(index, query, prompt, vectors if prompt.has_subject else None, rerank)
+        return rank(index, query, prompt, vectors if prompt.has_subject else None, rerank)
+
+
+LEAST_FLOOR = 0.38  # About one rare word of a two-word prompt, in a short entry.
+MARGIN = 0.1  # How far above chance a match must be, where that is higher.
+
+_KEY = "chance"
+_PROBED = 30
+# Chance moves slowly, so it is measured again only when this share of the entries has come, gone or changed.
+_DRIFT = 0.03
+
+
+def measure(index: Index) -> None:
+    """Store the mean strength of each probe's best hit, if what is stored is out of date."""
+    size, newest = index.totals()[0], index.newest_doc
+    _, then_size, then_newest = index.noted(_KEY) or (0.0, -1, -1)
+    if then_size < 0 or max(abs(size - then_size), newest - then_newest) > _DRIFT * size:
+        with index.snapshot():
+            found = (Prompt(probe, index).evidence(_PROBED, None) for probe in PROBES)
+            chance = sum(max((each.strength for each in listed), default=0.0) for listed in found) / len(PROBES)
+        index.note(_KEY, [chance, size, newest])
+
+
+def floor(index: Index) -> float:
+    return max(LEAST_FLOOR, float((index.noted(_KEY) or [0.0])[0]) + MARGIN)
+
+
+CANDIDATES = 30  # Entries scored in full, from keywords and again from the model.
+CROSS_ENCODER_WEIGHT = 0.03  # For each unit of its logit, in floors. It reorders, and never decides relevance.
+_RERANKED = 20
+_EXTRA_EMBEDDINGS = 2  # Sentences embedded besides the whole prompt.
+# An entry with no word in common is a hit for `search` only this near the floor; below it, closeness is chance.
+_WORTH_SHOWING = 0.6
+
+_VERDICTS = {
+    "keywords": "passes the floor by its words",
+    "meaning": "passes the floor by its meaning",
+    "both": "passes the floor by its words and its meaning",
+    "weak": "is below the floor, so recall leaves it out",
+    "incidental": "shares too few of the query's words, so recall leaves it out",
+    "no subject": "is not recalled, because the query has only everyday words",
+}
+
+
+class _Standing:
+    """One entry's place against the floor."""
+
+    def __init__(self, prompt: Prompt, evidence: Evidence, keyword_floor: float) -> None:
+        self.evidence = evidence
+        self.section: int | None = None
+        self.strength = evidence.strength / keyword_floor  # 1 is the floor
+        self.parts = {
+            "words": evidence.words,
+            "phrases": evidence.phrases,
+            "title": evidence.title,
+            "one sentence": -evidence.passage.cost,
+            "floor": keyword_floor,
+        }
+        self.verdict = "incidental" if prompt.is_incidental(evidence) else "keywords"
+        if self.strength < 1 or not prompt.has_subject:
+            self.verdict = "weak" if prompt.has_subject else "no subject"
+
+    @property
+    def relevant(self) -> bool:
+        return self.verdict in ("keywords", "meaning", "both")
+
+    def match(self) -> Match:
+        parts = tuple((name, value) for name, value in self.parts.items() if value)
+        terms = tuple(term.lstrip("~") for term in self.evidence.terms)
+        why = Why(verdict=_VERDICTS[self.verdict], terms=terms, parts=parts, section=self.section)
+        return Match(doc=self.evidence.doc, score=self.strength / (1 + self.strength), relevant=self.relevant, why=why)
+
+
+def rank(index: Index, query: Query, prompt: Prompt, vectors: Vectors | None, rerank: Rerank | None) -> list[Match]:
+    count = max(CANDIDATES, query.limit)
+    whole = vectors.cosines(prompt.text) if vectors and vectors.calibration.reads(prompt.text) else None
+    also = [*query.also, *(whole.nearest(count, query.allowed) if whole else ())]
+    keyword_floor = floor(index)
+    standings = [_Standing(prompt, each, keyword_floor) for each in prompt.evidence(count, query.allowed, also)]
+    if vectors and whole:
+        vectors.expect(each.evidence.doc for each in standings)
+        _weigh_meaning(standings, vectors, {prompt.text: whole})
+    shown = [
+        each
+        for each in standings
+        if each.evidence.terms or each.strength >= _WORTH_SHOWING or each.evidence.doc in query.also
+    ]
+    shown.sort(key=lambda each: (-each.strength, -each.evidence.doc))
+    if rerank and shown:
+        _rerank(index, prompt.text, shown[:_RERANKED], rerank)
+        shown.sort(key=lambda each: -each.strength)
+    return [each.match() for each in shown]
+
+
+def _weigh_meaning(standings: list[_Standing], vectors: Vectors, seen: dict[str, Cosines]) -> None:
+    """Judge again each entry that has a usable vector. The others keep the verdict of their words."""
+    model, chance = vectors.calibration, vectors.chance
+    whole = next(iter(seen.values()))
+    for each in sorted(standings, key=lambda each: -each.evidence.strength):
+        evidence, agreed = each.evidence, each.relevant
+        cosine = whole.get(evidence.doc)
+        if cosine is None:
+            continue
+        if agreed:
+            # One sentence is lost in the vector of a long prompt, so it gets its own.
+            sentence = evidence.passage.text
+            if sentence not in seen and len(seen) <= _EXTRA_EMBEDDINGS:
+                seen[sentence] = vectors.cosines(sentence)
+            cosine = max(cosine, seen.get(sentence, whole).get(evidence.doc) or 0.0)
+        # The vector already holds the title.
+        words = model.keyword_weight * max(0.0, evidence.strength - evidence.title)
+        needed = chance + (model.agreed_margin if agreed else model.margin)
+        each.parts = {"meaning": cosine, "words": words, "floor": needed}
+        each.strength = max(0.0, cosine + words) / (chance + model.margin)
+        each.section = None if agreed else whole.section(evidence.doc)
+        each.verdict = "weak" if cosine + words < needed else "both" if agreed else "meaning"
+
+
+def _rerank(index: Index, text: str, top: list[_Standing], rerank: Rerank) -> None:
+    entries = index.load(each.evidence.doc for each in top)
+    read = [(entries[each.evidence.doc], each.match().why) for each in top]
+    logits = rerank(text, [f"{entry.title}\n{prose.matched(entry, why)}" for entry, why in read])
+    for each, logit in zip(top, logits, strict=True):
+        # Measured from the lowest, so that no reranked entry falls below one that was not.
+        each.parts["cross-encoder"] = CROSS_ENCODER_WEIGHT * (logit - min(logits))
+        each.strength += each.parts["cross-encoder"]
+
+
+SATURATION = 1.2  # BM25's usual k1.
+LENGTH_EFFECT = 0.75  # BM25's usual b.
+PRIOR_ENTRIES = 100  # Imagined unrelated entries, so that rarity means something in a vault of three.
+PRIOR_LENGTH = 60  # Their length in terms: a paragraph.
+DOUBT = 2.0  # Unmatched rare words added to every prompt: all of one word proves less than most of five.
+TITLE_BONUS = 0.25  # For a prompt that holds the whole title, which is evidence from the entry's side.
+ABSENT_PAIR = 0.5  # A pair of CJK characters that no entry holds probably straddles two words.
+SENTENCE_COST = 0.15  # For each tenfold of sentences, since each is one more chance of an accident.
+SEVERAL_WORDS = 1.4  # Matched weight above one word and a common one. Less must be half of what was asked.
+
+# Bounds on work.
+_PROMPT_END = 4000  # Characters kept from each end of a long prompt, where requests and error lines are.
+_MOST_POSTINGS = 5000  # Walked from the rarest term up. Commoner terms are looked up for the candidates alone.
+_PHRASE_CHECKS = 8  # Entries whose text is read for phrases and title.
+_PHRASE_TEXT = 20_000
+
+_STACK_FRAME = re.compile(r'at [^(:]+[(:]|File "')
+
+
+class Passage:
+    """The whole prompt, or one sentence of it."""
+
+    def __init__(self, text: str, weights: dict[str, float], rarity: dict[str, float], cost: float) -> None:
+        self.text = text
+        self.weights = weights
+        self.mass = DOUBT + sum(weight * rarity[term] for term, weight in weights.items())
+        self.cost = cost
+
+
+class Evidence:
+    """For one entry, from the passage that it matches best."""
+
+    def __init__(self, doc: int, passage: Passage, terms: list[str], words: float) -> None:
+        self.doc = doc
+        self.passage = passage
+        self.terms = terms  # those of the passage that the entry holds
+        self.words = words  # BM25, as a share of the passage
+        self.phrases = 0.0  # neighbouring terms that are neighbours in the entry too, on the same scale
+        self.title = 0.0  # for the share of the title that the passage holds
+
+    @property
+    def strength(self) -> float:
+        return max(0.0, self.words + self.phrases + self.title - self.passage.cost)
+
+
+class Prompt:
+    """A prompt's passages and terms, weighed against one index."""
+
+    def __init__(self, text: str, index: Index) -> None:
+        self.text = f"{text[:_PROMPT_END]}\n{text[-_PROMPT_END:]}" if len(text) > 2 * _PROMPT_END else text
+        self._index = index
+        self._size, self._mean_length = index.totals()
+        texts = dict.fromkeys(part.rstrip("。？！ ") for part in prose.sentences(self.text, prose.EVERY_STOP))
+        sentences = {part: terms for part in texts if (terms := query_terms(part))}
+        self.has_subject = not all(common_terms().issuperset(terms) for terms in sentences.values())
+        if not sentences:
+            sentences = {self.text: dict.fromkeys(stop_terms(self.text), 1.0)}
+        self._postings = {term: index.postings(term) for term in {t: 0 for terms in sentences.values() for t in terms}}
+        # IDF, scaled so that a term of one entry, or of none, is worth 1 in any vault.
+        size = self._size + PRIOR_ENTRIES
+        self._rarity = {t: log(size / (max(len(p), 1) + 0.5)) / log(size / 1.5) for t, p in self._postings.items()}
+        whole: dict[str, float] = {}
+        for terms in sentences.values():
+            for term in terms:
+                if not self._postings[term] and is_unspaced(term):
+                    terms[term] *= ABSENT_PAIR
+                whole[term] = max(whole.get(term, 0.0), terms[term])
+        self._passages = [Passage(self.text, whole, self._rarity, 0.0)]
+        if len(sentences) > 1:
+            # A frame is no statement of its own, and forty of them must not drown the error line.
+            said = [part for part in sentences if not _STACK_FRAME.match(part)]
+            cost = SENTENCE_COST * log10(max(2, len(said)))
+            self._passages += [Passage(part, sentences[part], self._rarity, cost) for part in said]
+
+    def evidence(self, count: int, allowed: Callable[[int], bool] | None, also: Iterable[int] = ()) -> list[Evidence]:
+        """For the best `count` entries that are allowed, and for those in `also`."""
+        found = [self._best_passage(doc, held) for doc, held in self._candidates(count, allowed, also).items()]
+        found.sort(key=lambda each: (each.passage.cost - each.words, each.doc))
+        # Entries as good as the best are read too, or equals would be scored apart.
+        tied = sum(each.words >= 0.95 * found[0].words for each in found)
+        read = [each for each in found[: max(_PHRASE_CHECKS, tied)] if len(each.terms) > 1]
+        entries = self._index.load(each.doc for each in read) if read else {}
+        for each in read:
+            each.phrases = self._phrases(each, entries[each.doc])
+            title = query_terms(entries[each.doc].title)
+            # Squared, so that one word of a title earns next to nothing.
+            each.title = TITLE_BONUS * (sum(title.get(t, 0.0) for t in each.terms) / (sum(title.values()) or 1.0)) ** 2
+        return found
+
+    def is_incidental(self, found: Evidence) -> bool:
+        """Whether too few of the prompt's words are shared, however rare they are."""
+        weights = found.passage.weights
+        enough = min(SEVERAL_WORDS, sum(weights.values()) / 2) if found.passage is self._passages[0] else SEVERAL_WORDS
+        return sum(weights[term] for term in found.terms) < enough or common_terms().issuperset(found.terms)
+
+    def _candidates(
+        self, count: int, allowed: Callable[[int], bool] | None, also: Iterable[int]
+    ) -> dict[int, dict[str, float]]:
+        """For each candidate, BM25's factor for each of the prompt's terms that it holds."""
+        mean = (self._mean_length * self._size + PRIOR_LENGTH * PRIOR_ENTRIES) / (self._size + PRIOR_ENTRIES)
+        base, slope = SATURATION * (1 - LENGTH_EFFECT), SATURATION * LENGTH_EFFECT / mean
+
+        @cache
+        def factor(packed: int) -> float:
+            return (packed & 0xFF) * (SATURATION + 1) / ((packed & 0xFF) + base + slope * (packed >> 8))
+
+        known = sorted((term for term, found in self._postings.items() if found), key=lambda t: len(self._postings[t]))
+        totals: dict[int, float] = {}
+        spent = 0
+        for term in known:
+            found = self._postings[term]
+            spent += len(found)
+            if spent > _MOST_POSTINGS and len(totals) >= count:
+                break
+            worth = self._passages[0].weights[term] * self._rarity[term]
+            for doc, packed in zip(found.docs, found.packed, strict=True):
+                if allowed is None or allowed(doc):
+                    totals[doc] = totals.get(doc, 0.0) + worth * factor(packed)
+        best = [*nlargest(count, totals, totals.__getitem__), *also]
+        return {doc: {t: factor(packed) for t in known if (packed := self._postings[t].of(doc))} for doc in best}
+
+    def _best_passage(self, doc: int, held: dict[str, float]) -> Evidence:
+        def words(passage: Passage) -> float:
+            shared = sorted(passage.weights.keys() & held.keys())
+            return sum(passage.weights[term] * self._rarity[term] * held[term] for term in shared) / passage.mass
+
+        passage = max(self._passages, key=lambda passage: words(passage) - passage.cost)
+        return Evidence(doc, passage, [term for term in passage.weights if term in held], words(passage))
+
+    def _phrases(self, found: Evidence, entry: Entry) -> float:
+        """Each pair of terms that are neighbours on both sides counts as one more match of its weaker term."""
+        worth = {term: found.passage.weights[term] * self._rarity[term] for term in found.terms}
+        pairs = {(a, b) for a, b in pairwise(sequence(found.passage.text)) if a != b and a in worth and b in worth}
+        texts = (entry.title, entry.summary, entry.text[:_PHRASE_TEXT]) if pairs else ()
+        shared = {pair for text in texts for pair in pairs.intersection(pairwise(sequence(text, worth)))}
+        return sum(min(worth[a], worth[b]) for a, b in sorted(shared)) / found.passage.mass

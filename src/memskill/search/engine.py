@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from memskill.entry import Value
+from memskill.errors import UsageError
 from memskill.results import Notice, Why
 from memskill.storage import files
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
 
-    from memskill.search.indexing.index import Index
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.index import Index
+    from memskill.search.indexer import Progress
     from memskill.storage.places import Place
     from memskill.storage.settings import Settings
 else:
@@ -70,3 +71,38 @@ class Engine(Protocol):
 
     def candidates(self, index: Index, query: Query) -> list[Match]:
         """At least the best `limit` matches, best first. The index does not change during the call."""
+
+
+DEFAULT, POSTGRES = "default", "postgres"
+
+
+FALLBACK = "engine-fallback"
+
+
+GROUP = "memskill.engines"
+
+
+# Ours are listed here and not as entry points, since looking those up costs a hook more than its whole search.
+_BUILT_IN = {
+    "qmd": "memskill.engines.qmd:QmdEngine",
+    POSTGRES: "memskill.engines.postgres.engine:PostgresEngine",
+}
+
+
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=GROUP)} | _BUILT_IN
+
+
+def check_name(name: str) -> None:
+    if name != DEFAULT and name not in _BUILT_IN and name not in (known := _installed()):
+        raise UsageError(f"There is no engine {name!r}. The engines are: {', '.join([DEFAULT, *sorted(known)])}.")
+
+
+def load(name: str, host: Host) -> Engine:
+    from pkgutil import resolve_name
+
+    check_name(name)
+    engine: Engine = resolve_name(_BUILT_IN.get(name) or _installed()[name])(host)
+    return engine

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from memskill.formats import links
-from memskill.search.indexing.index import ID, LINK, NAME
+from memskill.search.index import ID, LINK, NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memskill.entry import Entry
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index
 
 
 def locate(index: Index, target: str, source: str = "") -> int | None:

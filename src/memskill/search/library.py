@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
+from functools import partial
 
 from memskill import clock, ids, kinds, limits
 from memskill.errors import NotFoundError, UsageError
-from memskill.results import Found, Hit, Notice
-from memskill.search import filters
+from memskill.results import Found, Hit, Notice, Pack
+from memskill.search import filters, pack
 from memskill.search.engine import NEVER, Query
-from memskill.search.indexing.index import ALIAS, ID
+from memskill.search.index import ALIAS, ID
 from memskill.storage import inbox
-from memskill.text import terms
+from memskill.text import sameness, terms
+from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.entry import Entry
+    from memskill.results import Found
     from memskill.search.engine import Engine
     from memskill.search.filters import Filter
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index, Postings
     from memskill.search.shelf import Shelf
 
 _SAME_SUBJECT = 0.5
@@ -230,3 +234,106 @@ def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
         doc = docs[0]
         entry = index.load([doc])[doc]
     return entry if doc is None or index.selects(wanted, doc) else None
+
+
+_MOST_POSTINGS = 3000  # counted for one entry, from its rarest term on
+_MOST_COMPARED = 8
+
+
+def disagreeing(shelves: Library, wanted: Filter, hit: Hit) -> list[Hit]:
+    """The closest first. A personal entry is never set against the project's, which holds in any case."""
+    entry = hit.entry
+    if entry.pool == "event":
+        return []
+    found = [
+        Hit(entry=returned(other), score=0.0, warnings=warnings(other, wanted))
+        for shelf in shelves.shelves
+        if shelf.place.kind != "personal" or shelf.place.root == entry.vault
+        for other in shelf.read(lambda index: _neighbours(index, entry, wanted))
+        if filters.holds(other, wanted.at) and sameness.entry_clash(entry, other)
+    ]
+    return shelves.checked(list(filter(is_recallable, found)))
+
+
+def _neighbours(index: Index, entry: Entry, wanted: Filter) -> list[Entry]:
+    """The entries that have most of this one's terms, or that have few terms besides. No model is asked."""
+    text = (entry.text or entry.title)[: terms.MOST_COMPARED]
+    own = set(entry_terms(text))
+    alternatives = set(entry_terms(" ".join(terms.families(text)))) - own
+    shared: Counter[int] = Counter()
+    counted: list[Postings] = []
+    room = _MOST_POSTINGS
+    # A term that only the entry itself has leads nowhere.
+    itself = int(index.root == entry.vault)
+    for postings in sorted((each for each in map(index.postings, own) if len(each) > itself), key=len):
+        if len(postings) > room and len(counted) > 1:
+            break
+        room -= len(postings)
+        shared.update(postings.docs)
+        counted.append(postings)
+    for term in alternatives:
+        shared.update(index.postings(term).docs[-_MOST_POSTINGS:])
+
+    def is_close(doc: int) -> bool:
+        length = max((postings.of(doc) for postings in counted), default=0) >> 8
+        return shared[doc] >= len(counted) / 2 or shared[doc] >= max(3, length / 6)
+
+    # Of equals the last indexed, since a correction comes after what it corrects.
+    best = sorted(shared, key=lambda doc: (shared[doc], doc), reverse=True)[: 4 * _MOST_COMPARED]
+    close = [doc for doc in best if is_close(doc) and index.selects(wanted, doc)]
+    return [other for other in index.load(close[: _MOST_COMPARED + 1]).values() if other.id != entry.id]
+
+
+_CANDIDATES = 30
+# A further hit is at least this strong beside the best, so that one good answer brings no tail of fair ones.
+_NEAR_BEST = 0.7
+_MOST_LINKED = 2
+
+
+def _strength(hit: Hit) -> float:
+    return hit.score / max(1 - hit.score, 1e-9)
+
+
+def relevant(shelves: Library, text: str, wanted: Filter, *, deep: bool = False, deadline: float = NEVER) -> Found:
+    found = shelves.ranked(text, wanted, _CANDIDATES, deep=deep, deadline=deadline)
+    passed = [hit for hit in found.hits if hit.relevant and is_recallable(hit)]
+    return found._replace(hits=tuple(hit for hit in passed if _strength(hit) >= _NEAR_BEST * _strength(passed[0])))
+
+
+def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
+    """The entries that the hits link to, if they hold and pass the filter."""
+    found: dict[str, Hit] = {}
+    known = {hit.entry.id for hit in hits}
+    for hit in hits:
+        if len(found) >= _MOST_LINKED or not (hit.entry.links or "[[" in hit.entry.text):
+            continue
+        shelf = next(shelf for shelf in shelves.shelves if shelf.place.root == hit.entry.vault)
+        for entry in shelf.linked(hit.entry, wanted):
+            follower = Hit(entry=returned(entry), score=0.0, warnings=warnings(entry, wanted))
+            if entry.id not in known and filters.holds(entry, wanted.at) and is_recallable(follower):
+                found.setdefault(entry.id, follower)
+    return list(found.values())[:_MOST_LINKED]
+
+
+def place_words(shelves: Library) -> dict[str, str]:
+    words = {"personal": "personal", "mount": "mounted"}
+    if any(shelf.place.kind == "project" for shelf in shelves.shelves):
+        words["private"] = "private"
+    return {shelf.place.root: words[shelf.place.kind] for shelf in shelves.shelves if shelf.place.kind in words}
+
+
+def recall(shelves: Library, text: str, wanted: Filter, *, budget: int, most: int, deep: bool = False) -> Pack:
+    found = relevant(shelves, text, wanted, deep=deep)
+    if not found.hits:
+        return Pack(reason="no-match" if found.entries else "empty", warnings=found.warnings)
+    hits, beyond = found.hits[:most], found.hits[most:]
+    followers = [] if beyond else linked(shelves, hits, wanted)
+    packed = pack.build(
+        shelves.checked(hits),
+        shelves.checked(followers),
+        place_words(shelves),
+        budget=budget,
+        beyond=beyond,
+        disagreeing=partial(disagreeing, shelves, wanted),
+    )
+    return packed._replace(warnings=found.warnings)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from memskill import clock
-from memskill.results import FRAME, Pack, inert
-from memskill.search import disagreements
+from memskill.results import FRAME, Hit, Notice, Pack, inert
+from memskill.search import filters
 from memskill.storage import settings
 from memskill.text import prose, sameness, terms
 
@@ -117,18 +117,18 @@ def build(
     for at, hit in enumerate([*hits, *linked]):
         twin = next((other for other, _ in taken.values() if sameness.is_repeat(other.entry, hit.entry)), None)
         # Said again after something else was, it may be the latest word.
-        is_repeat = twin and not (against(twin) and disagreements.recency(hit) > disagreements.recency(twin))
+        is_repeat = twin and not (against(twin) and recency(hit) > recency(twin))
         if hit.entry.id in taken or is_repeat or (at >= len(hits) and not taken):
             continue
         share = 1.0 if at == len(hits) - 1 else 0.6
         # Nothing is looked up for an entry that has no room anyway.
         others = against(hit) if _fitted(hit, places.get(hit.entry.vault, ""), room, share) else []
         position = min([at, *(positions.get(other.entry.id, at) for other in others)])
-        group = [hit, *(disagreements.corrections(hit, others) or others[:1])]
-        for member in sorted(group, key=disagreements.recency, reverse=True):
+        group = [hit, *(corrections(hit, others) or others[:1])]
+        for member in sorted(group, key=recency, reverse=True):
             if member.entry.id in taken or not is_new(member):
                 continue
-            each = disagreements.warned(member, others if member is hit else [hit, *against(member)])
+            each = _warned(member, others if member is hit else [hit, *against(member)])
             text = _fitted(each, places.get(each.entry.vault, ""), room, 0.6 if others else share)
             if text is None:
                 # What is older stays out too, or it would stand without its correction.
@@ -139,7 +139,33 @@ def build(
     more = len(left_out - taken.keys())
     if not taken:
         return Pack(left_out=more, reason="budget")
-    shown = sorted(taken.values(), key=lambda pair: disagreements.recency(pair[0]), reverse=True)
+    shown = sorted(taken.values(), key=lambda pair: recency(pair[0]), reverse=True)
     shown.sort(key=lambda pair: positions[pair[0].entry.id])
     body = "\n\n".join([opening, *(text for _, text in shown), *([_left_out(more)] if more else [])])
     return Pack(text=f"{body}\n{_CLOSING}", hits=tuple(hit for hit, _ in shown), left_out=more)
+
+
+def recency(hit: Hit) -> tuple[str, str]:
+    return filters.start(hit.entry), hit.entry.created
+
+
+def corrections(hit: Hit, others: Sequence[Hit]) -> list[Hit]:
+    """Of those that may disagree with a hit and are newer, the closest and the latest."""
+    newer = [other for other in others if recency(other) > recency(hit)]
+    return [newer[0], max(newer, key=recency)] if newer else []
+
+
+_MOST_NAMED = 3
+
+
+def _warned(hit: Hit, others: Sequence[Hit]) -> Hit:
+    def named(other: Hit) -> str:
+        if recency(other) == recency(hit):
+            return other.entry.id
+        return f"{other.entry.id} ({'newer' if recency(other) > recency(hit) else 'older'})"
+
+    if not others:
+        return hit
+    names = list(dict.fromkeys(map(named, sorted(others, key=recency, reverse=True))))
+    notice = Notice(code="may-disagree", message=f"It may disagree with {', '.join(names[:_MOST_NAMED])}.")
+    return hit._replace(warnings=(*hit.warnings, notice))

@@ -13,7 +13,7 @@ from memskill.entry import Entry, Value
 from memskill.formats.listings import STARTERS, Category
 from memskill.search import categories, graph
 from memskill.search.filters import Filter
-from memskill.search.indexing.index import ALIAS, ID, Index
+from memskill.search.index import ALIAS, ID, Index
 from memskill.search.shelf import Shelf
 from memskill.text import claims
 

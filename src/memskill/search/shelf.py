@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from _thread import RLock
 
-from memskill.errors import BusyError, ConflictError
+from memskill.errors import BusyError, ConflictError, EngineError, MemskillError, UsageError
 from memskill.results import Notice, Problem
-from memskill.search.engine import NEVER
-from memskill.search.indexing import database, freshness, index
+from memskill.search import index
+from memskill.search.default_engine import DefaultEngine
+from memskill.search.engine import DEFAULT, FALLBACK, NEVER, POSTGRES, Host, load
 from memskill.storage import files
+from memskill.storage.settings import NO_MODEL, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +21,8 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.search.engine import Engine, Query
-    from memskill.search.engines import Engines
     from memskill.search.filters import Filter
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.indexer import Progress
     from memskill.storage.places import Place
     from memskill.storage.transaction import Versions
     from memskill.storage.watching import Watch
@@ -56,21 +58,21 @@ class Shelf:
 
     def _open(self) -> index.Index:
         if self._index is None:
-            self._index = index.Index(database.connect(self.place.index, index.SCHEMA, index.VERSION), self.place.root)
+            self._index = index.Index(index.connect(self.place.index, index.SCHEMA, index.VERSION), self.place.root)
         return self._index
 
     def discard(self, *, to_memory: bool = False) -> None:
         """Drop the index without opening it. The next refresh builds it again from the files."""
         with self._lock:
             self.close()
-            if not database.discard(self.place.index) or to_memory:
-                self._index = index.Index(database.in_memory(index.SCHEMA, index.VERSION), self.place.root)
+            if not index.discard(self.place.index) or to_memory:
+                self._index = index.Index(index.in_memory(index.SCHEMA, index.VERSION), self.place.root)
 
     def refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
         self._mending(lambda: self._refresh(deadline, progress))
 
     def _refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
-        if self._index and database.is_replaced(self._index.db):
+        if self._index and index.is_replaced(self._index.db):
             self.close()
         if self._watch and self._watch.is_silent():
             return
@@ -80,25 +82,25 @@ class Shelf:
         scan = files.Scan(self.layout)
         self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
         db = self._open().db
-        paths, gone = freshness.compare(db, scan)
+        paths, gone = files.changed_files(db, scan)
         self.behind, self.has_looked = len(paths), True
         if not paths:
             if self._watch:
                 self._watch.cover(scan)
             return
-        from memskill.search.indexing import indexer
+        from memskill.search import indexer
         from memskill.text import secrets
 
         for path in [path for path in paths if path not in gone and secrets.find(path)]:
             paths.remove(path)
             advice = "the name holds a secret, so the file is not read; rename it"
             self._scanned.append(Problem(path=secrets.mask(path), line=1, message=advice))
-        database.wait_until(db, deadline)
+        index.wait_until(db, deadline)
         try:
             self.behind = indexer.update(db, self.layout, paths, gone, deadline, progress)
         except sqlite3.OperationalError as error:
             # Another process is indexing. With a deadline, a slightly old answer beats none.
-            if deadline == NEVER or not database.is_busy(error):
+            if deadline == NEVER or not index.is_busy(error):
                 raise
 
     def read(self, action: Callable[[index.Index], T]) -> T:
@@ -121,7 +123,7 @@ class Shelf:
                         self._refresh()
                     return action()
                 except sqlite3.Error as error:
-                    if database.is_busy(error):
+                    if index.is_busy(error):
                         raise BusyError("Another memskill process is holding the index. Try again.") from error
                     self.discard(to_memory=bool(attempt))
                 except (ValueError, TypeError, IndexError):
@@ -138,9 +140,9 @@ class Shelf:
         if not state.get("mended"):
             return {}
         if self._mended[0] != state["name"]:
-            from memskill.search.indexing import merged
+            from memskill.search import indexer
 
-            self._mended = state["name"], merged.versions(self.layout, state["read"])
+            self._mended = state["name"], indexer.versions(self.layout, state["read"])
         return self._mended[1]
 
     def content(self, path: str) -> bytes | None:
@@ -185,3 +187,66 @@ class Shelf:
 
     def problems(self) -> list[Problem]:
         return [*self._scanned, *self.read(index.Index.problems), *self.read(index.Index.shared_ids)]
+
+
+_RESTING = "engine-resting.json"
+_SLOW_SECONDS, _REST_SECONDS = 1.0, 60.0
+
+
+class Engines:
+    """The engine that the user chose for one shelf, and the default one behind it."""
+
+    def __init__(self, name: str, host: Host) -> None:
+        self.name = name
+        self.default = host.default
+        self._host = host
+        self._chosen: Engine | None = None
+
+    def run(self, action: Callable[[Engine], T], *, insist: bool = False) -> tuple[T, list[Notice]]:
+        """An engine that was slow to fail is left alone for a minute, by every process that does not `insist`."""
+        if self.name == DEFAULT:
+            return action(self.default), []
+        path = self._host.place.state(_RESTING)
+        resting = files.read_state(path)
+        is_resting = resting.get("engine") == self.name and 0 <= time.time() - resting["since"] < _REST_SECONDS
+        if is_resting and not insist:
+            return action(self.default), self._notice(resting["why"])
+        began = time.monotonic()
+        try:
+            self._chosen = self._chosen or load(self.name, self._host)
+            found = action(self._chosen)
+        except Exception as error:  # noqa: BLE001 - an engine is other people's code, and search must outlive it
+            why = str(error) if isinstance(error, EngineError | UsageError) else f"{type(error).__name__}: {error}."
+            if time.monotonic() - began > _SLOW_SECONDS:
+                _note(path, {"engine": self.name, "since": time.time(), "why": why})
+            return action(self.default), self._notice(why)
+        if resting:
+            _note(path, {})
+        return found, []
+
+    def _notice(self, why: str) -> list[Notice]:
+        return [Notice(code=FALLBACK, message=f"The default engine stands in for {self.name}. {why}")]
+
+
+def _note(path: str, state: dict[str, object]) -> None:
+    try:
+        files.write_state(path, state, sync=False)
+    except MemskillError:
+        return
+
+
+def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
+    """Mounts, conversation logs, vaults that were not set up here and hooks on tool use get the default engine."""
+    model = NO_MODEL if without_model else settings.get("model")
+    own = Settings(place) if place.kind in ("personal", "private") else settings
+    name = own.get("engine")
+    if name != DEFAULT and (without_model or place.is_read_only or not own.trusted):
+        name = DEFAULT
+    # A team's database gets nothing of the personal vault unless it was chosen for that very vault.
+    if name == POSTGRES and place.kind == "personal" and own.level("engine") != "vault":
+        name = DEFAULT
+    # What the team has embedded once is not embedded again for a write, or while the database is down.
+    default = DefaultEngine(
+        model, settings.get("reranker"), turns=place.kind == "conversations", embeds=name != POSTGRES
+    )
+    return Engines(name, Host(place=place, settings=own, default=default))

@@ -43,7 +43,7 @@ def has_copies(place: Place) -> bool:
 
 def _name(entry: Entry) -> str:
     """It has the key of the text, so that a look need not open the copy of an entry that is there."""
-    from memskill.search.indexing.indexer import text_key
+    from memskill.search.indexer import text_key
 
     return f"{entry.id}.{text_key(entry.text)}.json"
 
@@ -134,7 +134,7 @@ def refresh(shelf: Shelf) -> None:
 
 def _taken(shelf: Shelf, log: bytes) -> list[Entry]:
     from memskill.entry import from_data
-    from memskill.search.indexing.index import ALIAS, ID, TEXT
+    from memskill.search.index import ALIAS, ID, TEXT
 
     place, repo = shelf.place, repository.around(shelf.place.root)
     names = _names(place.state(COPIES))

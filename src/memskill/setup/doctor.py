@@ -11,8 +11,7 @@ from datetime import datetime
 from typing import Any
 
 from memskill import messages, results
-from memskill.adapters import targets
-from memskill.adapters.models import loading
+from memskill.adapters import local_models, targets
 from memskill.adapters.targets import TARGETS, ClientTarget
 from memskill.entry import Value
 from memskill.errors import MemskillError
@@ -170,10 +169,10 @@ def _history(access: Access, found: dict[str, Any]) -> Check:
 def _model(model: dict[str, Any]) -> Check:
     if not model["name"]:
         return _ok("model", "None is chosen, so search is by keywords alone.")
-    if not (files := loading.ready(model["name"])):
+    if not (files := local_models.ready(model["name"])):
         return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
     try:
-        loading.embedder(files).embed(["Tulips want cold winters"])
+        local_models.embedder(files).embed(["Tulips want cold winters"])
     except MemskillError as error:
         return _error("model", str(error))
     if model["backlog"] > status.SMALL_BACKLOG:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from memskill.engines.qmd import collections, program
+from memskill.engines import qmd
 from memskill.errors import EngineError, UsageError
 from memskill.formats import jsontext
 from memskill.formats.document import Document
@@ -26,11 +26,11 @@ def _offered(access: Access) -> dict[str, str]:
     config = files.read_state(os.path.join(access.place.root, files.CONFIG))
     names = config["collections"] if isinstance(config.get("collections"), dict) else {}
     found = {"scope": config["scope"]} if config.get("scope") in ("project", "global") else {}
-    for role in collections.FOLDERS:
+    for role in qmd.FOLDERS:
         with suppress(UsageError):
-            old = collections.named(access.place, role, str(names.get(role, "")), str(config.get("mask", "**/*.md")))
+            old = qmd.named(access.place, role, str(names.get(role, "")), str(config.get("mask", "**/*.md")))
             found |= {role: old.name, "mask": old.mask}
-    parts = ("scope", *collections.FOLDERS, "mask")
+    parts = ("scope", *qmd.FOLDERS, "mask")
     return found | {
         part: access.settings.get(f"qmd.{part}") for part in parts if access.settings.level(f"qmd.{part}") != "default"
     }
@@ -38,11 +38,11 @@ def _offered(access: Access) -> dict[str, str]:
 
 def for_qmd(access: Access, given: Mapping[str, str], ask: Ask | None) -> dict[str, str]:
     """The settings for QMD, with what is missing asked for. It changes nothing. `given` has mem-skill's flags."""
-    if not program.is_installed():
-        command = " ".join(program.installer())
+    if not qmd.is_installed():
+        command = " ".join(qmd.installer())
         if not (ask and command and ask(f"QMD is not installed. Run `{command}` now?", "no", ("yes", "no")) == "yes"):
-            raise EngineError(f"Nothing was changed: {program.MISSING}")
-        program.install()
+            raise EngineError(f"Nothing was changed: {qmd.MISSING}")
+        qmd.install()
     offered = _offered(access)
     scope = given.get("scope") or offered.get("scope", "project")
     if ask and "scope" not in given:
@@ -51,15 +51,15 @@ def for_qmd(access: Access, given: Mapping[str, str], ask: Ask | None) -> dict[s
         "scope": scope,
         "mask": given.get("mask", offered.get("mask", str(settings.describe("qmd.mask").default))),
     }
-    for role in collections.FOLDERS:
+    for role in qmd.FOLDERS:
         earlier = offered.get(role) if scope == offered.get("scope", scope) else None
-        name = given.get(role, earlier or collections.usual_name(access.place, scope, role))
+        name = given.get(role, earlier or qmd.usual_name(access.place, scope, role))
         values[role] = ask(f"The {role} collection", name, ()) if ask and role not in given else name
     if values["knowledge"] == values["experience"]:
         raise UsageError("The two collections need different names.")
-    for role in collections.FOLDERS:
-        wanted = collections.named(access.place, role, values[role], values["mask"])
-        collections.registered_mask(wanted, time.monotonic() + _SECONDS)
+    for role in qmd.FOLDERS:
+        wanted = qmd.named(access.place, role, values[role], values["mask"])
+        qmd.registered_mask(wanted, time.monotonic() + _SECONDS)
     return {f"qmd.{name}": value for name, value in values.items()}
 
 
@@ -68,7 +68,7 @@ def keep(access: Access, values: Mapping[str, str]) -> None:
     told: dict[str, Any] = {"engine": values["engine"]}
     if "qmd.scope" in values:
         told |= {"scope": values["qmd.scope"], "mask": values["qmd.mask"]}
-        told["collections"] = {role: values[f"qmd.{role}"] for role in collections.FOLDERS}
+        told["collections"] = {role: values[f"qmd.{role}"] for role in qmd.FOLDERS}
     writer = access.writer(access.place)
     with writer.changing() as draft:
         document = Document(files.CONFIG, draft.original(files.CONFIG) or b"{}")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from memskill.adapters.models import loading, names
+from memskill.adapters import local_models
 from memskill.errors import ReadOnlyError
-from memskill.search import conflicts, engines
-from memskill.search.indexing.index import Index
+from memskill.search import conflicts, engine
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.sharing.vaults import sync_status
 from memskill.storage import files, git, repository, usage
@@ -53,13 +53,13 @@ def _model(access: Access) -> dict[str, Any]:
     chosen = access.settings.get("model")
     if chosen == NO_MODEL:
         return {"name": None, "ready": False, "backlog": 0}
-    ready = loading.ready(names.embedder(chosen))
+    ready = local_models.ready(local_models.embedder_name(chosen))
     shelves = access.library(turns=True).shelves if ready else []
-    shelves = [shelf for shelf in shelves if shelf.engines.name != engines.POSTGRES]
+    shelves = [shelf for shelf in shelves if shelf.engines.name != engine.POSTGRES]
     backlog = sum(
         len(shelf.read(lambda index: index.without_vector(ready.fingerprint if ready else ""))) for shelf in shelves
     )
-    return {"name": names.embedder(chosen), "ready": ready is not None, "backlog": backlog}
+    return {"name": local_models.embedder_name(chosen), "ready": ready is not None, "backlog": backlog}
 
 
 def outgrew_keywords(access: Access, entries: int) -> bool:

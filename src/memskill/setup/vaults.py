@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from memskill.adapters.models import loading, names
-from memskill.adapters.models.files import is_folder
+from memskill.adapters import local_models
+from memskill.adapters.local_models import is_folder
 from memskill.errors import ModelError, NoVaultError, UsageError
 from memskill.results import Notice
-from memskill.search import engines
+from memskill.search import engine as search_engine
 from memskill.storage import files, places, repository, settings
 from memskill.storage.places import Place
 from memskill.write import permissions
@@ -86,7 +86,7 @@ def init_for_agent(folder: str, placement: str | None, policy: str | None) -> tu
 def _fetch_model(access: Access) -> list[Notice]:
     if (chosen := access.settings.get("model")) != settings.NO_MODEL:
         try:
-            loading.fetch(names.embedder(chosen), progress=access.progress is not None)
+            local_models.fetch(local_models.embedder_name(chosen), progress=access.progress is not None)
         except ModelError as error:
             message = f"{error} Search works by keywords meanwhile, and `memskill reindex` tries again."
             return [Notice(code="no-model", message=message)]
@@ -103,7 +103,7 @@ def reindex(access: Access, *, rebuild: bool = False) -> tuple[int, list[Notice]
     missing = _fetch_model(access) if access.places() else []
     for shelf in map(access.shelf, access.places(turns=True)):
         # Another engine should not inherit what the default one left in the index.
-        if rebuild or shelf.engines.name != engines.DEFAULT:
+        if rebuild or shelf.engines.name != search_engine.DEFAULT:
             shelf.discard()
     count, notices = catch_up(access, None)
     return count, _besides(missing, notices)
@@ -133,7 +133,7 @@ def configure(access: Access, name: str, text: str | None, *, user_wide: bool) -
     if text and (name == "personal" or (name in ("model", "reranker") and _is_folder(text))):
         value = places.real(text)
     if name == "engine" and text is not None:
-        engines.check_name(text)
+        search_engine.check_name(text)
     if access.by == policies.USER or permissions.check_setting(access, name, value, level):
         access.settings.put(level, {name: value})
     access.close()

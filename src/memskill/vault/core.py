@@ -5,7 +5,6 @@ from __future__ import annotations
 from memskill.errors import NoVaultError, UsageError
 from memskill.results import KEYWORDS_ONLY
 from memskill.search import filters, library
-from memskill.search import recall as recalling
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import places
@@ -127,7 +126,7 @@ class Vault:
         wanted = filters.make(pool, type, tags, namespace, at)
         if not wanted.pools and not wanted.names_turns:
             wanted = wanted._replace(pools=("note", "procedure"))
-        return recalling.recall(
+        return library.recall(
             self._access.library(turns=wanted.names_turns), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep
         )
 

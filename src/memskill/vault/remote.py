@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from memskill.adapters.models import loading, names
+from memskill.adapters import local_models
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import ConflictError, MemskillError, NotFoundError, NoVaultError, RefusedError, UsageError
 from memskill.results import KEYWORDS_ONLY, Change, Found, Hit, Notice, Proposal, Saved
-from memskill.search import engines, filters, offering, scope
+from memskill.search import engine, filters, offering, scope
+from memskill.search import shelf as engines
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.search.library import Library, returned
@@ -86,7 +87,7 @@ class _Library(Library):
 
     def _told(self, notice: Notice) -> Notice:
         """An engine's own words may name a host or a folder."""
-        if notice.code == engines.FALLBACK:
+        if notice.code == engine.FALLBACK:
             return notice._replace(
                 message=f"The engine {self.shelves[0].engines.name} failed, so the server's local index answered."
             )
@@ -195,7 +196,7 @@ class Remote(Vault):
         return [notice for notice in found.warnings if notice.code != KEYWORDS_ONLY]
 
     def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
-        if deep and not loading.ready(names.reranker(self._access.settings.get("reranker"))):
+        if deep and not local_models.ready(local_models.reranker_name(self._access.settings.get("reranker"))):
             raise RefusedError(
                 "The server has no cross-encoder, and a caller cannot make it download one. Search without deep, "
                 "or ask its owner to run `memskill search --deep` there once."

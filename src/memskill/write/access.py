@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.results import Hit
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.indexer import Progress
     from memskill.search.library import Library
     from memskill.search.shelf import Shelf
     from memskill.storage.places import Place
@@ -74,7 +74,7 @@ class Access:
 
     def _open(self, place: Place, *, without_model: bool, is_kept: bool = False) -> Shelf:
         # A hook that a warm server answers opens none, and so imports none of the search.
-        from memskill.search import engines
+        from memskill.search import shelf as engines
         from memskill.search.shelf import Shelf
 
         watch = None

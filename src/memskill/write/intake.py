@@ -9,8 +9,8 @@ from memskill import clock, ids, messages
 from memskill.entry import Entry, Value
 from memskill.results import Saved
 from memskill.search import filters, similar
-from memskill.search.indexing.index import TEXT
-from memskill.search.indexing.indexer import text_key
+from memskill.search.index import TEXT
+from memskill.search.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.storage.places import Place

@@ -20,7 +20,7 @@ from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
 if TYPE_CHECKING:
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.indexer import Progress
 
 _NEW_CONFIG = b'{\n  "engine": "default",\n  "version": "1.2.0"\n}\n'
 

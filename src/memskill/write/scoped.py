@@ -9,7 +9,7 @@ from typing import Any
 from memskill.entry import Entry
 from memskill.errors import RefusedError
 from memskill.results import Saved
-from memskill.search.engines import FALLBACK
+from memskill.search.engine import FALLBACK
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
 from memskill.write.change import Writer
 from memskill.write.draft import Draft

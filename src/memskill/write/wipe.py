@@ -10,8 +10,7 @@ from typing import Any
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.search import unmerged
-from memskill.search.indexing import database
+from memskill.search import index, unmerged
 from memskill.search.shelf import Shelf
 from memskill.storage import files, inbox, places, repository, sessions
 from memskill.storage.history import History
@@ -116,7 +115,7 @@ def _index(shelf: Shelf, changed: list[str]) -> None:
     """In place, since a server may have it open. A turn's vector takes in the turns around it."""
     shelf.refresh()
     near = "DELETE FROM vectors WHERE doc IN (SELECT doc FROM entries WHERE path IN (SELECT value FROM json_each(?)))"
-    if not database.scour(shelf.place.index, [(near, [json.dumps(changed)]), ("DELETE FROM noted", [])]):
+    if not index.scour(shelf.place.index, [(near, [json.dumps(changed)]), ("DELETE FROM noted", [])]):
         shelf.discard()
 
 
@@ -158,13 +157,13 @@ def _has_id(path: str, traces: Traces) -> bool:
 def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
     for path in _under(files.cache_folder(), "vectors/*.sqlite"):
-        database.discard(path)
+        index.discard(path)
     for folder in ("sifted", "unmerged"):
         files.remove_git_files(os.path.join(files.cache_folder(), folder))
     # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
     for path in _under(files.cache_folder(), "index/*.sqlite"):
         if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):
-            database.discard(path)
+            index.discard(path)
     for path in _under(files.cache_folder(), "contexts/*.json"):
         context = files.read_state(path)
         if not traces.words.isdisjoint(context.get("keywords", ())):

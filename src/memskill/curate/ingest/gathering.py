@@ -16,7 +16,7 @@ from memskill.write import screen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.indexer import Progress
 
 STORED, UNCHANGED, SKIPPED, REMOVED = "stored", "unchanged", "skipped", "removed"
 _MOST_BYTES = 50_000_000

@@ -14,8 +14,8 @@ from memskill.errors import UsageError
 from memskill.formats.listings import STARTERS
 from memskill.results import Saved
 from memskill.search import categories, similar
-from memskill.search.indexing.index import TEXT
-from memskill.search.indexing.indexer import text_key
+from memskill.search.index import TEXT
+from memskill.search.indexer import text_key
 from memskill.storage import inbox
 from memskill.text import orders, sameness
 from memskill.write import intake, placement, policy, remember, screen

@@ -12,7 +12,7 @@ from memskill.curate.survey import Survey
 from memskill.entry import Value
 from memskill.errors import ConflictError, FormatError, NotFoundError, UsageError
 from memskill.results import Notice, Saved
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.storage.places import Place

@@ -10,22 +10,20 @@ from memskill import ids
 from memskill.errors import EngineError, ModelError
 from memskill.results import Notice
 from memskill.search.default_engine import BACKLOG_SECONDS, DefaultEngine
-from memskill.search.engines import FALLBACK
+from memskill.search.engine import FALLBACK
 from memskill.storage import files as layout
 from memskill.storage.settings import NO_MODEL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memskill.adapters.models.embedder import Embedder
-    from memskill.adapters.models.files import ModelFiles
+    from memskill.adapters.local_models import Embedder, ModelFiles
     from memskill.engines.postgres.branch import Branch
-    from memskill.engines.postgres.connection import Connection
-    from memskill.engines.postgres.store import Store
+    from memskill.engines.postgres.store import Connection, Store
     from memskill.engines.postgres.vectors import SharedVectors
     from memskill.search.engine import Host, Query
-    from memskill.search.indexing.index import Index
-    from memskill.search.indexing.indexer import Progress
-    from memskill.search.ranking.calibration import Calibration
+    from memskill.search.index import Index
+    from memskill.search.indexer import Progress
+    from memskill.search.vectors import Calibration
 
 URL = "MEMSKILL_POSTGRES_URL"
 
@@ -60,7 +58,7 @@ class PostgresEngine(DefaultEngine):
         return SharedVectors(embedder, calibration)
 
     def _connected(self, query: Query | None) -> Connection:
-        from memskill.engines.postgres.connection import Connection
+        from memskill.engines.postgres.store import Connection
 
         # With an empty URL, the library would try whatever server this machine has.
         if not (url := (os.environ.get(URL) or self._host.settings.get("postgres.url")).strip()):
@@ -97,9 +95,8 @@ class PostgresEngine(DefaultEngine):
     def _publish(
         self, store: Store, shared: Branch, kept: layout.Layout, query: Query | None, progress: Progress | None
     ) -> None:
-        from memskill.engines.postgres import publishing
-        from memskill.engines.postgres.connection import DeniedError
-        from memskill.engines.postgres.store import Head
+        from memskill.engines.postgres import vectors as publishing
+        from memskill.engines.postgres.store import DeniedError, Head
 
         vectors = self._vectors
         assert vectors

@@ -81,9 +81,9 @@ def remove_all(scopes: list[str], *, dry_run: bool) -> Removal:
 def _models() -> list[str]:
     from huggingface_hub import constants
 
-    from memskill.adapters.models import names
+    from memskill.adapters import local_models
 
-    return [os.path.join(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--")) for name in names.KNOWN]
+    return [os.path.join(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--")) for name in local_models.KNOWN]
 
 
 def remaining(scopes: list[str]) -> list[tuple[str, str]]:

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import mmap
+import os
+import re
+import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from memskill.adapters.models.embedder import Embedder
-from memskill.entry import Entry, lead
-from memskill.search.indexing import database
-from memskill.search.indexing.index import Index
-from memskill.search.indexing.vector_cache import VectorCache
-from memskill.search.ranking.calibration import Calibration
-from memskill.search.ranking.probes import PROBES
+from memskill import ids
+from memskill.adapters.local_models import Embedder
+from memskill.entry import Entry, Value, lead
+from memskill.search import index
+from memskill.search import index as database
+from memskill.search.index import Index
+from memskill.search.probes import PROBES
+from memskill.storage import files
 from memskill.text.prose import sections
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from memskill.search.indexing.indexer import Progress
+    from memskill.search.indexer import Progress
 
 # Texts in one batch, which is stored before the next starts. A search takes small ones, so that it can stop in time.
 _BATCH, _SEARCH_BATCH = 128, 8
@@ -188,3 +192,67 @@ def _units(data: bytes, width: int) -> NDArray[np.float32]:
     matrix = np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32)
     matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-9)[:, None]
     return matrix
+
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"
+_VERSION = 1
+_PIECE = 8
+
+
+class VectorCache:
+    """A vector is stored as one signed byte a dimension, which moves a cosine by about a thousandth."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._path = os.path.join(files.cache_folder(), "vectors", f"{embedder.fingerprint}.sqlite")
+
+    def get(self, texts: Sequence[str]) -> list[bytes]:
+        try:
+            return self._get(texts, index.connect(self._path, _SCHEMA, _VERSION))
+        except sqlite3.Error as error:
+            if index.is_damage(error):
+                index.discard(self._path)
+            return self._get(texts, index.in_memory(_SCHEMA, _VERSION))
+
+    def fill(self, texts: Sequence[str], end: float) -> bool:
+        """Whether `get` will now be quick. A very long note is embedded a piece at a time, over several searches."""
+        for at in range(0, len(texts) - 2 * _PIECE, _PIECE):
+            if time.monotonic() > end:
+                return False
+            self.get(texts[at : at + _PIECE])
+        return True
+
+    def _get(self, texts: Sequence[str], db: sqlite3.Connection) -> list[bytes]:
+        try:
+            keys = {text: ids.digest(text) for text in texts}
+            rows = (db.execute("SELECT data FROM vectors WHERE text = ?", (key,)).fetchone() for key in keys.values())
+            found = {text: row[0] for text, row in zip(keys, rows, strict=True) if row}
+            if new := [text for text in keys if text not in found]:
+                vectors = self._embedder.embed(new)
+                scaled = np.rint(vectors * (127 / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)))
+                found |= {text: row.tobytes() for text, row in zip(new, scaled.astype(np.int8), strict=True)}
+                index.write_if_free(db, "REPLACE INTO vectors VALUES (?, ?)", [(keys[t], found[t]) for t in new])
+            return [found[text] for text in texts]
+        finally:
+            db.close()
+
+
+_BEYOND_LATIN = r"[^\W\x00-\u024f\u1e00-\u1eff]"
+
+
+class Calibration(Value):
+    least_chance: float = 0.23  # Below this a cosine says nothing, however small the vault.
+    margin: float = 0.25  # How far above chance a match must be.
+    agreed_margin: float = 0.12  # The same, where keywords pass their own floor.
+    keyword_weight: float = 0.3  # Keywords settle near ties in meaning; more lets them overrule it.
+    latin_only: bool = True  # It was trained on English.
+
+    def reads(self, text: str) -> bool:
+        """Whether a text's vector means anything. To an English model, all Chinese looks alike."""
+        if not self.latin_only or text.isascii():
+            return True
+        return 4 * len(re.findall(_BEYOND_LATIN, text)) < sum(map(str.isalpha, text))
+
+
+def for_model(name: str) -> Calibration:
+    return Calibration(latin_only="multilingual" not in name.lower())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memskill.adapters.models import onnx_format
+from memskill.adapters import onnx_format
 
 # Old enough for every onnxruntime that we allow.
 _OPSET, _IR_VERSION = 17, 8

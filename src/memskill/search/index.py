@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
+import sqlite3
+import time
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
 
 from memskill import clock
 from memskill.entry import POOLS, from_data
 from memskill.results import Problem
-from memskill.search.indexing import database, postings
+from memskill.storage import files
+from memskill.text.terms import STOP, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +24,6 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
     from memskill.search.filters import Filter
-    from memskill.search.indexing.postings import Postings
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
 VERSION = 7
@@ -66,7 +72,7 @@ class Index:
         return self._noted.get(key) or (json.loads(rows[0]) if rows else None)
 
     def note(self, key: str, value: Any) -> None:
-        stored = database.write_if_free(self.db, "REPLACE INTO noted VALUES (?, ?)", [(key, json.dumps(value))])
+        stored = write_if_free(self.db, "REPLACE INTO noted VALUES (?, ?)", [(key, json.dumps(value))])
         self._noted[key] = None if stored else value
 
     @property
@@ -86,8 +92,8 @@ class Index:
         """Changes whenever an entry does."""
         return str(self._column("SELECT generation FROM totals")[0])
 
-    def postings(self, term: str) -> postings.Postings:
-        return postings.read(self.db, term)
+    def postings(self, term: str) -> Postings:
+        return read(self.db, term)
 
     def load(self, docs: Iterable[int]) -> dict[int, Entry]:
         """The entries with these numbers, in that order."""
@@ -123,7 +129,7 @@ class Index:
         return self._column("SELECT DISTINCT doc FROM keys WHERE kind IN (?, ?) ORDER BY doc", (LINK, SUPERSEDES))
 
     def every_term(self) -> Iterator[tuple[str, Postings]]:
-        return ((term, postings.Postings(data)) for term, data in self.db.execute("SELECT term, data FROM postings"))
+        return ((term, Postings(data)) for term, data in self.db.execute("SELECT term, data FROM postings"))
 
     def stored_vectors(self, model: str) -> Iterator[tuple[int, bytes]]:
         """Each entry's vectors, one after the other, as signed bytes."""
@@ -272,3 +278,200 @@ def _selection(wanted: Filter) -> tuple[str, list[str]]:
         tests.append("skill = ?")
         values.append(wanted.skill.casefold())
     return " AND ".join(tests), values
+
+
+_WAIT_SECONDS = 30
+
+
+class _Connection(sqlite3.Connection):
+    file: tuple[str, tuple[int, int] | None] | None = None  # its path, and which file was there when it was opened
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def is_replaced(db: sqlite3.Connection) -> bool:
+    """Whether another process deleted the file or made it anew. SQLite would go on with the one that it has open."""
+    if not isinstance(db, _Connection) or db.file is None or db.in_transaction:
+        return False
+    path, opened = db.file
+    return _identity(path) != opened
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return not is_busy(error) and not isinstance(error, sqlite3.ProgrammingError)
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def discard(path: str) -> bool:
+    """Delete a database, and say whether that was possible."""
+    try:
+        for suffix in ("-wal", "-shm", ""):
+            files.remove(path + suffix)
+    except OSError:
+        return False
+    return True
+
+
+def scour(path: str, statements: Sequence[tuple[str, Sequence[object]]]) -> bool:
+    """Run statements, then leave no deleted row in a free page or in the log. Say whether that was possible."""
+    try:
+        db = _open(path)
+        try:
+            for sql, values in statements:
+                db.execute(sql, values)
+            db.execute("VACUUM")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            db.close()
+    except sqlite3.Error:
+        return False
+
+
+def connect(path: str, schema: str, version: int) -> sqlite3.Connection:
+    """Open or create a database. Where its folder cannot be written, work on a copy in memory."""
+    for _ in range(2):
+        try:
+            files.private_folder(os.path.dirname(path))
+            if not all(os.access(each, os.W_OK) for each in (os.path.dirname(path), path) if os.path.exists(each)):
+                break
+            return _prepare(_open(path), schema, version)
+        except OSError:
+            break
+        except sqlite3.Error as error:
+            if not is_damage(error) or not discard(path):
+                break
+    return in_memory(schema, version, copy_of=path)
+
+
+def in_memory(schema: str, version: int, *, copy_of: str = "") -> sqlite3.Connection:
+    db = _open(":memory:")
+    if not os.path.isfile(copy_of):
+        return _prepare(db, schema, version)
+    try:
+        escaped = copy_of.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+        source = sqlite3.connect(f"file:{escaped}?immutable=1", uri=True)
+        try:
+            source.backup(db)
+        finally:
+            source.close()
+        return _prepare(db, schema, version)
+    except sqlite3.Error:
+        return in_memory(schema, version)
+
+
+def wait_until(db: sqlite3.Connection, deadline: float) -> None:
+    """Set how long the next writes wait for another process's."""
+    db.execute(f"PRAGMA busy_timeout = {int(1000 * min(_WAIT_SECONDS, max(0.05, deadline - time.monotonic())))}")
+
+
+def write_if_free(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]], deadline: float = 0.0) -> bool:
+    """Store what can be worked out again, unless another process is writing."""
+    wait_until(db, deadline)
+    try:
+        db.execute("BEGIN IMMEDIATE")
+        db.executemany(sql, rows)
+        db.execute("COMMIT")
+    except sqlite3.OperationalError as error:
+        if not is_busy(error):
+            raise
+        return False
+    finally:
+        db.rollback()
+        wait_until(db, float("inf"))
+    return True
+
+
+def _open(path: str) -> sqlite3.Connection:
+    before = _identity(path)
+    db = sqlite3.connect(
+        path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+    )
+    if path != ":memory:":
+        db.file = path, before or _identity(path)
+    return db
+
+
+def _prepare(db: sqlite3.Connection, schema: str, version: int) -> sqlite3.Connection:
+    try:
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found == 0:
+            _use_wal(db)
+            db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
+        elif found != version:
+            raise sqlite3.DatabaseError("made by another version")
+        db.execute("PRAGMA synchronous = NORMAL")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def _use_wal(db: sqlite3.Connection) -> None:
+    """The busy timeout does not cover the first switch to WAL, so that is retried here."""
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return
+
+
+def _where(index: Index, test: str, values: Sequence[str]) -> list[int]:
+    tests = " OR ".join([test] * len(values))
+    sql = f"SELECT doc FROM contents CROSS JOIN entries USING (doc) WHERE {tests} ORDER BY since DESC, doc DESC"
+    return [doc for (doc,) in index.db.execute(sql, values)]
+
+
+def with_field(index: Index, *names: str) -> list[int]:
+    """An entry's JSON has only the fields that are set, and a quote within a value is escaped."""
+    return _where(index, "instr(data, ?)", [f', "{name}": ' for name in names])
+
+
+def with_words(index: Index, words: Sequence[str]) -> list[int]:
+    return _where(index, "data LIKE ?", [f"%{word}%" for word in words])
+
+
+def stop_terms(text: str) -> list[str]:
+    """Stop words, marked. Titles keep theirs, so that a search for `WHERE` or `this` alone has something to find."""
+    return [f"~{word}" for word in words(text.casefold()) if word in STOP]
+
+
+class Postings:
+    """The entries that hold one term, in the order of their numbers."""
+
+    def __init__(self, blob: bytes = b"") -> None:
+        pairs = array("I", blob)
+        self.docs = pairs[0::2]
+        self.packed = pairs[1::2]  # the entry's length in the high bytes, the term's count in the low one
+
+    def __len__(self) -> int:
+        return len(self.docs)
+
+    def of(self, doc: int) -> int:
+        """The packed length and count for one entry, or 0 if it lacks the term."""
+        at = bisect_left(self.docs, doc)
+        return self.packed[at] if at < len(self.docs) and self.docs[at] == doc else 0
+
+
+def read(db: sqlite3.Connection, term: str) -> Postings:
+    row = db.execute("SELECT data FROM postings WHERE term = ?", (term,)).fetchone()
+    return Postings(row[0] if row else b"")
+
+
+def commonest(db: sqlite3.Connection, start: str, most: int) -> list[str]:
+    """The terms that start so, those of the most entries first."""
+    sql = "SELECT term FROM postings WHERE term >= ? AND term < ? ORDER BY length(data) DESC, term LIMIT ?"
+    return [term for (term,) in db.execute(sql, (start, start + "\U0010ffff", most))]

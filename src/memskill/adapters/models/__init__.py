@@ -1,1 +1,0 @@
-"""Local embedders and rerankers."""

@@ -1,1 +1,0 @@
-"""The engine that searches with QMD."""

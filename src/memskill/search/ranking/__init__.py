@@ -1,1 +1,0 @@
-"""How the default engine scores entries and turns."""
