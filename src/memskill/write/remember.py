@@ -1,36 +1,23 @@
 """Recording an entry: `remember` completes it, `_choose_vault` says who gets it, and `_write` decides and writes."""
 
 from __future__ import annotations
+
 from collections.abc import Sequence
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill.entry import Entry
-from memskill.entry import TYPES
-from memskill.entry import weaker
+
+from memskill import clock, ids, kinds
+from memskill.entry import TYPES, Entry, weaker
 from memskill.errors import UsageError
 from memskill.formats import topic
-from memskill.results import Notice
-from memskill.results import Saved
-from memskill.search import filters
-from memskill.search import similar
+from memskill.results import Notice, Saved
+from memskill.search import filters, similar
 from memskill.search.index import TEXT
 from memskill.search.indexer import text_key
 from memskill.search.library import returned
-from memskill.storage import inbox
-from memskill.storage import places
+from memskill.storage import inbox, places
 from memskill.storage.places import Place
-from memskill.text import claims
-from memskill.text import sameness
-from memskill.write import placement
-from memskill.write import policy
-from memskill.write import projects
-from memskill.write import proposals
-from memskill.write import screen
-from memskill.write.access import Access
-from memskill.write.access import PERSONAL
-from memskill.write.access import PRIVATE
-from memskill.write.access import SHARED
+from memskill.text import claims, sameness
+from memskill.write import placement, policy, projects, proposals, screen
+from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.policy import Verdict
