@@ -1,4 +1,4 @@
-"""The fields that a format has no place for, kept in one `<!-- memskill key: value; … -->` line."""
+"""What the formats share: the `<!-- memskill key: value; … -->` line for fields with no other place, and quoting."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # In the order in which they are written.
-STORED = (
+_STORED = (
     *("id", "type", "confidence", "status", "by", "author", "source", "created", "updated", "quote", "sensitivity"),
     *("namespace", "valid_from", "valid_to", "expires", "review_after", "supersedes", "superseded_by", "aliases"),
     *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
@@ -90,7 +90,7 @@ def stored(entry: Entry, changed: Collection[str], *, visible: Collection[str]) 
     """What to write for the changed fields that are not visible. The id and confidence are always there."""
     values = {
         name: getattr(entry, name)
-        for name in STORED
+        for name in _STORED
         if name in ("id", "confidence") or (name in changed and name not in visible)
     }
     if values.get("status") == "active":
@@ -103,7 +103,7 @@ def entry_fields(*sources: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for source in sources:
         for name, value in source.items():
-            if name in STORED and (checked := _check(name, value)):
+            if name in _STORED and (checked := _check(name, value)):
                 found[name] = checked
     return found
 

@@ -24,7 +24,9 @@ def _plain(text: str) -> str:
 
 def _heading(entry: Entry) -> str:
     kind = kind_of(entry.path)
-    return _plain(entry.title if kind == TOPIC else f"{entry.date} — {entry.title}" if kind == JOURNAL else "")
+    if kind == JOURNAL:
+        return _plain(f"{entry.date} — {entry.title}")
+    return _plain(entry.title) if kind == TOPIC else ""
 
 
 def address(entry: Entry) -> str:
@@ -80,7 +82,8 @@ def keys(entry: Entry, name: str = "", aliases: Sequence[str] = ()) -> list[str]
     names = [path, path.rpartition("/")[2]]
     if heading:
         return list(dict.fromkeys(key(f"{each}#{heading}") for each in names))
-    names += [name] if name else []
+    if name:
+        names.append(name)
     return list(dict.fromkeys([*map(key, names), *map(loose_key, names), *map(title_key, (entry.title, *aliases))]))
 
 

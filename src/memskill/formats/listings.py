@@ -1,10 +1,9 @@
-"""The two `_index.json` files: mem-skill's lists of categories and of skills, with their keywords and counts."""
+"""The files that list what a vault holds, and that each change keeps up: `_index.json`, `MEMORY.md` and `log.md`."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
 
 from memskill import clock
 from memskill.entry import Entry, Value, lead
@@ -15,9 +14,10 @@ from memskill.text import markup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable
     from typing import Any
 
-    from memskill.formats.document import Document
+# The two `_index.json` files: mem-skill's lists of categories and of skills, with their keywords and counts.
 
 KNOWLEDGE_INDEX = f"{KNOWLEDGE}/_index.json"
 EXPERIENCE_INDEX = f"{EXPERIENCE}/_index.json"
@@ -69,7 +69,7 @@ class Catalog:
     """One index file. With no `data` it starts as mem-skill's empty one. A broken one has no rows and is not edited."""
 
     def __init__(self, path: str, data: bytes | None) -> None:
-        self._list = "categories" if path == KNOWLEDGE_INDEX else "skills"
+        self.list_name = "categories" if path == KNOWLEDGE_INDEX else "skills"
         if data is None or not data.strip():
             head = {"lastUpdated": clock.today(), "version": "1.0.0"}
             rest = {"totalEntries": 0, "categories": [], "absorbedSkills": []}
@@ -82,10 +82,10 @@ class Catalog:
         except (ValueError, RecursionError) as error:
             self.document.report(getattr(error, "lineno", 1) - 1, "this is not valid JSON, so its counts are not kept")
             return
-        if isinstance(parsed, dict) and isinstance(parsed.get(self._list, []), list):
+        if isinstance(parsed, dict) and isinstance(parsed.get(self.list_name, []), list):
             self._data = parsed
         else:
-            self.document.report(0, f'this should be an object with a list of "{self._list}"')
+            self.document.report(0, f'this should be an object with a list of "{self.list_name}"')
 
     @property
     def broken(self) -> bool:
@@ -93,11 +93,11 @@ class Catalog:
 
     def _rows(self) -> dict[int, Category]:
         rows = {}
-        for n, row in enumerate(self._data.get(self._list, [])):
+        for n, row in enumerate(self._data.get(self.list_name, [])):
             if not isinstance(row, dict):
                 continue
             name = str(row.get("id") or row.get("skillId") or row.get("skill-id") or "")
-            file = str(row.get("file") or (f"{name}.md" if self._list == "categories" else f"skill-{name}.md"))
+            file = str(row.get("file") or (f"{name}.md" if self.list_name == "categories" else f"skill-{name}.md"))
             keywords = row.get("keywords") or row.get("keyword") or []
             rows[n] = Category(
                 id=name or file.removesuffix(".md"),
@@ -114,7 +114,7 @@ class Catalog:
     @property
     def counts(self) -> dict[str, object]:
         """What each file's row says that it holds. A row may leave that out."""
-        rows = self._data.get(self._list, [])
+        rows = self._data.get(self.list_name, [])
         return {row.file: _number(rows[n]["count"]) for n, row in self._rows().items() if "count" in rows[n]}
 
     @property
@@ -124,12 +124,8 @@ class Catalog:
     def by_file(self) -> dict[str, Any]:
         """All that it holds, with the rows by the name of their file."""
         named = {n: row.file for n, row in self._rows().items()}
-        rows = {named.get(n, str(n)): row for n, row in enumerate(self._data.get(self._list, []))}
-        return self._data | {self._list: rows}
-
-    @property
-    def list_name(self) -> str:
-        return self._list
+        rows = {named.get(n, str(n)): row for n, row in enumerate(self._data.get(self.list_name, []))}
+        return self._data | {self.list_name: rows}
 
     def _put(self, path: list[str | int], value: Any) -> None:
         self._text = jsontext.put(self._text, path, value)
@@ -142,26 +138,26 @@ class Catalog:
         """Record how many entries a file has. The category gets a row if it has none."""
         at = self._find(category.file)
         if at is not None:
-            self._put([self._list, at, "count"], count)
+            self._put([self.list_name, at, "count"], count)
         else:
-            if self._list not in self._data:
-                self._put([self._list], [])
+            if self.list_name not in self._data:
+                self._put([self.list_name], [])
             row: dict[str, Any]
-            if self._list == "categories":
+            if self.list_name == "categories":
                 row = {"id": category.id, "name": category.name, "keywords": category.keywords, "file": category.file}
             else:
                 row = {"skillId": category.id, "file": category.file, "keywords": category.keywords}
-            self._put([self._list, len(self._data[self._list])], row | {"count": count})
+            self._put([self.list_name, len(self._data[self.list_name])], row | {"count": count})
         self.add_up()
 
     def drop(self, file: str) -> None:
         """Remove the row of a file that is gone. A starter keeps its row."""
         starter = next((each for each in STARTERS if each.file == file), None)
         at = self._find(file)
-        if at is not None and starter and self._list == "categories":
+        if at is not None and starter and self.list_name == "categories":
             self.count(starter, 0)
         elif at is not None:
-            self._text = jsontext.drop(self._text, [self._list, at])
+            self._text = jsontext.drop(self._text, [self.list_name, at])
             self._data = json.loads(self._text)
             self.add_up()
 
@@ -171,33 +167,109 @@ class Catalog:
         for n, row in reversed(self._rows().items()):
             kept = [word for word in row.keywords if word.casefold() not in words]
             if row.file in files:
-                self._text = jsontext.drop(self._text, [self._list, n])
+                self._text = jsontext.drop(self._text, [self.list_name, n])
             elif len(kept) < len(row.keywords):
-                self._put([self._list, n, "keywords" if "keywords" in self._data[self._list][n] else "keyword"], kept)
+                self._put(
+                    [self.list_name, n, "keywords" if "keywords" in self._data[self.list_name][n] else "keyword"], kept
+                )
         return None if self._text == before else self.encode()
 
     def set_keywords(self, file: str, keywords: list[str]) -> None:
         if (at := self._find(file)) is not None:
-            self._put([self._list, at, "keyword" if "keyword" in self._data[self._list][at] else "keywords"], keywords)
+            self._put(
+                [self.list_name, at, "keyword" if "keyword" in self._data[self.list_name][at] else "keywords"], keywords
+            )
 
     def add_up(self) -> None:
         self._put(["lastUpdated"], clock.today())
-        if self._list == "categories":
-            counts = (_number(row.get("count")) for row in self._data.get(self._list, []) if isinstance(row, dict))
+        if self.list_name == "categories":
+            counts = (_number(row.get("count")) for row in self._data.get(self.list_name, []) if isinstance(row, dict))
             self._put(["totalEntries"], sum(count for count in counts if isinstance(count, int)))
 
     def encode(self) -> bytes:
         return self.document.encode(self._text)
 
 
+# `MEMORY.md`: auto-memory's list of notes, one `- [Title](file.md) — hook` line each.
+
+# Claude Code loads no more than this of the file.
+MOST_LINES = 200
+MOST_BYTES = 25_000
+
+
+def note_list_of(path: str) -> str:
+    """The list in a note's folder."""
+    return f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
+
+
+def note_line(entry: Entry) -> str:
+    title = re.sub(r"([\[\]\\])", r"\\\1", entry.title)
+    hook = lead(entry.summary or entry.text, 100)
+    name = entry.path.rpartition("/")[2].replace(" ", "%20")
+    return f"- [{title}]({name})" + (f" — {hook}" if hook and hook != entry.title else "")
+
+
+def lists_note(document: Document, entry: Entry) -> bool:
+    return bool(_rows(document, entry))
+
+
+def is_loaded_whole(document: Document) -> bool:
+    return len(document.lines) <= MOST_LINES and len(document.text.encode("utf-8", "replace")) <= MOST_BYTES
+
+
+def follow_note(document: Document, before: Entry | None, after: Entry | None, earlier: Document | None = None) -> bool:
+    """Carry one note's change into the list, and return whether there was room for it.
+
+    A line worded by hand, here or in an `earlier` list, keeps its words.
+    """
+    note = before or after
+    rows = _rows(document, note) if note else []
+    if after is None or after.status != "active":
+        for n in reversed(rows):
+            document.splice(n, n + 1, [])
+        return True
+    line = note_line(after)
+    if rows:
+        if before and document.lines[rows[0]] == note_line(before):
+            document.splice(rows[0], rows[0] + 1, [])
+            if not _fits(document, line) and len(line.encode()) > len(note_line(before).encode()):
+                return False
+            document.splice(rows[0], rows[0], [line])
+    elif before is None or before.status != "active":
+        if earlier and (found := _rows(earlier, after)):
+            line = earlier.lines[found[0]]
+        if not _fits(document, line):
+            return False
+        document.append([line])
+    return True
+
+
+def _rows(document: Document, entry: Entry) -> list[int]:
+    name = entry.path.rpartition("/")[2]
+    marks = (f"]({name})", f"](./{name})", f"]({name.replace(' ', '%20')})", f"`{name}`")
+    lines = document.lines
+    return [n for n, line in enumerate(lines) if any(m in line for m in marks) and _is_row(line)]
+
+
+def _is_row(line: str) -> bool:
+    return line.startswith("|") or markup.bullet(line) is not None
+
+
+def _fits(document: Document, text: str) -> bool:
+    size = len(f"{document.text}{text}\r\n".encode("utf-8", "replace"))
+    return len(document.lines) < MOST_LINES and size <= MOST_BYTES
+
+
+# `log.md`: mem-skill's activity log, one `## [YYYY-MM-DD] op | message` line a change.
+
 # Stands for a title or a file's name that has left the vault.
 WITHDRAWN = "[withdrawn]"
 
 _HEADER = ["# mem-skill Activity Log", "", "What changed in this memory, oldest first, one line a change.", ""]
-_LINE = re.compile(r"## \[(\d{4}-\d\d-\d\d)\] ([\w-]+) \| (.*)")
+_LINE = r"## \[(\d{4}-\d\d-\d\d)\] ([\w-]+) \| (.*)"
 # The lines that name entries. Any other is somebody's own, and is never reworded.
 _NAMING = ("write", "update", "read", "forget", "undo", "move", "link", "confirm")
-_OPENING = re.compile(
+_OPENING = (
     r"(?:(?:Undid|Redid) \S+: )?(?:Recorded to|Updated|Rechecked|Moved from|Forgot from|Brought up to date"
     r"|\w+ the other version (?:in|from)|Loaded knowledge:|Retrieved experience:|Changed on disk:) "
 )
@@ -217,12 +289,12 @@ def append_to_log(path: str, data: bytes | None, op: str, message: str) -> bytes
 
 def read_log(path: str, data: bytes) -> list[tuple[str, str, str]]:
     """The day, op and message of each line, oldest first."""
-    return [(m[1], m[2], m[3]) for line in Document(path, data).lines if (m := _LINE.match(line))]
+    return [(m[1], m[2], m[3]) for line in Document(path, data).lines if (m := re.match(_LINE, line))]
 
 
 def _renamed(message: str, rename: Callable[[str], str]) -> str:
     """A message with each title and file that it names passed through `rename`."""
-    opening = _OPENING.match(message)
+    opening = re.match(_OPENING, message)
     head = opening[0] if opening else ""
 
     def replaced(name: re.Match[str]) -> str:
@@ -250,7 +322,7 @@ def without_any_name(message: str) -> str:
 
 def op_and_message(line: str) -> tuple[str, str]:
     """The op and message of a line that may name entries; otherwise two empty strings."""
-    found = _LINE.match(line)
+    found = re.match(_LINE, line)
     return (found[2], found[3]) if found and found[2] in _NAMING else ("", "")
 
 
@@ -293,70 +365,3 @@ def removal_counts(data: bytes) -> dict[str, int]:
         if named := re.search(r"\(([\w-]+)\)\s*$", line) or re.match(r".{0,80}?from (.{1,300}?\.md)\b", line):
             found[named[1]] = found.get(named[1], 0) + 1
     return found
-
-
-# Claude Code loads no more than this of the file.
-MOST_LINES = 200
-MOST_BYTES = 25_000
-
-
-def note_list_of(path: str) -> str:
-    """The list in a note's folder."""
-    return f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
-
-
-def note_line(entry: Entry) -> str:
-    title = re.sub(r"([\[\]\\])", r"\\\1", entry.title)
-    hook = lead(entry.summary or entry.text, 100)
-    name = entry.path.rpartition("/")[2].replace(" ", "%20")
-    return f"- [{title}]({name})" + (f" — {hook}" if hook and hook != entry.title else "")
-
-
-def _is_row(line: str) -> bool:
-    return line.startswith("|") or markup.bullet(line) is not None
-
-
-def _rows(document: Document, entry: Entry) -> list[int]:
-    name = entry.path.rpartition("/")[2]
-    marks = (f"]({name})", f"](./{name})", f"]({name.replace(' ', '%20')})", f"`{name}`")
-    lines = document.lines
-    return [n for n, line in enumerate(lines) if any(m in line for m in marks) and _is_row(line)]
-
-
-def lists_note(document: Document, entry: Entry) -> bool:
-    return bool(_rows(document, entry))
-
-
-def is_loaded_whole(document: Document) -> bool:
-    return len(document.lines) <= MOST_LINES and len(document.text.encode("utf-8", "replace")) <= MOST_BYTES
-
-
-def _fits(document: Document, text: str) -> bool:
-    size = len(f"{document.text}{text}\r\n".encode("utf-8", "replace"))
-    return len(document.lines) < MOST_LINES and size <= MOST_BYTES
-
-
-def follow_note(document: Document, before: Entry | None, after: Entry | None, earlier: Document | None = None) -> bool:
-    """Carry one note's change into the list, and return whether there was room for it.
-
-    A line worded by hand, here or in an `earlier` list, keeps its words.
-    """
-    listed = after is not None and after.status == "active"
-    rows = _rows(document, entry) if (entry := before or after) else []
-    if not listed:
-        for n in reversed(rows):
-            document.splice(n, n + 1, [])
-    elif after and rows:
-        if before and document.lines[rows[0]] == note_line(before):
-            document.splice(rows[0], rows[0] + 1, [])
-            if not _fits(document, note_line(after)) and len(note_line(after).encode()) > len(
-                note_line(before).encode()
-            ):
-                return False
-            document.splice(rows[0], rows[0], [note_line(after)])
-    elif after and (before is None or before.status != "active"):
-        line = earlier.lines[found[0]] if earlier and (found := _rows(earlier, after)) else note_line(after)
-        if not _fits(document, line):
-            return False
-        document.append([line])
-    return True

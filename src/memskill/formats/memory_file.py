@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Protocol
 
-    from memskill.formats.document import Document
     from memskill.results import Problem
 
     class Format(Protocol):
@@ -134,8 +133,10 @@ class MemoryFile:
         else:
             # A header that ends in a rule is the template of a file that has no entries yet.
             body, inside = frontmatter.span(lines), markup.hidden(lines)
-            said = [line for n, line in enumerate(lines) if n >= body and line.strip() and inside.get(n) != "comment"]
-            empty = all(line.startswith("#") for line in said) or markup.is_rule(said[-1]) or journal.NO_ENTRIES in said
+            shown = [line for n, line in enumerate(lines) if n >= body and line.strip() and inside.get(n) != "comment"]
+            empty = (
+                all(line.startswith("#") for line in shown) or markup.is_rule(shown[-1]) or journal.NO_ENTRIES in shown
+            )
             text = "" if empty else "\n".join(lines[body:]).strip()
         title = self.path.rpartition("/")[2][:-3]
         whole = Entry(id=derived_id(self.path), title=title, text=text, source=f"file:{self.path}", path=self.path)
@@ -238,17 +239,13 @@ class MemoryFile:
 
 
 def own_text(lines: list[str]) -> str:
-    """What the file says itself, apart from pointing at other files. Some people keep their facts here."""
+    """What `MEMORY.md` says itself, apart from pointing at other files. Some people keep their facts there."""
     inside = markup.hidden(lines)
-    said = [
-        line
-        for n, line in enumerate(lines)
-        if inside.get(n) != "comment"
-        and not line.startswith("|")
-        and not re.match(r"\[|`[^`./]*[./][^`]*`", markup.bullet(line) or "")
-    ]
-    return (
-        "\n".join(said).strip()
-        if any(line.strip() and not line.lstrip(markup.BLANKS).startswith("#") for line in said)
-        else ""
-    )
+    own = []
+    for n, line in enumerate(lines):
+        is_pointer = line.startswith("|") or re.match(r"\[|`[^`./]*[./][^`]*`", markup.bullet(line) or "")
+        if not is_pointer and inside.get(n) != "comment":
+            own.append(line)
+    if all(not line.strip() or line.lstrip(markup.BLANKS).startswith("#") for line in own):
+        return ""
+    return "\n".join(own).strip()

@@ -48,7 +48,9 @@ def spans(document: Document) -> list[tuple[int, int]]:
 
 
 def _text(value: Any) -> str:
-    return ", ".join(value) if isinstance(value, list) else value if isinstance(value, str) else ""
+    if isinstance(value, list):
+        return ", ".join(value)
+    return value if isinstance(value, str) else ""
 
 
 def _child(head: dict[str, Any], key: str) -> dict[str, Any]:

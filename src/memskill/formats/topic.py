@@ -127,7 +127,7 @@ def _split(line: str) -> tuple[str, str]:
 
 def _marked(lines: list[str], mark: str) -> list[str]:
     """With this mark on each outermost bullet, since `*`, `+` and `-` mean the same."""
-    marked = [line if (said := markup.bullet(line)) is None else f"{mark} {said}" for line in lines]
+    marked = [line if (item := markup.bullet(line)) is None else f"{mark} {item}" for line in lines]
     if marked == lines:
         return lines
     inside = markup.hidden(lines)
@@ -138,7 +138,8 @@ def from_bullets(lines: list[str]) -> str:
     """The text of a body. A single bullet is only the format's wrapping."""
     lines = lines[slice(*markup.trimmed(lines, 0, len(lines)))]
     if lines and lines[0][:2] in ("- ", "* ", "+ ") and all(line.startswith("  ") or not line for line in lines[1:]):
-        lines = [line[2:] for line in lines[lines[0][2:] == _SPACER :]]
+        first = 1 if lines[0][2:] == _SPACER else 0
+        lines = [line[2:] for line in lines[first:]]
     return "\n".join(lines)
 
 

@@ -1,4 +1,4 @@
-"""The little Markdown that the formats must see through: fences, comments and conflict markers."""
+"""The little Markdown that a reader of text must see through: fences, comments and conflict markers."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def hidden(lines: list[str], unclosed: Callable[[int], None] | None = None) -> d
 
 def _closing(lines: list[str], start: int, mark: str) -> int | None:
     """The line that closes a block: None if something shows that it was left open, `len(lines)` if none does."""
-    for n in range(start + (mark != "<!--"), len(lines)):
+    for n in range(start if mark == "<!--" else start + 1, len(lines)):
         line = lines[n]
         if n > start and (own_comment(line) or "").startswith("id:") and after("##", lines[n - 1]) is not None:
             return None
@@ -140,17 +140,6 @@ def conflicts(lines: list[str]) -> list[tuple[int, int]]:
             found.append((opened, n))
             opened = None
     return found
-
-
-def sides(lines: list[str]) -> tuple[list[str], list[str]] | None:
-    """The two versions of a file that has conflict markers."""
-    found = conflicts(lines)
-    one, other = list(lines), list(lines)
-    for first, last in reversed(found):
-        middle = next((n for n in range(first, last) if lines[n] == "======="), last)
-        base = next((n for n in range(first, middle) if lines[n].startswith("|||||||")), middle)
-        one[first : last + 1], other[first : last + 1] = lines[first + 1 : base], lines[middle + 1 : last]
-    return (one, other) if found else None
 
 
 def trimmed(lines: list[str], start: int, end: int) -> tuple[int, int]:

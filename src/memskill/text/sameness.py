@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from memskill.entry import Value
 from memskill.text.claims import Claim, claim, is_grammar, rough, statements
+from memskill.text.diffs import differing
 from memskill.text.terms import MOST_COMPARED, STOP, common_terms, entry_terms, families, rivals, stems
 
 TYPE_CHECKING = False
@@ -53,14 +54,14 @@ def is_same(first: str, second: str) -> bool:
     if abs(len(ours) - len(theirs)) != 1:
         return ours == theirs
     # "Is running" for "runs". No other ending is let pass: the table `users` is not the table `user`.
-    plain, longer = sorted(_differing(list(ours), list(theirs)), key=len)
+    plain, longer = sorted(differing(ours, theirs)[1:], key=len)
     is_ongoing = len(plain) == 1 and longer[0] in ("is", "are") and longer[1].endswith("ing")
     return is_ongoing and len(set(stems([plain[0], longer[1]]).values())) == 1
 
 
 def extends(first: str, second: str) -> bool:
     """Whether the second is the first with one more word, which neither limits it nor turns it round."""
-    lost, added = _differing(list(_wording(first)), list(_wording(second)))
+    _, lost, added = differing(_wording(first), _wording(second))
     if lost or len(added) != 1 or not added[0].isalpha() or added[0] in STOP:
         return False
     return len(_wording(first)) > 2 and compare(first, second) == UNSURE
@@ -186,20 +187,12 @@ def _in_one_frame(first: str, second: str) -> Clash | None:
     steps = [[line.lstrip("0123456789") for line in lines] for lines in (ours, theirs)]
     if one[0].isdigit() and steps[0] != steps[1] and sorted(steps[0]) == sorted(steps[1]):
         return Clash(kind=ORDER, first=one, second=other, strength=0.5)
-    a, b = _differing(one.casefold().split(), other.casefold().split())
+    _, a, b = differing(one.casefold().split(), other.casefold().split())
     if len(changed) > 1 or not len(a) == len(b) == 1 or len(first.split()) < 3:
         return None
     is_code = len(ours) > 2 and not any(one in sentence for sentence in _statements(first)) and "\n```" in f"\n{first}"
     is_sign = not any(map(str.isalnum, a[0] + b[0])) and not set(a + b) & set("-*—–")
     return Clash(kind=WORD, first=one, second=other, strength=0.5) if is_code or is_sign else None
-
-
-def _differing(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
-    """What is left of each without the start and the end that they share."""
-    most = min(len(first), len(second))
-    start = next((at for at in range(most) if first[at] != second[at]), most)
-    end = next((at for at in range(most - start) if first[-1 - at] != second[-1 - at]), most - start)
-    return first[start : len(first) - end], second[start : len(second) - end]
 
 
 def _between(first: Claim, second: Claim) -> str:
@@ -333,7 +326,8 @@ def _has(sentence: Claim, run: list[str]) -> bool:
 def _is_turned_round(first: Claim, second: Claim) -> bool:
     """Whether two things change places around the same words: "A before B" and "B before A"."""
     both = set(first.words) & set(second.words)
-    ours, theirs = _differing(*([word for word in each.words if word in both] for each in (first, second)))
+    ours, theirs = ([word for word in each.words if word in both] for each in (first, second))
+    _, ours, theirs = differing(ours, theirs)
     if not len(ours) == len(theirs) <= _SHORT or bool(first.denied) != bool(second.denied):
         return False
     for start in (at for at, word in enumerate(ours) if word == theirs[0]):
