@@ -10,7 +10,7 @@ import pytest
 from support import at_terminal, git, read, snapshot, titles, write
 
 from memskill import Vault
-from memskill.curate.ingest import download
+from memskill.curate import download
 
 RUNBOOK = """\
 # Runbook
@@ -97,6 +97,16 @@ def test_sections_are_searched_but_not_recalled_and_the_vault_waits_for_a_pick(v
     assert snapshot(vault.path).keys() == before.keys() - {"log.md"}
     cli("ingest", runbook, "--remove")
     assert sections(vault) == []
+
+
+def test_underlined_headings_of_any_kind_open_sections(vault, cli):
+    write(
+        "guide.rst",
+        "Guide\n=====\n\nKeys\n~~~~\n\nRotate them.\n\nLogs\n~~~~\n\nKeep them.\n\nDisks\n^^^^^\n\nWatch them.\n",
+    )
+    cli("ingest", "guide.rst")
+    found = {each.title: each.text for each in sections(vault)}
+    assert found == {"Keys": "Rotate them.", "Logs": "Keep them.", "Disks": "Watch them."}
 
 
 def test_a_second_run_takes_only_what_changed(vault, runbook, cli):

@@ -78,6 +78,7 @@ class Run:
         self.chosen = chosen
         self.as_json = as_json
         self.by = _actor()
+        self.shows_progress = _is_terminal(sys.stderr)
         self.can_ask = _is_terminal(sys.stdin) and not as_json
 
     def vault(self, *, personal: bool = False) -> Vault:

@@ -9,25 +9,22 @@ import click
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.results import Saved
-from memskill.write import receipt
-from memskill.write.access import Access
+from memskill.vault.core import Vault
 
 
-def _done(run: Run, access: Access, saved: Saved, **more: Any) -> None:
-    receipt.announce(access, saved)
+def _done(run: Run, vault: Vault, saved: Saved, **more: Any) -> None:
+    vault.announce(saved)
     data = {"outcome": saved.outcome, "change": saved.change, **more}
-    run.answer(data, [receipt.line(saved, access.place.root)], saved.warnings)
+    run.answer(data, [vault.receipt(saved)], saved.warnings)
 
 
-def _check(run: Run, access: Access, names: tuple[str, ...], fix: bool) -> None:
-    from memskill.curate import projects
-
-    found, saved = projects.check(access, names, fix=fix)
+def _check(run: Run, vault: Vault, names: tuple[str, ...], fix: bool) -> None:
+    found, saved = vault.upkeep.check_journals(names, fix=fix)
     lines = [f"{each.status:8} {each.path}  {views.dim(each.reason)}".rstrip() for each in found]
     if saved:
-        receipt.announce(access, saved)
-        lines.append(receipt.line(saved, access.place.root))
-    data = {"journals": [each._asdict() for each in found], "change": saved and saved.change}
+        vault.announce(saved)
+        lines.append(vault.receipt(saved))
+    data = {"journals": [each._asdict() for each in found], "change": saved.change if saved else None}
     run.answer(data, lines or ["This vault has no journal yet."])
     if saved is None and any(each.status != "OK" for each in found):
         say("To regenerate their Current state: memskill project check --fix")
@@ -68,9 +65,7 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
     memskill project new Billing --purpose "Invoices and dunning"
     memskill project check --fix
     """
-    from memskill.curate import projects
-
-    access = run.vault(personal=personal).access
+    vault = run.vault(personal=personal)
     if action in ("new", "archive", "restore") and len(names) != 1:
         raise click.UsageError(
             f"Give one name to {action.replace('new', 'the new project')}, in quotes if it has spaces."
@@ -78,29 +73,29 @@ def project(run: Run, action: str, names: tuple[str, ...], dry_run: bool, person
     if dry_run and action == "new":
         raise click.UsageError("--dry-run goes with archive, restore, check and rotate.")
     if action == "list":
-        active, archived = projects.listed(access)
+        active, archived = vault.upkeep.projects(), vault.upkeep.projects(archived=True)
         lines = [*active, *(f"{name}  {views.dim('(archived)')}" for name in archived)]
         run.answer({"projects": active, "archived": archived}, lines or ["No project yet: memskill project new NAME"])
     elif action == "new":
-        _done(run, access, projects.new(access, names[0], options["purpose"]))
+        _done(run, vault, vault.upkeep.new_project(names[0], options["purpose"]))
     elif action == "check":
-        _check(run, access, names, options["fix"] and not dry_run)
+        _check(run, vault, names, options["fix"] and not dry_run)
     elif action == "rotate":
-        saved, counts = projects.rotate(access, names, options["max_kb"], options["min_keep"], preview=dry_run)
+        saved, counts = vault.upkeep.rotate_journals(names, options["max_kb"], options["min_keep"], dry_run=dry_run)
         if saved.change:
-            _done(run, access, saved, moved=counts)
+            _done(run, vault, saved, moved=counts)
             return
         lines = [f"Would move {views.count(n, 'entry', 'entries')} out of {path}." for path, n in counts.items()]
         data = {"outcome": saved.outcome, "change": None, "moved": counts}
         run.answer(data, lines or [f"No journal is over {options['max_kb']} KB with entries to spare."])
     else:
-        saved, paths = projects.move(access, names[0], to_archive=action == "archive", preview=dry_run)
+        saved, paths = vault.upkeep.move_project(names[0], to_archive=action == "archive", dry_run=dry_run)
         if dry_run:
             run.answer(
                 {"outcome": saved.outcome, "change": None, "files": paths}, ["Would move:", *(f"  {p}" for p in paths)]
             )
         else:
-            _done(run, access, saved, files=paths)
+            _done(run, vault, saved, files=paths)
 
 
 @command("sweep")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 import shutil
 import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import click
 
@@ -15,26 +16,15 @@ from memskill.adapters import targets
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
 from memskill.cli.installing import here
-from memskill.curate import curating
 from memskill.errors import UsageError
+from memskill.reports.upkeep import ERROR, STEPS, Finding, IngestReport, LinkGraph, LintReport
 from memskill.results import Notice
-from memskill.write import receipt
-
-if TYPE_CHECKING:
-    from memskill.curate.graph import Walk
-    from memskill.curate.lint.findings import Finding
-    from memskill.curate.lint.report import Report
-    from memskill.write.access import Access
+from memskill.vault.core import Vault
 
 
 @command("consolidate")
 @click.option("--apply", is_flag=True, help="Do it, as one change that `undo` takes back.")
-@click.option(
-    "--only",
-    multiple=True,
-    type=click.Choice(["merge", "summarise", "retire"]),
-    help="Only this step. Repeatable.",
-)
+@click.option("--only", multiple=True, type=click.Choice(STEPS), help="Only this step. Repeatable.")
 @click.option("--namespace", metavar="NAME", help="Only the entries in exactly this namespace.")
 @word_option
 @dry_run_option
@@ -51,28 +41,25 @@ def consolidate(
     memskill consolidate
     memskill consolidate --only merge --apply
     """
-    from memskill.curate import reports
-
-    access = run.vault(personal=personal).access
+    upkeep = run.vault(personal=personal).upkeep
     with run.waiting("Comparing entries…"):
-        plan, saved, notices = curating.consolidate(access, only, apply=apply and not dry_run, namespace=namespace)
-    if saved:
-        receipt.announce(access, saved)
-    lines = [*reports.plan_lines(plan), reports.plan_summary(plan, saved)]
-    lines += [views.dim("To do it, run this again with --apply.")] if plan.parts and not saved else []
-    run.answer(reports.plan_json(plan, saved), lines, notices)
+        found = upkeep.consolidate(only, apply=apply and not dry_run, namespace=namespace)
+    lines = [*found.lines(), found.summary()]
+    if found.parts and not found.saved:
+        lines.append(views.dim("To do it, run this again with --apply."))
+    run.answer(found.as_json(), lines, found.warnings)
 
 
-def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
+def _tree(found: LinkGraph, *, rooted: bool) -> Iterator[str]:
     """Each entry under the one from which it was first reached; with no root, each with its own links."""
     entries = {entry.id: (entry, depth) for entry, depth in found.nodes}
     around: dict[str, dict[str, tuple[str, str]]] = {key: {} for key in entries}
     for edge in found.edges:
-        is_link = edge.kind == "link"
-        for one, other, arrow in ((edge.source, edge.target, "->"), (edge.target, edge.source, "<-")):
-            had, note = around[one].get(other, (arrow, ""))
-            said = edge.note if is_link else "superseded" if arrow == "->" else "supersedes it"
-            around[one][other] = (arrow if had == arrow else "<->", said if arrow == "->" and said else note or said)
+        ahead, back = (edge.note, edge.note) if edge.kind == "link" else ("superseded", "supersedes it")
+        arrow, note = around[edge.source].get(edge.target, ("->", ""))
+        around[edge.source][edge.target] = ("->" if arrow == "->" else "<->", ahead or note)
+        arrow, note = around[edge.target].get(edge.source, ("<-", ""))
+        around[edge.target][edge.source] = ("<-" if arrow == "<-" else "<->", note or back)
     broken: dict[str, list[str]] = {}
     for key, target in found.broken:
         broken.setdefault(key, []).append(target)
@@ -84,7 +71,8 @@ def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
         for other in deeper if rooted else [other for other, (arrow, _) in around[key].items() if arrow != "<-"]:
             arrow, note = around[key][other]
             yield f"{margin}{arrow:3} {views.row(entries[other][0])}{f'  {note}' if note else ''}"
-            yield from under(other, margin + "    ") if rooted else ()
+            if rooted:
+                yield from under(other, margin + "    ")
         yield from (f"{margin}->  [[{target}]] {views.dim('(no entry)')}" for target in broken.get(key, ()))
 
     for entry, _ in found.nodes[:1] if rooted else found.nodes:
@@ -107,17 +95,15 @@ def _tree(found: Walk, *, rooted: bool) -> Iterator[str]:
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid diagram.")
 @personal_option
 def graph(run: Run, entry_id: str | None, depth: int, limit: int, mermaid: bool, personal: bool) -> None:
-    """Walk the links and backlinks of an entry. With no ID, show all the links of the vault.
+    """LinkGraph the links and backlinks of an entry. With no ID, show all the links of the vault.
 
     \b
     memskill graph k3v9x2ma --depth 1
     memskill graph --mermaid > memory.mmd
     """
-    from memskill.curate import graph as walk
-
     if mermaid and run.as_json:
         raise click.UsageError("Give --mermaid or --json, not both.")
-    found = curating.graph(run.vault(personal=personal).access, entry_id, depth, limit)
+    found = run.vault(personal=personal).upkeep.graph(entry_id, depth, limit)
     data = {
         "nodes": [views.entry_json(entry) | {"depth": distance} for entry, distance in found.nodes],
         "edges": [edge._asdict() for edge in found.edges],
@@ -125,7 +111,7 @@ def graph(run: Run, entry_id: str | None, depth: int, limit: int, mermaid: bool,
     }
     message = f"{views.count(found.left_out, 'more entry is', 'more entries are')} in reach. To see all: --limit 0"
     notices = [Notice(code="left-out", message=message)] if found.left_out else []
-    run.answer(data, walk.mermaid(found) if mermaid else _tree(found, rooted=bool(entry_id)), notices)
+    run.answer(data, found.mermaid() if mermaid else _tree(found, rooted=bool(entry_id)), notices)
     if not (found.edges or found.broken or run.as_json):
         say("There are no links here. Make one with `memskill link FIRST SECOND`.")
 
@@ -142,17 +128,13 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     \b
     memskill upgrade --dry-run
     """
-    from memskill.curate import reports
     from memskill.setup import skills
 
-    access = run.vault().access
-    found = curating.upgrade(access, dry_run=dry_run)
-    if found and found.saved:
-        receipt.announce(access, found.saved)
+    found = run.vault().upkeep.migrate(dry_run=dry_run)
     done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
-    data = {"workspace": found and reports.migration_json(found), "skills": done.rows, "backup": done.backup}
+    data = {"workspace": found.as_json() if found else None, "skills": done.rows, "backup": done.backup}
     run.answer(
-        data, [*reports.migration_lines(found), *done.lines], found.saved.warnings if found and found.saved else ()
+        data, [*(found.lines() if found else ()), *done.lines], found.saved.warnings if found and found.saved else ()
     )
 
 
@@ -171,12 +153,10 @@ def _side_by_side(finding: Finding) -> Iterator[str]:
 
 
 def _lines(finding: Finding) -> Iterator[str]:
-    from memskill.curate import reports
-
-    return _side_by_side(finding) if len(finding.quotes) == 2 else reports.finding_lines(finding)
+    return _side_by_side(finding) if len(finding.quotes) == 2 else finding.lines()
 
 
-def _go_through(access: Access, report: Report, limit: int | None, *, dry_run: bool) -> list[str]:
+def _go_through(vault: Vault, report: LintReport, limit: int | None, *, dry_run: bool) -> list[str]:
     """Ask about each finding that has a fix, and return those that were picked."""
     picks, ignored = [], []
     fixable = [each for each in report.shown(limit) if each.fixes]
@@ -188,14 +168,16 @@ def _go_through(access: Access, report: Report, limit: int | None, *, dry_run: b
         answer = click.prompt("A fix, (s)kip, (i)gnore from now on, or (q)uit", "s", type=choices, err=True)
         if answer == "q":
             break
-        picks += [f"{finding.id}:{answer}"] if answer in numbers else []
-        ignored += [finding.id] if answer == "i" else []
+        if answer == "i":
+            ignored.append(finding.id)
+        elif answer in numbers:
+            picks.append(f"{finding.id}:{answer}")
     if ignored and not dry_run:
-        curating.ignore(access, ignored, report)
+        vault.upkeep.ignore(ignored, report)
     return picks
 
 
-def _advice(report: Report, limit: int | None) -> Iterator[str]:
+def _advice(report: LintReport, limit: int | None) -> Iterator[str]:
     if safe := sum(bool(each.fixes) and each.fixes[0].safe for each in report.findings):
         yield f"To apply the {views.count(safe, 'safe fix', 'safe fixes')}: memskill lint --fix"
     if any(each.fixes and not each.fixes[0].safe for each in report.findings):
@@ -237,31 +219,27 @@ def lint(
     memskill lint --fix
     memskill lint --check contradiction --interactive
     """
-    from memskill.curate import reports
-
     if fix + interactive + ignore > 1:
         raise click.UsageError("Give only one of --fix, --interactive and --ignore.")
     if (findings and not (fix or ignore)) or (ignore and not findings):
         raise click.UsageError("The IDs of findings go with --fix or --ignore. To name a vault, use --vault.")
     if interactive and not run.can_ask:
         raise click.UsageError("--interactive needs a terminal. Name the findings instead: memskill lint --fix ID.")
-    access = run.vault(personal=personal).access
+    vault = run.vault(personal=personal)
     if ignore and not dry_run:
-        curating.ignore(access, findings)
+        vault.upkeep.ignore(findings)
     with run.waiting("Checking the vault…"):
-        report = curating.lint(access, only, fix=findings if fix else None, dry_run=dry_run)
-    if interactive and (picks := _go_through(access, report, limit, dry_run=dry_run)):
-        report = curating.lint(access, only, fix=picks, dry_run=dry_run)
-    if report.saved:
-        receipt.announce(access, report.saved)
-    lines = [
-        *(() if interactive or findings else reports.lint_lines(report, limit, _lines)),
-        *(reports.fixed_lines(report, dry_run=dry_run) if fix or interactive else ()),
-        reports.lint_summary(report),
-        *map(views.dim, () if interactive else _advice(report, limit)),
-    ]
-    run.answer(reports.lint_json(report, limit), lines, report.warnings)
-    if any(each.severity == "error" for each in report.findings):
+        report = vault.upkeep.lint(only, fix=findings if fix else None, dry_run=dry_run)
+    if interactive and (picks := _go_through(vault, report, limit, dry_run=dry_run)):
+        report = vault.upkeep.lint(only, fix=picks, dry_run=dry_run)
+    lines = [] if interactive or findings else list(report.lines(limit, _lines))
+    if fix or interactive:
+        lines += report.fixed_lines(dry_run=dry_run)
+    lines.append(report.summary())
+    if not interactive:
+        lines += map(views.dim, _advice(report, limit))
+    run.answer(report.as_json(limit), lines, report.warnings)
+    if any(each.severity == ERROR for each in report.findings):
         click.get_current_context().exit(1)
 
 
@@ -296,33 +274,38 @@ def ingest(
     memskill ingest docs/
     memskill ingest https://example.com/runbook --pick 1,3
     """
-    from memskill.curate import ingesting
-    from memskill.write import receipt
-
     if remove and (pick or entries):
         raise click.UsageError("--remove goes with neither --pick nor --entries.")
-    access = run.vault(personal=personal).access
-    job = ingesting.Ingest(access, source, ".", dry_run=dry_run)
+    upkeep = run.vault(personal=personal).upkeep
+    asks = run.can_ask and not dry_run and pick is None and entries is None
     if remove:
-        job.remove()
+        report = upkeep.remove_ingested(source, dry_run=dry_run)
     else:
-        if access.progress and pick is None:
+        if run.shows_progress and pick is None:
             say("Downloading…" if "://" in source else "Reading…")
-        job.read(entries and ingesting.parsed(entries.read().decode("utf-8-sig", "replace")), to_pick=pick is not None)
-    lines = list(job.source_lines())
-    if pick is not None or entries:
-        job.pick("all" if pick is None else pick, quote)
-    elif job.candidates and run.can_ask and not dry_run:
-        say("\n".join([*lines, *job.candidate_lines(), ""]))
-        lines = []
-        while job.written is None:
-            try:
-                job.pick(click.prompt("Save which? all, none, or numbers such as 1,3-5", err=True))
-            except UsageError as error:
-                say(str(error))
-    elif job.candidates:
-        how = f"memskill ingest {shlex.quote(source)}{' --global' * personal} --pick 1,3-5"
-        lines += [*job.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
-    if job.written and job.written.saved:
-        receipt.announce(access, job.written.saved)
-    run.answer(job.as_json(), [*lines, *job.result_lines()], job.warnings)
+        own = _json_in(entries) if entries else None
+        report = upkeep.ingest(source, entries=own, pick=pick, ask=_ask if asks else None, quote=quote, dry_run=dry_run)
+    lines = [] if asks and report.is_answered else list(report.source_lines())
+    if report.candidates and not report.is_answered:
+        how = f"memskill ingest {shlex.quote(source)}{' --global' if personal else ''} --pick 1,3-5"
+        lines += [*report.candidate_lines(), "", views.dim(f"To save some, or `all` or `none`: {how}")]
+    run.answer(report.as_json(), [*lines, *report.result_lines()], report.warnings)
+
+
+def _json_in(file: IO[bytes]) -> object:
+    try:
+        return json.loads(file.read().decode("utf-8-sig", "replace")) or []
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The entries are not valid JSON ({error}). Give a list of objects.") from None
+
+
+def _ask(report: IngestReport) -> str:
+    say("\n".join([*report.source_lines(), *report.candidate_lines(), ""]))
+    while True:
+        answer: str = click.prompt("Save which? all, none, or numbers such as 1,3-5", err=True)
+        try:
+            report.picked(answer)
+        except UsageError as error:
+            say(str(error))
+        else:
+            return answer

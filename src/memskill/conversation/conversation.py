@@ -188,9 +188,9 @@ class Conversation:
     def preview_upkeep(self) -> None:
         """At the end, note what `consolidate` could do, for the next start to mention."""
         if self._on and self._trusted and self._readable:
-            from memskill.curate import curating
+            from memskill.curate.preview import preview_at_end
 
-            curating.preview_at_end(self._access, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
+            preview_at_end(self._access, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
 
     def _run(self, step: Step, *, mention: bool = False) -> Reply:
         """Run a step on the conversation's state, under its lock, so that two hooks for one event say a thing once."""

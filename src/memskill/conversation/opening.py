@@ -21,7 +21,7 @@ def news(
     access: Access, readable: Sequence[Place], context: Context, session: str, deadline: float, *, is_start: bool
 ) -> tuple[Reply, Context]:
     """A start also brings up to date the entries that call something open which has ended."""
-    from memskill.curate import curating
+    from memskill.curate.preview import take_preview
     from memskill.search import conflicts, pack
 
     if _TOLD in context.told:
@@ -37,7 +37,7 @@ def news(
         waiting = conflicts.inbox_size(map(access.shelf, readable))
         verb = "s wait" if waiting > 1 else " waits"
         text = line = f"memskill: {waiting} proposal{verb} in `memskill inbox`." * bool(waiting)
-    if is_start and access.place in readable and (note := curating.take_preview(access.place)):
+    if is_start and access.place in readable and (note := take_preview(access.place)):
         said = f"memskill: {note}"
         text, line = "\n\n".join(filter(None, (text, said))), "\n".join(filter(None, (said, line)))
     spent = max(pack.size(text) + pack.size(line) - _SPARE_BYTES, 0)

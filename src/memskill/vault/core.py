@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
+    from memskill.curate.upkeep import Upkeep
     from memskill.entry import Entry, Turn
     from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
     from memskill.review import Review
@@ -412,6 +413,12 @@ class Vault:
         from memskill.brief.work import Work
 
         return Work(self._access)
+
+    @property
+    def upkeep(self) -> Upkeep:
+        from memskill.curate.upkeep import Upkeep
+
+        return Upkeep(self._access)
 
     def conversation(
         self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""

@@ -72,13 +72,10 @@ def _are_own(vault: Vault, given: Given) -> bool:
 
 
 def _are_mechanical(vault: Vault, given: Given) -> bool:
-    from memskill.curate import curating
-    from memskill.curate.lint import report
-
     picks = given.get("FINDINGS") or given["pick"].replace(",", " ").split()
     if list(picks) == ["safe"]:
         return True
-    chosen = report.picked(curating.lint(vault.access, given.get("--check", ())), picks)
+    chosen = vault.upkeep.lint(given.get("--check", ())).picked(picks)
     return all(fix.safe or not finding.entries for finding, n in chosen for fix in finding.fixes[n - 1 : n])
 
 

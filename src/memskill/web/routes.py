@@ -6,28 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 from memskill import Vault
 from memskill.adapters import targets
 from memskill.agents.keeper import Keeper
 from memskill.conversation import trying
-from memskill.curate import curating
-from memskill.curate import graph as network
-from memskill.curate.graph import Walk
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry, Value
 from memskill.errors import MemskillError, UsageError
 from memskill.reports.review import group
+from memskill.reports.upkeep import Finding, LinkGraph, LintReport
 from memskill.results import Change, Hit, Saved
 from memskill.setup import doctor as checking
 from memskill.storage import places
 from memskill.web import rendering
-
-if TYPE_CHECKING:
-    from memskill.curate.lint.findings import Finding
-    from memskill.curate.lint.report import Report
-
 
 Answer = dict[str, Any]
 
@@ -248,7 +241,7 @@ def reject(vault: Vault, given: Fields) -> Answer:
     return {"proposal": vault.inbox.reject(given.needed("id")).id}
 
 
-def _picture(found: Walk) -> Answer:
+def _picture(found: LinkGraph) -> Answer:
     return {"nodes": [each for each, _ in found.nodes], "edges": found.edges, "left_out": found.left_out}
 
 
@@ -260,7 +253,7 @@ def _finding(finding: Finding) -> Answer:
     }
 
 
-def _findings(report: Report, given: Fields) -> Answer:
+def _findings(report: LintReport, given: Fields) -> Answer:
     chosen = [each for each in report.findings if given.text("check") in ("", each.check)]
     offset = given.number("offset")
     return {
@@ -286,7 +279,7 @@ class Site:
         self.kept = Keeper(find)
         self._slow = Keeper(find)  # for lint, so that the other views need not wait for it
         self._picture: tuple[str, Answer] | None = None  # the whole graph, with the state that it shows
-        self._report: Report | None = None  # the latest, whose findings are read a page at a time
+        self._report: LintReport | None = None  # the latest, whose findings are read a page at a time
         self.routes: dict[str, dict[str, Callable[[Fields], Answer]]] = {
             "GET": {"graph": self.graph, "lint": self.lint, "doctor": self.doctor},
             "POST": {"fix": self.fix, "ignore": self.ignore},
@@ -306,32 +299,29 @@ class Site:
     def graph(self, given: Fields) -> Answer:
         with self.kept.vault() as vault:
             if given.text("around"):
-                return _picture(network.picture(vault.access, given.text("around"), given.number("depth", 2)))
-            state = network.graph_state(vault.access)
+                return _picture(vault.upkeep.graph(given.text("around"), given.number("depth", 2)))
+            state = vault.upkeep.graph_state()
             if self._picture is None or self._picture[0] != state:
-                self._picture = state, _picture(network.picture(vault.access))
+                self._picture = state, _picture(vault.upkeep.whole_graph())
             return self._picture[1]
 
     def lint(self, given: Fields) -> Answer:
         report = self._report
         if report is None or given.text("fresh"):
             with self._slow.vault() as vault:
-                report = self._report = curating.lint(vault.access)
+                report = self._report = vault.upkeep.lint()
         return _findings(report, given)
 
     def fix(self, given: Fields) -> Answer:
         """One fix, named as `ID:N`, or else all the safe ones."""
         with self._slow.vault() as vault:
-            report = self._report = curating.lint(vault.access, fix=given.text("pick").split())
+            report = self._report = vault.upkeep.lint(fix=given.text("pick").split())
         unchanged = {"outcome": "unchanged", "message": "Nothing was fixed"}
         return (_saved(report.saved) if report.saved else unchanged) | {"warnings": report.warnings}
 
     def ignore(self, given: Fields) -> Answer:
         with self._slow.vault() as vault:
-            report = self._report or curating.lint(vault.access)
-            ignored = curating.ignore(vault.access, [given.needed("id")], report)
-            left = tuple(each for each in report.findings if each is not ignored[0])
-            self._report = report._replace(findings=left, ignored=report.ignored + 1)
+            self._report = vault.upkeep.ignore([given.needed("id")], self._report)
         return {}
 
     def doctor(self, given: Fields) -> Answer:

@@ -9,9 +9,9 @@ from typing import Any
 
 from memskill import clock
 from memskill.agents.mcp.tool import QUOTE, Schema, Tool, flag, number, one_of, text, texts, whole
-from memskill.curate import curating, plan
 from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
+from memskill.reports.upkeep import MERGE, RETIRE, SUMMARISE, Decay
 from memskill.results import Hit
 from memskill.search import filters
 from memskill.text import prose, sameness
@@ -153,26 +153,24 @@ def _context_pack(vault: Vault, given: Arguments) -> dict[str, Any]:
 
 def _consolidate(vault: Vault, given: Arguments) -> dict[str, Any]:
     began, preview = time.monotonic(), given.get("dryRun", False)
-    chosen = {plan.MERGE: True, plan.SUMMARISE: given.get("summarize", True), plan.RETIRE: given.get("decay", True)}
+    chosen = {MERGE: True, SUMMARISE: given.get("summarize", True), RETIRE: given.get("decay", True)}
     names = {"half_life": "decayHalfLifeDays", "least": "minRetentionScore", "older_than": "olderThanDays"}
-    found, saved, _ = curating.consolidate(
-        vault.access,
+    found = vault.upkeep.consolidate(
         [step for step, wanted in chosen.items() if wanted],
         apply=not preview,
         namespace=given.get("namespace", "default"),
-        decay=plan.Decay(**{ours: given[theirs] for ours, theirs in names.items() if theirs in given}),
+        decay=Decay(**{ours: given[theirs] for ours, theirs in names.items() if theirs in given}),
     )
-    if saved:
-        vault.announce(saved)
     report = {
         "merges": [{"keptId": kept.id, "mergedId": repeat.id} for kept, repeat in found.merges],
         "moves": [],
-        "clusters": [{"sourceIds": [entry.id for entry in cluster]} for cluster in found.clusters],
+        "clusters": [{"sourceIds": [entry.id for entry in cluster]} for _, cluster in found.clusters],
         "decayed": [entry.id for entry, _ in found.retired],
         "dryRun": preview,
     }
     return {
-        "report": report | {"change": saved and saved.change, "durationMs": round(1000 * (time.monotonic() - began))}
+        "report": report
+        | {"change": found.saved and found.saved.change, "durationMs": round(1000 * (time.monotonic() - began))}
     }
 
 

@@ -3,20 +3,86 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
 
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, needed, one_of, text
-from memskill.curate import curating
 from memskill.errors import UsageError
-from memskill.results import Saved
+from memskill.reports.upkeep import STEPS, Finding
+from memskill.results import Notice
 from memskill.search import pack
 from memskill.setup import status, vaults
 from memskill.vault.core import Vault
 
-if TYPE_CHECKING:
-    from memskill.curate.lint.findings import Finding
+
+def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -> str:
+    """Whatever holds the words of entries or documents goes inside the frame."""
+    data = "\n".join(quoted).strip()
+    if len(data) > PAGE:
+        data = f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
+    return with_notes("\n".join([pack.framed([data]), *own] if data else own), warnings)
+
+
+def _picks(given: Arguments) -> list[str]:
+    return str(given.get("pick", "")).replace(",", " ").split()
+
+
+def _with_fixes(finding: Finding) -> Iterator[str]:
+    yield from finding.lines()
+    for number, fix in enumerate(finding.fixes, 1):
+        yield f"    fix {number}{' (safe)' if fix.safe else ''}: {fix.does}"
+
+
+def _lint(vault: Vault, given: Arguments) -> str:
+    if picks := _picks(given):
+        dry_run = given.get("dry_run", False)
+        report = vault.upkeep.lint(fix=[] if picks == ["safe"] else picks, dry_run=dry_run)
+        return _answer(report.fixed_lines(dry_run=dry_run), [report.summary()], report.warnings)
+    report = vault.upkeep.lint()
+    own = [report.summary()]
+    if any(each.fixes for each in report.findings):
+        own.append("To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX` with their quote.")
+    return _answer(report.lines(None, _with_fixes), own, report.warnings)
+
+
+def _ingest(vault: Vault, given: Arguments) -> str:
+    report = vault.upkeep.ingest(
+        needed(given, "source"),
+        entries=given.get("entries"),
+        pick="all" if "entries" in given else given.get("pick"),
+        quote=given.get("quote", ""),
+        dry_run=given.get("dry_run", False),
+    )
+    listed = [] if report.is_answered else list(report.candidate_lines())
+    how = (
+        "Show the user these, or better ones that you distil. Then call again with their answer as quote, "
+        "and as pick (all, none, or 1,3-5), or with your own as entries: [{title, text, category}]."
+    )
+    return _answer([*report.source_lines(), *listed, *report.result_lines()], [how] if listed else [], report.warnings)
+
+
+def _consolidate(vault: Vault, given: Arguments) -> str:
+    picks, steps = _picks(given), ", ".join(STEPS)
+    if not {"all", *STEPS}.issuperset(picks):
+        raise UsageError(f"For consolidate, pick is all, or some of: {steps}.")
+    found = vault.upkeep.consolidate(() if "all" in picks else picks, apply=bool(picks) and not given.get("dry_run"))
+    own = [found.summary()]
+    if found.parts and not found.saved:
+        own.append(f"If the user agrees, call again with their answer as quote, and pick: all, or some of {steps}.")
+    return _answer(found.lines(), own, found.warnings)
+
+
+def _upgrade(vault: Vault, given: Arguments) -> str:
+    from memskill.setup import skills
+
+    dry_run = given.get("dry_run", False)
+    found = vault.upkeep.migrate(dry_run=dry_run)
+    project = vault.folder if vault.access.fallback else vault.access.place.project
+    lines = [*(found.lines() if found else ()), *skills.upgrade(project, dry_run=dry_run, force=False)]
+    return "\n".join(lines)
+
+
+_CURATING = {"lint": _lint, "ingest": _ingest, "consolidate": _consolidate, "upgrade": _upgrade}
 
 
 def _upkeep(vault: Vault, given: Arguments) -> str:
@@ -24,13 +90,13 @@ def _upkeep(vault: Vault, given: Arguments) -> str:
     if action == "undo":
         return receipt(vault, vault.undo(given.get("change"), quote=given.get("quote", "")))
     if action == "log":
-        rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' * c.undone}" for c in vault.log(limit=20)]
+        rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' if c.undone else ''}" for c in vault.log(limit=20)]
         return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
         count, notices = vaults.reindex(vault.access)
         return with_notes(f"Indexed {count} entries.", notices)
-    if action in ACTIONS:
-        return ACTIONS[action](vault, given)
+    if action in _CURATING:
+        return _CURATING[action](vault, given)
     if action == "init":
         fresh = vaults.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
         return with_notes(
@@ -58,82 +124,3 @@ TOOL = Tool(
     destructive=True,
     open_world=True,
 )
-
-
-def _answer(vault: Vault, quoted: Iterable[str], own: Iterable[str], saved: Saved | None) -> str:
-    """Whatever holds the words of entries or documents goes inside the frame."""
-    if saved:
-        vault.announce(saved)
-    data = "\n".join(quoted).strip()
-    data = data if len(data) <= PAGE else f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
-    return "\n".join([*([pack.framed([data])] if data else []), *own])
-
-
-def _picks(given: Arguments) -> list[str]:
-    return str(given.get("pick", "")).replace(",", " ").split()
-
-
-def _with_fixes(finding: Finding) -> Iterator[str]:
-    from memskill.curate import reports
-
-    yield from reports.finding_lines(finding)
-    yield from (f"    fix {n}{' (safe)' * fix.safe}: {fix.does}" for n, fix in enumerate(finding.fixes, 1))
-
-
-def _lint(vault: Vault, given: Arguments) -> str:
-    from memskill.curate import reports
-
-    picks, dry_run = _picks(given), given.get("dry_run", False)
-    report = curating.lint(vault.access, fix=[] if picks == ["safe"] else picks or None, dry_run=dry_run)
-    quoted = reports.fixed_lines(report, dry_run=dry_run) if picks else reports.lint_lines(report, None, _with_fixes)
-    how = ["To fix, call again with pick: `safe`, or the user's choices as `ID:FIX,ID:FIX` with their quote."]
-    own = [reports.lint_summary(report), *how * (not picks and any(each.fixes for each in report.findings))]
-    return with_notes(_answer(vault, quoted, own, report.saved), report.warnings)
-
-
-def _ingest(vault: Vault, given: Arguments) -> str:
-    from memskill.curate.ingesting import Ingest
-
-    job = Ingest(vault.access, needed(given, "source"), vault.folder, dry_run=given.get("dry_run", False))
-    job.read(given.get("entries"), to_pick="pick" in given)
-    if "pick" in given or "entries" in given:
-        job.pick("all" if "entries" in given else given["pick"], given.get("quote", ""))
-    listed = [] if job.written else list(job.candidate_lines())
-    how = (
-        "Show the user these, or better ones that you distil. Then call again with their answer as quote, "
-        "and as pick (all, none, or 1,3-5), or with your own as entries: [{title, text, category}]."
-    )
-    quoted = [*job.source_lines(), *listed, *job.result_lines()]
-    return with_notes(
-        _answer(vault, quoted, [how] * bool(listed), job.written.saved if job.written else None), job.warnings
-    )
-
-
-def _consolidate(vault: Vault, given: Arguments) -> str:
-    from memskill.curate import reports
-    from memskill.curate.plan import STEPS
-
-    picks = _picks(given)
-    if not {"all", *STEPS}.issuperset(picks):
-        raise UsageError(f"For consolidate, pick is all, or some of: {', '.join(STEPS)}.")
-    apply = bool(picks) and not given.get("dry_run")
-    plan, saved, notices = curating.consolidate(vault.access, () if "all" in picks else picks, apply=apply)
-    again = f"If the user agrees, call again with their answer as quote, and pick: all, or some of {', '.join(STEPS)}."
-    how = [again] if plan.parts and not saved else []
-    return with_notes(
-        _answer(vault, reports.plan_lines(plan), [reports.plan_summary(plan, saved), *how], saved), notices
-    )
-
-
-def _upgrade(vault: Vault, given: Arguments) -> str:
-    from memskill.curate import reports
-    from memskill.setup import skills
-
-    dry_run = given.get("dry_run", False)
-    found = curating.upgrade(vault.access, dry_run=dry_run)
-    project = vault.folder if vault.access.fallback else vault.access.place.project
-    lines = [*reports.migration_lines(found), *skills.upgrade(project, dry_run=dry_run, force=False)]
-    return _answer(vault, (), lines, found.saved if found else None)
-
-
-ACTIONS = {"lint": _lint, "ingest": _ingest, "consolidate": _consolidate, "upgrade": _upgrade}

@@ -1,19 +1,22 @@
-"""Making one entry stand for another. The other stays in its file, superseded, and every link to it follows."""
+"""The edits that lint, consolidate and ingest make to a draft. None deletes: an entry is superseded or archived."""
 
 from __future__ import annotations
 
-from memskill import clock, kinds
+from collections.abc import Sequence
+
+from memskill import clock, ids, kinds
 from memskill.entry import Entry, Link, weaker
 from memskill.errors import ConflictError
 from memskill.formats import topic
 from memskill.search import graph
 from memskill.text import sameness
 from memskill.text.claims import statements
-from memskill.write import screen
+from memskill.write import derived, placement, screen
+from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
 
-def held(draft: Draft, entry: Entry) -> Entry:
+def in_draft(draft: Draft, entry: Entry) -> Entry:
     """An entry as the draft has it now. An earlier step of the same change may have closed it."""
     block = draft.file(entry.path).find(entry.id)
     if block is None:
@@ -22,7 +25,7 @@ def held(draft: Draft, entry: Entry) -> Entry:
 
 
 def _active(draft: Draft, entry: Entry) -> Entry:
-    if (found := held(draft, entry)).status != "active":
+    if (found := in_draft(draft, entry)).status != "active":
         raise ConflictError(f'"{entry.title}" is {found.status} by now')
     return found
 
@@ -36,7 +39,7 @@ def supersede(draft: Draft, kept: Entry, closed: Entry) -> None:
 def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
     """`kept` takes the other's id as an alias, its tags, files and links, and `with_text` what only it says."""
     supersede(draft, kept, merged)
-    kept, merged = held(draft, kept), held(draft, merged)
+    kept, merged = in_draft(draft, kept), in_draft(draft, merged)
     known = {tag.casefold() for tag in kept.tags}
     new = kept._replace(
         aliases=tuple(dict.fromkeys((*kept.aliases, merged.id, *merged.aliases))),
@@ -61,8 +64,9 @@ def _sources(draft: Draft, merged: Entry) -> list[Entry]:
     found = draft.shelf.read(lambda index: [s for each in (merged, *former) for s in graph.backlinks(index, each)])
     for source in found:
         block = draft.file(source.path).find(source.id)
-        if block and block.entry.superseded_by and (heir := draft.shelf.get(block.entry.superseded_by)):
-            found += [heir] if heir not in found else []
+        heir = draft.shelf.get(block.entry.superseded_by) if block and block.entry.superseded_by else None
+        if heir and heir not in found:
+            found.append(heir)
     return list({source.id: source for source in found if source.id != merged.id}.values())
 
 
@@ -77,12 +81,12 @@ def _distinct(draft: Draft, entry: Entry, itself: set[str]) -> tuple[Link, ...]:
 
 def joined(kept: Entry, merged: Entry) -> str:
     """The text of `kept`, then the bullets or paragraphs of `merged` that add to it."""
-    said = statements(kept.text)
+    known = statements(kept.text)
 
     def adds(part: str) -> bool:
         if "```" in part or "~~~" in part or not (read := statements(part)):
             return part.strip() not in kept.text
-        return not all(any(sameness.is_same(each, known) for known in said) for each in read)
+        return not all(any(sameness.is_same(each, other) for other in known) for each in read)
 
     is_topic = kinds.kind_of(kept.path) == kinds.TOPIC
     if is_topic:
@@ -93,3 +97,29 @@ def joined(kept: Entry, merged: Entry) -> str:
     if not added:
         return kept.text
     return "\n".join([*topic.as_bullets(kept.text), *added]) if is_topic else "\n\n".join([kept.text, *added])
+
+
+def archive(draft: Draft, entry: Entry) -> None:
+    draft.update(in_draft(draft, entry)._replace(status="archived"))
+
+
+def summarise(writer: Writer, draft: Draft, title: str, cluster: Sequence[Entry]) -> None:
+    targets = draft.shelf.read(lambda index: [graph.target_for(index, entry) for entry in cluster])
+    summary = Entry(
+        id=ids.new_id(),
+        title=title,
+        text="\n".join(map(derived.summary_line, cluster, targets)),
+        links=tuple(Link(target=target, note="derived from: summarised here") for target in targets),
+        type="note",
+        source=kinds.SUMMARY_SOURCE,
+        namespace=cluster[0].namespace,
+        date=clock.today(),
+        created=screen.now(),
+        author=writer.actor.author,
+        by=writer.actor.by,
+    )
+    routed = placement.route(draft, summary)
+    while routed.path in draft.files:
+        # Routing looks at the disk, which does not have this change's other summaries yet.
+        routed = placement.route(draft, summary._replace(title=f"{summary.title} {ids.new_id()[:3]}"))
+    draft.add(summary._replace(path=routed.path))

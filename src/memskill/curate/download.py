@@ -20,7 +20,7 @@ MOST_BYTES, MOST_SECONDS, MOST_REDIRECTS = 20_000_000, 30.0, 5
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
-class Page(Value):
+class Download(Value):
     data: bytes
     media_type: str
     charset: str
@@ -80,7 +80,7 @@ def _body(response: httpx.Response, deadline: float) -> bytes:
     return bytes(data)
 
 
-def _follow(address: str, deadline: float, *, guarded: bool) -> Page:
+def _follow(address: str, deadline: float, *, guarded: bool) -> Download:
     url = httpx.URL(address)
     headers = {"User-Agent": f"memskill/{VERSION}", "Accept-Encoding": "gzip"}
     for _ in range(MOST_REDIRECTS + 1):
@@ -90,7 +90,7 @@ def _follow(address: str, deadline: float, *, guarded: bool) -> Page:
             if response.is_success:
                 media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
                 charset = response.charset_encoding or ""
-                return Page(data=_body(response, deadline), media_type=media_type, charset=charset)
+                return Download(data=_body(response, deadline), media_type=media_type, charset=charset)
         if not response.has_redirect_location:
             raise SourceError(f"the server answered {response.status_code}")
         if time.monotonic() > deadline:
@@ -99,9 +99,9 @@ def _follow(address: str, deadline: float, *, guarded: bool) -> Page:
     raise SourceError(f"it redirects more than {MOST_REDIRECTS} times")
 
 
-def get(address: str, *, guarded: bool) -> Page:
+def get(address: str, *, guarded: bool) -> Download:
     """With `guarded`, every step must lead to a public address."""
-    outcome: queue.SimpleQueue[Page | Exception] = queue.SimpleQueue()
+    outcome: queue.SimpleQueue[Download | Exception] = queue.SimpleQueue()
 
     def work() -> None:
         try:

@@ -4,74 +4,60 @@ from __future__ import annotations
 
 import os
 import time
+from collections import Counter
 from datetime import date
 from functools import cache
 from math import log2
 
 from memskill import kinds
-from memskill.curate.comparing import pairs, repeats
-from memskill.curate.survey import last_touched
-from memskill.entry import Value
+from memskill.curate.snapshot import Pair, Snapshot, can_merge, last_touched, near, standing
+from memskill.entry import Entry
+from memskill.reports.upkeep import (
+    MERGE,
+    RETIRE,
+    SUMMARISE,
+    Consolidation,
+    Decay,
+)
 from memskill.search.engine import NEVER
 from memskill.storage import usage
 from memskill.text import sameness
+from memskill.text.terms import keywords
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from memskill.curate.survey import Survey
-    from memskill.entry import Entry
     from memskill.storage.places import Place
 
-MERGE, SUMMARISE, RETIRE = STEPS = ("merge", "summarise", "retire")
-
-_CLUSTER_WORDS, _CLUSTER_MEANING = 0.45, 0.72
 _FEWEST, _MOST = 3, 8  # entries in a cluster
 _TRUST = {"probable": 1.0, "unverified": 0.7}
 # These hold until they are superseded, however seldom they come up.
 _STANDING = ("decision", "preference", "feedback", "user")
 
 
-class Decay(Value):
-    half_life: float = 90.0  # days
-    least: float = 0.2  # the retention below which an entry is retired
-    older_than: float = 60.0  # days
-
-
-class Plan(Value):
-    merges: tuple[tuple[Entry, Entry], ...] = ()  # the entry that stays, and its repeat
-    clusters: tuple[tuple[Entry, ...], ...] = ()
-    retired: tuple[tuple[Entry, int], ...] = ()  # each with the days for which it has been idle
-
-    @property
-    def parts(self) -> list[tuple[int, str, str]]:
-        """How many of what would be what."""
-        counted = (
-            (len(self.merges), "near repeat", "near repeats", "merged"),
-            (len(self.clusters), "cluster", "clusters", "summarised"),
-            (len(self.retired), "unused entry", "unused entries", "retired"),
-        )
-        return [(count, one if count == 1 else many, verb) for count, one, many, verb in counted if count]
-
-
-def make(
-    survey: Survey, place: Place, steps: Collection[str], decay: Decay, namespace: str | None, deadline: float = NEVER
-) -> Plan:
+def plan(
+    snapshot: Snapshot,
+    place: Place,
+    steps: Collection[str],
+    decay: Decay,
+    namespace: str | None,
+    deadline: float = NEVER,
+) -> Consolidation:
     """With a `namespace`, only the entries in exactly that one."""
-    wanted = {doc for doc, entry in survey.current.items() if namespace in (None, entry.namespace) and _is_own(entry)}
-    near = pairs.near(survey, deadline) if MERGE in steps or SUMMARISE in steps else []
-    near = [pair for pair in near if pair.newer in wanted and pair.older in wanted]
-    merges = _merges(survey, near, deadline) if MERGE in steps else {}
+    wanted = {doc for doc, entry in snapshot.current.items() if namespace in (None, entry.namespace) and _is_own(entry)}
+    pairs = near(snapshot, deadline) if MERGE in steps or SUMMARISE in steps else []
+    pairs = [pair for pair in pairs if pair.newer in wanted and pair.older in wanted]
+    merges = _merges(snapshot, pairs, deadline) if MERGE in steps else {}
     # An entry that was written twice is in use.
     left = wanted - merges.keys() - set(merges.values())
-    retired = _decayed(survey, place, left, decay) if RETIRE in steps else {}
+    retired = _decayed(snapshot, place, left, decay) if RETIRE in steps else {}
     left = wanted - merges.keys() - retired.keys()
-    clusters = _clusters(survey, near, left, deadline) if SUMMARISE in steps else []
-    entries = survey.entries
-    return Plan(
+    clusters = _clusters(snapshot, pairs, left, deadline) if SUMMARISE in steps else []
+    entries = snapshot.entries
+    return Consolidation(
         merges=tuple((entries[kept], entries[merged]) for merged, kept in merges.items()),
-        clusters=tuple(tuple(entries[doc] for doc in cluster) for cluster in clusters),
+        clusters=tuple((_title(cluster), tuple(cluster)) for cluster in clusters),
         retired=tuple((entries[doc], days) for doc, days in retired.items()),
     )
 
@@ -81,43 +67,39 @@ def _is_own(entry: Entry) -> bool:
     return kinds.kind_of(entry.path) == kinds.NOTE or bool(entry.date) or entry.source != f"file:{entry.path}"
 
 
-def _merges(survey: Survey, near: list[pairs.Pair], deadline: float) -> dict[int, int]:
+def _merges(snapshot: Snapshot, pairs: list[Pair], deadline: float) -> dict[int, int]:
     """For each repeat, the entry that stays. Each is compared with that entry itself, so no chain can drift."""
-    entries = survey.entries
-    order = {doc: at for at, doc in enumerate(survey.current)}
-    standing = cache(lambda doc: (repeats.standing(entries[doc]), order[doc]))
+    entries = snapshot.entries
+    order = {doc: at for at, doc in enumerate(snapshot.current)}
+    rank = cache(lambda doc: (standing(entries[doc]), order[doc]))
     alike: dict[int, list[int]] = {}
-    for pair in near:
-        if repeats.is_worth_a_look(pair):
+    for pair in pairs:
+        if pair.may_repeat:
             alike.setdefault(pair.newer, []).append(pair.older)
             alike.setdefault(pair.older, []).append(pair.newer)
     found: dict[int, int] = {}
-    for kept in sorted(alike, key=standing):
+    for kept in sorted(alike, key=rank):
         waiting, seen = ([] if kept in found else [kept]), {kept}
         while waiting and time.monotonic() < deadline:
             for doc in alike[waiting.pop()]:
-                if doc in seen or doc in found or standing(doc) < standing(kept):
+                if doc in seen or doc in found or rank(doc) < rank(kept):
                     continue
                 seen.add(doc)
-                if repeats.can_merge(entries[kept], entries[doc]):
+                if can_merge(entries[kept], entries[doc]):
                     found[doc] = kept
                     waiting.append(doc)
     return found
 
 
-def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: float) -> list[list[int]]:
+def _clusters(snapshot: Snapshot, pairs: list[Pair], left: set[int], deadline: float) -> list[list[Entry]]:
     """An entry with those that are close to it, less any that disagree or that a summary covers already."""
-    entries = survey.entries
+    entries = snapshot.entries
     summaries = (doc for doc, entry in entries.items() if entry.source == kinds.SUMMARY_SOURCE)
-    covered = {to for doc in summaries for to in survey.links.get(doc, {}).values()}
+    covered = {to for doc in summaries for to in snapshot.links.get(doc, {}).values()}
     free = {doc for doc in left - covered if entries[doc].text and not entries[doc].sensitivity}
     close: dict[int, list[int]] = {}
-    for pair in near:
-        if (
-            pair.newer in free
-            and pair.older in free
-            and (pair.words >= _CLUSTER_WORDS or pair.meaning >= _CLUSTER_MEANING)
-        ):
+    for pair in pairs:
+        if pair.newer in free and pair.older in free and pair.is_related:
             close.setdefault(pair.newer, []).append(pair.older)
             close.setdefault(pair.older, []).append(pair.newer)
     found = []
@@ -130,29 +112,30 @@ def _clusters(survey: Survey, near: list[pairs.Pair], left: set[int], deadline: 
                 a for a in members if not any(sameness.entry_clash(entries[a], entries[b]) for b in members if a != b)
             ]
         if len(members) >= _FEWEST:
-            found.append(members)
+            found.append([entries[doc] for doc in members])
             free -= set(members)
     return found
 
 
-def _decayed(survey: Survey, place: Place, left: set[int], decay: Decay) -> dict[int, int]:
+def _decayed(snapshot: Snapshot, place: Place, left: set[int], decay: Decay) -> dict[int, int]:
     """Retention halves with idle time, and more slowly for an entry that is recalled or linked to."""
     recalls: dict[str, list[str]] = {}
     for read in usage.latest_reads(place):
         for entry_id in read.entries:
             recalls.setdefault(entry_id, []).append(read.time[:10])
-    linked = {to for doc, led in survey.links.items() if doc in survey.current for to in led.values()}
+    linked = {to for doc, led in snapshot.links.items() if doc in snapshot.current for to in led.values()}
     watched, found = _watched_since(place), {}
     for doc in sorted(left):
-        entry = survey.entries[doc]
-        if entry.confidence not in _TRUST or entry.type in _STANDING or survey.layout.adopts(entry.path):
+        entry = snapshot.entries[doc]
+        if entry.confidence not in _TRUST or entry.type in _STANDING or snapshot.layout.adopts(entry.path):
             continue
         if entry.review_after or not last_touched(entry):
             continue
         # Another tool's entry may have been in daily use until this vault was set up.
         is_inherited = entry.confidence == "unverified" and not entry.created
         days = [day for each in (entry.id, *entry.aliases) for day in recalls.get(each, ())]
-        idle = (date.today() - date.fromisoformat(max(last_touched(entry), watched * is_inherited, *days))).days
+        last_used = max(last_touched(entry), watched if is_inherited else "", *days)
+        idle = (date.today() - date.fromisoformat(last_used)).days
         half_life = decay.half_life * (1 + log2(1 + len(days)) + (doc in linked))
         if idle >= decay.older_than and _TRUST[entry.confidence] * 0.5 ** (idle / half_life) < decay.least:
             found[doc] = idle
@@ -165,3 +148,10 @@ def _watched_since(place: Place) -> str:
         return date.fromtimestamp(os.stat(place.state("history.git", "HEAD")).st_mtime).isoformat()
     except OSError:
         return date.today().isoformat()
+
+
+def _title(cluster: list[Entry]) -> str:
+    """The words that most of its titles share, and then most of its texts."""
+    shared = Counter(word for entry in cluster for word in keywords(entry.title) * (len(cluster) + 1))
+    shared.update(word for entry in cluster for word in shared.keys() & keywords(entry.text[:1000], 50))
+    return f"Summary: {', '.join(word for word, _ in shared.most_common(3))}"

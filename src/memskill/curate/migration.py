@@ -1,32 +1,20 @@
 """Bringing a mem-skill 1.0 or 1.1 workspace to 1.2: entry by entry, and only by adding."""
 
 from __future__ import annotations
-
-import json
-import os
-import re
-
 from memskill import kinds
-from memskill.entry import Value
-from memskill.formats import jsontext, topic
+from memskill.formats import jsontext
+from memskill.formats import topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.results import Saved
+from memskill.reports.upkeep import MEM_SKILL_VERSION
+from memskill.reports.upkeep import Migration
 from memskill.search.index import Index
 from memskill.storage import files as layout
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-
-VERSION = "1.2.0"
-
-
-class Migration(Value):
-    was: str  # the config's version, or `unknown`
-    entries: int = 0  # how many gained a field
-    files: tuple[str, ...] = ()
-    self_recording: bool = False
-    saved: Saved | None = None
-
+import json
+import os
+import re
 
 def _add_fields(draft: Draft, path: str) -> int:
     file = draft.file(path)
@@ -49,7 +37,7 @@ def _raise_version(draft: Draft) -> str:
         return "unknown"
     was = str(config.get("version", "")) if isinstance(config, dict) else ""
     if re.fullmatch(r"1\.[01](\.\d+)?", was):
-        draft.put(layout.CONFIG, document.encode(jsontext.put(document.text, ["version"], VERSION)))
+        draft.put(layout.CONFIG, document.encode(jsontext.put(document.text, ["version"], MEM_SKILL_VERSION)))
     return was if re.fullmatch(r"[\d.]{1,12}", was) else "unknown"
 
 
@@ -75,7 +63,7 @@ def migrate(writer: Writer, *, dry_run: bool) -> Migration:
         return found
     with writer.changing() as draft:
         found = _drafted(draft)
-        message = f"Migrated from v{found.was} to v{VERSION}"
-        return found._replace(
-            saved=writer.commit(draft, "upgrade", message, outcome="updated") if found.files else None
-        )
+        if not found.files:
+            return found
+        message = f"Migrated from v{found.was} to v{MEM_SKILL_VERSION}"
+        return found._replace(saved=writer.commit(draft, "upgrade", message, outcome="updated"))

@@ -1,4 +1,4 @@
-"""The lists against the files: both `_index.json`, `MEMORY.md`, and each `Current state`."""
+"""Lint for the lists, against the files: both `_index.json`, `MEMORY.md`, and each `Current state`."""
 
 from __future__ import annotations
 
@@ -9,21 +9,27 @@ from functools import partial
 from urllib.parse import unquote
 
 from memskill import ids, kinds
-from memskill.curate.lint.findings import INFO, WARNING, Finding, Fix, named
-from memskill.curate.survey import Survey
+from memskill.curate.snapshot import Snapshot
 from memskill.entry import Entry
 from memskill.formats import listings
 from memskill.formats.document import Document
 from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
+from memskill.reports.upkeep import (
+    INFO,
+    WARNING,
+    Finding,
+    Fix,
+    named,
+)
 from memskill.write import derived, projects
 from memskill.write.draft import Draft
 
 _ROW = re.compile(r"[-*] \[(?:[^\]\\]|\\.)*\]\((?:\./)?([^):#]+\.md)\)")
 
 
-def _topics(survey: Survey) -> dict[str, list[Entry]]:
-    found: dict[str, list[Entry]] = {path: [] for path in survey.paths if kinds.kind_of(path) == kinds.TOPIC}
-    for entry in survey.entries.values():
+def _topics(snapshot: Snapshot) -> dict[str, list[Entry]]:
+    found: dict[str, list[Entry]] = {path: [] for path in snapshot.paths if kinds.kind_of(path) == kinds.TOPIC}
+    for entry in snapshot.entries.values():
         # A file with no entries is indexed as one, under an id that comes from its path alone.
         if entry.path in found and (entry.source != f"file:{entry.path}" or entry.id != ids.derived_id(entry.path)):
             found[entry.path].append(entry)
@@ -41,49 +47,49 @@ def _wrong(check: str, listing: str, message: str, does: str, change: Callable[[
     return Finding(check=check, severity=WARNING, message=message, path=listing, fixes=(fix,))
 
 
-def catalogs(survey: Survey) -> Iterator[Finding]:
-    topics = _topics(survey)
+def catalogs(snapshot: Snapshot) -> Iterator[Finding]:
+    topics = _topics(snapshot)
     for listing in (KNOWLEDGE_INDEX, EXPERIENCE_INDEX):
-        catalog, folder = Catalog(listing, survey.read(listing)), listing.partition("/")[0]
+        catalog, folder = Catalog(listing, snapshot.read(listing)), listing.partition("/")[0]
         if catalog.broken:
             continue
         rows, counts = {row.file: row for row in catalog.categories}, catalog.counts
-        here = {path.partition("/")[2]: held for path, held in topics.items() if path.startswith(f"{folder}/")}
+        here = {path.partition("/")[2]: entries for path, entries in topics.items() if path.startswith(f"{folder}/")}
         for name, row in rows.items():
             unused = not counts.get(name) and any(starter.file == name for starter in STARTERS)
             if (
                 name in here
-                and survey.paths[f"{folder}/{name}"]
+                and snapshot.paths[f"{folder}/{name}"]
                 and counts.get(name, len(here[name])) != len(here[name])
             ):
                 message = f"{listing} counts {counts[name]} for {name}, which has {len(here[name])}."
                 recount = partial(Catalog.count, category=row, count=len(here[name]))
                 yield _wrong("index", listing, message, "Correct the count", recount)
-            elif not unused and not os.path.lexists(os.path.join(survey.layout.root, folder, name)):
+            elif not unused and not os.path.lexists(os.path.join(snapshot.layout.root, folder, name)):
                 message = f"{listing} lists {name}, which is not there."
                 yield _wrong("orphan", listing, message, "Drop the row", partial(Catalog.drop, file=name))
-        for name, held in here.items():
-            if held and name not in rows and name[0] != "_" and not kinds.is_conflict_copy(name):
+        for name, entries in here.items():
+            if entries and name not in rows and name[0] != "_" and not kinds.is_conflict_copy(name):
                 message = f"{folder}/{name} has no row in {listing}, so mem-skill never loads it."
-                yield _wrong("orphan", listing, message, "Add the row", partial(_add_row, held))
+                yield _wrong("orphan", listing, message, "Add the row", partial(_add_row, entries))
         total = sum(count for count in counts.values() if isinstance(count, int))
-        real = sum(len(held) for name, held in here.items() if not kinds.is_conflict_copy(name))
+        real = sum(len(entries) for name, entries in here.items() if not kinds.is_conflict_copy(name))
         if listing == KNOWLEDGE_INDEX and catalog.total not in (None, total, real):
             message = f"{listing} has a total of {catalog.total}, and there are {real} entries."
             yield _wrong("index", listing, message, "Correct the total", Catalog.add_up)
 
 
-def _add_row(held: list[Entry], catalog: Catalog) -> None:
-    catalog.count(derived.row_for(held[0].path, held[:3]), len(held))
+def _add_row(entries: list[Entry], catalog: Catalog) -> None:
+    catalog.count(derived.row_for(entries[0].path, entries[:3]), len(entries))
 
 
-def thin(survey: Survey) -> Iterator[Finding]:
-    categories = {path: held for path, held in _topics(survey).items() if held and held[0].category}
-    for path, held in categories.items() if len(categories) > 1 else ():
-        if len(held) == 1 and held[0].status == "active":
-            how = f"memskill move {held[0].id} --category NAME"
-            message = f"{path} holds only {named(held[0])}. Add to it, or fold it into another with `{how}`."
-            yield Finding(check="thin-category", severity=INFO, message=message, entries=(held[0],))
+def thin(snapshot: Snapshot) -> Iterator[Finding]:
+    categories = {path: entries for path, entries in _topics(snapshot).items() if entries and entries[0].category}
+    for path, entries in categories.items() if len(categories) > 1 else ():
+        if len(entries) == 1 and entries[0].status == "active":
+            how = f"memskill move {entries[0].id} --category NAME"
+            message = f"{path} holds only {named(entries[0])}. Add to it, or fold it into another with `{how}`."
+            yield Finding(check="thin-category", severity=INFO, message=message, entries=(entries[0],))
 
 
 def _edit_list(listing: str, change: Callable[[Document], object], draft: Draft) -> None:
@@ -97,15 +103,15 @@ def _drop_line(line: str, document: Document) -> None:
         document.splice(at := document.lines.index(line), at + 1, [])
 
 
-def memory_list(survey: Survey) -> Iterator[Finding]:
-    listing = f"{survey.layout.notes}/MEMORY.md".lstrip("/")
-    data = survey.read(listing)
+def memory_list(snapshot: Snapshot) -> Iterator[Finding]:
+    listing = f"{snapshot.layout.notes}/MEMORY.md".lstrip("/")
+    data = snapshot.read(listing)
     if data is None:
         return
     document = Document(listing, data)
     for n, line in enumerate(document.lines):
         row = _ROW.match(line)
-        if row and not os.path.lexists(os.path.join(survey.layout.root, survey.layout.notes, unquote(row[1]))):
+        if row and not os.path.lexists(os.path.join(snapshot.layout.root, snapshot.layout.notes, unquote(row[1]))):
             # The line may be all that is left of the note.
             fix = Fix(does="Drop the line", apply=partial(_edit_list, listing, partial(_drop_line, line)))
             message = f"{listing} lists {row[1]}, which is not there."
@@ -114,8 +120,8 @@ def memory_list(survey: Survey) -> Iterator[Finding]:
     if len(document.lines) >= listings.MOST_LINES or len(data) > listings.MOST_BYTES - 300:
         return
     text = unquote(document.text)
-    for entry in survey.current.values():
-        is_note = kinds.kind_of(entry.path) == kinds.NOTE and not survey.layout.adopts(entry.path)
+    for entry in snapshot.current.values():
+        is_note = kinds.kind_of(entry.path) == kinds.NOTE and not snapshot.layout.adopts(entry.path)
         if is_note and entry.path.rpartition("/")[2] not in text:
             add = partial(listings.follow_note, before=None, after=entry)
             fix = Fix(does="List it", apply=partial(_edit_list, listing, add), safe=True)
@@ -123,8 +129,8 @@ def memory_list(survey: Survey) -> Iterator[Finding]:
             yield Finding(check="orphan", severity=WARNING, message=message, entries=(entry,), fixes=(fix,))
 
 
-def current_state(survey: Survey, draft: Draft) -> Iterator[Finding]:
-    readable = [path for path in projects.live_journals(draft) if survey.paths[path]]
+def current_state(snapshot: Snapshot, draft: Draft) -> Iterator[Finding]:
+    readable = [path for path in projects.live_journals(draft) if snapshot.paths[path]]
     for drift in (each for each in projects.drift(draft, readable) if each.status != "OK"):
         # It drops the bullets that cite a superseded decision, and those may be in the user's own words.
         fix = Fix(does="Regenerate it", apply=partial(projects.regenerate, path=drift.path))

@@ -1,4 +1,4 @@
-"""The sections of ingested documents, in private state: outside the vault, its history and sync."""
+"""An ingested document's sections: cutting them, and keeping them in private state, outside history and sync."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import os
 import re
 from collections import Counter
 
+from markdown_it import MarkdownIt
+
 from memskill import clock, ids, kinds
-from memskill.curate.ingest import outline
 from memskill.entry import Entry
 from memskill.errors import SourceError
 from memskill.formats import turns
@@ -22,6 +23,67 @@ from memskill.write import screen
 from memskill.write.declined import Declined
 
 _STATE = "ingested.json"
+_SECTION, _LONGEST_BLOCK = 1200, 4000
+_PARSER = MarkdownIt("zero", {"html": True}).enable(["heading", "hr", "fence", "code", "html_block"]).disable("inline")
+_UNDERLINE = re.compile(r"(?!~~~\s*$)([=\-~^])\1{2,}\s*")
+
+
+def blocks(text: str) -> list[tuple[int, str]]:
+    """Each heading with its level, and each paragraph or list with level 0. Code stays with the words before it.
+
+    A candidate is known again by its text, so cutting elsewhere would offer again what the user has answered.
+    """
+    lines = text.split("\n")
+    # reStructuredText has more kinds of underline than Markdown, so the parser is shown each as a rule.
+    tokens = _PARSER.parse("\n".join("***" if _UNDERLINE.fullmatch(line) else line for line in lines))
+    found: list[tuple[int, str]] = []
+    end, gap, last = 0, "\n", ""  # `last` is the part that the open block ends with
+    for at, token in enumerate(tokens):
+        if token.level or not token.map:
+            continue
+        start, stop = token.map
+        part = "\n".join(lines[start:stop])
+        gap, end = gap + "".join(f"{line}\n" for line in lines[end:start]), stop
+        if token.type == "html_block" and part.lstrip().startswith("<!--"):
+            continue
+        if token.type == "heading_open":
+            found.append((len(token.markup), tokens[at + 1].content.rstrip("¶")))
+            part = ""
+        elif _UNDERLINE.fullmatch(part):
+            if last and gap == "\n" and "\n" not in last:
+                before = found.pop()[1].removesuffix(last).strip("\n")
+                found += [(0, before), (1 if part[0] == "=" else 2, last.strip())]
+            part = ""
+        elif last and (token.type == "fence" or gap == "\n" or _goes_on(last, part)):
+            found[-1] = 0, found[-1][1] + gap + part
+        else:
+            found.append((0, part))
+        gap, last = "\n", part
+    return [(level, block) for level, block in found if level or block.strip()]
+
+
+def _goes_on(last: str, part: str) -> bool:
+    """What is indented, the next step of a list, or the list that a colon announced."""
+    is_announced = last.rstrip().endswith((":", "：")) and re.match(r"[-*+] |1[.)] |[$|>]", part)
+    return bool(is_announced or re.match(r"\s|(?!1[.)])\d+[.)] ", part))
+
+
+def _sections(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The heading that opens the document, and each section with its own heading."""
+    found: list[tuple[str, str]] = []
+    first, heading, is_open = "", "", False
+    for level, block in blocks(text):
+        if level:
+            heading, is_open = re.sub(r"\[([^\[\]]*)\]\([^()]*\)|\*\*", r"\1", block[:300]).strip(), False
+            first = first or ("" if found or level > 1 else heading)
+            continue
+        for piece in prose.sections(block, _SECTION) if len(block) > _LONGEST_BLOCK else [block]:
+            if is_open and len(found[-1][1]) + len(piece) <= _SECTION:
+                found[-1] = heading, f"{found[-1][1]}\n\n{piece}"
+            else:
+                found.append((heading, piece))
+            is_open = True
+    return first, found
 
 
 def _without(text: str, purged: set[str]) -> str:
@@ -35,7 +97,7 @@ def _without(text: str, purged: set[str]) -> str:
 
 def cut(source: str, title: str, text: str, purged: set[str]) -> list[Entry]:
     """A document's sections, without secrets or private parts. Each has the document's title as its summary."""
-    opening, found = outline.sections(_without(secrets.mask(prompts.unwrapped(text)), purged))
+    opening, found = _sections(_without(secrets.mask(prompts.unwrapped(text)), purged))
     stem = " ".join(re.findall(r"[^\W_]+", re.sub(r"^file:|\.\w+$", "", source.rstrip("/").rpartition("/")[2])))
     name = screen.line(secrets.mask(opening or title.strip() or stem or source)[:200], "The title")
     seen: Counter[str] = Counter()
@@ -51,7 +113,7 @@ def cut(source: str, title: str, text: str, purged: set[str]) -> list[Entry]:
     return made
 
 
-class Store:
+class SectionStore:
     """Its state holds digests alone: of each source, of the candidates that were answered, and of the last list."""
 
     def __init__(self, place: Place, *, dry_run: bool) -> None:

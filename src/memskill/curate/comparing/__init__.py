@@ -1,1 +1,0 @@
-"""Finding the entries that are alike, and judging whether they agree."""

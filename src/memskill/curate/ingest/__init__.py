@@ -1,1 +1,0 @@
-"""Bringing documents in: as sections to search, and as entries to pick from."""
