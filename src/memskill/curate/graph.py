@@ -1,16 +1,15 @@
 """The link graph: the part around an entry, or the whole as far as a browser can draw it."""
 
 from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
+
 from memskill.entry import Entry
 from memskill.formats import links
-from memskill.reports.upkeep import Edge
-from memskill.reports.upkeep import LinkGraph
-from memskill.reports.upkeep import SUPERSEDES
+from memskill.reports.upkeep import SUPERSEDES, Edge, LinkGraph
 from memskill.search import graph
-from memskill.search.index import ID
-from memskill.search.index import Index
+from memskill.search.index import ID, Index
 
 MOST_DRAWN = 2500  # entries that a browser lays out in a few seconds
 # Where each link leads from each folder. Many entries link to the same few.

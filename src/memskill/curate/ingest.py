@@ -13,7 +13,7 @@ from memskill.curate.sections import SectionStore, cut
 from memskill.entry import Value
 from memskill.errors import ConflictError, NotFoundError, SourceError, UsageError
 from memskill.reports.upkeep import REMOVED, SKIPPED, STORED, UNCHANGED, IngestReport, SourceOutcome
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files, places
 from memskill.text import secrets

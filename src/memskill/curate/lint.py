@@ -16,7 +16,7 @@ from memskill.entry import Entry
 from memskill.errors import ConflictError, FormatError, UsageError
 from memskill.reports.upkeep import CHECKS, ERROR, INFO, WARNING, Finding, Fix, LintReport, named
 from memskill.results import Notice, Problem
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.text import dates, sameness

@@ -1,20 +1,21 @@
 """Bringing a mem-skill 1.0 or 1.1 workspace to 1.2: entry by entry, and only by adding."""
 
 from __future__ import annotations
+
+import json
+import os
+import re
+
 from memskill import kinds
-from memskill.formats import jsontext
-from memskill.formats import topic
+from memskill.formats import jsontext, topic
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.reports.upkeep import MEM_SKILL_VERSION
-from memskill.reports.upkeep import Migration
+from memskill.reports.upkeep import MEM_SKILL_VERSION, Migration
 from memskill.search.index import Index
 from memskill.storage import files as layout
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-import json
-import os
-import re
+
 
 def _add_fields(draft: Draft, path: str) -> int:
     file = draft.file(path)

@@ -11,7 +11,7 @@ from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index
     from memskill.search.shelf import Shelf
     from memskill.storage.places import Place
     from memskill.write.access import Access

@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index
     from memskill.storage.files import Layout
 
 _FEW_TERMS = 8

@@ -22,7 +22,7 @@ from memskill.reports.upkeep import (
 )
 from memskill.results import Notice, Saved
 from memskill.search import filters
-from memskill.search.indexing.index import Index
+from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.storage.settings import NO_MODEL
@@ -45,10 +45,10 @@ class Upkeep:
 
     def _vectors(self, shelf: Shelf) -> tuple[str, list[Notice]]:
         """The name of the stored vectors, after embedding a small backlog; and what has to be done without."""
-        from memskill.adapters.models import loading, names
+        from memskill.adapters import local_models
 
         chosen = self._access.settings.get("model")
-        model = None if chosen == NO_MODEL else loading.ready(names.embedder(chosen))
+        model = None if chosen == NO_MODEL else local_models.ready(local_models.embedder_name(chosen))
         if model is None:
             message = "Entries were compared by their words alone, as there is no model. `memskill init` sets one up."
             return "", [Notice(code="no-model", message=message)]
