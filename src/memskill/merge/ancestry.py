@@ -10,7 +10,7 @@ from memskill import kinds
 from memskill.entry import Value
 from memskill.errors import HistoryError
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, lines, markers
+from memskill.merge import lines
 from memskill.merge.entries import Version
 from memskill.storage import git, repository
 
@@ -79,9 +79,9 @@ class Ancestry:
 
     def origins(self, path: str, data: bytes, commit: str = "") -> Iterator[Origin]:
         """The merges that may have left a file's markers, as it is on disk or in a commit."""
-        marks = markers.found(path, data)
+        marks = lines.conflict_markers(path, data)
         parents = ["HEAD"]
-        if commit or len(markers.found(path, self.read("HEAD", path))) >= len(marks):
+        if commit or len(lines.conflict_markers(path, self.read("HEAD", path))) >= len(marks):
             parents = self._marking(path, commit or "HEAD")
         else:
             # Git keeps the three versions while the merge is under way, and for a while after `git add`.
@@ -108,7 +108,7 @@ class Ancestry:
         """The parents of the latest commit that gave a file markers."""
         for commit in self._rows("rev-list", f"--max-count={_PAGE}", start, "--", path):
             parents = self._rows("rev-parse", f"{commit}^@")
-            now, *before = (len(markers.found(path, self.read(each, path))) for each in (commit, *parents))
+            now, *before = (len(lines.conflict_markers(path, self.read(each, path))) for each in (commit, *parents))
             if now > max(before, default=0):
                 return parents
         return []
@@ -139,7 +139,7 @@ class Ancestry:
         keys = list(zip(self._paths * len(commits), names, strict=False))
         new = [key for key in dict.fromkeys(keys) if key not in self._versions and key[1].isalnum()]
         for key, data in zip(new, self._blobs([name for _, name in new]) if new else [], strict=True):
-            files = (MemoryFile(*each) for each in beside.unpacked(key[0], data).items())
+            files = (MemoryFile(*each) for each in lines.unpacked(key[0], data).items())
             self._versions[key] = [Version.of(b) for file in files for b in file.blocks if b.id in self._ids]
         size = len(self._paths)
         each_has = (keys[n * size : (n + 1) * size] for n in range(len(commits)))

@@ -13,7 +13,7 @@ from memskill.formats import journal, links, listings
 from memskill.formats.document import Document
 from memskill.formats.listings import Catalog
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, entries, lines, lists, markers, trees, twins
+from memskill.merge import entries, files, lines, trees
 from memskill.merge.ancestry import Ancestry
 from memskill.merge.entries import Version
 from memskill.merge.trees import Tree
@@ -38,7 +38,9 @@ def mend(tree: Tree, log: str, past: Ancestry | None = None) -> dict[str, bytes]
 def within_file(path: str, data: bytes, log: str, past: Ancestry) -> bytes | None:
     """One file without its markers, as the driver would leave it: with all that either side has put in it."""
     return (
-        beside.packed(path, _merged(path, data, "", log, past, lambda _: False)) if markers.found(path, data) else data
+        lines.packed(path, _merged(path, data, "", log, past, lambda _: False))
+        if lines.conflict_markers(path, data)
+        else data
     )
 
 
@@ -96,13 +98,17 @@ def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str
 
 def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_elsewhere: Callable[[str], bool]) -> Tree:
     """Git's own three versions are best: it may have lined up two entries, and then a side's lines are a mixture."""
-    count, split = len(markers.found(path, data)), markers.sides(path, data)
+    count, split = len(lines.conflict_markers(path, data)), lines.conflict_sides(path, data)
     sides: list[Tree] = [{}, *({path: side} for side in split or ())]
     for origin in past.origins(path, data, commit) if count else ():
         base, *others = origin.versions
-        if base in others or not all(others) or any(len(markers.found(path, each)) >= count for each in others):
+        if (
+            base in others
+            or not all(others)
+            or any(len(lines.conflict_markers(path, each)) >= count for each in others)
+        ):
             continue
-        if markers.came_from(path, data, *origin.versions):
+        if lines.came_from(path, data, *origin.versions):
             sides = [
                 _merged(path, each, at or "HEAD", log, past, is_elsewhere) if each else {}
                 for each, at in zip(origin.versions, origin.commits, strict=True)
@@ -111,7 +117,7 @@ def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_el
         if origin.is_sure and base:
             sides[0] = {path: base}
     if len(sides) == 1:
-        return beside.unpacked(path, data)
+        return lines.unpacked(path, data)
     return trees.merge(*sides, log=log, is_elsewhere=is_elsewhere)
 
 
@@ -129,7 +135,7 @@ def _joined(tree: Tree, log: str, past: Ancestry) -> Replaced:
         if name in gone and _outlived_its_purge(versions, log, past):
             copies = (each for listed in by_id.values() for each in listed if each.entry.conflict_with == name)
             replaced |= {version: [] for version in (*versions, *copies)}
-        elif (kept := twins.joined(versions, past, logged)) != versions:
+        elif (kept := joined(versions, past, logged)) != versions:
             kept[1:] = [each for each in kept[1:] if each.id == name or each.id not in by_id]
             replaced |= {version: [] for version in versions}
             for each in kept:
@@ -240,4 +246,67 @@ def _recounted(listing: str, tree: Tree, before: Tree, log: str, past: Ancestry)
             is_merged = tree[listing] != before[listing] or tree.get(path) != before.get(path)
             if name in said and said[name] != count and (is_merged or past.came_by_git(path, log)):
                 counts[name] = count
-    return (counts and lists.catalog(listing, [tree[listing]] * 3, counts)) or tree[listing]
+    return (counts and files.merged_catalog(listing, [tree[listing]] * 3, counts)) or tree[listing]
+
+
+def joined(versions: Sequence[Version], past: Ancestry, logged: Sequence[str]) -> list[Version]:
+    """What a sync makes of them. A copy that was made by hand stays as it is. `logged` are the log's messages."""
+    kept, *rest = versions
+    others = []
+    for version in rest:
+        is_merge, base = _ancestor(kept, version, past, logged)
+        kept, *more = entries.resolve(base, kept, version) if is_merge else (kept, version)
+        others += more
+    return [kept, *others]
+
+
+def _words(version: Version) -> tuple[str, str]:
+    entry = version.entry
+    return entry.title, entry.body
+
+
+def _ancestor(first: Version, second: Version, past: Ancestry, logged: Sequence[str]) -> tuple[bool, Version | None]:
+    """Whether the two are sides of a merge, and the version from which both came, if that is known."""
+    commits: dict[Version, str] = {}
+    for commit, version in past.versions(first.id):
+        commits.setdefault(version, commit)
+        if first in commits and second in commits:
+            break
+
+    def source(side: Version) -> str:
+        # Git may have merged other lines into it since, such as a link.
+        alike = (each for each in commits if each.path == side.path and _words(each) == _words(side))
+        return commits.get(side) or commits.get(next(alike, side), "")
+
+    if source(first) and source(second):
+        return True, past.at_fork(first.id, source(first), source(second))
+    for side, other in ((first, second), (second, first)):
+        # Git may take a new note for this one renamed, and put this one's changes under the new name.
+        notes = (each for each in commits if kinds.kind_of(each.path) == kinds.NOTE and each.path != other.path)
+        real = next((each for each in notes if _words(each) == _words(side)), None)
+        if real and kinds.kind_of(side.path) == kinds.NOTE and source(other) and not _was_written(side, [], logged):
+            base = past.at_fork(first.id, commits[real], source(other))
+            if base and base.path == real.path and base != real:
+                return True, entries.renamed(base, side.path)
+    # This clone lacks the commits of a side that was squashed or rebased elsewhere.
+    unseen = [side for side in (first, second) if not source(side)]
+    earlier = [each for each in commits if each not in (first, second)]
+    if not all(_was_written(side, earlier, logged) for side in unseen):
+        return False, None
+    for side in unseen:
+        in_place = [each for each in earlier if each.path == side.path]
+        # Of several wordings, it could not be told which this side had seen.
+        found = [each for each in earlier if _words(each) == _words(side)] or (
+            in_place if len(set(map(_words, in_place))) == 1 else []
+        )
+        if found:
+            return True, found[0]
+    return True, None
+
+
+def _was_written(side: Version, earlier: Sequence[Version], logged: Sequence[str]) -> bool:
+    """Whether the entry is known to have been in that file, as a copy that was made by hand is not."""
+    title = side.entry.title
+    if any(each.path == side.path and each.entry.title == title for each in earlier):
+        return True
+    return any(side.path in message and (f'"{title}"' in message or side.id in message) for message in logged)

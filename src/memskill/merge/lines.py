@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 
+from memskill import kinds
 from memskill.errors import FormatError
 from memskill.formats.document import Document
+from memskill.formats.memory_file import BESIDE, read_lines
+from memskill.merge import lines
+from memskill.text import markup
 
 Lines = Sequence[str]
 
@@ -60,3 +66,84 @@ def encoded(path: str, lines: list[str], *like: bytes | None) -> bytes:
         return document.encode()
     except FormatError:
         return document.text.encode("utf-8", "replace")
+
+
+# Git makes them longer where a file was also renamed.
+_MARKER = re.compile(r"(?:<{7,9}|>{7,9}|\|{7,9})(?: |$)|={7,9}$")
+_LONG = re.compile(r"\A([<>])\1{7,8} ")
+
+
+def conflict_markers(path: str, data: bytes) -> list[str]:
+    """Every line that looks like a marker, if one opens a conflict. They may be an example in a code fence."""
+    return list(filter(_MARKER.match, lines.of(path, data))) if b"<<<<<<< " in data.replace(b"\0", b"") else []
+
+
+def conflict_sides(path: str, data: bytes) -> tuple[bytes, bytes] | None:
+    """The two versions. A rebase can leave one conflict across another, and then too each line goes to a side."""
+    if not conflict_markers(path, data):
+        return None
+    text = [_LONG.sub(r"\1\1\1\1\1\1\1 ", line) for line in lines.of(path, data)]
+    if not markup.conflicts(text):
+        return None
+    inside = markup.hidden(text)
+    one: list[str] = []
+    other: list[str] = []
+    last, unclosed, undivided = ">", 0, 0
+    for n, line in enumerate(text):
+        mark = line[0] if _MARKER.match(line) else ""
+        if mark == "<" and (unclosed or n not in inside):
+            last, unclosed, undivided = mark, unclosed + 1, undivided + 1
+        elif mark in ("|", "=") and undivided:
+            last, undivided = mark, undivided - (mark == "=")
+        elif mark == ">" and unclosed:
+            last, unclosed = mark, unclosed - 1
+        else:
+            for side in {"<": [one], "|": [], "=": [other], ">": [one, other]}[last]:
+                side.append(line)
+    return lines.encoded(path, one, data), lines.encoded(path, other, data)
+
+
+def came_from(path: str, data: bytes, base: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether a file has the lines that merging these leaves, so that nobody has edited it since."""
+    now, was, one, other = (
+        {line for line in lines.of(path, each) if line.strip() and not _MARKER.match(line)}
+        for each in (data, base, ours, theirs)
+    )
+    return (one & other) | (one - was) | (other - was) <= now <= one | other | was
+
+
+_END = " -->"
+
+
+def packed(path: str, files: Mapping[str, bytes]) -> bytes | None:
+    """The file at `path`, with all the others in it."""
+    notes = [files[name] for name in sorted(files, key=lambda name: (name != path, name))]
+    if len(notes) < 2:
+        return next(iter(notes), None)
+    texts = (json.dumps("\n".join(lines.of(path, data)), ensure_ascii=False) for data in notes[1:])
+    comments = [BESIDE + text.replace(">", "\\u003e") + _END for text in texts]
+    return lines.encoded(path, [*lines.of(path, notes[0]), *comments], notes[0])
+
+
+def unpacked(path: str, data: bytes) -> dict[str, bytes]:
+    """The names follow from the ids, so that a file cannot say where anything is written."""
+    if kinds.kind_of(path) != kinds.NOTE or BESIDE.encode() not in data.replace(b"\0", b""):
+        return {path: data}
+    own, found = [], {}
+    for line in lines.of(path, data):
+        note = _note(line)
+        entry = read_lines(path, note)
+        name = f"{path[:-3]}{'.' if entry.conflict_with else '-'}{entry.id}.md"
+        if entry.id and name not in found:
+            found[name] = lines.encoded(name, note, data)
+        else:
+            own.append(line)
+    return {path: lines.encoded(path, own, data), **found}
+
+
+def _note(line: str) -> list[str]:
+    try:
+        text = json.loads(line[len(BESIDE) : -len(_END)]) if line.startswith(BESIDE + '"') else ""
+    except ValueError:
+        return []
+    return text.split("\n") if text else []

@@ -10,7 +10,7 @@ from memskill.entry import Entry
 from memskill.errors import FormatError
 from memskill.formats import frontmatter, links
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, entries, files, lines, lists, markers
+from memskill.merge import entries, files, lines
 from memskill.merge.entries import Version
 from memskill.merge.files import Parts
 
@@ -75,11 +75,11 @@ def untangled(tree: Tree, log: str) -> Tree:
     """A file with conflict markers is two versions of itself, which are merged like any others."""
     result = dict(tree)
     for path, data in tree.items():
-        if split := markers.sides(path, data):
+        if split := lines.conflict_sides(path, data):
             del result[path]
-            one, other = (beside.unpacked(path, side) for side in split)
+            one, other = (lines.unpacked(path, side) for side in split)
             result |= _merge({}, one, other, log, lambda _: False)
-        elif (notes := beside.unpacked(path, data)).keys() & tree.keys() == {path}:
+        elif (notes := lines.unpacked(path, data)).keys() & tree.keys() == {path}:
             result |= notes
     return result
 
@@ -156,17 +156,17 @@ def _list(
     folder = path.rpartition("/")[0]
     near = {name: data for name, data in sorted(merged.items()) if name.rpartition("/")[0] == folder and name != log}
     if path == log:
-        return lists.log(path, *versions)
+        return files.merged_log(path, *versions)
     if kinds.kind_of(path) == kinds.CATALOG:
         counts = {
             name.rpartition("/")[2]: None if data is None else len(MemoryFile(name, data).blocks)
             for name, data in near.items()
             if any(tree.get(name) != data for tree in trees)
         }
-        return lists.catalog(path, versions, counts)
+        return files.merged_catalog(path, versions, counts)
     changed = []
     for name, data in near.items():
         if kinds.kind_of(name) == kinds.NOTE and any(tree.get(name) != data for tree in trees[1:]):
             former = [entry for tree in trees[1:] for entry in MemoryFile(name, tree.get(name)).entries]
             changed.append((former, next(iter(MemoryFile(name, data).entries), None)))
-    return lists.notes(path, versions, changed)
+    return files.merged_memory_index(path, versions, changed)

@@ -12,7 +12,7 @@ from memskill.entry import Entry
 from memskill.errors import UsageError
 from memskill.formats import listings
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge import beside, trees
+from memskill.merge import lines, trees
 from memskill.storage import files, git, places, repository
 from memskill.storage.history import PURGE, History, purged_ids
 from memskill.storage.repository import Repository
@@ -68,4 +68,4 @@ def merge(names: Sequence[str], path: str) -> None:
         return any(entry.id == entry_id and entry.path != inner for entry in commits.entries([entry_id]))
 
     merged = trees.merge(*sides, log=log, is_elsewhere=is_elsewhere)
-    files.write(names[1], beside.packed(inner, merged) or b"", sync=False)
+    files.write(names[1], lines.packed(inner, merged) or b"", sync=False)

@@ -13,7 +13,8 @@ from memskill.formats.document import Document
 from memskill.formats.listings import STARTERS, Catalog
 from memskill.formats.memory_file import Block, MemoryFile
 from memskill.kinds import PURGED_MARK
-from memskill.merge import beside, trees
+from memskill.merge import lines as beside
+from memskill.merge import trees
 from memskill.results import Change
 from memskill.storage import files
 from memskill.text import claims, prose, secrets
