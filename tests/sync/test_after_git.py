@@ -1,5 +1,6 @@
 """The same edits are merged by `sync` and by real git. GIT_SEEDS=N runs N seeds of the random comparison."""
 
+import copy
 import json
 import os
 import random
@@ -8,7 +9,7 @@ import subprocess
 import sysconfig
 
 import pytest
-from machines import settle
+from machines import Machine, bare, settle
 from support import git, holding, hook_output, read, run, snapshot, write
 
 from memskill import Vault
@@ -35,6 +36,7 @@ class Story:
 
     def __init__(self, desk, laptop, folder):
         self.machines = {"one": desk, "two": laptop}
+        self.folder = folder
         self.repo = folder / "app"
         self.root = self.repo / ".memory"
 
@@ -62,7 +64,7 @@ class Story:
 
     def merged(self, verb, ours, *, driver, finish=True):
         """A copy of the repository after a user who resolves nothing has merged."""
-        repo = self.repo.with_name(f"{verb}-{ours}-{driver}-{finish}")
+        repo = self.folder / f"{verb}-{ours}-{driver}-{finish}"
         shutil.copytree(self.repo, repo)
         os.environ["MEMSKILL_HOME"] = f"{repo}-state"
         theirs = "one" if ours == "two" else "two"
@@ -160,23 +162,40 @@ def every_case(story):
     return made
 
 
+@pytest.fixture(scope="module")
+def once():
+    return {}
+
+
+@pytest.fixture
+def parted(once, tmp_path_factory, tmp_path):
+    """Every case, and what a sync makes of it. It is told once, since each test merges only in copies of its own."""
+    if not once:
+        folder = tmp_path_factory.mktemp("parted")
+        remote = bare(folder / "remote.git")
+        story = Story(Machine(folder, "desk", remote), Machine(folder, "laptop", remote), folder)
+        made = every_case(story)
+        corrections = [story.machines["two"].get(made["corrected", kind]).text for kind in KINDS]
+        synced = story.synced()
+        found = [synced.get(made["corrected", kind]) for kind in KINDS]
+        assert [(entry.category, entry.text) for entry in found] == [("ops", text) for text in corrections]
+        assert len(synced.inbox()) == 6
+        once.update(story=story, expected=said(synced))
+    story = copy.copy(once["story"])
+    story.folder = tmp_path
+    return story, once["expected"]
+
+
 @pytest.mark.parametrize("driver", [True, False])
 @pytest.mark.parametrize("verb", VERBS)
-def test_reads_give_what_sync_gives_and_the_next_write_mends(story, verb, driver):
-    made = every_case(story)
-    corrections = [story.machines["two"].get(made["corrected", kind]).text for kind in KINDS]
-    synced = story.synced()
-    found = [synced.get(made["corrected", kind]) for kind in KINDS]
-    assert [(entry.category, entry.text) for entry in found] == [("ops", text) for text in corrections]
-    assert len(synced.inbox()) == 6
-    expected = said(synced)
+def test_reads_give_what_sync_gives_and_the_next_write_mends(parted, verb, driver):
+    story, expected = parted
     for ours in story.machines:
         check(story.merged(verb, ours, driver=driver), expected)
 
 
-def test_a_write_in_the_middle_of_a_merge_leaves_each_side_in_the_files_that_git_named(story):
-    every_case(story)
-    expected = said(story.synced())
+def test_a_write_in_the_middle_of_a_merge_leaves_each_side_in_the_files_that_git_named(parted):
+    story, expected = parted
     vault = story.merged("merge", "one", driver=False, finish=False)
     assert said(vault) == expected
     named = git(vault.path, "diff", "--name-only", "--relative", "--diff-filter=U").split()
@@ -192,9 +211,8 @@ def test_a_write_in_the_middle_of_a_merge_leaves_each_side_in_the_files_that_git
 
 
 @pytest.mark.parametrize("verb", ["merge", "rebase", "squash"])
-def test_a_clone_that_only_pulled_the_result_reads_the_same(story, verb, tmp_path):
-    every_case(story)
-    expected = said(story.synced())
+def test_a_clone_that_only_pulled_the_result_reads_the_same(parted, verb, tmp_path):
+    story, expected = parted
     repo = story.merged(verb, "one", driver=True).path.parent
     git(tmp_path, "clone", "-q", "--no-local", "--single-branch", repo, "clone")
     check(Vault.open(tmp_path / "clone/.memory"), expected)

@@ -22,7 +22,7 @@ _LABEL = re.compile(r">+ (?:([0-9a-f]{7,64})(?:\.\.\.)? \(|(\w[^\s:]*))")
 _RENAMED = re.compile(r"[<>].*:([^:]+\.md)$")
 
 
-class Origin(Value):
+class MergeOrigin(Value):
     """The three versions of a file that git could not merge."""
 
     versions: tuple[bytes, ...]
@@ -62,14 +62,7 @@ class Ancestry:
 
     def _blobs(self, names: Sequence[str]) -> list[bytes]:
         """What is missing is empty."""
-        output = self._ask("cat-file", "--batch", data=os.fsencode("".join(f"{name}\n" for name in names)))
-        found, at = [], 0
-        for _ in names:
-            start = output.find(b"\n", at) + 1
-            size = output[at:start].rpartition(b" ")[2].strip()
-            found.append(output[start : start + int(size)] if size.isdigit() else b"")
-            at = start + int(size) + 1 if size.isdigit() else start
-        return found
+        return [data or b"" for data in git.objects(self._ask, names)]
 
     def read(self, commit: str, path: str) -> bytes:
         return self._blobs([f"{commit}:./{path}"])[0]
@@ -77,7 +70,7 @@ class Ancestry:
     def _fork(self, first: str, second: str) -> str:
         return "".join(self._rows("merge-base", first, second))
 
-    def origins(self, path: str, data: bytes, commit: str = "") -> Iterator[Origin]:
+    def origins(self, path: str, data: bytes, commit: str = "") -> Iterator[MergeOrigin]:
         """The merges that may have left a file's markers, as it is on disk or in a commit."""
         marks = lines.conflict_markers(path, data)
         parents = ["HEAD"]
@@ -89,7 +82,9 @@ class Ancestry:
                 stages = {row.split()[2]: row.split()[1] for row in self._rows("ls-files", "-z", option, "--", path)}
                 if {"2", "3"} <= stages.keys():
                     versions = self._blobs([stages.get(stage, "0" * 40) for stage in "123"])
-                    yield Origin(versions=tuple(versions), commits=("", "HEAD", ""), is_sure=option == "--unmerged")
+                    yield MergeOrigin(
+                        versions=tuple(versions), commits=("", "HEAD", ""), is_sure=option == "--unmerged"
+                    )
         # Git takes a new note for an old one that was renamed, and then the markers name both files.
         names = [f"./{path}", *(named[1] for mark in marks if (named := _RENAMED.match(mark)))]
         if len(parents) > 1:
@@ -100,15 +95,19 @@ class Ancestry:
             elif named:
                 yield self._origin(names, self._fork(parents[0], named[2]), parents[0], named[2], is_sure=False)
 
-    def _origin(self, names: Sequence[str], *commits: str, is_sure: bool) -> Origin:
-        found = (self._blobs([f"{commit or '0' * 40}:{name}" for name in dict.fromkeys(names)]) for commit in commits)
-        return Origin(versions=tuple(next(filter(None, each), b"") for each in found), commits=commits, is_sure=is_sure)
+    def _origin(self, names: Sequence[str], *commits: str, is_sure: bool) -> MergeOrigin:
+        names = list(dict.fromkeys(names))
+        blobs = self._blobs([f"{commit or '0' * 40}:{name}" for commit in commits for name in names])
+        by_commit = (blobs[at : at + len(names)] for at in range(0, len(blobs), len(names)))
+        versions = tuple(next(filter(None, own), b"") for own in by_commit)
+        return MergeOrigin(versions=versions, commits=commits, is_sure=is_sure)
 
     def _marking(self, path: str, start: str) -> list[str]:
         """The parents of the latest commit that gave a file markers."""
-        for commit in self._rows("rev-list", f"--max-count={_PAGE}", start, "--", path):
-            parents = self._rows("rev-parse", f"{commit}^@")
-            now, *before = (len(lines.conflict_markers(path, self.read(each, path))) for each in (commit, *parents))
+        for row in self._rows("log", f"--max-count={_PAGE}", "--format=%H %P", start, "--", path):
+            commit, *parents = row.split()
+            versions = self._blobs([f"{each}:./{path}" for each in (commit, *parents)])
+            now, *before = (len(lines.conflict_markers(path, data)) for data in versions)
             if now > max(before, default=0):
                 return parents
         return []
@@ -117,8 +116,8 @@ class Ancestry:
         """Each commit that deleted a file while another branch changed it to this, and where the two parted."""
         deleting = self._rows("log", *self._recent(), "--no-renames", "--diff-filter=D", "--format=%H", "--", path)
         commits = self._rows("rev-list", *self._recent(), "--", path) if deleting else []
-        held = self._blobs([f"{commit}:./{path}" for commit in commits]) if commits else []
-        first = [commit for commit, each in zip(commits, held, strict=True) if lines.same(each, data)][-1:]
+        found = self._blobs([f"{commit}:./{path}" for commit in commits])
+        first = [commit for commit, each in zip(commits, found, strict=True) if lines.same(each, data)][-1:]
         for commit in deleting if first else ():
             if (fork := self._fork(commit, first[0])) not in ("", commit, first[0]):
                 yield commit, fork
@@ -132,13 +131,13 @@ class Ancestry:
         self._paths = sorted({path for path in listed if kinds.kind_of(path) in kinds.ENTRY_KINDS})
         self._ids, self._versions = ids, {}
 
-    def _held(self, commits: Sequence[str]) -> list[list[Version]]:
+    def _followed(self, commits: Sequence[str]) -> list[list[Version]]:
         """The followed entries that each commit has."""
         asked = os.fsencode("".join(f"{commit}:./{path}\n" for commit in commits for path in self._paths))
         names = self._rows("cat-file", "--batch-check=%(objectname)", data=asked)
         keys = list(zip(self._paths * len(commits), names, strict=False))
         new = [key for key in dict.fromkeys(keys) if key not in self._versions and key[1].isalnum()]
-        for key, data in zip(new, self._blobs([name for _, name in new]) if new else [], strict=True):
+        for key, data in zip(new, self._blobs([name for _, name in new]), strict=True):
             files = (MemoryFile(*each) for each in lines.unpacked(key[0], data).items())
             self._versions[key] = [Version.of(b) for file in files for b in file.blocks if b.id in self._ids]
         size = len(self._paths)
@@ -151,7 +150,7 @@ class Ancestry:
         for start in range(0, len(listed), _PAGE):
             page = [row.split() for row in listed[start : start + _PAGE]]
             commits = list(dict.fromkeys(commit for row in page for commit in row))
-            own = ([version for version in held if version.id == entry_id] for held in self._held(commits))
+            own = ([version for version in found if version.id == entry_id] for found in self._followed(commits))
             has = dict(zip(commits, own, strict=True))
             for commit, *parents in page:
                 yield commit, has[commit], [version for parent in parents for version in has[parent]]
@@ -167,8 +166,8 @@ class Ancestry:
 
     def at_fork(self, entry_id: str, first: str, second: str) -> Version | None:
         """An entry as it was where two commits parted."""
-        held = self._held([fork])[0] if (fork := self._fork(first, second)) else []
-        own = [version for version in held if version.id == entry_id]
+        found = self._followed([fork])[0] if (fork := self._fork(first, second)) else []
+        own = [version for version in found if version.id == entry_id]
         return own[0] if len(own) == 1 else None
 
     def came_by_git(self, path: str, log: str) -> bool:

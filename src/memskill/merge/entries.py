@@ -1,10 +1,13 @@
-"""What becomes of one entry that two sides may each have edited, moved or forgotten."""
+"""What becomes of one entry that two sides may each have edited, moved or forgotten.
+
+`merge` and `edits` are the rules. Undo and recovery stop at a clash; `resolve`, for a sync, keeps both sides of one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from memskill import ids, kinds
@@ -12,127 +15,10 @@ from memskill.entry import CONFIDENCES, LIST_FIELDS, Entry, Value, differences, 
 from memskill.errors import FormatError
 from memskill.formats import fields, frontmatter, topic
 from memskill.formats.memory_file import Block, read_lines, revised_lines
+from memskill.merge import lines
 
 _WORDS = ("title", "text", "summary")
 _ATTESTING = ("confidence", "quote", "by", "author")
-
-
-class Version(Value):
-    """An entry as one side has it, or as the merge leaves it."""
-
-    id: str
-    path: str
-    lines: tuple[str, ...]
-
-    @classmethod
-    def of(cls, block: Block) -> Version:
-        return cls(id=block.id, path=block.path, lines=tuple(block.lines))
-
-    @property
-    def entry(self) -> Entry:
-        return read_lines(self.path, list(self.lines))._replace(id=self.id)
-
-    def revised(self, entry: Entry) -> Version:
-        lines = revised_lines(self.path, list(self.lines), self.entry, entry)
-        return Version(id=entry.id, path=entry.path, lines=tuple(lines))
-
-    def named(self, entry: Entry) -> Version:
-        """Revised, even if it is a note whose frontmatter is never closed, which then becomes part of its text."""
-        try:
-            return self.revised(entry)
-        except FormatError:
-            pushed = self._replace(lines=("", *self.lines))
-            return pushed.revised(
-                pushed.entry._replace(id=entry.id, path=entry.path, conflict_with=entry.conflict_with)
-            )
-
-
-def resolve(base: Version | None, first: Version | None, second: Version | None) -> list[Version]:
-    """Nothing, the entry, or the version that wins and then the other one, marked as a conflict."""
-    if first == second or base in (first, second):
-        return list(filter(None, [second if first == base else first]))
-    if first is None or second is None:
-        # An edit beats a forget. Gaining a link is no edit.
-        return [each for each in (first, second) if each and (base is None or _is_edited(base, each))]
-    loser, winner = sorted((first, second), key=_rank)
-    moved = [side for side in (winner, loser) if base and side.path != base.path]
-    for host in moved[:1] or (winner, loser):
-        with suppress(ClashError, FormatError):
-            return [_combined(base, host, loser if host is winner else winner, winner)]
-    return [winner, as_conflict(loser)]
-
-
-def _rank(version: Version) -> tuple[object, ...]:
-    """The better attested wins, then the later. Nothing here depends on which machine merges."""
-    entry = version.entry
-    return -CONFIDENCES.index(entry.confidence), entry.updated, version.lines, version.path
-
-
-def as_conflict(loser: Version) -> Version:
-    entry, name = loser.entry, ids.derived_id("conflict", loser.id, *loser.lines)
-    path = f"{loser.path[:-3]}.{name}.md" if kinds.kind_of(loser.path) == kinds.NOTE else loser.path
-    return loser.named(entry._replace(id=name, path=path, conflict_with=entry.conflict_with or loser.id, aliases=()))
-
-
-def renamed(note: Version, path: str) -> Version:
-    text = list(note.named(note.entry._replace(path=path)).lines)
-    size = frontmatter.span(text)
-    if "name" in frontmatter.read(text)[0]:
-        text[:size] = frontmatter.write(text[:size], "name", path.rpartition("/")[2][:-3])
-    return Version(id=note.id, path=path, lines=tuple(text))
-
-
-def _is_edited(base: Version, side: Version) -> bool:
-    changed = set(differences(base.entry, side.entry)) - INCIDENTAL
-    return bool(changed) or side.path != base.path or _adds_by_hand(base, side)
-
-
-def _adds_by_hand(base: Version, side: Version) -> bool:
-    """Whether a side has lines that its fields do not account for, such as a comment."""
-    if kinds.kind_of(base.path) != kinds.kind_of(side.path):
-        return False
-    try:
-        known = {*base.lines, *base.revised(side.entry).lines, ""}
-    except FormatError:
-        return True
-    return any(line not in known and fields.find([line]) is None for line in side.lines)
-
-
-def _agreed(first: Entry, second: Entry) -> Entry:
-    """Stands in for the common ancestor of two entries that have none."""
-    if any(getattr(first, name) != getattr(second, name) for name in _WORDS):
-        raise ClashError(first.path)
-    return first._replace(**{name: getattr(Entry, name) for name in differences(first, second)})
-
-
-def _combined(base: Version | None, host: Version, other: Version, winner: Version) -> Version:
-    """The host's lines, with the other side's changes carried into them."""
-    ours, theirs = host.entry, other.entry
-    was = base.entry if base else _agreed(ours, theirs)
-    if "details" in differences(was, theirs) and ours.details != theirs.details:
-        raise ClashError(host.path)
-    if _adds_by_hand(base or host, other):
-        raise ClashError(host.path)
-    if ours.status == theirs.status == "superseded":
-        # Both closed it. Each successor is an entry of its own, so nothing is lost by naming one.
-        closed = {"superseded_by": winner.entry.superseded_by, "valid_to": winner.entry.valid_to}
-        ours, theirs = ours._replace(**closed), theirs._replace(**closed)
-    merged = carry(ours, was, theirs)
-    # Only a side that has these very words can vouch for them.
-    same = [side for side in (ours, theirs) if all(getattr(side, name) == getattr(merged, name) for name in _WORDS)]
-    if len(same) == 1:
-        merged = merged._replace(**{name: getattr(same[0], name) for name in _ATTESTING})
-    elif not same:
-        merged = merged._replace(confidence=weaker(ours.confidence, theirs.confidence))
-    lists = {name: tuple(dict.fromkeys(getattr(merged, name))) for name in LIST_FIELDS}
-    anchored = {mark.rpartition("@")[0] for mark in merged.anchors}
-    lists["anchors"] += tuple(
-        m for m in theirs.anchors if m not in was.anchors and m.rpartition("@")[0] not in anchored
-    )
-    merged = merged._replace(**lists, updated=max(ours.updated, theirs.updated))
-    return host if merged == host.entry else host.revised(merged)
-
-
 # They describe the wording, so they follow it rather than clash.
 _DESCRIPTIVE = ("updated", "confidence", "quote", "by", "author", "anchors")
 # What an entry gains from changes to others. It does not stand in the way of removing that entry.
@@ -145,6 +31,28 @@ class ClashError(Exception):
     def __init__(self, path: str, entry: Entry | None = None, fields: list[str] | None = None) -> None:
         super().__init__(path)
         self.path, self.entry, self.fields = path, entry, fields or []
+
+
+def edits(base: Entry, side: Entry) -> list[str]:
+    """The fields that one side changed, which would be lost if the other removed the entry. A new link is no edit."""
+    changed = [field for field in differences(base, side) if field not in INCIDENTAL]
+    if not changed and side.path != base.path:
+        return ["path"]
+    return changed
+
+
+def merge(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+    """Our entry with their changes, and in their file if only they moved it."""
+    if theirs.path not in (base.path, ours.path):
+        if ours.path == base.path:
+            return carry(ours, base, theirs)._replace(path=theirs.path)
+        # Where their name only followed an edit, ours stays.
+        if (base.title, base.text) == (theirs.title, theirs.text):
+            raise ClashError(ours.path, ours, ["path"])
+    # Details are lines that a person wrote, and cannot be put among other lines.
+    if theirs.details not in (base.details, ours.details):
+        raise ClashError(ours.path, ours, differences(base, ours))
+    return carry(ours, base, theirs)
 
 
 def carry(current: Entry, source: Entry, target: Entry) -> Entry:
@@ -175,26 +83,127 @@ def carry(current: Entry, source: Entry, target: Entry) -> Entry:
 
 def _carry_text(current: Entry, old: str, new: str) -> str | None:
     if kinds.kind_of(current.path) == kinds.TOPIC:
-        bullets = _carry_lines(*map(topic.as_bullets, (current.text, old, new)))
+        bullets = lines.carry(*map(topic.as_bullets, (current.text, old, new)))
         return topic.from_bullets(bullets) if bullets else None
-    lines = _carry_lines(*(text.split("\n") for text in (current.text, old, new)))
-    return "\n".join(lines).strip("\n") if lines else None
+    carried = lines.carry(*(text.split("\n") for text in (current.text, old, new)))
+    return "\n".join(carried).strip("\n") if carried else None
 
 
-def _carry_lines(now: list[str], old: list[str], new: list[str]) -> list[str] | None:
-    blocks = SequenceMatcher(None, old, now, autojunk=False).get_matching_blocks()
-    where = {start + n: other + n for start, other, size in blocks for n in range(size)}
-    result = list(now)
-    for tag, first, last, start, end in reversed(SequenceMatcher(None, old, new, autojunk=False).get_opcodes()):
-        if tag == "equal":
-            continue
-        at = where.get(first, -1)
-        if first == last:
-            at = where[first - 1] + 1 if first - 1 in where else at
-        if at < 0 or any(where.get(n) != at + n - first for n in range(first, last)):
-            return None
-        result[at : at + last - first] = new[start:end]
-    return result
+class Version(Value):
+    """An entry as one side has it, or as the merge leaves it."""
+
+    id: str
+    path: str
+    lines: tuple[str, ...]
+
+    @classmethod
+    def of(cls, block: Block) -> Version:
+        return cls(id=block.id, path=block.path, lines=tuple(block.lines))
+
+    @property
+    def entry(self) -> Entry:
+        return _read(self)
+
+    def revised(self, entry: Entry) -> Version:
+        text = revised_lines(self.path, list(self.lines), self.entry, entry)
+        return Version(id=entry.id, path=entry.path, lines=tuple(text))
+
+    def named(self, entry: Entry) -> Version:
+        """Revised, even if it is a note whose frontmatter is never closed, which then becomes part of its text."""
+        try:
+            return self.revised(entry)
+        except FormatError:
+            pushed = self._replace(lines=("", *self.lines))
+            return pushed.revised(
+                pushed.entry._replace(id=entry.id, path=entry.path, conflict_with=entry.conflict_with)
+            )
+
+
+@lru_cache(maxsize=1024)
+def _read(version: Version) -> Entry:
+    return read_lines(version.path, list(version.lines))._replace(id=version.id)
+
+
+def resolve(base: Version | None, first: Version | None, second: Version | None) -> list[Version]:
+    """Nothing, the entry, or the version that wins and then the other one, marked as a conflict."""
+    if first == second or base in (first, second):
+        changed = second if first == base else first
+        return [changed] if changed else []
+    if first is None or second is None:
+        # An edit beats a forget.
+        kept = [side for side in (first, second) if side]
+        return kept if base is None or edits(base.entry, kept[0].entry) or _adds_by_hand(base, kept[0]) else []
+    loser, winner = sorted((first, second), key=_rank)
+    moved = [side for side in (winner, loser) if base and side.path != base.path]
+    for host in moved[:1] or (winner, loser):
+        with suppress(ClashError, FormatError):
+            return [_combined(base, host, loser if host is winner else winner, winner)]
+    return [winner, as_conflict(loser)]
+
+
+def _rank(version: Version) -> tuple[object, ...]:
+    """The better attested wins, then the later. Nothing here depends on which machine merges."""
+    entry = version.entry
+    return -CONFIDENCES.index(entry.confidence), entry.updated, version.lines, version.path
+
+
+def as_conflict(loser: Version) -> Version:
+    entry, name = loser.entry, ids.derived_id("conflict", loser.id, *loser.lines)
+    path = f"{loser.path[:-3]}.{name}.md" if kinds.kind_of(loser.path) == kinds.NOTE else loser.path
+    return loser.named(entry._replace(id=name, path=path, conflict_with=entry.conflict_with or loser.id, aliases=()))
+
+
+def renamed(note: Version, path: str) -> Version:
+    text = list(note.named(note.entry._replace(path=path)).lines)
+    size = frontmatter.span(text)
+    if "name" in frontmatter.read(text)[0]:
+        text[:size] = frontmatter.write(text[:size], "name", path.rpartition("/")[2][:-3])
+    return Version(id=note.id, path=path, lines=tuple(text))
+
+
+def _adds_by_hand(base: Version, side: Version) -> bool:
+    """Whether a side has lines that its fields do not account for, such as a comment."""
+    if kinds.kind_of(base.path) != kinds.kind_of(side.path):
+        return False
+    try:
+        known = {*base.lines, *base.revised(side.entry).lines, ""}
+    except FormatError:
+        return True
+    return any(line not in known and fields.find([line]) is None for line in side.lines)
+
+
+def _agreed(first: Entry, second: Entry) -> Entry:
+    """Stands in for the common ancestor of two entries that have none."""
+    if any(getattr(first, name) != getattr(second, name) for name in _WORDS):
+        raise ClashError(first.path)
+    return first._replace(**{name: getattr(Entry, name) for name in differences(first, second)})
+
+
+def _combined(base: Version | None, host: Version, other: Version, winner: Version) -> Version:
+    """The host's lines with the other side's changes, made the same whichever machine merges."""
+    ours, theirs = host.entry, other.entry
+    was = base.entry if base else _agreed(ours, theirs)
+    if _adds_by_hand(base or host, other):
+        raise ClashError(host.path)
+    if ours.status == theirs.status == "superseded":
+        # Both closed it. Each successor is an entry of its own, so nothing is lost by naming one.
+        closed = {"superseded_by": winner.entry.superseded_by, "valid_to": winner.entry.valid_to}
+        ours, theirs = ours._replace(**closed), theirs._replace(**closed)
+    # The host has the place already.
+    merged = merge(was, ours, theirs._replace(path=was.path))
+    # Only a side that has these very words can vouch for them.
+    same = [side for side in (ours, theirs) if all(getattr(side, name) == getattr(merged, name) for name in _WORDS)]
+    if len(same) == 1:
+        merged = merged._replace(**{name: getattr(same[0], name) for name in _ATTESTING})
+    elif not same:
+        merged = merged._replace(confidence=weaker(ours.confidence, theirs.confidence))
+    lists = {name: tuple(dict.fromkeys(getattr(merged, name))) for name in LIST_FIELDS}
+    anchored = {mark.rpartition("@")[0] for mark in merged.anchors}
+    lists["anchors"] += tuple(
+        m for m in theirs.anchors if m not in was.anchors and m.rpartition("@")[0] not in anchored
+    )
+    merged = merged._replace(**lists, updated=max(ours.updated, theirs.updated))
+    return host if merged == host.entry else host.revised(merged)
 
 
 def with_one_successor(entries: Mapping[str, Entry]) -> dict[str, Entry]:

@@ -1,4 +1,6 @@
-"""Putting a topic file or a journal together again from its merged entries and the text around them."""
+"""Putting each kind of file together from its merged entries: topic files and journals, and then those that only list
+or count, which are the log, the two index files and `MEMORY.md`.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +14,7 @@ from typing import Any
 
 from memskill import kinds
 from memskill.entry import Entry
-from memskill.formats import journal, jsontext
-from memskill.formats import listings as activity
+from memskill.formats import journal, jsontext, listings
 from memskill.formats.document import Document
 from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.memory_file import MemoryFile
@@ -23,9 +24,11 @@ from memskill.merge.entries import Version
 _HEAD = ""
 # What a file's head says once: its title, its frontmatter's keys, and the marker of `Current state`.
 _ONCE = re.compile(r"# |(?:type|project|status|created|updated):|<!-- current-state")
+_ROW = re.compile(r"[-*] \[.*?\]\((?:\./)?([^)]+)\)")
+_ABSENT: Any = object()
 
 
-class Parts:
+class FileParts:
     """One side's file. Each entry has a slot, which is its id unless another file has that too."""
 
     def __init__(self, path: str, data: bytes | None, taken: set[str]) -> None:
@@ -50,7 +53,7 @@ def _key(line: str) -> str:
     return once[0] if (once := _ONCE.match(line)) else line
 
 
-def _order(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequence[Version]]) -> list[str]:
+def _order(base: FileParts, first: FileParts, second: FileParts, kept: Mapping[str, Sequence[Version]]) -> list[str]:
     """Each side's entries keep their order, and those that only one side has take turns by age."""
     was, *sides = ([slot for slot in parts.oldest_first if slot in kept] for parts in (base, first, second))
     shared = set(sides[0]) & set(sides[1])
@@ -64,7 +67,7 @@ def _order(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequence
 
     for slot in (*min(rearranged or orders), None):
         while own := [rest for rest in rests if rest and rest[-1] not in shared]:
-            result.append((own[0] if len(own) == 1 else min(own, key=lambda rest: age(rest[-1]))).pop())
+            result.append(min(own, key=lambda rest: age(rest[-1])).pop())
         if slot:
             result.append(slot)
             for rest in rests:
@@ -72,7 +75,7 @@ def _order(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequence
     return result
 
 
-def _gap(slot: str, base: Parts, sides: Sequence[Parts], *, is_last: bool) -> list[str]:
+def _gap(slot: str, base: FileParts, sides: Sequence[FileParts], *, is_last: bool) -> list[str]:
     was = base.gaps.get(slot, [])
     having = [side for side in sides if slot in side.gaps and side.data is not None]
     one, other, *_ = *(side.gaps[slot] for side in having), was, was
@@ -85,7 +88,9 @@ def _gap(slot: str, base: Parts, sides: Sequence[Parts], *, is_last: bool) -> li
     return merged
 
 
-def assemble(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequence[Version]]) -> bytes | None:
+def assemble(
+    base: FileParts, first: FileParts, second: FileParts, kept: Mapping[str, Sequence[Version]]
+) -> bytes | None:
     """`kept` is what this file is to hold in each slot."""
     path, sides = base.path, (first, second)
     is_journal = kinds.kind_of(path) == kinds.JOURNAL
@@ -96,7 +101,9 @@ def assemble(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequen
     result = _gap(_HEAD, base, sides, is_last=not order)
     for slot in order:
         for number, version in enumerate(kept[slot][:: -1 if is_journal else 1]):
-            result += [*[""] * bool(number), *version.lines]
+            if number:
+                result.append("")
+            result += version.lines
         result += _gap(slot, base, sides, is_last=slot == order[-1])
     for slot in sorted({slot for side in sides for slot in side.versions} - kept.keys()):
         # What somebody wrote under an entry that is gone.
@@ -111,7 +118,7 @@ def assemble(base: Parts, first: Parts, second: Parts, kept: Mapping[str, Sequen
     return document.encode()
 
 
-def settled(path: str, merged: Mapping[str, bytes | None], sides: Sequence[Mapping[str, bytes]]) -> bytes:
+def settled_journal(path: str, merged: Mapping[str, bytes | None], sides: Sequence[Mapping[str, bytes]]) -> bytes:
     """A journal whose `Current state` agrees with its merged entries, those of its month files included."""
 
     def entries(tree: Mapping[str, bytes | None]) -> list[Entry]:
@@ -142,24 +149,26 @@ def settled(path: str, merged: Mapping[str, bytes | None], sides: Sequence[Mappi
     return document.encode()
 
 
-_ABSENT: Any = object()
-_ROW = re.compile(r"[-*] \[.*?\]\((?:\./)?([^)]+)\)")
-
-
 def merged_log(path: str, base: bytes | None, first: bytes | None, second: bytes | None) -> bytes | None:
     """The lines of both sides, by day."""
-    was, one, other = activity.withdrawn_alike(*(lines.of(path, data) for data in (base, first, second)))
+    was, one, other = listings.withdrawn_alike(*(lines.of(path, data) for data in (base, first, second)))
     before, left, right = Counter(was), Counter(one), Counter(other)
     wanted = {}
     for line in left | right:
         fewer, more = sorted((left[line], right[line]))
-        wanted[line] = more if fewer > before[line] else fewer if more < before[line] else fewer + more - before[line]
+        if fewer > before[line]:
+            wanted[line] = more
+        elif more < before[line]:
+            wanted[line] = fewer
+        else:
+            wanted[line] = fewer + more - before[line]
     shared = next((n for n, (a, b) in enumerate(zip_longest(one, other)) if a != b), len(one))
     rests = heapq.merge(*(_dated(rest) for rest in sorted((one[shared:], other[shared:]))), key=lambda pair: pair[0])
     result = []
     for line in (*one[:shared], *(line for _, line in rests)):
         wanted[line] -= 1
-        result += [line] * (wanted[line] >= 0)
+        if wanted[line] >= 0:
+            result.append(line)
     return lines.encoded(path, result, first, second) if result else None
 
 
@@ -182,18 +191,20 @@ def merged_memory_index(
     merged, rows = [], Counter[str]()
     most = Counter(map(_row_key, sides[0])) | Counter(map(_row_key, sides[1]))
     for line in lines.merge(was, sides[0], sides[1], key=_row_key):
-        rows[key := _row_key(line)] += 1
-        merged += [line] * (key == line or rows[key] <= most[key])
+        key = _row_key(line)
+        rows[key] += 1
+        if key == line or rows[key] <= most[key]:
+            merged.append(line)
     document = Document(path, lines.encoded(path, merged, *versions[1:]))
-    listings = [Document(path, data) for data in sorted(filter(None, versions[1:]))]
+    originals = [Document(path, data) for data in sorted(filter(None, versions[1:]))]
     for former, now in changed:
         for entry in former:
-            activity.follow_note(document, entry, now)
-        listing = next((each for each in listings if now and activity.lists_note(each, now)), None)
+            listings.follow_note(document, entry, now)
+        listing = next((each for each in originals if now and listings.lists_note(each, now)), None)
         if now and (listing or not former):
-            activity.follow_note(document, None, now, listing)
-    if all(map(activity.is_loaded_whole, listings)):
-        while not activity.is_loaded_whole(document) and _ROW.match(document.lines[-1]):
+            listings.follow_note(document, None, now, listing)
+    if all(map(listings.is_loaded_whole, originals)):
+        while not listings.is_loaded_whole(document) and _ROW.match(document.lines[-1]):
             document.splice(len(document.lines) - 1, len(document.lines), [])
     return document.encode() if document.lines else None
 

@@ -22,51 +22,47 @@ from memskill.merge.trees import Tree
 Replaced = dict[Version, list[Version]]
 
 
-def mend(tree: Tree, log: str, past: Ancestry | None = None) -> dict[str, bytes]:
+def mend(tree: Tree, log: str, ancestry: Ancestry | None = None) -> dict[str, bytes]:
     """The tree may leave out files, but for those that share an entry with it, list it or link to it."""
-    past = past or Ancestry("")
-    result = _untangled(tree, log, past)
+    ancestry = ancestry or Ancestry("")
+    result = _untangled(tree, log, ancestry)
     for step in (_joined, _with_one_successor):
         # A file whose encoding cannot hold the other side's text stays as it is, and `lint` names it.
         with suppress(FormatError):
-            result = _replaced(result, step(result, log, past), log)
+            result = _replaced(result, step(result, log, ancestry), log)
     for path in [path for path in result if kinds.kind_of(path) == kinds.CATALOG]:
-        result[path] = _recounted(path, result, tree, log, past)
+        result[path] = _recounted(path, result, tree, log, ancestry)
     return result
 
 
-def within_file(path: str, data: bytes, log: str, past: Ancestry) -> bytes | None:
+def within_file(path: str, data: bytes, log: str, ancestry: Ancestry) -> bytes | None:
     """One file without its markers, as the driver would leave it: with all that either side has put in it."""
-    return (
-        lines.packed(path, _merged(path, data, "", log, past, lambda _: False))
-        if lines.conflict_markers(path, data)
-        else data
-    )
+    if not lines.conflict_markers(path, data):
+        return data
+    return lines.packed(path, _merged(path, data, "", log, ancestry, lambda _: False))
 
 
 def _versions(tree: Tree, log: str) -> list[Version]:
-    holding = (path for path in sorted(tree) if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != log)
-    return [
-        Version.of(block) for path in holding for block in MemoryFile(path, tree[path]).blocks if not block.conflict
-    ]
+    blocks = (block for path in trees.entry_paths(tree, log) for block in MemoryFile(path, tree[path]).blocks)
+    return [Version.of(block) for block in blocks if not block.conflict]
 
 
-def _untangled(tree: Tree, log: str, past: Ancestry) -> dict[str, bytes]:
+def _untangled(tree: Tree, log: str, ancestry: Ancestry) -> dict[str, bytes]:
     """Each file that git could not merge as the driver would have merged it, and each note in a file of its own."""
     result = dict(tree)
-    held = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
-    holders = Counter(name for names in held.values() for name in names)
+    ids_in = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
+    holders = Counter(name for names in ids_in.values() for name in names)
     taken = listings.removal_counts(tree.get(log, b""))
     for path, data in sorted(tree.items()):
 
-        def is_elsewhere(name: str, own: Collection[str] = held.get(path, ())) -> bool:
-            return holders[name] > (name in own)
+        def is_elsewhere(name: str, own: Collection[str] = ids_in.get(path, ())) -> bool:
+            return holders[name] > 1 if name in own else name in holders
 
-        made = _merged(path, data, "", log, past, is_elsewhere)
-        names = {path, *held.get(path, ())}
+        made = _merged(path, data, "", log, ancestry, is_elsewhere)
+        names = {path, *ids_in.get(path, ())}
         if kinds.kind_of(path) == kinds.MEMORY_INDEX:
             names = set(taken)
-        if not names.isdisjoint(taken) and (base := _before_its_deletion(path, names, tree, log, past)):
+        if not names.isdisjoint(taken) and (base := _before_its_deletion(path, names, tree, log, ancestry)):
             made = trees.merge({path: base}, made, {}, log=log, is_elsewhere=is_elsewhere)
         if made == {path: data} or any(result.get(name, made[name]) != made[name] for name in made.keys() - {path}):
             continue
@@ -79,7 +75,7 @@ def _untangled(tree: Tree, log: str, past: Ancestry) -> dict[str, bytes]:
     return result
 
 
-def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, past: Ancestry) -> bytes:
+def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, ancestry: Ancestry) -> bytes:
     """Git keeps the whole of a file that one side changed, though the other took out all that was in it."""
 
     def logged(data: bytes) -> Counter[tuple[str, str]]:
@@ -87,20 +83,22 @@ def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str
         # One side may have withdrawn a line's title.
         return Counter((op, listings.without_any_name(message)) for op, message in about)
 
-    for commit, fork in past.deletions(path, tree[path]):
-        before = logged(past.read(fork, log))
-        there, here = logged(past.read(commit, log)) - before, logged(tree[log]) - before
+    for commit, fork in ancestry.deletions(path, tree[path]):
+        before = logged(ancestry.read(fork, log))
+        there, here = logged(ancestry.read(commit, log)) - before, logged(tree[log]) - before
         # The log tells whether that side was merged at all, and whether it thought better of it.
         if any(op in ("forget", "move") for op, _ in there) and there <= here and all(op != "undo" for op, _ in here):
-            return past.read(fork, path)
+            return ancestry.read(fork, path)
     return b""
 
 
-def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_elsewhere: Callable[[str], bool]) -> Tree:
+def _merged(
+    path: str, data: bytes, commit: str, log: str, ancestry: Ancestry, is_elsewhere: Callable[[str], bool]
+) -> Tree:
     """Git's own three versions are best: it may have lined up two entries, and then a side's lines are a mixture."""
     count, split = len(lines.conflict_markers(path, data)), lines.conflict_sides(path, data)
     sides: list[Tree] = [{}, *({path: side} for side in split or ())]
-    for origin in past.origins(path, data, commit) if count else ():
+    for origin in ancestry.origins(path, data, commit) if count else ():
         base, *others = origin.versions
         if (
             base in others
@@ -110,7 +108,7 @@ def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_el
             continue
         if lines.came_from(path, data, *origin.versions):
             sides = [
-                _merged(path, each, at or "HEAD", log, past, is_elsewhere) if each else {}
+                _merged(path, each, at or "HEAD", log, ancestry, is_elsewhere) if each else {}
                 for each, at in zip(origin.versions, origin.commits, strict=True)
             ]
             break
@@ -121,21 +119,21 @@ def _merged(path: str, data: bytes, commit: str, log: str, past: Ancestry, is_el
     return trees.merge(*sides, log=log, is_elsewhere=is_elsewhere)
 
 
-def _joined(tree: Tree, log: str, past: Ancestry) -> Replaced:
+def _joined(tree: Tree, log: str, ancestry: Ancestry) -> Replaced:
     """Each id once, and none that was purged."""
     by_id: dict[str, list[Version]] = {}
     for version in _versions(tree, log):
         by_id.setdefault(version.id, []).append(version)
     gone = set(listings.purged_ids(tree.get(log, b"")))
     due = {name: versions for name, versions in by_id.items() if len(versions) > 1 or name in gone}
-    past.follow(sorted(due))
+    ancestry.follow(sorted(due))
     logged = [message for _, _, message in listings.read_log(log, tree.get(log, b""))] if due else []
     replaced: Replaced = {}
     for name, versions in due.items():
-        if name in gone and _outlived_its_purge(versions, log, past):
+        if name in gone and _outlived_its_purge(versions, log, ancestry):
             copies = (each for listed in by_id.values() for each in listed if each.entry.conflict_with == name)
             replaced |= {version: [] for version in (*versions, *copies)}
-        elif (kept := joined(versions, past, logged)) != versions:
+        elif (kept := _twins_merged(versions, ancestry, logged)) != versions:
             kept[1:] = [each for each in kept[1:] if each.id == name or each.id not in by_id]
             replaced |= {version: [] for version in versions}
             for each in kept:
@@ -145,12 +143,13 @@ def _joined(tree: Tree, log: str, past: Ancestry) -> Replaced:
     return replaced
 
 
-def _outlived_its_purge(versions: Sequence[Version], log: str, past: Ancestry) -> bool:
+def _outlived_its_purge(versions: Sequence[Version], log: str, ancestry: Ancestry) -> bool:
     """Whether it was changed on a side that had not heard of the purge. Otherwise it was put back on purpose."""
     name = versions[0].id
-    unaware = [(commit, version) for commit, version in past.versions(name) if version in versions]
+    unaware = [(commit, version) for commit, version in ancestry.versions(name) if version in versions]
     return any(
-        name not in listings.purged_ids(past.read(at, log)) and not past.was_removed(each) for at, each in unaware[-1:]
+        name not in listings.purged_ids(ancestry.read(at, log)) and not ancestry.was_removed(each)
+        for at, each in unaware[-1:]
     )
 
 
@@ -234,27 +233,31 @@ def _point(tree: dict[str, bytes], path: str, before: Sequence[Entry], after: Se
     tree[path] = file.document.encode()
 
 
-def _recounted(listing: str, tree: Tree, before: Tree, log: str, past: Ancestry) -> bytes:
+def _recounted(listing: str, tree: Tree, before: Tree, log: str, ancestry: Ancestry) -> bytes:
     """Where both sides added one to a count, git sees one change. A count that is off for another reason stays."""
     folder = listing.partition("/")[0]
-    catalog = Catalog(listing, tree[listing])
-    said = catalog.counts
+    listed = Catalog(listing, tree[listing]).counts
     counts: dict[str, int | None] = {}
     for path in sorted({*tree, *before}):
         if kinds.kind_of(path) == kinds.TOPIC and path.startswith(f"{folder}/"):
             name, count = path.partition("/")[2], len(MemoryFile(path, tree[path]).blocks) if path in tree else None
             is_merged = tree[listing] != before[listing] or tree.get(path) != before.get(path)
-            if name in said and said[name] != count and (is_merged or past.came_by_git(path, log)):
+            if name in listed and listed[name] != count and (is_merged or ancestry.came_by_git(path, log)):
                 counts[name] = count
-    return (counts and files.merged_catalog(listing, [tree[listing]] * 3, counts)) or tree[listing]
+    if not counts:
+        return tree[listing]
+    return files.merged_catalog(listing, [tree[listing]] * 3, counts) or tree[listing]
 
 
-def joined(versions: Sequence[Version], past: Ancestry, logged: Sequence[str]) -> list[Version]:
-    """What a sync makes of them. A copy that was made by hand stays as it is. `logged` are the log's messages."""
+def _twins_merged(versions: Sequence[Version], ancestry: Ancestry, logged: Sequence[str]) -> list[Version]:
+    """What a sync makes of one id in two files, which git leaves where one side moved it and the other changed it.
+
+    A copy that was made by hand stays as it is. `logged` are the log's messages.
+    """
     kept, *rest = versions
     others = []
     for version in rest:
-        is_merge, base = _ancestor(kept, version, past, logged)
+        is_merge, base = _ancestor(kept, version, ancestry, logged)
         kept, *more = entries.resolve(base, kept, version) if is_merge else (kept, version)
         others += more
     return [kept, *others]
@@ -265,10 +268,12 @@ def _words(version: Version) -> tuple[str, str]:
     return entry.title, entry.body
 
 
-def _ancestor(first: Version, second: Version, past: Ancestry, logged: Sequence[str]) -> tuple[bool, Version | None]:
+def _ancestor(
+    first: Version, second: Version, ancestry: Ancestry, logged: Sequence[str]
+) -> tuple[bool, Version | None]:
     """Whether the two are sides of a merge, and the version from which both came, if that is known."""
     commits: dict[Version, str] = {}
-    for commit, version in past.versions(first.id):
+    for commit, version in ancestry.versions(first.id):
         commits.setdefault(version, commit)
         if first in commits and second in commits:
             break
@@ -279,13 +284,13 @@ def _ancestor(first: Version, second: Version, past: Ancestry, logged: Sequence[
         return commits.get(side) or commits.get(next(alike, side), "")
 
     if source(first) and source(second):
-        return True, past.at_fork(first.id, source(first), source(second))
+        return True, ancestry.at_fork(first.id, source(first), source(second))
     for side, other in ((first, second), (second, first)):
         # Git may take a new note for this one renamed, and put this one's changes under the new name.
         notes = (each for each in commits if kinds.kind_of(each.path) == kinds.NOTE and each.path != other.path)
         real = next((each for each in notes if _words(each) == _words(side)), None)
         if real and kinds.kind_of(side.path) == kinds.NOTE and source(other) and not _was_written(side, [], logged):
-            base = past.at_fork(first.id, commits[real], source(other))
+            base = ancestry.at_fork(first.id, commits[real], source(other))
             if base and base.path == real.path and base != real:
                 return True, entries.renamed(base, side.path)
     # This clone lacks the commits of a side that was squashed or rebased elsewhere.
@@ -296,10 +301,9 @@ def _ancestor(first: Version, second: Version, past: Ancestry, logged: Sequence[
     for side in unseen:
         in_place = [each for each in earlier if each.path == side.path]
         # Of several wordings, it could not be told which this side had seen.
-        found = [each for each in earlier if _words(each) == _words(side)] or (
-            in_place if len(set(map(_words, in_place))) == 1 else []
-        )
-        if found:
+        if len(set(map(_words, in_place))) > 1:
+            in_place = []
+        if found := [each for each in earlier if _words(each) == _words(side)] or in_place:
             return True, found[0]
     return True, None
 

@@ -12,7 +12,7 @@ from memskill.formats import frontmatter, links
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge import entries, files, lines
 from memskill.merge.entries import Version
-from memskill.merge.files import Parts
+from memskill.merge.files import FileParts
 
 Tree = Mapping[str, bytes]
 Slots = dict[str, list[Version]]
@@ -33,21 +33,21 @@ def _merge(base: Tree, ours: Tree, theirs: Tree, log: str, is_elsewhere: Callabl
         return dict(theirs if ours == base else ours)
     trees = (base, ours, theirs)
     paths = sorted({*base, *ours, *theirs})
-    sides = [_parts(tree, [p for p in paths if kinds.kind_of(p) in kinds.ENTRY_KINDS and p != log]) for tree in trees]
-    held = [{slot: each for parts in side.values() for slot, each in parts.versions.items()} for side in sides]
-    slots = {slot: entries.resolve(*(side.get(slot) for side in held)) for slot in held[1] | held[2]}
-    for slot, was in held[0].items():
-        left = [side[slot] for side in held[1:] if slot in side]
+    sides = [_parts(tree, entry_paths(paths, log)) for tree in trees]
+    by_side = [{slot: each for parts in side.values() for slot, each in parts.versions.items()} for side in sides]
+    slots = {slot: entries.resolve(*(side.get(slot) for side in by_side)) for slot in by_side[1] | by_side[2]}
+    for slot, was in by_side[0].items():
+        left = [side[slot] for side in by_side[1:] if slot in side]
         if was in left:
             continue
         if len(left) == 1 and is_elsewhere(slot):
             # Even a new link stays, for the mending to carry to where the entry went.
             slots[slot] = left
-        if (copy := entries.as_conflict(was)).id not in held[0] and slots.get(copy.id) == [copy]:
+        if (copy := entries.as_conflict(was)).id not in by_side[0] and slots.get(copy.id) == [copy]:
             # It lost a conflict on one side, and the other has put something else in its place since.
             slots[copy.id] = []
     _keep_apart(slots)
-    _mend_links(slots, held[1], held[2])
+    _mend_links(slots, by_side[1], by_side[2])
     by_file: dict[str, Slots] = {path: {} for path in sides[0]}
     for slot, versions in slots.items():
         for version in versions:
@@ -59,7 +59,7 @@ def _merge(base: Tree, ours: Tree, theirs: Tree, log: str, is_elsewhere: Callabl
     ]
     for path in sorted(changed[0] & changed[1]):
         if result.get(path):
-            result[path] = files.settled(path, result, (ours, theirs))
+            result[path] = files.settled_journal(path, result, (ours, theirs))
     for path in paths:
         if path not in result:
             result[path] = _list(path, [tree.get(path) for tree in trees], result, trees, log)
@@ -84,9 +84,9 @@ def untangled(tree: Tree, log: str) -> Tree:
     return result
 
 
-def _parts(tree: Tree, paths: Sequence[str]) -> dict[str, Parts]:
+def _parts(tree: Tree, paths: Sequence[str]) -> dict[str, FileParts]:
     taken: set[str] = set()
-    return {path: Parts(path, tree.get(path), taken) for path in paths}
+    return {path: FileParts(path, tree.get(path), taken) for path in paths}
 
 
 def _keep_apart(slots: Slots) -> None:
@@ -142,12 +142,12 @@ def relinked(version: Version, targets: Collection[str], now: Mapping[str, Entry
     return version._replace(lines=tuple(links.retarget(list(version.lines), renamed)))
 
 
-def _file(path: str, kept: Slots, sides: Sequence[Mapping[str, Parts]]) -> bytes | None:
-    base, first, second = (side.get(path) or Parts(path, None, set()) for side in sides)
+def _file(path: str, kept: Slots, sides: Sequence[Mapping[str, FileParts]]) -> bytes | None:
+    base, first, second = (side.get(path) or FileParts(path, None, set()) for side in sides)
     if kinds.kind_of(path) != kinds.NOTE:
         return files.assemble(base, first, second, kept)
-    version = next((versions[0] for versions in kept.values()), None)
-    return None if version is None else lines.encoded(path, list(version.lines), first.data, second.data)
+    notes = [versions[0] for versions in kept.values()]
+    return lines.encoded(path, list(notes[0].lines), first.data, second.data) if notes else None
 
 
 def _list(
@@ -168,5 +168,6 @@ def _list(
     for name, data in near.items():
         if kinds.kind_of(name) == kinds.NOTE and any(tree.get(name) != data for tree in trees[1:]):
             former = [entry for tree in trees[1:] for entry in MemoryFile(name, tree.get(name)).entries]
-            changed.append((former, next(iter(MemoryFile(name, data).entries), None)))
+            now = MemoryFile(name, data).entries
+            changed.append((former, now[0] if now else None))
     return files.merged_memory_index(path, versions, changed)
