@@ -14,7 +14,6 @@ from typing import Any
 
 from memskill.adapters import clients, configs, transcripts
 from memskill.adapters.configs import Config
-from memskill.agents import events
 from memskill.conversation import commands, statements
 from memskill.errors import MemskillError
 from memskill.formats import journal, links, listings, memory_file
@@ -94,15 +93,15 @@ def _transcript(chance: random.Random) -> None:
 def _payload(chance: random.Random) -> None:
     client = chance.choice(list(clients.CLIENTS.values()))
     payload = _values(chance) | {chance.choice(("tool_name", "toolName")): chance.choice(_TOOLS)}
-    events.read(client, chance.choice(list(client.events)), payload)
+    clients.read_event(client, chance.choice(list(client.events)), payload)
 
 
 def _tool(text: str) -> None:
     payload = {"cwd": "/nowhere", "tool_name": "Bash", "tool_input": {"command": text}, "tool_response": text}
-    event = events.read(clients.CLIENTS["codex"], "PostToolUse", payload)
-    failures, _ = commands.follow([], event.command, event.output, ())
-    commands.follow(failures, event.command, "", ("a.py",))
-    commands.pull_requests(event.command, event.output)
+    event = clients.read_event(clients.CLIENTS["codex"], "PostToolUse", payload)
+    failures, _ = commands.follow([], event.action.command, event.action.output, ())
+    commands.follow(failures, event.action.command, "", ("a.py",))
+    commands.pull_requests(event.action.command, event.action.output)
 
 
 TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {

@@ -120,10 +120,11 @@ class Proposal(Value):
 
 
 class Reply(Value):
-    """What the loop makes of one prompt: `text` for the agent, `line` for the user."""
+    """What memory gives a conversation at one event: `text` for the agent, `line` for the user."""
 
     text: str = ""
     line: str = ""
+    brief: str = ""  # for the user too, at a start
     keywords: tuple[str, ...] = ()
     switched: bool = False
     hits: tuple[Hit, ...] = ()

@@ -5,14 +5,14 @@ import json
 import pytest
 from support import write
 
+from memskill.adapters import clients
 from memskill.adapters.clients import CLIENTS
-from memskill.agents import events
 
 ERROR = "Error: listen EADDRINUSE: address already in use :::3000"
 
 
 def event(client, **payload):
-    return events.read(CLIENTS[client], "", {"session_id": "s"} | payload)
+    return clients.read_event(CLIENTS[client], "", {"session_id": "s"} | payload)
 
 
 def ran(client, command, **more):
@@ -40,20 +40,20 @@ def ran(client, command, **more):
     ],
 )
 def test_wording_decides_where_the_exit_code_is_another_commands(client, command, failed):
-    assert (ERROR in ran(client, command).error) == failed
+    assert (ERROR in ran(client, command).action.error) == failed
 
 
 @pytest.mark.parametrize("command", ["npm start", "cd web && npm start", "cat in.txt | node serve.js", "npm start\n"])
 def test_a_command_that_is_known_to_have_worked_may_print_anything(command):
-    assert ran("claude", command).error == ""
-    assert ERROR in ran("codex", command).error
+    assert ran("claude", command).action.error == ""
+    assert ERROR in ran("codex", command).action.error
 
 
 def test_a_file_is_found_after_a_change_of_folder(project):
     write(project / "my src/billing.py", "")
     for cwd in (project, project / "my src"):
         found = ran("claude", "cd 'my src' && cat billing.py", cwd=str(cwd))
-        assert found.files == (str(project / "my src/billing.py"),)
+        assert found.action.files == (str(project / "my src/billing.py"),)
 
 
 def test_a_subagent_has_a_context_of_its_own():

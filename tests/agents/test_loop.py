@@ -198,6 +198,12 @@ def test_heavy_modules_stay_off_the_hooks_path(landing):
     assert HEAVY & modules == set()
 
 
+def test_an_idle_tool_call_imports_neither_the_search_nor_the_writes(landing):
+    call = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "make"}}
+    modules, output = hook_imports(call)
+    assert (output, [name for name in modules if name.startswith(("memskill.search", "memskill.write"))]) == ("", [])
+
+
 def test_a_start_or_stop_takes_the_write_path_only_after_a_change(landing):
     def writes(event):
         return "memskill.write.change" in hook_imports({"hook_event_name": event, "session_id": event})[0]

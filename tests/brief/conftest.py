@@ -13,7 +13,6 @@ from support import git, write
 
 from memskill import Vault
 from memskill.adapters import clients
-from memskill.agents import events, responses
 from memskill.brief import situation
 from memskill.cli import app
 from memskill.setup import vaults
@@ -47,7 +46,7 @@ class Program:
 
     def hook(self, name="SessionStart", client="claude", session="s1", **payload):
         payload |= {"session_id": session, "cwd": "."}
-        return responses.respond(events.read(clients.CLIENTS[client], name, payload), None, time.monotonic() + 60)
+        return Vault.hook(time.monotonic() + 60).respond(clients.read_event(clients.CLIENTS[client], name, payload))
 
     def start(self, session="s1"):
         """What the user is shown."""

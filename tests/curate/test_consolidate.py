@@ -3,9 +3,8 @@
 import pytest
 from support import hook_output, read, snapshot
 
-from memskill.adapters.clients import CLIENTS, END
-from memskill.agents import responses
-from memskill.agents.events import Event
+from memskill import Vault
+from memskill.adapters.clients import CLIENTS, END, Event
 from memskill.conversation import conversation
 from memskill.search.engine import NEVER
 
@@ -80,8 +79,8 @@ def test_the_end_of_a_conversation_leaves_a_preview_for_the_next_start_alone(vau
     before = snapshot(vault.path)
     # In this process, where a busy machine cannot use up the hook's time.
     monkeypatch.setattr(conversation, "_PREVIEW_SECONDS", 60)
-    responses.respond(
-        Event(client=CLIENTS["claude"], name="SessionEnd", kind=END, session="s1", cwd=str(vault.path)), None, NEVER
+    Vault.hook(NEVER).respond(
+        Event(client=CLIENTS["claude"], name="SessionEnd", kind=END, session="s1", cwd=str(vault.path))
     )
     shown = [
         hook_output({"hook_event_name": "SessionStart", "source": "startup"}, session=name).get("systemMessage", "")

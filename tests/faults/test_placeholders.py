@@ -10,9 +10,8 @@ import pytest
 from machines import Machine, bare, settle
 from support import snapshot, titles, write
 
-from memskill import MemskillError
+from memskill import MemskillError, Vault
 from memskill.adapters import clients
-from memskill.agents import events, responses
 from memskill.setup import status, vaults
 from memskill.storage import files, usage
 
@@ -118,8 +117,10 @@ def test_with_the_whole_vault_away_hooks_recall_and_open_nothing(vault, drive):
         drive.evict(vault.path / path)
 
     def send(name, **payload):
-        event = events.read(clients.CLIENTS["claude"], name, payload | {"session_id": "s", "cwd": str(vault.path)})
-        return str(responses.respond(event, None, time.monotonic() + 60))
+        event = clients.read_event(
+            clients.CLIENTS["claude"], name, payload | {"session_id": "s", "cwd": str(vault.path)}
+        )
+        return str(Vault.hook(time.monotonic() + 60).respond(event))
 
     send("SessionStart")
     recalled = send("UserPromptSubmit", prompt="Do tulips need cold winters? I prefer tabs over spaces.")

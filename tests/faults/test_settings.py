@@ -36,12 +36,12 @@ def test_a_vaults_broken_file_does_not_let_the_wider_settings_through(repo, home
 
 
 def test_conversations_are_not_deleted_by_a_limit_that_the_user_did_not_choose(vault, home, monkeypatch):
-    from memskill.conversation import sweeping
+    from memskill.conversation import sweep
     from memskill.write.access import Access
 
     hook("hello xylophone")
     write(home / "memskill/config/settings.json", '{"capture.days": 3650,}')
     now = os.path.getmtime(vault.path)
     monkeypatch.setattr("time.time", lambda: now + 200 * 86400)
-    sweeping.sweep(Access.around(places.find("."), by="user", folder="."))
+    sweep.run(Access.around(places.find("."), by="user", folder="."))
     assert holding(["xylophone"], home / "memskill/data")

@@ -70,7 +70,6 @@ def test_with_capture_off_nothing_is_kept_and_a_quote_still_confirms(asking, tal
 
 def test_old_conversations_expire_and_added_turns_do_not(vault, talk, monkeypatch):
     from memskill import Vault
-    from memskill.conversation import sweeping
 
     vault.add_turns("mine", [Turn("t1", "ada", "kept for good")])
     talk.say("a passing remark")
@@ -78,7 +77,7 @@ def test_old_conversations_expire_and_added_turns_do_not(vault, talk, monkeypatc
     now = time.time()
     for days, left in ((6, 2), (8, 1)):
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
-        sweeping.sweep(Vault.find(".", by="user").access)
+        Vault.find(".", by="user").sweep()
         assert len(logged(vault)) == left
     assert logged(vault) == [("ada", "kept for good")]
 

@@ -9,7 +9,6 @@ import pytest
 from support import ROOT, ask, run, unavailable, write
 
 from memskill import Vault
-from memskill.conversation import trying
 from memskill.storage import places
 from memskill.text import prompts
 from memskill.write import capture
@@ -192,9 +191,12 @@ def test_pasted_praise_and_skill_names_cue_nothing(asking, talk):
 
 def test_the_page_tries_a_prompt_as_a_hook_reads_it(knowing):
     def tried(text):
-        reply = trying.try_prompt(
-            Vault(Access.around(places.find(str(knowing.path), None), by="user", folder=".")), text
-        ).reply
+        reply = (
+            Vault(Access.around(places.find(str(knowing.path), None), by="user", folder="."))
+            .conversation()
+            .try_prompt(text)
+            .reply
+        )
         return len(reply.hits), reply.cue
 
     assert [tried(text) for text in (CLIENTS_OWN[0], PASTED[0], RULE)] == [(0, False), (1, False), (1, True)]

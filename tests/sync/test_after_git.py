@@ -13,7 +13,7 @@ from machines import Machine, bare, settle
 from support import git, holding, hook_output, read, run, snapshot, write
 
 from memskill import Vault
-from memskill.conversation import hand_edits
+from memskill.conversation import sweep
 from memskill.errors import BusyError, ConflictError
 from memskill.formats import journal as current_state
 from memskill.formats.memory_file import MemoryFile
@@ -285,7 +285,7 @@ def test_hooks_and_dry_runs_change_no_file_and_lint_mends(story):
     rival_successors(story)
     vault = story.merged("merge", "one", driver=False)
     before = snapshot(vault.path, without=())
-    assert hand_edits.secure(vault._access)
+    assert sweep.secure(vault._access)
     run("lint", "--fix", "--dry-run", cwd=vault.path, status=1)
     hook_output({"hook_event_name": "SessionStart"}, cwd=vault.path.parent)
     assert snapshot(vault.path, without=()) == before

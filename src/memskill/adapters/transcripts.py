@@ -22,7 +22,7 @@ _CLAUDE_OWN = ("isMeta", "isSidechain", "isCompactSummary", "repeatsCompactSumma
 _GEMINI_OWN = ("<state_snapshot>", "Got it. Thanks for the additional context!", "This is the Gemini CLI.")
 
 
-class Step(Value):
+class TranscriptStep(Value):
     """A message; or a tool call, whose text is the command."""
 
     by: str
@@ -33,7 +33,7 @@ class Step(Value):
     edits: tuple[str, ...] = ()
 
 
-class Head(Value):
+class TranscriptHead(Value):
     client: str
     session: str
     cwd: str = ""
@@ -73,27 +73,31 @@ def _time(record: Record) -> str:
     return clock.parse(str(record.get("timestamp"))) or ""
 
 
-def head(found: Iterable[Record]) -> Head | None:
+def head(found: Iterable[Record]) -> TranscriptHead | None:
     """Whose transcript it is. A subagent's is nobody's: the user typed none of it."""
     for record in found:
         kind = record.get("type")
         if kind == "session_meta" and (meta := _part(record, "payload")):
             is_own = not isinstance(meta.get("source"), dict) and meta.get("thread_source") != "subagent"
-            return Head(client="codex", session=str(meta.get("id")), cwd=str(meta.get("cwd"))) if is_own else None
+            return (
+                TranscriptHead(client="codex", session=str(meta.get("id")), cwd=str(meta.get("cwd")))
+                if is_own
+                else None
+            )
         if kind == "session.start":
             cwd = _part(record, "data", "context").get("cwd")
-            return Head(client="copilot", session=str(_part(record, "data").get("sessionId")), cwd=str(cwd))
+            return TranscriptHead(client="copilot", session=str(_part(record, "data").get("sessionId")), cwd=str(cwd))
         if "projectHash" in record:
-            gemini = Head(
+            gemini = TranscriptHead(
                 client="gemini", session=str(record.get("sessionId")), project_hash=str(record["projectHash"])
             )
             return gemini if record.get("kind") != "subagent" else None
         if kind in ("user", "assistant") and record.get("cwd") and not record.get("isSidechain"):
-            return Head(client="claude", session=str(record.get("sessionId")), cwd=str(record["cwd"]))
+            return TranscriptHead(client="claude", session=str(record.get("sessionId")), cwd=str(record["cwd"]))
     return None
 
 
-def _call(given: Record, name: str, result: Step) -> Step:
+def _call(given: Record, name: str, result: TranscriptStep) -> TranscriptStep:
     path = given.get("file_path") or given.get("path")
     is_edit = any(word in name.lower() for word in ("edit", "write", "replace", "create"))
     return result._replace(text=_text(given.get("command")), edits=(str(path),) if path and is_edit else ())
@@ -112,48 +116,50 @@ def _typed_meanwhile(record: Record) -> str:
     return _text(queued.get("prompt")) if is_prompt and not (queued.get("isMeta") or _is_unprompted(queued)) else ""
 
 
-def _claude(found: Iterable[Record]) -> Iterator[Step]:
+def _claude(found: Iterable[Record]) -> Iterator[TranscriptStep]:
     calls: dict[str, Record] = {}
     for record in found:
         if record.get("type") == "user" and _is_unprompted(record) and not record.get("isSidechain"):
-            yield Step(by=_CLIENT)
+            yield TranscriptStep(by=_CLIENT)
             continue
         if any(map(record.get, _CLAUDE_OWN)):
             continue
         if record.get("type") not in ("user", "assistant"):
-            yield Step(by=USER, text=_typed_meanwhile(record), time=_time(record))
+            yield TranscriptStep(by=USER, text=_typed_meanwhile(record), time=_time(record))
             continue
         content, time = _part(record, "message").get("content"), _time(record)
         for block in _items(content):
             if block.get("type") == "tool_use":
                 calls[str(block.get("id"))] = block
             elif call := calls.pop(str(block.get("tool_use_id")), None):
-                result = Step(
+                result = TranscriptStep(
                     by=TOOL, time=time, output=_text(block.get("content")), failed=bool(block.get("is_error"))
                 )
                 # An error with no exit code is a refused permission, and the command never ran.
                 if not result.failed or result.output.startswith("Exit code"):
                     yield _call(_part(call, "input"), str(call.get("name")), result)
         if not (text := _text(content)).startswith("[Request interrupted"):
-            yield Step(by=USER if record["type"] == "user" else AGENT, text=text, time=time)
+            yield TranscriptStep(by=USER if record["type"] == "user" else AGENT, text=text, time=time)
 
 
-def _codex(found: Iterable[Record]) -> Iterator[Step]:
+def _codex(found: Iterable[Record]) -> Iterator[TranscriptStep]:
     for record in (each for each in found if each.get("type") == "event_msg"):
         payload, time = _part(record, "payload"), _time(record)
         item = _part(payload, "item") if payload.get("type") == "item_completed" else payload
         kind = str(item.get("type")).replace("_", "").lower()
         if kind in ("usermessage", "agentmessage"):
             text = _text(item.get("content") or item.get("message"))
-            yield Step(by=USER if kind == "usermessage" else AGENT, text=text, time=time)
+            yield TranscriptStep(by=USER if kind == "usermessage" else AGENT, text=text, time=time)
         elif kind == "commandexecution" and isinstance(words := item.get("command"), list) and words:
             output = _text(item.get("aggregated_output"))
-            yield Step(by=TOOL, text=str(words[-1]), time=time, output=output, failed=bool(item.get("exit_code")))
+            yield TranscriptStep(
+                by=TOOL, text=str(words[-1]), time=time, output=output, failed=bool(item.get("exit_code"))
+            )
         elif kind == "filechange":
-            yield Step(by=TOOL, time=time, edits=tuple(_part(item, "changes")) or ("?",))
+            yield TranscriptStep(by=TOOL, time=time, edits=tuple(_part(item, "changes")) or ("?",))
 
 
-def _gemini(found: Iterable[Record]) -> Iterator[Step]:
+def _gemini(found: Iterable[Record]) -> Iterator[TranscriptStep]:
     messages: dict[str, Record] = {}
     for record in found:
         # A message is written again as it grows.
@@ -168,23 +174,23 @@ def _gemini(found: Iterable[Record]) -> Iterator[Step]:
             earlier |= said
         elif message.get("type") in ("user", "gemini") and text not in earlier:
             said.add(text)
-            yield Step(by=USER if message["type"] == "user" else AGENT, text=text, time=_time(message))
+            yield TranscriptStep(by=USER if message["type"] == "user" else AGENT, text=text, time=_time(message))
 
 
-def _copilot(found: Iterable[Record]) -> Iterator[Step]:
+def _copilot(found: Iterable[Record]) -> Iterator[TranscriptStep]:
     for record in found:
         data = _part(record, "data")
         if record.get("agentId") or data.get("parentToolCallId"):
             continue
         if record.get("type") == "assistant.message":
-            yield Step(by=AGENT, text=_text(data.get("content")), time=_time(record))
+            yield TranscriptStep(by=AGENT, text=_text(data.get("content")), time=_time(record))
         elif record.get("type") == "user.message":
             # A skill's text, autopilot and other agents each name themselves as the source.
             is_typed = data.get("source") in (None, "", "user") and not data.get("isAutopilotContinuation")
-            yield Step(by=USER if is_typed else _CLIENT, text=_text(data.get("content")), time=_time(record))
+            yield TranscriptStep(by=USER if is_typed else _CLIENT, text=_text(data.get("content")), time=_time(record))
 
 
-_READERS: dict[str, Callable[[Iterable[Record]], Iterator[Step]]] = {
+_READERS: dict[str, Callable[[Iterable[Record]], Iterator[TranscriptStep]]] = {
     "claude": _claude,
     "codex": _codex,
     "gemini": _gemini,
@@ -192,9 +198,9 @@ _READERS: dict[str, Callable[[Iterable[Record]], Iterator[Step]]] = {
 }
 
 
-def steps(client: str, found: Iterable[Record]) -> list[Step]:
+def steps(client: str, found: Iterable[Record]) -> list[TranscriptStep]:
     """In order. Of what the agent said between two prompts, only the last is its answer."""
-    kept: list[Step] = []
+    kept: list[TranscriptStep] = []
     answer = None
     for step in _READERS[client](found):
         if step.by == TOOL:

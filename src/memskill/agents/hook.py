@@ -8,7 +8,11 @@ import os
 import sys
 import time
 
-from memskill.storage import usage
+from memskill import Vault
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # Work that can be put off, such as indexing, stops at the first. The process ends at the second.
 _WORK_SECONDS = 3.0
@@ -20,12 +24,16 @@ _END_SECONDS = 0.8
 def main(arguments: list[str]) -> None:
     if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
         return
-    deadline = time.monotonic() + _WORK_SECONDS
-    _thread.start_new_thread(_watch, (_MOST_SECONDS, f"The hook gave up after {_MOST_SECONDS:g} seconds."))
+    client, event_name, chosen = _parsed(arguments)
+    hook = Vault.hook(time.monotonic() + _WORK_SECONDS, chosen)
+    _exit_after(_MOST_SECONDS, lambda: hook.note_fault(f"The hook gave up after {_MOST_SECONDS:g} seconds."))
     try:
-        output = _answer(arguments, deadline)
+        event = hook.read(client, event_name, sys.stdin.buffer)
+        if event and event.is_last:
+            _exit_after(_END_SECONDS)
+        output = hook.respond(event) if event else {}
     except Exception as error:  # noqa: BLE001 - noted here, and shown at the next start
-        usage.note_fault(f"{type(error).__name__}: {error}")
+        hook.note_fault(error)
     else:
         if output:
             sys.stdout.buffer.write(json.dumps(output, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
@@ -34,30 +42,25 @@ def main(arguments: list[str]) -> None:
     os._exit(0)
 
 
-def _watch(seconds: float, fault: str) -> None:
-    time.sleep(seconds)
-    try:
-        if fault:
-            usage.note_fault(fault)
-    finally:
-        os._exit(0)
-
-
-def _answer(arguments: list[str], deadline: float) -> dict[str, object]:
-    from memskill.adapters import clients
-    from memskill.agents import events, responses
-
+def _parsed(arguments: list[str]) -> tuple[str, str, str | None]:
+    """The client, its name for the event, and the value of `--vault`. Any other option is passed over."""
     chosen = None
     if "--vault" in arguments[:-1]:
         at = arguments.index("--vault")
-        chosen, arguments = arguments[at + 1], arguments[:at] + arguments[at + 2 :]
-    client, name = [*(word for word in arguments if not word.startswith("-")), "", ""][:2]
-    if client not in clients.CLIENTS:
-        raise ValueError(f"there is no hook for the client {client!r}")
-    data = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    event = events.read(clients.CLIENTS[client], name, json.loads(data)) if data.strip() else None
-    if event is None:
-        return {}
-    if event.kind == clients.END:
-        _thread.start_new_thread(_watch, (_END_SECONDS, ""))
-    return responses.respond(event, chosen, deadline)
+        chosen = arguments[at + 1]
+        arguments = arguments[:at] + arguments[at + 2 :]
+    words = [word for word in arguments if not word.startswith("-")]
+    client, event_name = [*words, "", ""][:2]
+    return client, event_name, chosen
+
+
+def _exit_after(seconds: float, before_exit: Callable[[], None] | None = None) -> None:
+    def watch() -> None:
+        time.sleep(seconds)
+        try:
+            if before_exit:
+                before_exit()
+        finally:
+            os._exit(0)
+
+    _thread.start_new_thread(watch, ())

@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from memskill.conversation import warm
 from memskill.errors import MemskillError
-from memskill.storage import files, sessions
+from memskill.storage import files
 from memskill.vault.core import Vault
 
 _MOST_REQUEST = 20_000_000
+_REQUEST_SECONDS = 1.0
 _LOOK_AGAIN_SECONDS = 2.0
 
 
@@ -70,10 +70,7 @@ class Keeper:
     def _keep_warm(self, behind: bool) -> bool:
         """Load the model, embed some of the backlog, and listen under the right key. Return whether more is to do."""
         with self.vault() as vault:
-            folder = (
-                sessions.socket_folder(create=True) if vault.access.places() and vault.access.settings.trusted else None
-            )
-            path = os.path.join(folder, f"{warm.key(vault.access)}-{os.getpid()}") if folder else ""
+            path = vault.conversation().socket_path()
             if path and (behind or path != self._path):
                 behind = vault.warm_up()
         if path != self._path:
@@ -94,13 +91,13 @@ class Keeper:
 
     def _answer(self, connection: socket.socket) -> bool:
         """Return whether entries await their vectors. On a fault the hook gets no answer, and does the work itself."""
-        connection.settimeout(warm.SECONDS)
+        connection.settimeout(_REQUEST_SECONDS)
         with suppress(Exception), connection.makefile("rb") as stream:
             request = json.loads(stream.read(_MOST_REQUEST))
             with self.vault() as vault:
-                if request["key"] != warm.key(vault.access):
-                    return False
-                answer = warm.answer(vault.conversation("", time.monotonic() + warm.SECONDS / 2), request)
+                answer = vault.conversation().serve_hook(request)
+            if answer is None:
+                return False
             connection.sendall(json.dumps(answer).encode())
             return any(warning["code"] in ("backlog", "index-behind", "no-model") for warning in answer["warnings"])
         return False

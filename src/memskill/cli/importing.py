@@ -3,46 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from memskill.adapters import targets
+from memskill import Vault
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option
 from memskill.cli.recording import quote_option
-from memskill.vault.core import Vault
-
-if TYPE_CHECKING:
-    from memskill.conversation.past import Imported, PastWork
+from memskill.entry import Entry
+from memskill.reports.conversation import Imported
 
 _MOST_SHOWN = 12
 
 
-def _found(vault: Vault, clients: Sequence[str] = ()) -> PastWork:
-    from memskill.conversation import past
-
-    homes = {name: targets.own_folder(targets.TARGETS[name]) for name in clients or past.CLIENTS}
-    return past.of_project(vault.access.place, homes)
+def _listed(heading: str, entries: Sequence[Entry]) -> Iterator[str]:
+    if entries:
+        yield heading
+    for entry in entries[::-1][:_MOST_SHOWN]:
+        yield f"  {views.dim(f'{entry.type:10}')} {views.clipped(entry.title, 14)}"
+    if len(entries) > _MOST_SHOWN:
+        yield f"  and {len(entries) - _MOST_SHOWN:,} more"
 
 
 def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
-    entries = [entry for each in done.intakes for entry in each.entries]
-    proposed = [entry for each in done.intakes for _, entry in each.proposed]
     if done.turns:
         turns = f"{views.count(done.turns, 'turn')} of {views.count(done.conversations, 'conversation')}"
         yield f"{'Would put' if dry_run else 'Put'} {turns} in the private log, which `memskill search` covers."
-    held = f"{'Would hold' if dry_run else 'Held'} in `memskill inbox`:"
-    for heading, listed in ((f"{'Would learn' if dry_run else 'Learned'}, as unverified:", entries), (held, proposed)):
-        yield from [heading] if listed else []
-        yield from (
-            f"  {views.dim(f'{entry.type:10}')} {views.clipped(entry.title, 14)}"
-            for entry in listed[::-1][:_MOST_SHOWN]
-        )
-        yield from [f"  and {len(listed) - _MOST_SHOWN:,} more"] if listed[_MOST_SHOWN:] else []
-    if changes := [each.saved.change for each in done.intakes if each.saved]:
-        yield f"Review: memskill list --confidence unverified. Undo: {'; '.join(f'memskill undo {c}' for c in changes)}"
-    if not (done.turns or entries or proposed):
+    yield from _listed(f"{'Would learn' if dry_run else 'Learned'}, as unverified:", done.entries)
+    yield from _listed(f"{'Would hold' if dry_run else 'Held'} in `memskill inbox`:", done.held)
+    if done.changes:
+        undo = "; ".join(f"memskill undo {change}" for change in done.changes)
+        yield f"Review: memskill list --confidence unverified. Undo: {undo}"
+    if not (done.turns or done.entries or done.held):
         yield "There is nothing new to import."
 
 
@@ -66,31 +58,30 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
     \b
     memskill import --dry-run
     """
-    from memskill.conversation import past
-
-    vault = run.vault()
-    found = past.named(paths) if paths else _found(vault, clients)
-    done = past.run(vault.access, found, quote=quote, preview=dry_run)
+    past = run.vault().past
+    work = past.named(paths) if paths else past.of_project(clients)
+    done = past.run(work, quote=quote, preview=dry_run)
     data = {
         "conversations": done.conversations,
         "turns": done.turns,
-        "entries": [views.entry_json(entry) for each in done.intakes for entry in each.entries],
-        "proposals": [proposal for each in done.intakes for proposal, _ in each.proposed if proposal],
-        "changes": [each.saved.change for each in done.intakes if each.saved],
+        "entries": [views.entry_json(entry) for entry in done.entries],
+        "proposals": done.proposals,
+        "changes": done.changes,
     }
     nothing = ["No transcript or auto-memory of this project was found. If it lies elsewhere: memskill import PATH"]
-    run.answer(data, _lines(done, dry_run) if found.transcripts or found.folders else nothing, done.warnings)
+    run.answer(data, _lines(done, dry_run) if work.transcripts or work.folders else nothing, done.warnings)
 
 
 def offer_at_init(run: Run, vault: Vault) -> list[str]:
-    from memskill.conversation import past
-
-    found = _found(vault)
-    count = len(found.transcripts)
-    what = " and ".join([views.count(count, "past conversation")] * bool(count) + ["auto-memory"] * bool(found.folders))
-    if not what or past.has_run(vault.access):
+    work, parts = vault.past.of_project(), []
+    if work.transcripts:
+        parts.append(views.count(len(work.transcripts), "past conversation"))
+    if work.folders:
+        parts.append("auto-memory")
+    what = " and ".join(parts)
+    if not what or vault.past.has_run:
         return []
     if run.can_ask and click.confirm(f"Found {what} of this project. Learn from that?", default=True, err=True):
-        done = past.run(vault.access, found)
+        done = vault.past.run(work)
         return [*_lines(done, False), *(notice.message for notice in done.warnings)]
     return [f"To learn from this project's {what}: memskill import"]

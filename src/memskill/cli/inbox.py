@@ -120,11 +120,10 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     memskill recordnow --add "Seed the database before the e2e tests"
     memskill recordnow 1,2
     """
-    from memskill.conversation import picking
 
     vault, picked = run.vault(), " ".join(answer)
     if add or not picked:
-        found = picking.listed(vault.access, session, add)
+        found = vault.conversation(session).candidates.listed(add)
     if not picked:
         lines = [
             f"{n}. {views.clipped(each.entry.text, 4)}\n   {views.dim(vault.inbox.action(each))}"
@@ -143,7 +142,7 @@ def recordnow(run: Run, answer: tuple[str, ...], add: tuple[str, ...], session: 
     while True:
         try:
             typed = picked or click.prompt("Save which? all, none, or numbers such as 1,2", err=True)
-            _answered(run, vault, *picking.pick(vault.access, typed, quote, session))
+            _answered(run, vault, *vault.conversation(session).candidates.pick(typed, quote))
             return
         except UsageError as error:
             if picked:

@@ -1,4 +1,4 @@
-"""The commands that other programs talk to: serve, token, ui, turn, hook, mcp and completion."""
+"""The commands that other programs conversation to: serve, token, ui, turn, hook, mcp and completion."""
 
 from __future__ import annotations
 
@@ -226,12 +226,12 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
     if not prompt and not skill and run.can_ask:
         raise click.UsageError("Give the user's prompt, as an argument or on standard input.")
     vault = run.vault()
-    talk = vault.conversation(session)
+    conversation = vault.conversation(session)
     if new:
-        talk.forget_context(start_is_due=True)
+        conversation.forget_context()
     # Without a stop event, only the next prompt shows that the last turn is over.
-    run.vault().conversation(session).answered("")
-    reply = talk.prompt(text_of(prompt or ([] if skill else ["-"])), skill)
+    run.vault().conversation(session).answer("")
+    reply = conversation.prompt(text_of(prompt or ([] if skill else ["-"])), skill)
     suggestion = reply.suggestion or (None if reply.hits or reply.cue else vault.suggest_category(reply.keywords))
     data = {
         "text": reply.text,
@@ -243,8 +243,8 @@ def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...]
     }
     run.answer(data, filter(None, [reply.text]), reply.warnings)
     # The brief is in the text already, and an agent's shell shows it both streams.
-    if (line := reply.line.partition("memskill brief:\n")[0].rstrip()) and not run.as_json:
-        say(line)
+    if reply.line and not run.as_json:
+        say(reply.line)
 
 
 @click.command("hook", cls=Command)

@@ -105,9 +105,7 @@ def sweep(run: Run, personal: bool) -> None:
 
     Hooks do this around each turn. `memskill install sweep` schedules it. It prints nothing if nothing had changed.
     """
-    from memskill.conversation import sweeping
-
-    paths = sweeping.sweep(run.vault(personal=personal).access)
+    paths = run.vault(personal=personal).sweep()
     run.answer({"files": paths}, [f"Put {views.count(len(paths), 'changed file')} into history."] if paths else [])
     if not paths and run.can_ask:
         say("Nothing has been edited by hand.")

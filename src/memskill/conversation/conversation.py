@@ -1,26 +1,32 @@
-"""One conversation with an agent: what each of its events brings out of memory, and the state between them."""
+"""One conversation with an agent: what memory gives it at a start, a prompt and an action, and what it takes back.
+
+`search/offering.py` chooses the entries, and `recorder.py` does the recording. This file holds the state between
+events. Each event works under the context's lock, so that two hooks for one event say a thing once.
+"""
 
 from __future__ import annotations
 
 import os
 import time
 
-from memskill.conversation import opening, warm
-from memskill.results import KEYWORDS_ONLY, Notice, Reply
-from memskill.storage import sessions
+from memskill.entry import from_data, to_data
+from memskill.results import KEYWORDS_ONLY, Hit, Notice, Reply
+from memskill.storage import sessions, usage
 from memskill.storage.sessions import Context
 from memskill.text import prompts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
+    from typing import Any
 
+    from memskill.adapters.clients import Action
+    from memskill.conversation.candidates import Candidates
     from memskill.conversation.recorder import Recorder
-    from memskill.storage.places import Place
+    from memskill.reports.conversation import PromptTrial
+    from memskill.search.library import Library
     from memskill.text.prompts import Prompt
     from memskill.write.access import Access
-
-    Step = Callable[[Context], tuple[Reply, Context]]
 
 _NOT_SET_UP = (
     "memskill: this project has a memory vault that was not set up on this machine, so nothing is recalled from it. "
@@ -29,22 +35,292 @@ _NOT_SET_UP = (
 _STATELESS = Notice(code="no-state", message="The state folder cannot be written, so entries may be offered again.")
 # Two hook files that both fire for one compaction do so within this long.
 _SAME_EVENT_SECONDS = 5
+# Short enough to leave the hook time to load the model itself.
+_SERVER_SECONDS = 1.0
 _PREVIEW_SECONDS = 0.4  # of the little that a client gives its last hook
+_HOOK_IS_LIVE_SECONDS = 3600
+# What a hook's output has to spare beside the largest pack, cue and line.
+_SPARE_BYTES = 1000
 
 
 class Conversation:
-    def __init__(self, access: Access, session: str, deadline: float, context: str = "", client: str = "") -> None:
-        """`context` tells apart those of one conversation that were offered different things, such as a subagent."""
+    def __init__(
+        self, access: Access, session: str, deadline: float = float("inf"), context: str = "", client: str = ""
+    ) -> None:
+        """`context` tells apart the contexts of one session, such as a subagent's. Only a hook names a `client`."""
         self._access = access
-        self._context = session and session + context
+        self._settings = settings = access.settings
         self._session = session
+        self._context_name = session + context if session else ""
         self._client = client
         self._deadline = deadline
-        self._budget: int = access.settings.get("recall.budget")
-        self._trusted = access.settings.trusted
-        self._on = os.environ.get("MEMSKILL_DISABLE", "0") in ("", "0") and access.settings.get("enabled")
-        self._readable: list[Place] = [place for place in access.places() if self._trusted or place != access.place]
-        self._writes = bool(self._on and self._trusted and self._readable)
+        self._budget: int = settings.get("recall.budget")
+        is_on = os.environ.get("MEMSKILL_DISABLE", "0") in ("", "0") and bool(settings.get("enabled"))
+        # A vault that was not set up on this machine is only mentioned.
+        self._readable = [place for place in access.places() if settings.trusted or place != access.place]
+        self._reads = is_on and bool(self._readable)
+        self._writes = self._reads and settings.trusted
+        self._listens = self._reads or (is_on and not settings.trusted)
+
+    def start(self, *, is_new: bool) -> Reply:
+        """The brief and the standing preferences. With `is_new`, the agent has lost what it was given before."""
+        if not self._listens:
+            return Reply()
+        with self._file() as file:
+            reply, context = Reply(), self._load(file)
+            if self._reads:
+                reply, context = self._core(_renewed(context) if is_new else context, is_start=True)
+            reply, context = self._with_set_up_notes(reply, context)
+            return self._finish(file, reply, context)
+
+    def prompt(
+        self, text: str, skills: Sequence[str] = (), *, is_subagent: bool = False, may_start: bool = False
+    ) -> Reply:
+        """The entries that a prompt calls for, and any cue to record. With `may_start`, no start event came first."""
+        if not self._listens:
+            return Reply()
+        prompt = prompts.read(text)
+        if is_subagent:
+            # Its task is another agent's words, which only drive its own recall.
+            prompt = prompt._replace(typed="")
+        if self._client:
+            # Noted even if empty: while a hook is known to listen, an agent's report of a quote does not count.
+            sessions.note_prompt(self._access.place, prompts.abridged(prompt.typed), self._session)
+        if is_subagent and not prompt.kept:
+            return Reply()
+        with self._file() as file:
+            reply, context = Reply(), self._load(file)
+            if self._reads and may_start and not context.begun:
+                context = context._replace(start_is_due=True)
+            if self._reads and (prompt.kept or skills or context.start_is_due or context.waiting):
+                reply, context = self._for_prompt(context, prompt, skills, is_subagent=is_subagent)
+            reply, context = self._with_set_up_notes(reply, context)
+            return self._finish(file, reply, context)
+
+    def action(self, action: Action, *, later: bool) -> Reply:
+        """The entries that a tool call brings, and any cue to record. With `later`, entries wait for a prompt."""
+        from memskill.search import offering
+
+        if not self._reads:
+            return Reply()
+        self._access.without_model = True
+        with self._file() as file:
+            reply, context = offering.for_action(
+                self._library(),
+                self._load(file),
+                action,
+                self._access.place.project,
+                budget=self._budget,
+                deadline=self._deadline,
+                later=later,
+            )
+            reply = self._finish(file, reply, context)
+        recorder = self._recorder()
+        return _with_cue(reply, recorder.action(action) if recorder else "")
+
+    def answer(self, text: str, *, is_over: bool = True) -> None:
+        """Take the agent's last answer of a turn."""
+        self._access.without_model = True
+        if self._listens:
+            sessions.note_answer(self._access.place, text, self._session, is_over=is_over)
+        if recorder := self._recorder():
+            recorder.answer(text)
+
+    def stop(self, *, is_last: bool) -> None:
+        """At the end of a turn, put what was changed on disk into history, so that it can be undone."""
+        if not self._writes:
+            return
+        from memskill.conversation import sweep
+
+        if not self._access.fallback:
+            from memskill.brief.checkpoints import CheckpointStore
+
+            # So that the next brief tells only what came after this turn.
+            CheckpointStore(self._access).note_visit()
+        sweep.secure(self._access)
+        if is_last:
+            from memskill.curate import preview
+
+            preview.preview_at_end(self._access, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
+
+    def forget_context(self) -> None:
+        """The agent has lost what it was given, so the next prompt brings what a start brings."""
+        if self._reads:
+            with self._file() as file:
+                file.save(_renewed(self._load(file))._replace(start_is_due=True))
+
+    def brief(self) -> str:
+        """What a start gives, for an agent that asks for it. It leaves the conversation's state alone."""
+        return self._core(Context(), is_start=False)[0].text
+
+    def try_prompt(self, text: str) -> PromptTrial:
+        """What a prompt would bring to a conversation that was given nothing yet, and why. It leaves no trace."""
+        from memskill.conversation import trial
+
+        prompt, reply = prompts.read(text), Reply()
+        if self._reads:
+            recorder = self._recorder()
+            cue = recorder.rehearse(prompt) if recorder else ""
+            reply, _ = self._recall(Context(cued=bool(cue), spent=len(cue.encode())), _abridged(prompt), ())
+            reply = _with_cue(reply, cue)
+        if self._listens and not self._settings.trusted:
+            reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
+        return trial.explained(self._access, self._readable if self._reads else [], prompt.kept, reply)
+
+    @property
+    def candidates(self) -> Candidates:
+        """What it has yielded. With no session, that is the conversation with the latest prompt."""
+        from memskill.conversation.candidates import Candidates
+
+        return Candidates(self._access, self._session)
+
+    def hook_tells_user(self) -> bool:
+        """Whether a hook that shows the user each receipt has run lately."""
+        from memskill.adapters.clients import CLIENTS
+
+        names = [name for name, client in CLIENTS.items() if client.tells_user]
+        ages = [usage.seconds_since_hook(self._access.place, name) for name in names]
+        return any(age is not None and age < _HOOK_IS_LIVE_SECONDS for age in ages)
+
+    def socket_path(self) -> str:
+        """Where a server that keeps the model warm is to listen for hooks, or nothing if it is not to."""
+        folder = sessions.socket_folder(create=True) if self._access.places() and self._settings.trusted else None
+        return os.path.join(folder, f"{self._server_key()}-{os.getpid()}") if folder else ""
+
+    def serve_hook(self, request: dict[str, Any]) -> dict[str, Any] | None:
+        """The server's end of `_ask_server`. None if the hook meant another vault or model."""
+        if request["key"] != self._server_key():
+            return None
+        self._deadline = time.monotonic() + _SERVER_SECONDS / 2
+        context, prompt = Context.from_data(request["context"]), prompts.Prompt(**request["prompt"])
+        reply, context = self._recall(context, prompt, request["skills"])
+        return {
+            "text": reply.text,
+            "line": reply.line,
+            "entries": [to_data(hit.entry._replace(text="", details="")) for hit in reply.hits],
+            "warnings": [warning._asdict() for warning in reply.warnings],
+            "context": context._asdict(),
+        }
+
+    def _for_prompt(
+        self, context: Context, prompt: Prompt, skills: Sequence[str], *, is_subagent: bool
+    ) -> tuple[Reply, Context]:
+        opening, cue = Reply(), ""
+        if context.start_is_due:
+            opening, context = self._opening(context, is_start=True)
+        if prompt.kept and not is_subagent and (recorder := self._recorder()):
+            cue, is_recorded = recorder.prompt(prompt)
+            # Praise calls for a reminder only if nothing was recorded.
+            context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
+        prompt = _abridged(prompt)
+        reply, context = self._ask_server(context, prompt, skills) or self._recall(context, prompt, skills)
+        return _with_cue(_joined(opening, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
+
+    def _ask_server(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
+        """Have a running MCP server do a hook's `_recall`, since it has the model loaded."""
+        if not self._client:
+            return None
+        key = self._server_key()
+        request = {"key": key, "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
+        answer = sessions.ask_server(key, request, _SERVER_SECONDS)
+        if not answer:
+            return None
+        reply = Reply(
+            text=answer["text"],
+            line=answer["line"],
+            hits=tuple(Hit(entry=from_data(entry), score=0.0) for entry in answer["entries"]),
+            warnings=tuple(Notice(**warning) for warning in answer["warnings"]),
+        )
+        return reply, Context.from_data(answer["context"])
+
+    def _recall(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context]:
+        """It writes nothing, so that a server can run it for a hook."""
+        from memskill.search import offering
+
+        policy = self._settings.get("policy") if self._settings.trusted and not self._access.fallback else ""
+        return offering.for_prompt(
+            self._library(), context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline
+        )
+
+    def _core(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
+        from memskill.search import offering
+
+        opening, context = self._opening(context, is_start=is_start)
+        reply, context = offering.for_start(self._library(), context, budget=self._budget)
+        return _joined(opening, reply), context._replace(start_is_due=False, spent=0)
+
+    def _opening(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
+        """The brief, once for each context. A start first does what a closed window kept the last stop from doing."""
+        from memskill.curate import preview
+        from memskill.search import pack
+
+        if is_start and not context.told and self._writes:
+            from memskill.conversation import sweep
+
+            sweep.at_start(self._access, self._deadline)
+        if "brief" in context.told:
+            return Reply(), context
+        reply = self._brief_or_inbox(is_start=is_start)
+        if is_start and self._access.place in self._readable and (note := preview.take_preview(self._access.place)):
+            note = f"memskill: {note}"
+            reply = reply._replace(text=_paragraphs(reply.text, note), line=_lines(note, reply.line))
+        spent = pack.size(reply.text) + pack.size(_lines(reply.line, reply.brief)) - _SPARE_BYTES
+        return reply, context._replace(told=(*context.told, "brief"), spent=max(spent, 0))
+
+    def _brief_or_inbox(self, *, is_start: bool) -> Reply:
+        from memskill.search import conflicts
+
+        access = self._access
+        is_wanted = self._settings.get("brief.start") or not is_start
+        if is_wanted and access.place in self._readable and not access.fallback:
+            from memskill.brief.work import Work
+            from memskill.reports.work import CHECKPOINT_CUE, for_agent
+
+            brief = Work(access).brief(session=self._session, hook_deadline=self._deadline, mend=is_start).text
+            if not brief:
+                return Reply()
+            return Reply(text=f"{for_agent(brief)}\n{CHECKPOINT_CUE}", brief=f"memskill brief:\n{brief}")
+        waiting = conflicts.inbox_size(map(access.shelf, self._readable))
+        if not waiting:
+            return Reply()
+        line = f"memskill: {waiting} {'proposals wait' if waiting > 1 else 'proposal waits'} in `memskill inbox`."
+        return Reply(text=line, line=line)
+
+    def _with_set_up_notes(self, reply: Reply, context: Context) -> tuple[Reply, Context]:
+        """Say once that the vault was not set up here, or that a setting is wrong."""
+        told = context.told
+        if not self._settings.trusted and "not-set-up" not in told:
+            reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
+            told += ("not-set-up",)
+        if self._settings.problems and "settings" not in told:
+            reply = reply._replace(line=_lines(f"memskill: {self._settings.problems[0]}", reply.line))
+            told += ("settings",)
+        return reply, context._replace(told=told)
+
+    def _finish(self, file: sessions.ContextFile, reply: Reply, context: Context) -> Reply:
+        """Save the context, and note the recall. A warning comes once, and only with entries."""
+        known = (*context.told, KEYWORDS_ONLY)
+        warnings = [warning for warning in reply.warnings if reply.hits and warning.code not in known]
+        is_saved = file.save(context._replace(told=(*context.told, *(warning.code for warning in warnings))))
+        if reply.hits and not is_saved:
+            warnings.append(_STATELESS)
+        self._access.note_recall(reply.hits, reply.text)
+        if not self._settings.get("notices"):
+            reply = reply._replace(line="", brief="")
+        return reply._replace(warnings=tuple(warnings))
+
+    def _file(self) -> sessions.ContextFile:
+        return sessions.ContextFile(self._access.place, self._context_name, self._deadline)
+
+    def _load(self, file: sessions.ContextFile) -> Context:
+        user = self._settings.get("author") if self._client == "claude" else None
+        return file.load()._replace(has_auto_memory_of=user)
+
+    def _library(self) -> Library:
+        return self._access.library(self._readable, deadline=self._deadline)
+
+    def _server_key(self) -> str:
+        return sessions.server_key(self._access.place.root, self._settings.get("model"))
 
     def _recorder(self) -> Recorder | None:
         if not self._writes or self._access.fallback:
@@ -52,168 +328,6 @@ class Conversation:
         from memskill.conversation.recorder import Recorder
 
         return Recorder(self._access, self._session, self._client, self._deadline)
-
-    def start(self, *, is_new: bool) -> Reply:
-        """The brief, and the standing preferences."""
-
-        def step(context: Context) -> tuple[Reply, Context]:
-            return self.brief(_renewed(context) if is_new else context, is_start=True)
-
-        return self._run(step, mention=True)
-
-    def brief(self, context: Context, *, is_start: bool = False) -> tuple[Reply, Context]:
-        from memskill.search import offering
-
-        first, context = self._news(context, is_start=is_start)
-        shelves = self._access.library(self._readable, deadline=self._deadline)
-        packed, context = offering.offer(shelves, context, offering.standing(shelves), budget=self._budget, links=False)
-        reply = Reply(text=packed.text, line=offering.line(packed), hits=packed.hits)
-        return opening.joined(first, reply), context._replace(start_is_due=False, spent=0)
-
-    def _news(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
-        if is_start and not context.told:
-            self._recover()
-        return opening.news(self._access, self._readable, context, self._session, self._deadline, is_start=is_start)
-
-    def forget_context(self, *, start_is_due: bool = False) -> None:
-        """The agent has lost what it was offered, so each entry may be offered again."""
-        self._run(lambda context: (Reply(), _renewed(context)._replace(start_is_due=start_is_due)))
-
-    def prompt(
-        self,
-        text: str,
-        skills: Sequence[str] = (),
-        *,
-        hooked: bool = False,
-        is_subagent: bool = False,
-        may_start: bool = False,
-    ) -> Reply:
-        """`hooked`: a hook saw it, so what was typed may be quoted. `may_start`: the client has no start event."""
-        whole = prompts.read(text)
-        if is_subagent:
-            # Its task is another agent's words, which only drive its own recall.
-            whole = whole._replace(typed="")
-        prompt = _abridged(whole)
-        if hooked and self._on and (self._readable or not self._trusted):
-            # Noted even if empty: while a hook is known to listen, an agent's report of a quote does not count.
-            sessions.note_prompt(self._access.place, prompt.typed, self._session)
-        if is_subagent and not prompt.kept:
-            return Reply()
-        recorder = self._recorder() if prompt.kept and not is_subagent else None
-
-        def step(context: Context) -> tuple[Reply, Context]:
-            context = context._replace(start_is_due=context.start_is_due or (may_start and not context.begun))
-            if not (prompt.kept or skills or context.start_is_due or context.waiting):
-                return Reply(), context
-            first, context = self._news(context, is_start=True) if context.start_is_due else (Reply(), context)
-            cue, is_recorded = recorder.prompt(whole) if recorder else ("", False)
-            # Praise calls for a reminder only if nothing was recorded.
-            context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
-            asked = warm.ask(self._access, context, prompt, skills) if hooked else None
-            reply, context = asked or self.think(context, prompt, skills)
-            return _cued(opening.joined(first, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
-
-        return self._run(step, mention=True)
-
-    def think(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context]:
-        """The loop itself. It writes nothing, so a warm server can run it for a hook."""
-        from memskill.search import offering
-
-        access = self._access
-        policy = access.settings.get("policy") if self._trusted and not access.fallback else ""
-        shelves = access.library(self._readable, deadline=self._deadline)
-        return offering.for_prompt(
-            shelves, context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline
-        )
-
-    def rehearse(self, prompt: Prompt) -> tuple[Reply, list[Place]]:
-        """What a prompt brings to a conversation that was offered nothing, and from where. It leaves no trace."""
-        if not self._on:
-            return Reply(), []
-        cue = recorder.rehearse(prompt) if (recorder := self._recorder()) else ""
-        context = Context(cued=bool(cue), spent=len(cue.encode()))
-        reply = _cued(self.think(context, _abridged(prompt), ())[0], cue) if self._readable else Reply()
-        mention = "" if self._trusted else _NOT_SET_UP
-        return reply._replace(text="\n\n".join(filter(None, (reply.text, mention)))), self._readable
-
-    def tool(self, skills: Sequence[str], files: Sequence[str], error: str, *, later: bool) -> Reply:
-        """With `later`, the client cannot be told now, so what is found comes with the next prompt."""
-        from memskill.search import offering
-
-        def step(context: Context) -> tuple[Reply, Context]:
-            self._access.without_model = True
-            shelves = self._access.library(self._readable, deadline=self._deadline)
-            experience, context = offering.experience(shelves, context, skills)
-            found = offering.fixes(shelves, error, self._deadline) if error else []
-            found += offering.anchored(shelves, self._access.place.project, files) if files else []
-            hits, beyond = [*found[: offering.MOST_HITS], *experience], found[offering.MOST_HITS :]
-            if later:
-                return Reply(), context._replace(
-                    waiting=tuple(dict.fromkeys((*context.waiting, *(h.entry.id for h in hits))))
-                )
-            packed, context = offering.offer(shelves, context, hits, budget=self._budget, beyond=beyond, links=False)
-            return Reply(text=packed.text, line=offering.line(packed), hits=packed.hits), context
-
-        return self._run(step)
-
-    def command(self, reply: Reply, command: str, output: str, error: str, edits: Sequence[str]) -> Reply:
-        """Follow what the agent ran or edited, and add any cue to the reply that it gets."""
-        self._access.without_model = True
-        return _cued(reply, recorder.action(command, output, error, edits)) if (recorder := self._recorder()) else reply
-
-    def answered(self, answer: str, *, is_over: bool = True) -> None:
-        """Capture the final answer, and keep the candidates that the agent left."""
-        self._access.without_model = True
-        if self._on and (self._readable or not self._trusted):
-            sessions.note_answer(self._access.place, answer, self._session, is_over=is_over)
-        if recorder := self._recorder():
-            recorder.answer(answer)
-
-    def checkpoint(self) -> None:
-        """Put what was changed on disk into history, so that it can be undone even if no write follows."""
-        if self._writes:
-            from memskill.conversation import hand_edits
-
-            opening.leave(self._access)
-            hand_edits.secure(self._access)
-
-    def _recover(self) -> None:
-        """What a closed window or a crash kept the last stop from doing."""
-        if self._writes:
-            from memskill.conversation import hand_edits, sweeping
-
-            if (changed := hand_edits.secure(self._access, deadline=self._deadline)) is not None:
-                sweeping.recovered(self._access, changed, self._deadline)
-
-    def preview_upkeep(self) -> None:
-        """At the end, note what `consolidate` could do, for the next start to mention."""
-        if self._on and self._trusted and self._readable:
-            from memskill.curate.preview import preview_at_end
-
-            preview_at_end(self._access, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
-
-    def _run(self, step: Step, *, mention: bool = False) -> Reply:
-        """Run a step on the conversation's state, under its lock, so that two hooks for one event say a thing once."""
-        access = self._access
-        if not self._on or (self._trusted and not self._readable):
-            return Reply()
-        with sessions.ContextFile(access.place, self._context, self._deadline) as held:
-            context = held.load()._replace(
-                has_auto_memory_of=access.settings.get("author") if self._client == "claude" else None
-            )
-            reply, context = step(context) if self._readable else (Reply(), context)
-            fresh = _news_among(reply.warnings, context.told) if reply.hits and reply.warnings else ()
-            told = [notice.code for notice in fresh]
-            if mention and not self._trusted and "not-set-up" not in context.told:
-                reply = reply._replace(text="\n\n".join(filter(None, (reply.text, _NOT_SET_UP))))
-                told.append("not-set-up")
-            if mention and access.settings.problems and "settings" not in context.told:
-                reply = reply._replace(line=f"memskill: {access.settings.problems[0]}\n{reply.line}".rstrip())
-                told.append("settings")
-            if not held.save(context._replace(told=(*context.told, *told))) and reply.hits:
-                fresh += (_STATELESS,)
-        access.note_recall(reply.hits, reply.text)
-        return reply._replace(line=reply.line if access.settings.get("notices") else "", warnings=fresh)
 
 
 def _abridged(prompt: Prompt) -> Prompt:
@@ -231,9 +345,18 @@ def _renewed(context: Context) -> Context:
     )
 
 
-def _cued(reply: Reply, cue: str) -> Reply:
-    return reply._replace(text="\n\n".join(filter(None, (reply.text, cue))), cue=True) if cue else reply
+def _joined(opening: Reply, reply: Reply) -> Reply:
+    text, line = _paragraphs(opening.text, reply.text), _lines(reply.line, opening.line)
+    return reply._replace(text=text, line=line, brief=opening.brief)
 
 
-def _news_among(warnings: Sequence[Notice], told: Sequence[str]) -> tuple[Notice, ...]:
-    return tuple(warning for warning in warnings if warning.code not in (*told, KEYWORDS_ONLY))
+def _with_cue(reply: Reply, cue: str) -> Reply:
+    return reply._replace(text=_paragraphs(reply.text, cue), cue=True) if cue else reply
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _lines(*texts: str) -> str:
+    return "\n".join(filter(None, texts))

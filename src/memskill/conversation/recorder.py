@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from memskill.adapters.clients import Action
     from memskill.conversation.statements import Statement
     from memskill.entry import Entry
     from memskill.storage.sessions import Recording
@@ -47,7 +48,7 @@ class Recorder:
             recording = file.load()
             has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
             self._capture(capture.USER, kept)
-            found, recording = self._add(recording, statements.in_prompt(self._settings, typed))
+            found, recording = self._add(recording, self._statements(typed))
             lines, analysis = _to_save(found), recording.analysis
             if analysis == "due" and (has_saved or found or prompts.is_satisfied(typed)):
                 analysis = ""
@@ -68,11 +69,12 @@ class Recorder:
 
     def rehearse(self, prompt: Prompt) -> str:
         """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
-        found, _ = self._add(sessions.Recording(), statements.in_prompt(self._settings, capture.kept(prompt.typed)))
+        found, _ = self._add(sessions.Recording(), self._statements(capture.kept(prompt.typed)))
         return _cue(_to_save(found))
 
-    def action(self, command: str, output: str, error: str, edits: Sequence[str]) -> str:
+    def action(self, action: Action) -> str:
         """Follow what the agent ran or edited. The cue is for a failure that is now fixed, or a pull request."""
+        command, error, edits = action.command, action.error, action.edits
         is_telling = error or "gh pr " in command or sessions.awaits_fix(self._access.place, self._session)
         if not (is_telling and (command or edits) and self._settings.get("extract")):
             return ""
@@ -82,7 +84,7 @@ class Recorder:
             recording = file.load()
             failures, shown = commands.follow(recording.failures, command, error, edits)
             if not error:
-                shown += commands.pull_requests(command, output)
+                shown += commands.pull_requests(command, action.output)
             found, recording = self._add(recording, shown)
             file.save(recording._replace(failures=tuple(failures)))
         # Under `ask` the agent's own save would wait in the inbox too, so there is nothing to gain from a cue.
@@ -100,12 +102,15 @@ class Recorder:
                 recording = recording._replace(analysis="due")
             file.save(recording)
         if recording.candidates:
-            from memskill.conversation import sweeping
+            from memskill.conversation.candidates import Candidates
 
-            sweeping.keep_candidates(self._access, self._session, self._deadline)
+            Candidates(self._access, self._session).keep(self._deadline)
 
     def _file(self) -> sessions.RecordingFile:
         return sessions.RecordingFile(self._access.place, self._session, self._deadline)
+
+    def _statements(self, typed: str) -> list[Statement]:
+        return statements.in_prompt(self._settings, typed) if self._settings.get("extract") else []
 
     def _capture(self, speaker: str, text: str) -> None:
         if not self._settings.get("capture"):

@@ -290,9 +290,7 @@ def find(message: str, patterns: Mapping[str, str] | None = None) -> list[Statem
 _MOST = 5
 
 
-def in_prompt(settings: Settings, prompt: str, *, always: bool = False) -> list[Statement]:
-    if not (always or settings.get("extract")):
-        return []
+def in_prompt(settings: Settings, prompt: str) -> list[Statement]:
     patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != FIX}
     found = find(prompts.read(prompt).typed, patterns)
     return [each for each in found if not _held_a_secret(each)][:_MOST]

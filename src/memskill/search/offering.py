@@ -1,4 +1,7 @@
-"""Offering entries to a conversation, each once for as long as the agent has it in its context."""
+"""The entries that a conversation is offered at a start, a prompt and an action.
+
+Each is offered once for as long as the agent has it in its context. Nothing here writes: the new context is returned.
+"""
 
 from __future__ import annotations
 
@@ -6,30 +9,140 @@ from functools import partial
 
 from memskill import ids, results
 from memskill.entry import CONFIDENCES, lead
-from memskill.results import Hit, Pack, Reply
-from memskill.search import filters, library, pack
+from memskill.results import Hit, Reply
+from memskill.search import disagreements, filters, library, pack, recall
 from memskill.search.filters import Filter
-from memskill.search.index import FILE
+from memskill.search.indexing.index import FILE
 from memskill.search.library import returned
-from memskill.text import prompts, secrets, terms
+from memskill.text import prompts, prose, secrets, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+    from memskill.adapters.clients import Action
     from memskill.entry import Entry
-    from memskill.results import Found, Hit
-    from memskill.search.index import Index
+    from memskill.search.indexing.index import Index
     from memskill.search.library import Library
     from memskill.storage.sessions import Context
     from memskill.text.prompts import Prompt
 
 # Clients drop or cut a hook's output at about 10,000 characters. This leaves room for the cue and the user's line.
-MOST_BYTES = 6000
+_MOST_BYTES = 6000
 # More than this at once is a search, not a reminder.
 MOST_HITS = 3
 AUTO_MEMORY = "auto-memory:"
 WANTED = Filter(pools=("note", "procedure"))
+STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
+_MOST_EXPERIENCE = 50
+_SHARED_TERMS = 3
+_MOST_CUE = 900
+
+
+def for_start(shelves: Library, context: Context, *, budget: int) -> tuple[Reply, Context]:
+    return offer(shelves, context, standing(shelves), budget=budget)
+
+
+def for_prompt(
+    shelves: Library,
+    context: Context,
+    prompt: Prompt,
+    skills: Sequence[str],
+    *,
+    budget: int,
+    policy: str,
+    deadline: float,
+) -> tuple[Reply, Context]:
+    """The loop's five steps: keywords, topic switch, experience, knowledge, and the cue to record.
+
+    An empty `policy` means that there is no vault to record to.
+    """
+    # Keywords are kept, and are offered to the agent as tags.
+    current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
+    switched = terms.is_switch(prompt.kept, current, context.keywords)
+    carried = () if switched else tuple(word for word in context.keywords if word not in current)
+
+    used = [*skills, *prompts.invoked(prompt.typed)]
+    experience, context = _experience(shelves, context, used, prompts.mentioned(prompt.typed))
+    found = recall.relevant(shelves, prompt.kept, WANTED, deadline=deadline)
+    if current and carried and not found.hits:
+        found = recall.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
+    # The cut comes first: a repeated prompt must get nothing, not the next three.
+    hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience]
+    beyond = () if experience else found.hits[MOST_HITS:]
+    reply, context = offer(shelves, context, hits, budget=budget, beyond=beyond, links=True)
+    reply = reply._replace(keywords=current, switched=switched, warnings=found.warnings)
+
+    # Praise is about the task before it, so it leaves that task's keywords in place.
+    satisfied = prompts.is_satisfied(prompt.typed)
+    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: terms.MOST_KEYWORDS]
+    if satisfied and policy and not context.cued:
+        from memskill.search import categories
+
+        suggestion = categories.suggestion(shelves.shelves[0].place.root, task)
+        text = "\n\n".join(filter(None, (reply.text, _cue(policy, context.bare_skills, suggestion))))
+        reply = reply._replace(text=text, cue=True, suggestion=suggestion)
+        context = context._replace(bare_skills=())
+    cued = satisfied or (context.cued and not current)
+    return reply, context._replace(keywords=task, cued=cued, waiting=(), start_is_due=False)
+
+
+def for_action(
+    shelves: Library, context: Context, action: Action, project: str, *, budget: int, deadline: float, later: bool
+) -> tuple[Reply, Context]:
+    """With `later`, the client cannot be told now, so what is found waits in the context for the next prompt."""
+    experience, context = _experience(shelves, context, action.skills)
+    found = _fixes(shelves, action.error, deadline) if action.error else []
+    if action.files:
+        found += _anchored(shelves, project, action.files)
+    hits = [*found[:MOST_HITS], *experience]
+    if later:
+        waiting = dict.fromkeys((*context.waiting, *(hit.entry.id for hit in hits)))
+        return Reply(), context._replace(waiting=tuple(waiting))
+    return offer(shelves, context, hits, budget=budget, beyond=found[MOST_HITS:])
+
+
+def offer(
+    shelves: Library,
+    context: Context,
+    hits: Sequence[Hit],
+    *,
+    budget: int,
+    beyond: Sequence[Hit] = (),
+    links: bool = False,
+) -> tuple[Reply, Context]:
+    """Pack those of `hits` that are new to the conversation. `beyond` are relevant too, and only counted."""
+    offered = set(context.offered)
+
+    def is_new(hit: Hit) -> bool:
+        return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
+
+    disagreeing = partial(disagreements.find, shelves, WANTED)
+    fresh = shelves.checked([hit for hit in hits if is_new(hit)])
+    # An entry that is in view may have been corrected since.
+    fresh += [
+        other
+        for hit in hits[:MOST_HITS]
+        if not is_new(hit)
+        for other in disagreements.corrections(hit, disagreeing(hit))
+        if is_new(other)
+    ]
+    if not fresh:
+        return Reply(), context
+    more = list(filter(is_new, beyond))
+    linked = [hit for hit in recall.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
+    packed = pack.build(
+        fresh,
+        shelves.checked(linked),
+        recall.places(shelves),
+        budget=budget,
+        most_bytes=_MOST_BYTES - context.spent,
+        beyond=more,
+        disagreeing=disagreeing,
+        is_new=is_new,
+    )
+    reply = Reply(text=packed.text, line=_line(packed.hits), hits=packed.hits)
+    return reply, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
 
 
 def _mark(hit: Hit) -> str:
@@ -42,74 +155,25 @@ def _is_loaded(entry: Entry, user: str | None) -> bool:
     if user is None:
         return False
     is_imported = entry.source.startswith(AUTO_MEMORY) and entry.author == user and not entry.updated
-    return is_imported or (
-        entry.vault.replace("\\", "/").split("/")[-3::2] == ["projects", "memory"] and "claude" in entry.vault
-    )
+    folders = entry.vault.replace("\\", "/").split("/")
+    is_mounted = "claude" in entry.vault and folders[-1] == "memory" and folders[-3:-2] == ["projects"]
+    return is_imported or is_mounted
+
+
+def _line(hits: Sequence[Hit]) -> str:
+    """What the user is told of a pack."""
+    titles = []
+    for hit in hits[:MOST_HITS]:
+        is_doubted = any(warning.code.startswith("file-") for warning in hit.warnings)
+        titles.append(lead(hit.entry.title, 60) + (" (may be out of date)" if is_doubted else ""))
+    more = f" and {len(hits) - MOST_HITS} more" if len(hits) > MOST_HITS else ""
+    return results.inert(f"memskill recalled: {'; '.join(titles)}{more}") if hits else ""
 
 
 def as_hits(entries: Iterable[Entry]) -> list[Hit]:
     """Entries that are offered for what they are, not for how well they match."""
     hits = (Hit(entry=entry, score=1.0, relevant=True, warnings=library.warnings(entry, WANTED)) for entry in entries)
     return list(filter(library.is_recallable, hits))
-
-
-def offer(
-    shelves: Library,
-    context: Context,
-    hits: Sequence[Hit],
-    *,
-    budget: int,
-    beyond: Sequence[Hit] = (),
-    links: bool = True,
-) -> tuple[Pack, Context]:
-    """Pack those of `hits` that are new to the conversation. `beyond` are relevant too, and only counted."""
-    offered = set(context.offered)
-
-    def is_new(hit: Hit) -> bool:
-        return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
-
-    disagreeing = partial(library.disagreeing, shelves, WANTED)
-    fresh = shelves.checked([hit for hit in hits if is_new(hit)])
-    # An entry that is in view may have been corrected since.
-    fresh += [
-        other
-        for hit in hits[:MOST_HITS]
-        if not is_new(hit)
-        for other in pack.corrections(hit, disagreeing(hit))
-        if is_new(other)
-    ]
-    if not fresh:
-        return Pack(reason="offered" if hits else "no-match"), context
-    more = list(filter(is_new, beyond))
-    linked = [hit for hit in library.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
-    packed = pack.build(
-        fresh,
-        shelves.checked(linked),
-        library.place_words(shelves),
-        budget=budget,
-        most_bytes=MOST_BYTES - context.spent,
-        beyond=more,
-        disagreeing=disagreeing,
-        is_new=is_new,
-    )
-    return packed, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
-
-
-def _title(hit: Hit) -> str:
-    is_doubted = any(warning.code.startswith("file-") for warning in hit.warnings)
-    return lead(hit.entry.title, 60) + " (may be out of date)" * is_doubted
-
-
-def line(packed: Pack) -> str:
-    """What the user is told of a pack."""
-    titles = "; ".join(map(_title, packed.hits[:MOST_HITS]))
-    rest = len(packed.hits) - MOST_HITS
-    return results.inert(f"memskill recalled: {titles}" + (f" and {rest} more" if rest > 0 else "")) if titles else ""
-
-
-STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
-_MOST_EXPERIENCE = 50
-_SHARED_TERMS = 3
 
 
 def standing(shelves: Library) -> list[Hit]:
@@ -123,7 +187,7 @@ def standing(shelves: Library) -> list[Hit]:
     return as_hits(sorted(entries, key=lambda entry: CONFIDENCES.index(entry.confidence)))
 
 
-def experience(
+def _experience(
     shelves: Library, context: Context, used: Sequence[str], possible: Sequence[str] = ()
 ) -> tuple[list[Hit], Context]:
     """The experience of each skill that was not looked up yet. A `possible` one may be no skill at all."""
@@ -143,7 +207,7 @@ def experience(
     return hits, context
 
 
-def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
+def _anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
     """The entries about these files, or about a folder that holds one; those about the file itself first."""
     from memskill.anchors import lookup
 
@@ -158,78 +222,19 @@ def anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
     return as_hits(found.values())
 
 
-def fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
+def _fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
     """The entries that quote this failure: a phrase of it, several of its words, or its error code."""
-    from memskill.text import prose
-
     lines = prose.telling_lines(output)
-    found = library.relevant(shelves, "\n".join(lines), WANTED, deadline=deadline).hits if lines else ()
+    found = recall.relevant(shelves, "\n".join(lines), WANTED, deadline=deadline).hits if lines else ()
     hits = [
         hit for hit in found if hit.why and ("phrases" in dict(hit.why.parts) or len(hit.why.terms) >= _SHARED_TERMS)
     ]
-    for code in [] if hits else prose.error_codes(lines):
-        named = library.relevant(shelves, code, WANTED, deadline=deadline).hits
+    if hits:
+        return hits
+    for code in prose.error_codes(lines):
+        named = recall.relevant(shelves, code, WANTED, deadline=deadline).hits
         hits += [hit for hit in named if code in f"{hit.entry.title}\n{hit.entry.body}"]
     return hits
-
-
-_MOST_CUE = 900
-
-
-def for_prompt(
-    shelves: Library,
-    context: Context,
-    prompt: Prompt,
-    skills: Sequence[str],
-    *,
-    budget: int,
-    policy: str,
-    deadline: float,
-) -> tuple[Reply, Context]:
-    """An empty `policy` means that there is no vault to record to."""
-    # Keywords are kept, and are offered to the agent as tags.
-    current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
-    switched = terms.is_switch(prompt.kept, current, context.keywords)
-    carried = () if switched else tuple(word for word in context.keywords if word not in current)
-    satisfied = prompts.is_satisfied(prompt.typed)
-
-    lessons, context = experience(
-        shelves, context, [*skills, *prompts.invoked(prompt.typed)], prompts.mentioned(prompt.typed)
-    )
-    found = _knowledge(shelves, prompt.kept, carried if current else (), deadline)
-    # The cut comes first: a repeated prompt must get nothing, not the next three.
-    best, beyond = found.hits[:MOST_HITS], found.hits[MOST_HITS:]
-    hits = [*best, *_waiting(shelves, context), *lessons]
-    packed, context = offer(shelves, context, hits, budget=budget, beyond=() if lessons else beyond)
-
-    # Praise is about the task before it, so it leaves that task's keywords in place.
-    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: terms.MOST_KEYWORDS]
-    cue = satisfied and bool(policy) and not context.cued
-    suggestion = _suggestion(shelves, task) if cue else None
-    reply = Reply(
-        text="\n\n".join(filter(None, (packed.text, _cue(policy, context.bare_skills, suggestion) if cue else ""))),
-        line=line(packed),
-        keywords=current,
-        switched=switched,
-        hits=packed.hits,
-        cue=cue,
-        suggestion=suggestion,
-        warnings=found.warnings,
-    )
-    return reply, context._replace(
-        keywords=task,
-        bare_skills=() if cue else context.bare_skills,
-        cued=satisfied or (context.cued and not current),
-        waiting=(),
-        start_is_due=False,
-    )
-
-
-def _knowledge(shelves: Library, prompt: str, carried: Sequence[str], deadline: float) -> Found:
-    found = library.relevant(shelves, prompt, WANTED, deadline=deadline)
-    if carried and not found.hits:
-        return library.relevant(shelves, f"{prompt} {' '.join(carried)}", WANTED, deadline=deadline)
-    return found
 
 
 def _waiting(shelves: Library, context: Context) -> list[Hit]:
@@ -237,12 +242,6 @@ def _waiting(shelves: Library, context: Context) -> list[Hit]:
     entries = (shelf.get(entry_id) for entry_id in context.waiting for shelf in shelves.shelves)
     hits = as_hits(entry._replace(context="") for entry in entries if entry)
     return [*hits, *(standing(shelves) if context.start_is_due else ())]
-
-
-def _suggestion(shelves: Library, words: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
-    from memskill.search import categories
-
-    return categories.suggestion(shelves.shelves[0].place.root, words)
 
 
 def _cue(policy: str, bare_skills: Sequence[str], suggestion: tuple[str, tuple[str, ...]] | None) -> str:

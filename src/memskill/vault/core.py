@@ -1,14 +1,10 @@
-"""`Vault`: the public API. It only delegates, and imports the writing side when a write comes."""
+"""`Vault`: the public API. Every hook imports it, so each method imports what it needs of the search or the writes."""
 
 from __future__ import annotations
-
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import NoVaultError
+from memskill.errors import UsageError
 from memskill.results import KEYWORDS_ONLY
-from memskill.search import filters, library
-from memskill.search.engine import NEVER
-from memskill.search.filters import Filter
 from memskill.storage import places
-from memskill.write.access import NO_VAULT, Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +17,16 @@ if TYPE_CHECKING:
     from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
     from memskill.curate.upkeep import Upkeep
+    from memskill.conversation.hooks import Hook
+    from memskill.conversation.past import Importer
     from memskill.entry import Entry, Turn
     from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
     from memskill.review import Review
     from memskill.search.explain import Standing
-    from memskill.search.filters import Names
+    from memskill.search.filters import Filter, Names
     from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
+    from memskill.write.access import Access
     from memskill.write.history import ChangeLog
     from memskill.write.inbox import Inbox
 
@@ -48,6 +47,7 @@ class Vault:
     def init(cls, path: StrPath, *, policy: str | None = None, adopt: bool = False, model: bool | str = True) -> Vault:
         """Make a folder a vault, or open the vault that it is. It only adds files, and touches no client."""
         from memskill.setup import vaults
+        from memskill.write.access import Access
 
         folder = places.real(path)
         access = Access(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
@@ -58,6 +58,8 @@ class Vault:
     @classmethod
     def open(cls, path: StrPath | None = None, *, personal: bool = False, mounts: bool = False) -> Vault:
         """Open the vault that a folder is or has; with no path, the one that the `memskill` command would find."""
+        from memskill.write.access import NO_VAULT, Access
+
         place = places.find(".") if path is None else places.named(path)
         if place is None:
             raise NoVaultError(NO_VAULT)
@@ -89,6 +91,8 @@ class Vault:
         at: When = None,
     ) -> list[Hit]:
         """The best matches, however weak."""
+        from memskill.search import filters
+
         found = self._search(query, filters.make(pool, type, tags, namespace, at), limit, deep)
         self._log(found.warnings)
         return list(found.hits)
@@ -122,6 +126,9 @@ class Vault:
         at: When = None,
     ) -> Pack:
         """The entries that are relevant, ready for a prompt; or none. Raw turns come only with `pool="event"`."""
+        from memskill.search import filters
+        from memskill.search import recall as recalling
+
         if budget < 1:
             raise UsageError(f"The budget must be 1 token or more, not {budget}.")
         wanted = filters.make(pool, type, tags, namespace, at)
@@ -135,10 +142,14 @@ class Vault:
         self, *, limit: int = 0, type: Names = None, tags: Names = None, namespace: Names = None
     ) -> list[Entry]:
         """Every entry, superseded ones too, newest first."""
+        from memskill.search import filters
+
         wanted = filters.make(None, type, tags, namespace, None)._replace(closed=True)
         return self._access.library(turns=wanted.names_turns).newest(wanted, max(limit, 0))
 
     def get(self, id: str) -> Entry:
+        from memskill.search import library
+
         shelves = self._access.library(turns=True)
         return shelves.with_quote(library.returned(shelves.locate(id)[1]))
 
@@ -169,6 +180,7 @@ class Vault:
         propose: bool = False,
     ) -> Saved:
         """Record an entry in the file that its type and subject call for. An exact repeat changes nothing."""
+        from memskill.search import filters
         from memskill.write import screen
         from memskill.write.remember import remember
 
@@ -199,9 +211,10 @@ class Vault:
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
-        from memskill.write import capture
+        from memskill.search import filters
+        from memskill.write import turns as write_turns
 
-        return capture.add(self._access.place, conversation, turns, namespace and filters.namespace(namespace))
+        return write_turns.add(self._access.place, conversation, turns, namespace and filters.namespace(namespace))
 
     def edit(
         self,
@@ -296,12 +309,16 @@ class Vault:
     @classmethod
     def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Vault:
         """With `personal`, the personal vault alone."""
+        from memskill.write.access import Access
+
         if personal:
             return cls(Access(places.personal(), by=by, personal=True, mounts=False))
         return cls.at(places.find(folder, chosen), by=by, folder=folder)
 
     @classmethod
     def at(cls, place: Place | None, *, by: str, folder: str = ".") -> Vault:
+        from memskill.write.access import Access
+
         return cls(Access.around(place, by=by, folder=folder))
 
     @property
@@ -377,6 +394,8 @@ class Vault:
 
     def private_side(self) -> Vault:
         """The user's own vault for this project, alone."""
+        from memskill.write.access import Access
+
         access = self._access
         if access.fallback or (access.is_shared and not access.private):
             raise NoVaultError("You have no private entries in this project. `memskill remember --private` saves one.")
@@ -420,15 +439,34 @@ class Vault:
 
         return Upkeep(self._access)
 
-    def conversation(
-        self, session: str, deadline: float = NEVER, *, context: str = "", client: str = ""
-    ) -> Conversation:
+    def conversation(self, session: str = "") -> Conversation:
         from memskill.conversation.conversation import Conversation
 
-        return Conversation(self._access, session, deadline, context, client)
+        return Conversation(self._access, session)
+
+    @staticmethod
+    def hook(deadline: float, chosen: str | None = None) -> Hook:
+        """One run of a client's hook. It finds its own vault, and mostly has no need to open it."""
+        from memskill.conversation.hooks import Hook
+
+        return Hook(deadline, chosen)
+
+    @property
+    def past(self) -> Importer:
+        from memskill.conversation.past import Importer
+
+        return Importer(self._access)
+
+    def sweep(self) -> list[str]:
+        """Put what was changed on disk into history. Return the files that had changed."""
+        from memskill.conversation import sweep
+
+        return sweep.run(self._access)
 
     def warm_up(self) -> bool:
         """Load the model and embed a little of the backlog. Return whether more of it waits."""
+        from memskill.search.filters import Filter
+
         found = self._access.library().search("warm embedder", Filter(), 1)
         return any(notice.code == "backlog" for notice in found.warnings)
 
@@ -469,7 +507,7 @@ class Vault:
 
     def neighbours(self, entry_id: str) -> tuple[list[Entry], list[Entry]]:
         """What an entry links to, and what links to it."""
-        from memskill.search import graph
+        from memskill.search import graph, library
 
         shelf, entry = self._access.library(turns=True).locate(entry_id)
         linked, back = shelf.read(lambda index: (graph.linked(index, entry), graph.backlinks(index, entry)))

@@ -89,9 +89,7 @@ def _is_known_remote(vault: Vault, given: Given) -> bool:
 
 
 def _is_this_project(vault: Vault, given: Given) -> bool:
-    from memskill.conversation import past
-
-    return past.is_of(vault.access.place, past.named(given["PATHS"]))
+    return vault.past.is_of_project(given["PATHS"])
 
 
 def _has_tokens(vault: Vault, given: Given) -> bool:

@@ -251,7 +251,7 @@ class Remote(Vault):
         found = shelves.newest(offering.STANDING._replace(namespaces=token.scope or ("",)), 0)
         found.sort(key=lambda entry: (not entry.namespace, CONFIDENCES.index(entry.confidence)))
         hits, budget = offering.as_hits(map(returned, found)), self._access.settings.get("recall.budget")
-        return offering.offer(shelves, Context(), hits, budget=budget, links=False)[0].text
+        return offering.offer(shelves, Context(), hits, budget=budget)[0].text
 
     def status(self) -> dict[str, Any]:
         token, shelf = self._access.token, self._access.library().shelves[0]

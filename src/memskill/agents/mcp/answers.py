@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from memskill.adapters.clients import CLIENTS
 from memskill.entry import Entry
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
 from memskill.search import pack
-from memskill.storage import settings, usage
+from memskill.storage import settings
 from memskill.text import prose
 from memskill.vault.core import Vault
 
 # Clients cut a result at about 25,000 tokens.
 PAGE = 20_000
 MOST_ROWS = 50
-_HOOK_IS_LIVE_SECONDS = 3600
 
 
 def with_notes(body: str, notices: Iterable[Notice]) -> str:
@@ -32,10 +30,8 @@ def row(entry: Entry, hit: Hit | None = None) -> str:
 
 
 def receipt(vault: Vault, saved: Saved) -> str:
-    place = vault.access.place
     lines = [vault.receipt(saved)]
-    since = [usage.seconds_since_hook(place, name) for name, client in CLIENTS.items() if client.tells_user]
-    if vault.announce(saved) and not any(s is not None and s < _HOOK_IS_LIVE_SECONDS for s in since):
+    if vault.announce(saved) and not vault.conversation().hook_tells_user():
         lines.append("Pass that line on to the user.")
     if saved.outcome == "proposed":
         lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
-from memskill.conversation import picking
 from memskill.results import Proposal
 from memskill.search import pack
 from memskill.vault.core import Vault
@@ -33,10 +32,11 @@ def _row(vault: Vault, label: str, proposal: Proposal) -> str:
 
 
 def _recordnow(vault: Vault, given: Arguments) -> str:
+    candidates = vault.conversation().candidates
     if "pick" in given:
-        saved, rejected = picking.pick(vault.access, given["pick"], given.get("quote", ""))
+        saved, rejected = candidates.pick(given["pick"], given.get("quote", ""))
         return "\n".join([*(receipt(vault, each) for each in saved), f"Rejected {len(rejected)}."])
-    rows = [_row(vault, f"{n}.", each) for n, each in enumerate(picking.listed(vault.access), 1)]
+    rows = [_row(vault, f"{n}.", each) for n, each in enumerate(candidates.listed(), 1)]
     ask = "Show the user this list. Call again with their all, 1,2 or none as pick, and their words as quote."
     return (
         f"{pack.framed(rows)}\n{ask}" if rows else "Nothing waits. Add your own candidates with remember and propose."

@@ -8,7 +8,6 @@ from memskill.agents.mcp.answers import MOST_ROWS, PAGE, receipt, row, with_note
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text, texts, whole
 from memskill.entry import CONFIDENCES, POOLS, TYPES
 from memskill.search import filters, pack
-from memskill.storage.sessions import Context
 from memskill.vault.core import Vault
 
 INSTRUCTIONS = (
@@ -70,8 +69,7 @@ def _read(vault: Vault, given: Arguments) -> str:
 def _brief(vault: Vault, given: Arguments) -> str:
     if "view" in given:
         return work.view(vault, given["view"])
-    reply = vault.conversation("").brief(Context())[0]
-    return reply.text or "There are no standing preferences, and nothing waits for the user."
+    return vault.conversation().brief() or "There are no standing preferences, and nothing waits for the user."
 
 
 def _remember(vault: Vault, given: Arguments) -> str:
