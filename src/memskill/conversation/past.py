@@ -1,55 +1,32 @@
 """`import`: past conversations go to the private log, and what lasts in them, with auto-memory, to the vault."""
 
 from __future__ import annotations
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
-from contextlib import nullcontext
-from contextlib import suppress
-from memskill import clock
-from memskill import ids
-from memskill import kinds
-from memskill import limits
-from memskill.adapters import targets
-from memskill.adapters import transcripts
-from memskill.adapters.transcripts import TranscriptHead
-from memskill.adapters.transcripts import TranscriptStep
-from memskill.conversation import candidates
-from memskill.conversation import commands
-from memskill.conversation import statements
-from memskill.entry import Entry
-from memskill.entry import JOURNAL_TYPES
-from memskill.entry import NOTE_TYPES
-from memskill.entry import Value
-from memskill.entry import lead
-from memskill.errors import NoVaultError
-from memskill.errors import NotFoundError
-from memskill.formats.memory_file import MemoryFile
-from memskill.reports.conversation import Imported
-from memskill.results import Notice
-from memskill.search.filters import Filter
-from memskill.search.offering import AUTO_MEMORY
-from memskill.storage import files
-from memskill.storage import places
-from memskill.storage import repository
-from memskill.storage.transaction import locked
-from memskill.text import dates
-from memskill.text import prompts
-from memskill.text import prose
-from memskill.write import capture
-from memskill.write import declined
-from memskill.write import intake
-from memskill.write import policy
-from memskill.write.access import Access
-from memskill.write.access import PERSONAL
-from memskill.write.access import PRIVATE
-from typing import Any
+
 import glob
 import hashlib
 import itertools
 import os
 import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from memskill import clock, ids, kinds, limits
+from memskill.adapters import targets, transcripts
+from memskill.adapters.transcripts import TranscriptHead, TranscriptStep
+from memskill.conversation import candidates, commands, statements
+from memskill.entry import JOURNAL_TYPES, NOTE_TYPES, Entry, Value, lead
+from memskill.errors import NotFoundError, NoVaultError
+from memskill.formats.memory_file import MemoryFile
+from memskill.reports.conversation import Imported
+from memskill.results import Notice
+from memskill.search.filters import Filter
+from memskill.search.offering import AUTO_MEMORY
+from memskill.storage import files, places, repository
+from memskill.storage.transaction import locked
+from memskill.text import dates, prompts, prose
+from memskill.write import capture, declined, intake, policy
+from memskill.write.access import PERSONAL, PRIVATE, Access
 
 _KEPT_AT = {
     "claude": "projects/*/*.jsonl",

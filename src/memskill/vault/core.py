@@ -383,6 +383,8 @@ class Vault:
         **more: Any,
     ) -> Filter:
         """A checked filter. `more` are further fields of `Filter`, taken as they are."""
+        from memskill.search import filters
+
         return filters.make(pool, type, tags, namespace, at)._replace(**more)
 
     @staticmethod

@@ -1,17 +1,14 @@
 """The turns that hooks and `import` put in the private conversation log. A hook's part stays light: it only appends."""
 
 from __future__ import annotations
-from memskill import clock
-from memskill import ids
-from memskill import kinds
+
+import os
+
+from memskill import clock, ids, kinds
 from memskill.entry import Entry
 from memskill.formats import turns as turn_format
 from memskill.storage import files
-from memskill.storage.transaction import locked
-from memskill.text import encoding
-from memskill.text import prompts
-from memskill.text import secrets
-import os
+from memskill.text import encoding, prompts, secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

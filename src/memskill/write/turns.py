@@ -13,8 +13,8 @@ from memskill.formats import turns as turn_format
 from memskill.formats.memory_file import MemoryFile
 from memskill.search import categories, filters
 from memskill.storage import files
-from memskill.storage.lock import locked
 from memskill.storage.places import Place
+from memskill.storage.transaction import locked
 from memskill.text import secrets
 from memskill.write import screen
 
