@@ -12,7 +12,6 @@ from contextlib import suppress
 from memskill import ids
 from memskill.errors import MemskillError, NoVaultError
 from memskill.search.engine import NEVER
-from memskill.search.indexing import freshness
 from memskill.storage import files, places, sessions, usage
 from memskill.write.access import NO_VAULT
 
@@ -91,8 +90,8 @@ def _on_disk(place: Place, others: list[str]) -> str:
         found |= {path: os.stat(os.path.join(place.root, path)) for path in others}
     except OSError:
         return ""
-    marks = tuple(freshness.signature(each, settled_only=True) for each in found.values())
-    return "" if freshness.UNSETTLED in marks else f"{ids.checksum(repr(list(found)))} {hash(marks)}"
+    marks = tuple(files.signature(each, settled_only=True) for each in found.values())
+    return "" if files.UNSETTLED in marks else f"{ids.checksum(repr(list(found)))} {hash(marks)}"
 
 
 def _note_agreed(place: Place, mark: str, others: list[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memskill.reports.conversation import PromptTrial
 from memskill.results import Found, Hit, Reply
-from memskill.search import library, offering, recall
+from memskill.search import library, offering
 from memskill.storage.places import Place
 from memskill.text import terms
 from memskill.write.access import Access
@@ -17,7 +17,7 @@ def explained(access: Access, readable: list[Place], prompt: str, reply: Reply) 
     found = shelves.ranked(prompt, offering.WANTED, _CLOSEST)
     injected = {hit.entry.id for hit in reply.hits}
     rest = [hit for hit in found.hits if hit.entry.id not in injected]
-    passed = recall.relevant(shelves, prompt, offering.WANTED).hits if any(hit.relevant for hit in rest) else ()
+    passed = library.relevant(shelves, prompt, offering.WANTED).hits if any(hit.relevant for hit in rest) else ()
     standing = {hit.entry.id for hit in offering.standing(shelves)} if injected else set()
     weighed = [(hit, True, _why_in(hit, standing)) for hit in reply.hits]
     weighed += [(hit, False, _why_out(hit, [each.entry.id for each in passed])) for hit in rest]

@@ -10,9 +10,9 @@ from functools import partial
 from memskill import ids, results
 from memskill.entry import CONFIDENCES, lead
 from memskill.results import Hit, Reply
-from memskill.search import disagreements, filters, library, pack, recall
+from memskill.search import filters, library, pack
 from memskill.search.filters import Filter
-from memskill.search.indexing.index import FILE
+from memskill.search.index import FILE
 from memskill.search.library import returned
 from memskill.text import prompts, prose, secrets, terms
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from memskill.adapters.clients import Action
     from memskill.entry import Entry
-    from memskill.search.indexing.index import Index
+    from memskill.search.index import Index
     from memskill.search.library import Library
     from memskill.storage.sessions import Context
     from memskill.text.prompts import Prompt
@@ -64,9 +64,9 @@ def for_prompt(
 
     used = [*skills, *prompts.invoked(prompt.typed)]
     experience, context = _experience(shelves, context, used, prompts.mentioned(prompt.typed))
-    found = recall.relevant(shelves, prompt.kept, WANTED, deadline=deadline)
+    found = library.relevant(shelves, prompt.kept, WANTED, deadline=deadline)
     if current and carried and not found.hits:
-        found = recall.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
+        found = library.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
     hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience]
     beyond = () if experience else found.hits[MOST_HITS:]
@@ -117,24 +117,24 @@ def offer(
     def is_new(hit: Hit) -> bool:
         return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
 
-    disagreeing = partial(disagreements.find, shelves, WANTED)
+    disagreeing = partial(library.disagreeing, shelves, WANTED)
     fresh = shelves.checked([hit for hit in hits if is_new(hit)])
     # An entry that is in view may have been corrected since.
     fresh += [
         other
         for hit in hits[:MOST_HITS]
         if not is_new(hit)
-        for other in disagreements.corrections(hit, disagreeing(hit))
+        for other in pack.corrections(hit, disagreeing(hit))
         if is_new(other)
     ]
     if not fresh:
         return Reply(), context
     more = list(filter(is_new, beyond))
-    linked = [hit for hit in recall.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
+    linked = [hit for hit in library.linked(shelves, fresh, WANTED) if is_new(hit)] if links and not more else []
     packed = pack.build(
         fresh,
         shelves.checked(linked),
-        recall.places(shelves),
+        library.place_words(shelves),
         budget=budget,
         most_bytes=_MOST_BYTES - context.spent,
         beyond=more,
@@ -225,14 +225,14 @@ def _anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]
 def _fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
     """The entries that quote this failure: a phrase of it, several of its words, or its error code."""
     lines = prose.telling_lines(output)
-    found = recall.relevant(shelves, "\n".join(lines), WANTED, deadline=deadline).hits if lines else ()
+    found = library.relevant(shelves, "\n".join(lines), WANTED, deadline=deadline).hits if lines else ()
     hits = [
         hit for hit in found if hit.why and ("phrases" in dict(hit.why.parts) or len(hit.why.terms) >= _SHARED_TERMS)
     ]
     if hits:
         return hits
     for code in prose.error_codes(lines):
-        named = recall.relevant(shelves, code, WANTED, deadline=deadline).hits
+        named = library.relevant(shelves, code, WANTED, deadline=deadline).hits
         hits += [hit for hit in named if code in f"{hit.entry.title}\n{hit.entry.body}"]
     return hits
 

@@ -1,8 +1,8 @@
 """`Vault`: the public API. Every hook imports it, so each method imports what it needs of the search or the writes."""
 
 from __future__ import annotations
-from memskill.errors import NoVaultError
-from memskill.errors import UsageError
+
+from memskill.errors import NoVaultError, UsageError
 from memskill.results import KEYWORDS_ONLY
 from memskill.storage import places
 
@@ -126,8 +126,7 @@ class Vault:
         at: When = None,
     ) -> Pack:
         """The entries that are relevant, ready for a prompt; or none. Raw turns come only with `pool="event"`."""
-        from memskill.search import filters
-        from memskill.search import recall as recalling
+        from memskill.search import filters, library
 
         if budget < 1:
             raise UsageError(f"The budget must be 1 token or more, not {budget}.")
