@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
     from memskill.brief.work import Work
     from memskill.conversation.conversation import Conversation
-    from memskill.curate.upkeep import Upkeep
     from memskill.conversation.hooks import Hook
     from memskill.conversation.past import Importer
+    from memskill.curate.upkeep import Upkeep
     from memskill.entry import Entry, Turn
     from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
     from memskill.review import Review

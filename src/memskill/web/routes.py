@@ -1,33 +1,25 @@
 """What the page may ask for and do. Each write is one change, and answers with how to undo it."""
 
 from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Callable
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
 from memskill import Vault
 from memskill.adapters import targets
 from memskill.agents.keeper import Keeper
-from memskill.entry import CONFIDENCES
-from memskill.entry import Entry
-from memskill.entry import STATUSES
-from memskill.entry import TYPES
-from memskill.entry import Value
-from memskill.errors import MemskillError
-from memskill.errors import UsageError
+from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry, Value
+from memskill.errors import MemskillError, UsageError
 from memskill.reports.review import group
-from memskill.reports.upkeep import Finding
-from memskill.reports.upkeep import LinkGraph
-from memskill.reports.upkeep import LintReport
-from memskill.results import Change
-from memskill.results import Hit
-from memskill.results import Saved
+from memskill.reports.upkeep import Finding, LinkGraph, LintReport
+from memskill.results import Change, Hit, Saved
 from memskill.setup import doctor as checking
 from memskill.storage import places
 from memskill.web import rendering
-from typing import Any
-from urllib.parse import urlencode
 
 Answer = dict[str, Any]
 
