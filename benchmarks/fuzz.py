@@ -20,7 +20,7 @@ from memskill.formats import journal, links, listings, memory_file
 from memskill.formats.document import Document
 from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.formats.memory_file import MemoryFile
-from memskill.text import claims, dates, orders, prompts, prose, secrets, terms, wording
+from memskill.text import claims, dates, orders, prompts, prose, questions, secrets, terms
 
 _TODAY = date(2026, 5, 2)
 _MARKS = [*" \t\n\r-*_`#>|[](){}<\"'\\/.,:;=&!?@%+~$—0aA数\0\xa0\u2028İ²٣🔧", "\x1b[31m", "9" * 30]
@@ -144,7 +144,7 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
         "relative": lambda text: dates.absolute(text, _TODAY),
         "errors": lambda text: prose.error_codes(prose.telling_lines(text)),
         "sections": prose.sections,
-        "wording": lambda text: (wording.Question(text, ["a"]), wording.questions(text)),
+        "wording": lambda text: (questions.Question(text, ["a"]), questions.questions(text)),
         "statements": statements.find,
     }.items()
 }

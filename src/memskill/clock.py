@@ -51,12 +51,6 @@ def local_day(time: str) -> str:
     return date.fromtimestamp(seconds(time)).isoformat()
 
 
-def day(text: str) -> str:
-    """The day that a field names, as YYYY-MM-DD. What is not a date stays as written."""
-    found = parse(text[:10])
-    return found[:10] if found else text
-
-
 def age(text: str) -> str:
     """How long ago a day or time was, in words, or an empty string."""
     then = parse(text[:10])

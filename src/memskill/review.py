@@ -5,7 +5,6 @@ History has the files' own bytes, so secrets are masked here.
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 from collections import Counter
@@ -28,7 +27,7 @@ from memskill.search.library import Library
 from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
-from memskill.text import claims, secrets
+from memskill.text import claims, diffs, secrets
 from memskill.write import masks
 from memskill.write.access import Access
 from memskill.write.policy import EXTERNAL
@@ -269,14 +268,4 @@ def _entry_diff(old: Entry, new: Entry) -> list[str]:
 
 
 def _diff(old: list[str], new: list[str]) -> list[str]:
-    # Most changes touch one spot of a long file, and difflib is slow on all the rest.
-    head = _same_start(old, new)
-    tail = _same_start(old[head:][::-1], new[head:][::-1])
-    lines = difflib.unified_diff(old[head : len(old) - tail], new[head : len(new) - tail], n=_CONTEXT, lineterm="")
-    return list(lines)[3:]
-
-
-def _same_start(old: list[str], new: list[str]) -> int:
-    """How many opening lines are the same and not needed as context."""
-    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-    return max(same - _CONTEXT, 0)
+    return diffs.hunks(old, new, _CONTEXT)[1:]

@@ -53,14 +53,14 @@ PASTED = [
 
 @pytest.mark.parametrize("wrapped", CLIENTS_OWN)
 def test_what_a_client_wrapped_is_dropped_from_either_side_of_a_prompt(wrapped):
-    assert prompts.read(wrapped) == prompts.Prompt()
+    assert prompts.read(wrapped) == prompts.UserPrompt()
     for text in (f"{wrapped}\n{MINE}", f"{MINE}\n{wrapped}", f"{MINE} {wrapped}", f"{wrapped}\n{MINE}\n{wrapped}"):
-        assert prompts.read(text) == prompts.Prompt(kept=MINE, typed=MINE)
+        assert prompts.read(text) == prompts.UserPrompt(kept=MINE, typed=MINE)
 
 
 @pytest.mark.parametrize("text", WHOLLY_CLIENTS)
 def test_a_clients_own_message_is_nobodys(text):
-    assert prompts.read(text) == prompts.Prompt()
+    assert prompts.read(text) == prompts.UserPrompt()
 
 
 @pytest.mark.parametrize(
@@ -75,13 +75,13 @@ def test_a_clients_own_message_is_nobodys(text):
     ],
 )
 def test_a_wrapped_request_is_all_that_is_left(text, request_):
-    assert prompts.read(text) == prompts.Prompt(kept=request_, typed=request_)
+    assert prompts.read(text) == prompts.UserPrompt(kept=request_, typed=request_)
 
 
 @pytest.mark.parametrize("pasted", PASTED)
 def test_what_is_pasted_is_kept_but_not_typed(pasted):
     for text in (f"{pasted}\n{MINE}", f"{MINE}\n{pasted}"):
-        assert prompts.read(text) == prompts.Prompt(kept=text, typed=MINE)
+        assert prompts.read(text) == prompts.UserPrompt(kept=text, typed=MINE)
 
 
 @pytest.mark.parametrize("opening", ["<ticket>\n", "<ticket>", '<ticket id="1"> see. ', "```\n", "\ufeff<ticket>\n"])
@@ -109,7 +109,7 @@ def test_what_is_never_closed_runs_to_the_end(opening):
 )
 def test_prose_that_mentions_markup_stays_typed(text):
     whole = f"{text}\n{MINE}"
-    assert prompts.read(whole) == prompts.Prompt(kept=whole, typed=whole)
+    assert prompts.read(whole) == prompts.UserPrompt(kept=whole, typed=whole)
 
 
 def test_half_of_a_sentence_does_not_pass_for_a_whole_one():
@@ -118,7 +118,7 @@ def test_half_of_a_sentence_does_not_pass_for_a_whole_one():
 
 def test_of_a_huge_page_of_markup_only_what_stands_before_it_is_typed():
     text = f"{MINE}\n<html>\n" + "<p>x</p>\n" * 30_000 + f"{RULE}\n</html>"
-    assert prompts.read(text) == prompts.Prompt(kept=text, typed=MINE)
+    assert prompts.read(text) == prompts.UserPrompt(kept=text, typed=MINE)
 
 
 def send(client, event, **payload):

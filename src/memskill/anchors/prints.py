@@ -9,6 +9,7 @@ from array import array
 
 from memskill.entry import Value
 from memskill.storage import files
+from memskill.text import prose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def kept(blob: str) -> Print | None:
 def cited(entry: Entry) -> list[str]:
     """What an entry may be quoting from a file: names that look like code, and each with the numbers near it."""
     found: list[str] = []
-    for sentence in re.split(r"\n|\. ", f"{entry.title}\n{entry.summary}\n{entry.text[:4000]}"):
+    for sentence in prose.sentences(f"{entry.title}\n{entry.summary}\n{entry.text[:4000]}", prose.PERIOD):
         plain = re.sub(r"\S*/\S*|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|md|json|ya?ml|toml)\b", " ", sentence)
         quoted = set(re.findall(r"`(\w{3,})(?:\(\))?`", plain))
         names = [

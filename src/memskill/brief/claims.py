@@ -8,7 +8,7 @@ from functools import cache
 
 from memskill.adapters.trackers.source import BRANCH, Ending
 from memskill.entry import Value
-from memskill.text import wording
+from memskill.text import prose, wording
 
 # One of these is in every claim, in some case.
 HINTS = ("open", "review", "merge", "progress", "pending", "draft", "wip")
@@ -66,8 +66,8 @@ def _subject(match: re.Match[str]) -> str:
 
 
 def _claim(text: str, match: re.Match[str]) -> OpenClaim | None:
-    before = re.split(r"\n|[.;!?] ", text[max(match.start() - 200, 0) : match.start()])[-1]
-    after = re.split(r"\n|[.;!] ", text[match.end() : match.end() + 200])[0]
+    before = prose.last_sentence(text[max(match.start() - 200, 0) : match.start()], prose.STOP_OR_SEMICOLON)
+    after = prose.first_sentence(text[match.end() : match.end() + 200], prose.STOP_OR_SEMICOLON)
     groups = match.groupdict()
     if _NOT_NOW.search(before) or before.count('"') % 2 or after.endswith("?") or _ELSEWHERE.match(after):
         return None

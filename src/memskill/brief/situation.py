@@ -33,7 +33,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, sessions
 from memskill.storage.repository import Repository
 from memskill.storage.settings import OFF
-from memskill.text import claims, prompts, wording
+from memskill.text import claims, prompts, prose, wording
 from memskill.write import capture
 from memskill.write.access import NO_VAULT, Access
 
@@ -265,9 +265,9 @@ def last_conversation(turns: Sequence[Entry]) -> LastConversation:
 
 def _left_open(answer: str) -> tuple[list[str], str]:
     """Unticked boxes, what stands under a label such as "Next steps", and a closing question."""
-    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "", answer[-20_000:]).strip()
+    answer = re.sub(r"(?s)```.*?(?:```|\Z)", "", answer[-20_000:]).strip()
     threads, steps, label = list[str](), list[str](), ""
-    for line in filter(str.strip, re.sub(r"(?i)(?<=[.!]) (?=next(?: steps?)?:)", "\n", prose).split("\n")):
+    for line in filter(str.strip, re.sub(r"(?i)(?<=[.!]) (?=next(?: steps?)?:)", "\n", answer).split("\n")):
         bullet = _BULLET.fullmatch(line)
         if heading := _LABELLED.fullmatch((bullet[2] if bullet else line).strip().lstrip("#*_ ")):
             label, text = heading[1].lower(), heading[2] or ""
@@ -277,7 +277,7 @@ def _left_open(answer: str) -> tuple[list[str], str]:
             label = text = ""
         if text:
             (steps if label.startswith("next") else threads).append(text)
-    question = re.split(r"\n|(?<=[.!?]) ", prose)[-1]
+    question = prose.sentences(answer, prose.EVERY_STOP)[-1] if answer else ""
     is_new = question.endswith(("?", "？")) and not any(question.endswith(each) for each in (*steps, *threads))
     if is_new:
         threads.append(question)

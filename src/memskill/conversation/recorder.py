@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memskill.conversation.statements import Statement
     from memskill.entry import Entry
     from memskill.storage.sessions import Recording
-    from memskill.text.prompts import Prompt
+    from memskill.text.prompts import UserPrompt
     from memskill.write.access import Access
 
 _MOST_CUE = 700
@@ -40,7 +40,7 @@ class Recorder:
         self._deadline = deadline
         self._name = capture.name(client, session)
 
-    def prompt(self, prompt: Prompt) -> tuple[str, bool]:
+    def prompt(self, prompt: UserPrompt) -> tuple[str, bool]:
         """The cue for the agent, and whether it has just saved something or is now asked to."""
         kept = capture.kept(prompt.kept)
         typed = kept if prompt.typed == prompt.kept else capture.kept(prompt.typed)
@@ -67,7 +67,7 @@ class Recorder:
             )
         return _cue(lines), has_saved or bool(found)
 
-    def rehearse(self, prompt: Prompt) -> str:
+    def rehearse(self, prompt: UserPrompt) -> str:
         """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
         found, _ = self._add(sessions.Recording(), self._statements(capture.kept(prompt.typed)))
         return _cue(_to_save(found))

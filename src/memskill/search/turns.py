@@ -19,7 +19,7 @@ from memskill.search import default_engine
 from memskill.search.default_engine import Prompt
 from memskill.search.engine import Match, Query
 from memskill.search.index import Index
-from memskill.text import dates, wording
+from memskill.text import dates, questions
 from memskill.text.dates import Span
 from memskill.text.terms import COMMON_WEIGHT, STOP, common_terms, entry_terms, irregular_forms, query_terms
 
@@ -91,7 +91,7 @@ class Ranked(NamedTuple):
 
 def text_to_embed(text: str, previous: str = "") -> str:
     """What a turn's vector is made from: the question that it answers, if any, and its text."""
-    return f"{wording.questions(previous)[-_LONGEST_CONTEXT:]}\n{text}".strip()
+    return f"{questions.questions(previous)[-_LONGEST_CONTEXT:]}\n{text}".strip()
 
 
 def rank(
@@ -153,7 +153,7 @@ class _Search:
         totals = index.totals()
         self._similarity = similarity
         self._weights = {name: pair.keywords if similarity is None else pair.hybrid for name, pair in WEIGHTS.items()}
-        self._question = wording.Question(query, totals.speakers)
+        self._question = questions.Question(query, totals.speakers)
         self._spans = dates.asked(self._question.subject, today, totals.years)
         self._matches = Matches(dates.without_dates(self._question.subject), index, totals)
         self._on_date = {position for span in self._spans for position in index.said_in(span)}
@@ -193,8 +193,8 @@ class _Search:
 
     def details(self, positions: list[Position], rows: Mapping[Position, Row]) -> dict[Position, dict[str, float]]:
         """The parts that need the text of a turn and of the two before it."""
-        words = {position: wording.plain_words(row.text) for position, row in rows.items()}
-        asks = {position: wording.questions(row.text) for position, row in rows.items()}
+        words = {position: questions.plain_words(row.text) for position, row in rows.items()}
+        asks = {position: questions.questions(row.text) for position, row in rows.items()}
         match = {at: self._matches.as_answer(at, asks[at], asks.get(_moved(at, -1), "")) for at in positions}
         best = max(match.values(), default=0.0) or 1.0
         details = {}
@@ -209,7 +209,7 @@ class _Search:
                 "speaker": float(row.speaker == self._question.speaker),
                 "answer kind": float(self._question.fits(row.text)),
                 "new words": log1p(min(len(new), _MOST_NEW_WORDS)),
-                "first person": wording.self_reference(words[position]),
+                "first person": questions.self_reference(words[position]),
             }
         return details
 
@@ -507,7 +507,7 @@ class TurnSearch:
         text = (
             query.text if len(query.text) < 2 * _QUERY_END else f"{query.text[:_QUERY_END]}\n{query.text[-_QUERY_END:]}"
         )
-        question = wording.Question(text, seating.totals.speakers)
+        question = questions.Question(text, seating.totals.speakers)
         subject = dates.without_dates(question.subject)
         prompt = Prompt(subject, index)
         judged = default_engine.rank(

@@ -22,7 +22,7 @@ def _alike(old: Sequence[str], new: Sequence[str]) -> int:
 
 
 def hunks(old: Sequence[str], new: Sequence[str], context: int) -> list[str]:
-    """The lines of a unified diff, without the two that name the files."""
+    """The lines of a unified diff, without the two that name the files. An `@@` line has no line end."""
     from difflib import unified_diff
 
     head, old, new = differing(old, new, context)
@@ -30,5 +30,5 @@ def hunks(old: Sequence[str], new: Sequence[str], context: int) -> list[str]:
     def in_whole_file(span: re.Match[str]) -> str:
         return f"{head + int(span[1])},{span[2] or 1}"
 
-    lines = list(unified_diff(old, new, n=context))[2:]
+    lines = list(unified_diff(old, new, n=context, lineterm=""))[2:]
     return [re.sub(r"(\d+)(?:,(\d+))?", in_whole_file, line) if line.startswith("@@") else line for line in lines]

@@ -95,19 +95,19 @@ _WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
 _LEAST_ANALYSIS = 600
 
 
-class Prompt(Value):
+class UserPrompt(Value):
     kept: str = ""  # what is captured, and drives recall
     typed: str = ""  # the person's own sentences in that
 
 
-def read(text: str) -> Prompt:
+def read(text: str) -> UserPrompt:
     # Either kind of wrapping may hold the other.
     kept = _request(unwrapped(_request(encoding.printable(public(text)).strip())))
     if kept.startswith(_NOTICES):
-        return Prompt()
+        return UserPrompt()
     for line in _APPENDED:
         kept = f"\n{kept}\n".partition(line)[0].strip()
-    return Prompt(kept=kept, typed=_own_sentences(kept))
+    return UserPrompt(kept=kept, typed=_own_sentences(kept))
 
 
 def is_review(text: str) -> bool:

@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from memskill.entry import Entry
     from memskill.results import Why
 
-# Where a sentence ends. Hashes of what the first two give are stored, so they must never change.
+# Where a sentence ends. Hashes of what the first three give are stored, so they must never change.
 FULL_STOP = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])|\n"
 EVERY_STOP = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
+PERIOD = r"\n|\. "
 STOP_OR_SEMICOLON = rf"{EVERY_STOP}|(?<=;)\s+|(?<=；)"
 
 # About 170 words, which with a title is what the embedder reads at once.
@@ -36,6 +37,10 @@ _MOST_LINES = 8
 
 def sentences(text: str, end: str = FULL_STOP) -> list[str]:
     return [part.strip() for part in re.split(end, text) if part.strip()]
+
+
+def first_sentence(text: str, end: str = EVERY_STOP) -> str:
+    return re.split(end, text)[0]
 
 
 def last_sentence(text: str, end: str = EVERY_STOP) -> str:
