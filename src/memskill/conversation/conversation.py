@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from memskill.conversation.recorder import Recorder
     from memskill.reports.conversation import PromptTrial
     from memskill.search.library import Library
-    from memskill.text.prompts import Prompt
+    from memskill.text.prompts import UserPrompt
     from memskill.write.access import Access
 
 _NOT_SET_UP = (
@@ -192,7 +192,7 @@ class Conversation:
         if request["key"] != self._server_key():
             return None
         self._deadline = time.monotonic() + _SERVER_SECONDS / 2
-        context, prompt = Context.from_data(request["context"]), prompts.Prompt(**request["prompt"])
+        context, prompt = Context.from_data(request["context"]), prompts.UserPrompt(**request["prompt"])
         reply, context = self._recall(context, prompt, request["skills"])
         return {
             "text": reply.text,
@@ -203,7 +203,7 @@ class Conversation:
         }
 
     def _for_prompt(
-        self, context: Context, prompt: Prompt, skills: Sequence[str], *, is_subagent: bool
+        self, context: Context, prompt: UserPrompt, skills: Sequence[str], *, is_subagent: bool
     ) -> tuple[Reply, Context]:
         opening, cue = Reply(), ""
         if context.start_is_due:
@@ -216,7 +216,7 @@ class Conversation:
         reply, context = self._ask_server(context, prompt, skills) or self._recall(context, prompt, skills)
         return _with_cue(_joined(opening, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
 
-    def _ask_server(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
+    def _ask_server(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
         """Have a running MCP server do a hook's `_recall`, since it has the model loaded."""
         if not self._client:
             return None
@@ -233,7 +233,7 @@ class Conversation:
         )
         return reply, Context.from_data(answer["context"])
 
-    def _recall(self, context: Context, prompt: Prompt, skills: Sequence[str]) -> tuple[Reply, Context]:
+    def _recall(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> tuple[Reply, Context]:
         """It writes nothing, so that a server can run it for a hook."""
         from memskill.search import offering
 
@@ -330,7 +330,7 @@ class Conversation:
         return Recorder(self._access, self._session, self._client, self._deadline)
 
 
-def _abridged(prompt: Prompt) -> Prompt:
+def _abridged(prompt: UserPrompt) -> UserPrompt:
     return prompt._replace(kept=prompts.abridged(prompt.kept), typed=prompts.abridged(prompt.typed))
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from memskill.search.index import Index
     from memskill.search.library import Library
     from memskill.storage.sessions import Context
-    from memskill.text.prompts import Prompt
+    from memskill.text.prompts import UserPrompt
 
 # Clients drop or cut a hook's output at about 10,000 characters. This leaves room for the cue and the user's line.
 _MOST_BYTES = 6000
@@ -46,7 +46,7 @@ def for_start(shelves: Library, context: Context, *, budget: int) -> tuple[Reply
 def for_prompt(
     shelves: Library,
     context: Context,
-    prompt: Prompt,
+    prompt: UserPrompt,
     skills: Sequence[str],
     *,
     budget: int,
