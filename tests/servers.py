@@ -12,9 +12,8 @@ import httpx2
 import uvicorn
 from support import AS_USER, PROGRAM
 
-from memskill.agents.http import app, listening
-from memskill.storage import places
-from memskill.storage.tokens import Tokens
+from memskill import Vault
+from memskill.agents.mcp import gate, http
 
 
 class Caller:
@@ -70,15 +69,15 @@ def eventually(check):
 @contextmanager
 def in_thread(folder, *, rate=100_000, body=1_000_000, read_only=False, sync=0):
     """The real server on a real socket, without the second that a new process takes."""
-    place = places.named(folder)
-    options = listening.Options("127.0.0.1", 0, Tokens(place, None), listening.Limits(rate, body), read_only, sync)
-    server = uvicorn.Server(uvicorn.Config(app.build(place, options), log_config=None))
-    with listening.listen(options) as listener:
-        url = listening.url(listener)
+    vault = Vault.open(folder)
+    options = gate.ServeOptions("127.0.0.1", 0, None, rate, body, read_only, sync)
+    server = uvicorn.Server(uvicorn.Config(http.build(vault, options), log_config=None))
+    with gate.listen(vault, options) as listener:
+        url = gate.url(listener)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield Served(url, options.tokens)
+            yield Served(url, vault.hosting.tokens(None))
         finally:
             server.should_exit = True
             thread.join()

@@ -16,9 +16,8 @@ from servers import Caller, as_process, eventually, in_thread
 from support import as_user, ask_as_user, git, run, snapshot, write
 
 from memskill import Vault
-from memskill.agents.http import offered
-from memskill.agents.http.gate import Buckets
-from memskill.agents.mcp import tools
+from memskill.agents.mcp import offered, tools
+from memskill.agents.mcp.gate import Buckets
 
 # Each of these tells of the server's machine or acts on it, or reaches beyond one caller's entries.
 LOCAL_ONLY = {

@@ -19,9 +19,7 @@ from memskill.cli import completion
 from memskill.errors import MemskillError
 from memskill.results import Notice
 from memskill.search import filters
-from memskill.vault import enforcing
 from memskill.vault.core import Vault
-from memskill.write import permissions
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -145,7 +143,7 @@ class Command(click.Command):
         if run.by == "agent":
             given = _given(ctx)
             open_vault = functools.partial(run.vault, personal="--global" in given)
-            enforcing.request(permissions.COMMANDS, str(self.name), given, open_vault)
+            Vault.check_command(str(self.name), given, open_vault)
         return super().invoke(ctx)
 
 

@@ -12,14 +12,14 @@ import click
 from memskill.cli import views
 from memskill.cli.common import Command, Run, command, personal_option, say, text_of
 from memskill.errors import MemskillError
-from memskill.search import filters
 from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
-    from memskill.storage.tokens import Token
+    from memskill.reports.serving import Token
 
 _tokens_option = click.option(
     "--tokens",
+    "tokens_file",
     metavar="FILE",
     type=click.Path(dir_okay=False),
     help="Keep the tokens in this file, which replicas can share. Default: the vault's private state.",
@@ -48,9 +48,7 @@ _MOST_NAME = 100
     "--max-body", type=click.IntRange(1), default=1_000_000, show_default=True, metavar="N", help="Bytes in a request."
 )
 @_tokens_option
-def serve(
-    run: Run, host: str, port: int, read_only: bool, sync: float | None, rate: int, max_body: int, tokens: str | None
-) -> None:
+def serve(run: Run, **given: Any) -> None:
     """Serve this vault to cloud agents and teams, over MCP's streamable HTTP.
 
     The tools are at /mcp and the health check at /health. Once the vault has had a token, every caller needs one.
@@ -59,28 +57,26 @@ def serve(
     memskill token create ci --write
     memskill serve --host 0.0.0.0
     """
-    from memskill.agents.http import listening
-    from memskill.storage.tokens import Tokens
-    from memskill.vault import remote
+    from memskill.agents.mcp import gate
 
-    place = remote.servable(run.chosen)
-    if sync:
-        remote.require_remote(place)
-    kept = Tokens(place, tokens)
-    if tokens and not kept.exists:
-        raise click.UsageError(f"There is no file {tokens}. Make it with `memskill token create USER --tokens FILE`.")
+    vault, options = run.vault(), gate.ServeOptions(**given)
+    if options.sync:
+        vault.hosting.require_remote()
+    has_tokens = vault.hosting.tokens(options.tokens_file).exists
+    if options.tokens_file and not has_tokens:
+        raise click.UsageError(
+            f"There is no file {options.tokens_file}. Make it with `memskill token create USER --tokens FILE`."
+        )
+    with gate.listen(vault, options) as listener:
+        from memskill.agents.mcp import http
 
-    options = listening.Options(host, port, kept, listening.Limits(rate, max_body), read_only, sync or 0)
-    with listening.listen(options) as listener:
-        from memskill.agents.http import app
-
-        url = listening.url(listener)
-        run.answer({"url": url, "vault": place.root}, [f"Serving {place.root} at {url}"])
-        if not kept.exists:
+        url = gate.url(listener)
+        run.answer({"url": url, "vault": vault.root}, [f"Serving {vault.root} at {url}"])
+        if not has_tokens:
             say("There are no tokens, so any program on this machine may use it. See `memskill token --help`.")
-        elif not listening.is_loopback(host):
+        elif not gate.is_loopback(options.host):
             say("This is plain HTTP. Outside a network that you trust, put a proxy with TLS in front of it.")
-        app.serve(place, options, listener)
+        http.serve(vault, options, listener)
 
 
 def _json(token: Token) -> dict[str, Any]:
@@ -107,7 +103,13 @@ def _line(token: Token) -> str:
 @click.option("--whole-vault", is_flag=True, help="Every namespace.")
 @_tokens_option
 def token(
-    run: Run, action: str, name: str | None, write: bool, scope: tuple[str, ...], whole_vault: bool, tokens: str | None
+    run: Run,
+    action: str,
+    name: str | None,
+    write: bool,
+    scope: tuple[str, ...],
+    whole_vault: bool,
+    tokens_file: str | None,
 ) -> None:
     """List, create or revoke the tokens of `serve`.
 
@@ -118,10 +120,8 @@ def token(
     memskill token create support-bot --write --scope a:support-bot
     memskill token revoke k3v9x2mq
     """
-    from memskill.storage.tokens import Tokens
-    from memskill.vault import remote
-
-    kept = Tokens(remote.servable(run.chosen), tokens)
+    hosting = run.vault().hosting
+    kept = hosting.tokens(tokens_file)
     if action != "create" and (write or scope or whole_vault):
         raise click.UsageError("A token's rights are set when it is created. Revoke it, and create another.")
     if action == "list":
@@ -140,7 +140,7 @@ def token(
             raise click.UsageError(f"Name the token's user, in at most {_MOST_NAME} printable characters.")
         if scope and whole_vault:
             raise click.UsageError("Give --scope or --whole-vault, not both.")
-        namespaces = () if whole_vault else tuple(dict.fromkeys(map(filters.namespace, scope or ["default"])))
+        namespaces = () if whole_vault else hosting.scope(scope or ["default"])
         made, secret = kept.create(user, namespaces, write=write)
         run.answer({"token": _json(made), "secret": secret}, [secret])
         if not run.as_json:

@@ -79,10 +79,12 @@ class Library:
 
     def __init__(self, shelves: Sequence[Shelf]) -> None:
         self.shelves = list(shelves)
+        self._is_served = any(shelf.is_served for shelf in shelves)
         self._of_project = {each.place.root for each in shelves if each.place.kind in ("project", "private")}
 
     def with_quote(self, entry: Entry) -> Entry:
-        return inbox.with_quote(entry)
+        """What a server's owner said to their own agent is theirs."""
+        return entry if self._is_served else inbox.with_quote(entry)
 
     def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         found = self.ranked(text, wanted, limit, deep=deep, deadline=deadline)
@@ -90,6 +92,11 @@ class Library:
 
     def checked(self, hits: Sequence[Hit]) -> list[Hit]:
         """The hits, each with a warning for any of its files that was deleted, moved or much changed."""
+        if self._is_served:
+            # Nothing is said of the server's files, or of what waits in its inbox.
+            return [
+                hit._replace(warnings=tuple(w for w in hit.warnings if w.code != "may-be-replaced")) for hit in hits
+            ]
         own = self.shelves[0].place if self.shelves else None
         hits = [hit._replace(entry=self.with_quote(hit.entry)) for hit in hits]
         if not hits or own is None or own.kind not in ("project", "private"):
@@ -120,7 +127,7 @@ class Library:
         for shelf in self.shelves:
             found = ask_engine(shelf, Query(text=text, limit=limit, deep=deep, deadline=deadline), wanted)
             hits += found.hits
-            notices += found.warnings
+            notices += map(shelf.shown, found.warnings)
             entries += found.entries
         ranked = sorted(_before_bystanders(self._project_first(hits)), key=lambda hit: -hit.score)
         return Found(hits=tuple(ranked[:limit]), warnings=tuple(dict.fromkeys(notices)), entries=entries)

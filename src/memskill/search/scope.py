@@ -1,20 +1,27 @@
-"""A shelf as seen from within a scope. Every read of an entry passes through its index, so the scope is kept here."""
+"""A shelf as seen from within a scope. Every read of an entry passes through its index, so the scope is kept here.
+
+A file is named after its first entry, which may be somebody else's, so file names are held to the scope too.
+"""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from typing import TypeVar
 
 from memskill import kinds
 from memskill.entry import Entry, Value
 from memskill.formats.listings import STARTERS, Category
+from memskill.results import Notice
 from memskill.search import categories, graph
+from memskill.search.engines import FALLBACK
 from memskill.search.filters import Filter
 from memskill.search.index import ALIAS, ID, Index
 from memskill.search.shelf import Shelf
+from memskill.storage import files
 from memskill.text import claims
 
 T = TypeVar("T")
@@ -49,6 +56,7 @@ class ScopedShelf(Shelf):
     """For one thread at a time, which sets `scope` first. The engine still catches up with the whole index."""
 
     scope = Scope(namespaces=("",))
+    is_served = True
 
     def read(self, action: Callable[[Index], T]) -> T:
         return super().read(lambda index: action(_ScopedIndex(index, self.scope) if self.scope.namespaces else index))
@@ -60,6 +68,17 @@ class ScopedShelf(Shelf):
             yield
         finally:
             self.scope = before
+
+    def whole(self) -> AbstractContextManager[None]:
+        return self.within(WHOLE)
+
+    def shown(self, notice: Notice) -> Notice:
+        """An engine's own words may name a host or a folder."""
+        if notice.code == FALLBACK:
+            message = f"The engine {self.engines.name} failed, so the server's local index answered."
+        else:
+            message = without_paths(self.place.root, notice.message)
+        return notice._replace(message=message)
 
 
 class _ScopedIndex(Index):
@@ -84,7 +103,7 @@ class _ScopedIndex(Index):
         return entry._replace(
             links=tuple(link for link, end in ends if end and self._scope.sees(end.namespace)),
             supersedes=tuple(filter(is_seen, entry.supersedes)),
-            superseded_by=entry.superseded_by * is_seen(entry.superseded_by),
+            superseded_by=entry.superseded_by if is_seen(entry.superseded_by) else "",
         )
 
     def docs(self, kind: str, key: str) -> list[int]:
@@ -134,6 +153,15 @@ def _unspelled(index: Index, path: str, known: Iterable[str] = ()) -> list[str]:
     return missing
 
 
+def without_paths(root: str, message: str) -> str:
+    """A message that says nothing of how the server's disk is laid out."""
+    message = message.replace(root, "the vault")
+    for folder in (files.data_folder(), files.cache_folder(), files.config_folder(), os.path.expanduser("~")):
+        if len(folder) > 1:
+            message = message.replace(folder, WITHHELD)
+    return message
+
+
 def shown_path(shelf: ScopedShelf, stored: str, known: Iterable[str] = ()) -> str:
     """A file's path, less what only hidden entries can have put there. Whether any did must make no difference."""
     folder, slash, name = stored.rpartition("/")
@@ -168,13 +196,13 @@ def shown_message(shelf: ScopedShelf, text: str, asked: str = "") -> str:
     notes = re.escape(f"{shelf.layout.notes}/".lstrip("/"))
     paths = rf"{_TOPIC_PATH}|(?<!\S){notes}[\w-]{{1,250}}\.md"
 
-    def told(line: str) -> str:
+    def shown(line: str) -> str:
         # The entry may be gone from its file, or not there yet. Its title is in the same line.
         known = _words(asked, re.sub(f"{paths}|{_LINKED_FILE}", " ", line))
         line = re.sub(paths, lambda found: shown_path(shelf, found[0], known), line)
         return re.sub(rf"{_LINKED_FILE}#?", lambda found: shown_target(shelf, found[0], known), line)
 
-    return "\n".join(told(line) if ".md" in line or "[[" in line else line for line in text.split("\n"))
+    return "\n".join(shown(line) if ".md" in line or "[[" in line else line for line in text.split("\n"))
 
 
 def open_categories(shelf: ScopedShelf, rows: Sequence[Category]) -> list[Category]:

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 
 class Shelf:
+    is_served = False  # whether its reader is a caller of `serve`, who must learn nothing of this machine
+
     def __init__(self, place: Place, engines: Engines, watch: Watch | None = None) -> None:
         self.place = place
         self.engines = engines
@@ -184,6 +186,10 @@ class Shelf:
             return [other for other in found if opened.selects(wanted, opened.docs(index.ID, other.id)[0])]
 
         return self.read(run)
+
+    def shown(self, notice: Notice) -> Notice:
+        """A search's warning, as this shelf's reader gets it."""
+        return notice
 
     def problems(self) -> list[Problem]:
         return [*self._scanned, *self.read(index.Index.problems), *self.read(index.Index.shared_ids)]

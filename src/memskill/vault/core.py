@@ -1,15 +1,15 @@
 """`Vault`: the public API. Every hook imports it, so each method imports what it needs of the search or the writes."""
 
 from __future__ import annotations
-
-from memskill.errors import NoVaultError, UsageError
+from memskill.errors import NoVaultError
+from memskill.errors import UsageError
 from memskill.results import KEYWORDS_ONLY
 from memskill.storage import places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from datetime import date
     from pathlib import Path
     from typing import Any
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from memskill.conversation.past import Importer
     from memskill.curate.upkeep import Upkeep
     from memskill.entry import Entry, Turn
+    from memskill.reports.serving import Token
     from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
     from memskill.review import Review
     from memskill.search.explain import Standing
     from memskill.search.filters import Filter, Names
+    from memskill.sharing.serving import Guest, Hosting
     from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
     from memskill.write.access import Access
@@ -109,6 +111,8 @@ class Vault:
     def _search(self, query: str, wanted: Filter, limit: int, deep: bool) -> Found:
         if limit < 1:
             raise UsageError(f"The limit must be 1 or more, not {limit}.")
+        if deep and self._access.token:
+            self.guest.require_reranker()
         return self._access.library(turns=not wanted.pools or wanted.names_turns).search(
             query, wanted, limit, deep=deep
         )
@@ -150,7 +154,8 @@ class Vault:
         from memskill.search import library
 
         shelves = self._access.library(turns=True)
-        return shelves.with_quote(library.returned(shelves.locate(id)[1]))
+        entry = shelves.with_quote(library.returned(shelves.locate(id)[1]))
+        return self.guest.shown_entry(entry) if self._access.token else entry
 
     def remember(
         self,
@@ -183,6 +188,8 @@ class Vault:
         from memskill.write import screen
         from memskill.write.remember import remember
 
+        if self._access.token:
+            namespace = self.guest.namespace(namespace, filters.names(into or supersedes or None))
         entry = screen.entry(
             self._access.place.project,
             text=text,
@@ -356,6 +363,36 @@ class Vault:
         from memskill.review import Review
 
         return Review(self._access)
+
+    @property
+    def hosting(self) -> Hosting:
+        from memskill.sharing.serving import Hosting
+
+        return Hosting(self._access)
+
+    def for_token(self, token: Token) -> Vault:
+        """This vault alone, as a caller of `serve` has it. For one thread at a time."""
+        return Vault(Access.for_token(self._access.place, token))
+
+    @property
+    def guest(self) -> Guest:
+        """Only for a vault that `for_token` gave."""
+        from memskill.sharing.serving import Guest
+
+        assert self._access.token
+        return Guest(self._access, self._access.token)
+
+    @staticmethod
+    def check_command(name: str, given: Mapping[str, Any], open_vault: Callable[[], Vault]) -> None:
+        """Refuse an agent's command that the table does not allow. Most need no vault for that."""
+        from memskill import guard
+
+        guard.check_command(name, given, lambda: open_vault()._access)
+
+    def check_tool(self, name: str, given: Mapping[str, Any]) -> None:
+        from memskill import guard
+
+        guard.check_tool(name, given, self._access)
 
     def in_place_of(self, earlier: Vault | None) -> Vault:
         """For a process that stays: the earlier vault with its open indexes if they still suit, or else this one."""

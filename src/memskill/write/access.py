@@ -1,11 +1,11 @@
-"""What a `Vault` reaches: its own shelf, the others that it reads, and a writer for each that may be written."""
+"""Who is asking, and what they reach: the vaults that they read, and a writer for each that they may change."""
 
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
-from memskill.errors import MemskillError, NoVaultError, UsageError
+from memskill.errors import MemskillError, NoVaultError, RefusedError, UsageError
 from memskill.search import unmerged
 from memskill.search.engine import NEVER
 from memskill.storage import files, places, repository
@@ -15,9 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from memskill.reports.serving import Token
     from memskill.results import Hit
     from memskill.search.indexer import Progress
     from memskill.search.library import Library
+    from memskill.search.scope import ScopedShelf
     from memskill.search.shelf import Shelf
     from memskill.storage.places import Place
     from memskill.write.change import Writer
@@ -27,10 +29,13 @@ SHARED, PRIVATE, PERSONAL = "shared", "private", "personal"
 
 
 class Access:
+    scoped: ScopedShelf  # only with a token: the one vault, as its scope shows it
+
     def __init__(self, place: Place, *, by: str, personal: bool, mounts: bool, fallback: bool = False) -> None:
         """With `fallback`, `place` is the personal vault only because the folder has no other."""
         self.place = place
         self.by = by
+        self.token: Token | None = None  # of a caller of `serve`
         self.personal = personal
         self.fallback = fallback
         self.folder = ""  # where the work is, if a front end knows
@@ -51,6 +56,20 @@ class Access:
         access.folder, access.has_both_sides = folder, True
         return access
 
+    @classmethod
+    def for_token(cls, place: Place, token: Token) -> Access:
+        """As a caller of `serve` has it: the entries of one vault that are in its scope, and nothing of the machine."""
+        from memskill.search import engines
+        from memskill.search.scope import Scope, ScopedShelf
+
+        # Nothing can exist beneath the null device, so no path in an entry leads to a file of the server's.
+        nowhere = os.path.join(os.devnull, os.path.basename(place.project))
+        access = cls(place._replace(project=nowhere), by="agent", personal=False, mounts=False)
+        access.token = token
+        access.scoped = ScopedShelf(access.place, engines.make(place, access.settings, without_model=False))
+        access.scoped.scope = Scope(namespaces=token.scope)
+        return access
+
     @property
     def private(self) -> Place | None:
         """The user's own vault beside this one, once something was saved there."""
@@ -68,6 +87,10 @@ class Access:
         )
 
     def shelf(self, place: Place) -> Shelf:
+        if self.token:
+            if place != self.place:
+                raise RefusedError("This server offers one vault, and nothing beside it.")
+            return self.scoped
         if place.root not in self._shelves:
             self._shelves[place.root] = self._open(place, without_model=self.without_model, is_kept=True)
         return self._shelves[place.root]
@@ -92,17 +115,21 @@ class Access:
         self.settings = Settings(self.place)
 
     def takes_over(self, fresh: Access) -> bool:
-        """Take a newer reading of the settings, if the open shelves still suit it."""
-        same = all(self.settings.get(name) == fresh.settings.get(name) for name in ("model", "reranker", "engine"))
-        if same := same and (self.place, self.fallback) == (fresh.place, fresh.fallback):
-            self.settings, self.folder = fresh.settings, fresh.folder
-        return same
+        """Take a newer reading of the settings and of who is asking, if the open shelves still suit it."""
+        if (self.place, self.fallback) != (fresh.place, fresh.fallback):
+            return False
+        if any(self.settings.get(name) != fresh.settings.get(name) for name in ("model", "reranker", "engine")):
+            return False
+        self.settings, self.folder, self.token = fresh.settings, fresh.folder, fresh.token
+        if fresh.token:
+            self.scoped.scope = fresh.scoped.scope
+        return True
 
     def places(self, *, turns: bool = False) -> list[Place]:
         """This vault, then the private one, the personal one and the mounts, if they were asked for and are there."""
-        own = [self.place, *filter(None, [self.private])]
-        found = [*own, *([places.personal()] if self.personal else [])]
-        if turns and os.path.isdir(self.place.root):
+        own = [place for place in (self.place, self.private) if place]
+        found = [*own, places.personal()] if self.personal else own.copy()
+        if turns and not self.token and os.path.isdir(self.place.root):
             found += [place.sections for place in found] + [place.conversations for place in own]
         if self._mounts:
             found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
@@ -126,15 +153,22 @@ class Access:
         if chosen is None and not (chosen := self.places(turns=turns)):
             raise NoVaultError(NO_VAULT if self.fallback else f"{self.place.root} is gone. Run `memskill init` again.")
         shelves = [self.shelf(place) for place in chosen]
-        for shelf in shelves:
-            if shelf.place.is_mid_change:
-                from memskill.write.change import finish_interrupted
+        # It may have to finish what a crash interrupted, whoever's that was.
+        with self.scoped.whole() if self.token else nullcontext():
+            for shelf in shelves:
+                self._refresh(shelf, deadline)
+        if shelves and is_whole:
+            shelves += self._unmerged(shelves[0], deadline)
+        return Library(shelves)
 
-                finish_interrupted(shelf)
-            elif self.looks_once and shelf.has_looked and not shelf.behind:
-                continue
-            shelf.refresh(deadline, self.progress)
-        return Library([*shelves, *(self._unmerged(shelves[0], deadline) if shelves and is_whole else ())])
+    def _refresh(self, shelf: Shelf, deadline: float) -> None:
+        if shelf.place.is_mid_change:
+            from memskill.write.change import finish_interrupted
+
+            finish_interrupted(shelf)
+        elif self.looks_once and shelf.has_looked and not shelf.behind:
+            return
+        shelf.refresh(deadline, self.progress)
 
     def _unmerged(self, shelf: Shelf, deadline: float) -> list[Shelf]:
         if not (self.has_both_sides and shelf.place == self.place and unmerged.has_copies(self.place)):
@@ -142,7 +176,8 @@ class Access:
         unmerged.refresh(shelf)
         if not places.has_unmerged(self.place):
             return []
-        (taken := self.shelf(self.place.unmerged)).refresh(deadline)
+        taken = self.shelf(self.place.unmerged)
+        taken.refresh(deadline)
         return [taken]
 
     def keyword_shelves(self, deadline: float) -> list[Shelf]:
@@ -158,6 +193,10 @@ class Access:
         from memskill.write.policy import Actor
 
         shelf = self.shelf(place)
+        if self.token:
+            from memskill.write import scoped
+
+            return scoped.ScopedWriter(self.scoped, scoped.actor(self.place, self.token, self.settings.get("policy")))
         if place.kind == "personal" and not files.is_marked(place.root):
             new_vault.init(shelf, self.by, chosen=None, adopt=False)
         elif place.kind == "private" and place != self.place and not Settings(place).stored("beside", "vault"):
@@ -194,11 +233,16 @@ class Access:
             return self.writer(self.private or places.new_private(self.place.project))
         return self.writer(self.place)
 
+    @property
+    def gives_notices(self) -> bool:
+        """What a caller of `serve` does is not announced in the owner's conversations."""
+        return self.by == "agent" and not self.token and bool(self.settings.get("notices"))
+
     def tell_user(self, line: str) -> None:
         """Leave word of what an agent removed or set outside the write path, for a hook to show."""
         from memskill.storage import usage
 
-        if self.by == "agent" and self.settings.get("notices"):
+        if self.gives_notices:
             usage.note_receipt(self.place, f"memskill: {line}", urgent=True)
 
     def note_recall(self, hits: Sequence[Hit], text: str) -> None:
@@ -216,7 +260,7 @@ class Access:
             self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, terms.count_tokens(text)
         )
         names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
-        if names and self.settings.get("log.reads"):
+        if names and not self.token and self.settings.get("log.reads"):
             what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"
             # A read never waits for the lock, and never fails for want of this line.
             with suppress(MemskillError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from memskill import ids
-from memskill.errors import MemskillError, NotFoundError
+from memskill.errors import ConflictError, MemskillError, NotFoundError
 from memskill.formats import listings
 from memskill.results import Change, Saved
 from memskill.storage import files, places, usage
@@ -13,6 +13,7 @@ from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write import undo
 from memskill.write.access import Access
+from memskill.write.change import Writer
 
 
 class ChangeLog:
@@ -30,6 +31,9 @@ class ChangeLog:
         return found
 
     def changes(self, limit: int = 0) -> list[Change]:
+        if token := self._access.token:
+            # The message of another caller's change may name an entry that is out of scope.
+            return [each for each in History(self._access.place).changes() if each.caller == token.caller][: limit or None]
         found = {change.id: change for listed in self._by_vault(limit).values() for change in listed}
         return sorted(found.values(), key=lambda change: change.time, reverse=True)[: limit or None]
 
@@ -55,6 +59,8 @@ class ChangeLog:
 
     def undo(self, change_id: str | None, quote: str = "") -> Saved:
         """By default, the latest write. A move from one vault to another is one change in two histories."""
+        if self._access.token:
+            return self._undo_own(change_id)
         histories = self._by_vault()
         if not change_id:
             standing = [change for change in map(undo.latest, histories.values()) if change]
@@ -73,3 +79,21 @@ class ChangeLog:
             writer.change_id = undo_id
             done.append(undo.undo(writer, change_id, quote))
         return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
+
+    def _undo_own(self, change_id: str | None) -> Saved:
+        """For a caller of `serve`, to whom no word of the user's opens another caller's change."""
+        access = self._access
+        actor, own = access.writer(access.place).actor, self.changes()
+        chosen = next((each for each in own if each.id == change_id), None) if change_id else undo.latest(own)
+        if chosen is None:
+            what = f"change {change_id}" if change_id else "change to undo"
+            raise NotFoundError(f"You made no {what}. See your log.")
+        try:
+            # What the caller did was checked then, and the links that followed it in other scopes go back too.
+            with access.scoped.whole():
+                return undo.undo(Writer(access.scoped, actor), chosen.id)
+        except ConflictError:
+            raise ConflictError(
+                f"Cannot undo {chosen.id}: a later change is in the way. If it is yours, undo it first. "
+                "Otherwise edit or forget the entry."
+            ) from None

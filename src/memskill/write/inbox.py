@@ -33,6 +33,9 @@ class Inbox:
         self._access = access
 
     def waiting(self) -> list[Proposal]:
+        if token := self._access.token:
+            # Only the caller's own. Others may have come out of conversations on the server's machine.
+            return [each for each in inbox.waiting(self._access.place) if each.caller == token.caller]
         return [proposal for shelf in self._access.library().shelves for proposal in conflicts.with_proposals(shelf)]
 
     def named(self, ids: Sequence[str]) -> list[Proposal]:

@@ -18,7 +18,7 @@ from memskill.storage.places import Place
 from memskill.storage.settings import OFF, ROUTES, Settings
 from memskill.write.access import Access
 
-# The cases in which a limit does not bind. `enforcing` tells whether one holds.
+# The cases in which a limit does not bind. `guard.py` tells whether one holds.
 HAS_TOKENS = "the user has made a token, so that every caller needs one"
 KNOWN_REMOTE = "it is the remote that the user chose"
 REMOVING = "it is taken away and not added"

@@ -38,7 +38,7 @@ def line(saved: Saved, own: str) -> str:
 
 def announce(access: Access, saved: Saved) -> bool:
     """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
-    wanted = access.by == "agent" and saved.outcome != "unchanged" and bool(access.settings.get("notices"))
+    wanted = access.gives_notices and saved.outcome != "unchanged"
     if access.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
         usage.note_save(access.place)
     if wanted:

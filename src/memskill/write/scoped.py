@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from memskill.entry import Entry
-from memskill.errors import RefusedError
+from memskill.errors import NoVaultError, RefusedError
+from memskill.reports.serving import READ_ONLY, Token
 from memskill.results import Saved
 from memskill.search.engine import FALLBACK
 from memskill.search.scope import WHOLE, Scope, ScopedShelf
+from memskill.storage.places import Place
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
-from memskill.write.policy import Actor
+from memskill.write.policy import AGENT, Actor
+
+
+def actor(place: Place, token: Token, policy: str) -> Actor:
+    if not token.write:
+        raise RefusedError(READ_ONLY)
+    if not os.path.isdir(place.root):
+        raise NoVaultError("The vault is gone. Tell the server's owner.")
+    # No hook listens where a served vault's project points, so a quote may permit a write and never confirms one.
+    unheard = Place(root=place.project, kind="project", project=place.project)
+    return Actor(by=AGENT, author=token.user, policy=policy, heard_at=unheard, caller=token.caller)
 
 
 def require_owned(scope: Scope, namespace: str) -> None:
@@ -52,7 +65,7 @@ class ScopedWriter(Writer):
     def changing(self, wait: float = 60) -> Iterator[Draft]:
         with ExitStack() as stack:
             # It first finishes what a crash interrupted, whoever's that was.
-            with self._scoped.within(WHOLE):
+            with self._scoped.whole():
                 stack.enter_context(super().changing(wait))
             yield _ScopedDraft(self._scoped)
 

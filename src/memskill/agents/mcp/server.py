@@ -29,7 +29,7 @@ def described(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
 
 
-def said(text: str, **more: Any) -> types.CallToolResult:
+def text_result(text: str, **more: Any) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **more)
 
 
@@ -41,16 +41,16 @@ def _call(keeper: Keeper, offered: Sequence[Tool], name: str, arguments: dict[st
         with keeper.vault() as vault:
             result = tool.run(vault, tool.checked(arguments))
     except NoVaultError as error:
-        return said(f"{error} Ask the user before you make one.", is_error=True)
+        return text_result(f"{error} Ask the user before you make one.", is_error=True)
     except MemskillError as error:
-        return said(str(error), is_error=True)
+        return text_result(str(error), is_error=True)
     except OSError as error:
-        return said(f"{error.filename}: {error.strerror}. Ask the user to run `memskill doctor`.", is_error=True)
+        return text_result(f"{error.filename}: {error.strerror}. Ask the user to run `memskill doctor`.", is_error=True)
     # Some clients show the model only the text and some only the structure, so each is complete.
     return (
-        said(result)
+        text_result(result)
         if isinstance(result, str)
-        else said(json.dumps(result, ensure_ascii=False), structured_content=result)
+        else text_result(json.dumps(result, ensure_ascii=False), structured_content=result)
     )
 
 

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memskill.errors import UsageError
-from memskill.vault import enforcing
 from memskill.vault.core import Vault
-from memskill.write import permissions
 
 Schema = dict[str, Any]
 Arguments = dict[str, Any]
@@ -48,7 +46,7 @@ class Tool:
         """Every call passes here, with checked arguments, and goes on only if the table allows it."""
         words = {name: value for name, value in given.items() if name != "action" and value not in ("", False)}
         action = {given["action"]: True} if "action" in given else {}
-        enforcing.request(permissions.TOOLS, self.name, words | action, lambda: vault)
+        vault.check_tool(self.name, words | action)
         return self.call(vault, given)
 
 

@@ -1,10 +1,17 @@
-"""What a request must pass before the protocol sees it: who sent it, how often, and how large it is."""
+"""Where `serve` listens, and what a request must pass before the protocol sees it: who sent it, how often, how large.
+
+A refusal to listen does not wait for the SDK to load.
+"""
 
 from __future__ import annotations
 
+import ipaddress
 import logging
 import math
+import os
+import socket
 import time
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import anyio
@@ -12,15 +19,57 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memskill.agents.http.listening import Limits, is_loopback
-from memskill.errors import FormatError
-from memskill.storage.tokens import Token, Tokens
+from memskill import Vault
+from memskill.errors import FormatError, MemskillError, RefusedError
+from memskill.reports.serving import Token
 
 TOKEN = "memskill.token"  # its key in a request's scope
 _BODY_SECONDS = 30
 _MOST_BUCKETS = 10_000
 
 log = logging.getLogger("memskill")
+
+
+@dataclass(frozen=True)
+class ServeOptions:
+    host: str
+    port: int
+    tokens_file: str | None
+    rate: int  # requests a minute
+    max_body: int  # bytes
+    read_only: bool
+    sync: float | None  # seconds between syncs, if there are to be any
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def listen(vault: Vault, options: ServeOptions) -> socket.socket:
+    if not vault.hosting.tokens(options.tokens_file).live() and not is_loopback(options.host):
+        raise RefusedError(
+            f"Other machines could reach {options.host or 'every address'}, and there is no token. "
+            "Make one with `memskill token create USER`, or leave out --host."
+        )
+    try:
+        family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+        listener = socket.create_server((options.host, options.port), family=family)
+    except OSError as error:
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise MemskillError(
+            f"Cannot listen on {options.host}, port {options.port}: {why}. Choose another --host or --port."
+        ) from None
+    # Connections inherit it. Without it, each answer waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/mcp" if ":" in host else f"http://{host}:{port}/mcp"
 
 
 def _is_local(url: str) -> bool:
@@ -56,13 +105,12 @@ class Buckets:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, tokens: Tokens, limits: Limits, owner: Token | None) -> None:
-        """`owner` stands for every caller on this machine, until the vault has its first token."""
+    def __init__(self, app: ASGIApp, vault: Vault, options: ServeOptions) -> None:
         self._app = app
-        self._tokens = tokens
-        self._limits = limits
-        self._owner = owner
-        self._buckets = Buckets(limits.rate)
+        self._tokens = vault.hosting.tokens(options.tokens_file)
+        self._options = options
+        self._owner = vault.hosting.owner if is_loopback(options.host) else None
+        self._buckets = Buckets(options.rate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -104,7 +152,7 @@ class Gate:
 
     def _spend(self, name: str) -> None:
         if seconds := math.ceil(self._buckets.wait(name, time.monotonic())):
-            message = f"The limit is {self._limits.rate} requests a minute. Try again in {seconds} s."
+            message = f"The limit is {self._options.rate} requests a minute. Try again in {seconds} s."
             raise _RefusalError(429, message, {"Retry-After": str(seconds)})
 
     async def _body(self, request: Request) -> bytes:
@@ -112,7 +160,7 @@ class Gate:
         with anyio.move_on_after(_BODY_SECONDS):
             async for part in request.stream():
                 body += part
-                if len(body) > self._limits.body:
-                    raise _RefusalError(413, f"A request may have {self._limits.body:,} bytes. Send it in parts.")
+                if len(body) > self._options.max_body:
+                    raise _RefusalError(413, f"A request may have {self._options.max_body:,} bytes. Send it in parts.")
             return bytes(body)
         raise _RefusalError(408, f"The request did not arrive within {_BODY_SECONDS} seconds. Send it again.")

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from memskill import Vault
 from memskill.agents.mcp import tools
-from memskill.agents.mcp.tool import Arguments, Tool, needed
-from memskill.vault.remote import Remote
+from memskill.agents.mcp.tool import Arguments, Tool, needed, one_of
 
 INSTRUCTIONS = (
     "memskill is a lasting memory that you share with others. Call brief first, and recall before each task. Search "
@@ -21,7 +21,7 @@ INSTRUCTIONS = (
 
 
 @dataclass(frozen=True)
-class Rule:
+class RemoteRule:
     parameters: str = ""
     reads: str = ""  # the actions that change nothing
     writes: str = ""
@@ -30,26 +30,26 @@ class Rule:
 
 
 RULES = {
-    "recall": Rule("query budget pool"),
-    "search": Rule("query limit pool type tags namespace at confidence deep"),
-    "read": Rule("id offset"),
-    "brief": Rule(description="Standing preferences, and how many of your proposals wait."),
-    "remember": Rule(
+    "recall": RemoteRule("query budget pool"),
+    "search": RemoteRule("query limit pool type tags namespace at confidence deep"),
+    "read": RemoteRule("id offset"),
+    "brief": RemoteRule(description="Standing preferences, and how many of your proposals wait."),
+    "remember": RemoteRule(
         "text title type quote tags files category skill summary source supersedes into expires namespace propose "
         "rejected review_after project"
     ),
-    "revise": Rule(
+    "revise": RemoteRule(
         "action id text title tags files valid_to quote category skill type other note",
         writes="edit move link unlink forget",
         hints={"id": "The entry"},
     ),
-    "inbox": Rule(
+    "inbox": RemoteRule(
         "action id quote keep_both",
         reads="list",
         writes="approve reject",
         description="List your writes that wait for the user, or pass on the user's answer to one.",
     ),
-    "upkeep": Rule(
+    "upkeep": RemoteRule(
         "action change",
         reads="status log",
         writes="undo",
@@ -58,37 +58,43 @@ RULES = {
 }
 
 
-def _brief(vault: Remote, given: Arguments, _: Tool) -> str:
-    waiting = len(vault.inbox.waiting())
-    parts = (vault.standing_preferences(), f"Your proposals that wait in the inbox: {waiting}." * bool(waiting))
+def _brief(vault: Vault, given: Arguments, _: Tool) -> str:
+    parts = [vault.guest.standing_preferences()]
+    if waiting := len(vault.inbox.waiting()):
+        parts.append(f"Your proposals that wait in the inbox: {waiting}.")
     return "\n\n".join(filter(None, parts)) or "There are no standing preferences, and nothing waits for the user."
 
 
-def _inbox(vault: Remote, given: Arguments, local: Tool) -> Any:
+def _inbox(vault: Vault, given: Arguments, local: Tool) -> Any:
     if given.get("action", "list") != "list":
-        vault.require_answerable(needed(given, "id"), approving=given["action"] == "approve")
+        vault.guest.require_answerable(needed(given, "id"), approving=given["action"] == "approve")
     return local.call(vault, given)
 
 
-def _upkeep(vault: Remote, given: Arguments, local: Tool) -> Any:
-    return json.dumps(vault.status(), ensure_ascii=False) if given["action"] == "status" else local.call(vault, given)
+def _upkeep(vault: Vault, given: Arguments, local: Tool) -> Any:
+    return (
+        json.dumps(vault.guest.status(), ensure_ascii=False)
+        if given["action"] == "status"
+        else local.call(vault, given)
+    )
 
 
 # The local `brief` and `status` tell of the machine: its checkout, trackers, conversations and folders.
-_CALLS: dict[str, Callable[[Remote, Arguments, Tool], Any]] = {"brief": _brief, "inbox": _inbox, "upkeep": _upkeep}
+_CALLS: dict[str, Callable[[Vault, Arguments, Tool], Any]] = {"brief": _brief, "inbox": _inbox, "upkeep": _upkeep}
 
 
-def _narrowed(local: Tool, rule: Rule, *, write: bool) -> Tool:
+def _narrowed(local: Tool, rule: RemoteRule, *, write: bool) -> Tool:
     parameters = {name: dict(local.parameters[name]) for name in rule.parameters.split()}
     if "action" in parameters:
-        parameters["action"] = {"type": "string", "enum": [*rule.reads.split(), *rule.writes.split() * write]}
+        actions = f"{rule.reads} {rule.writes}" if write else rule.reads
+        parameters["action"] = one_of(*actions.split())
     for name, hint in rule.hints.items():
         parameters[name]["description"] = hint
     own = _CALLS.get(local.name)
 
-    def call(vault: Any, given: Arguments) -> Any:
+    def call(vault: Vault, given: Arguments) -> Any:
         answer = own(vault, given, local) if own else local.call(vault, given)
-        return answer if local.read_only else vault.told(answer, given.get("category", ""))
+        return answer if local.read_only else vault.guest.shown(str(answer), given.get("category", ""))
 
     return replace(
         local,

@@ -1,1 +1,0 @@
-"""`serve`: the MCP tools over streamable HTTP."""
