@@ -33,7 +33,9 @@ class ChangeLog:
     def changes(self, limit: int = 0) -> list[Change]:
         if token := self._access.token:
             # The message of another caller's change may name an entry that is out of scope.
-            return [each for each in History(self._access.place).changes() if each.caller == token.caller][: limit or None]
+            return [each for each in History(self._access.place).changes() if each.caller == token.caller][
+                : limit or None
+            ]
         found = {change.id: change for listed in self._by_vault(limit).values() for change in listed}
         return sorted(found.values(), key=lambda change: change.time, reverse=True)[: limit or None]
 
