@@ -17,7 +17,7 @@ from memskill.entry import Entry, Value
 from memskill.formats.listings import STARTERS, Category
 from memskill.results import Notice
 from memskill.search import categories, graph
-from memskill.search.engines import FALLBACK
+from memskill.search.engine import FALLBACK
 from memskill.search.filters import Filter
 from memskill.search.index import ALIAS, ID, Index
 from memskill.search.shelf import Shelf

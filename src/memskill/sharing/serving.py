@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import Any
 
 from memskill import clock, ids
-from memskill.adapters.models import loading, names
+from memskill.adapters import local_models
 from memskill.entry import CONFIDENCES, Entry
 from memskill.errors import (
     FormatError,
@@ -174,7 +174,7 @@ class Guest:
         return namespace
 
     def require_reranker(self) -> None:
-        if not loading.ready(names.reranker(self._access.settings.get("reranker"))):
+        if not local_models.ready(local_models.reranker_name(self._access.settings.get("reranker"))):
             raise RefusedError(
                 "The server has no cross-encoder, and a caller cannot make it download one. Search without deep, "
                 "or ask its owner to run `memskill search --deep` there once."

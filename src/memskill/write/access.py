@@ -59,7 +59,7 @@ class Access:
     @classmethod
     def for_token(cls, place: Place, token: Token) -> Access:
         """As a caller of `serve` has it: the entries of one vault that are in its scope, and nothing of the machine."""
-        from memskill.search import engines
+        from memskill.search import shelf as engines
         from memskill.search.scope import Scope, ScopedShelf
 
         # Nothing can exist beneath the null device, so no path in an entry leads to a file of the server's.
