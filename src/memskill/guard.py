@@ -1,17 +1,15 @@
 """Holding an agent to the table in `write/permissions.py`."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Iterator
-from collections.abc import Mapping
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
 from memskill.results import Proposal
 from memskill.storage.places import Place
 from memskill.write import permissions
 from memskill.write.access import Access
-from memskill.write.permissions import Limit
-from memskill.write.permissions import Rights
-from memskill.write.permissions import refusal
-from typing import Any
+from memskill.write.permissions import Limit, Rights, refusal
 
 Given = Mapping[str, Any]
 
