@@ -1,4 +1,4 @@
-"""What `serve` needs of a vault: its tokens, its owner's chores, and the answers that only a caller with a token gets."""
+"""What `serve` needs of a vault: its tokens, its owner's chores, and the answers for a caller with a token."""
 
 from __future__ import annotations
 
