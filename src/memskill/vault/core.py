@@ -1,8 +1,8 @@
 """`Vault`: the public API. Every hook imports it, so each method imports what it needs of the search or the writes."""
 
 from __future__ import annotations
-from memskill.errors import NoVaultError
-from memskill.errors import UsageError
+
+from memskill.errors import NoVaultError, UsageError
 from memskill.results import KEYWORDS_ONLY
 from memskill.storage import places
 
