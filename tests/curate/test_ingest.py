@@ -109,6 +109,12 @@ def test_underlined_headings_of_any_kind_open_sections(vault, cli):
     assert found == {"Keys": "Rotate them.", "Logs": "Keep them.", "Disks": "Watch them."}
 
 
+def test_a_tag_hides_no_heading(vault, cli):
+    write("guide.md", "<div>\n## Keys\nRotate them.\n\n<script>\n\n## Logs\n\nKeep them.\n")
+    cli("ingest", "guide.md")
+    assert {"Keys", "Logs"} <= set(titles(sections(vault)))
+
+
 def test_a_second_run_takes_only_what_changed(vault, runbook, cli):
     write("docs/old.txt", "Disable the legacy exporter on every replica before a failover.")
     cli("ingest", "docs", "--pick", "none")

@@ -11,13 +11,7 @@ from typing import Any
 
 from memskill import ids
 from memskill.adapters.trackers.git import Checkout, branch_of, reflog, repositories
-from memskill.errors import (
-    FormatError,
-    HistoryError,
-    NoVaultError,
-    ReadOnlyError,
-    UsageError,
-)
+from memskill.errors import FormatError, HistoryError, NoVaultError, ReadOnlyError, UsageError
 from memskill.reports.work import Checkpoint, Plan, PlanStep
 from memskill.storage import files, repository
 from memskill.storage.repository import TRUNKS, Repository

@@ -1,4 +1,4 @@
-"""Poll all that a brief is made from: the sources are asked, and memory is looked at meanwhile."""
+"""All that a brief is made from: the sources are asked, and memory is looked at meanwhile."""
 
 from __future__ import annotations
 
@@ -11,14 +11,7 @@ from urllib.parse import urlsplit
 
 from memskill import clock
 from memskill.adapters.trackers.git import Checkout, LocalGit, Merges, repositories
-from memskill.adapters.trackers.source import (
-    BRANCH,
-    RECENT_SECONDS,
-    Item,
-    Poll,
-    Question,
-    SourceAnswer,
-)
+from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Item, Poll, Question, SourceAnswer
 from memskill.brief import doubts
 from memskill.brief.checkpoints import CheckpointStore, with_file
 from memskill.entry import Entry, Value, lead

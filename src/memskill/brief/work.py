@@ -17,13 +17,7 @@ from memskill.brief import doubts, sections
 from memskill.brief.checkpoints import GIT_SECONDS, CheckpointStore, kept_text, read_plan, steps_in, ticked, with_file
 from memskill.brief.situation import Situation, gather, own_shelf
 from memskill.entry import lead
-from memskill.errors import (
-    HistoryError,
-    MemskillError,
-    NotFoundError,
-    RefusedError,
-    UsageError,
-)
+from memskill.errors import HistoryError, MemskillError, NotFoundError, RefusedError, UsageError
 from memskill.messages import count
 from memskill.reports.work import Brief, Checkpoint, Plan
 from memskill.results import Hit, Saved

@@ -128,7 +128,7 @@ def recheck(run: Run, entry_id: str | None) -> None:
         report(run, vault, vault.recheck(entry_id))
         return
     hits = vault.work.doubted()
-    lines = (line for hit in hits for line in views.hit_lines(hit, vault.access.place.root, explain=False))
+    lines = (line for hit in hits for line in views.hit_lines(hit, vault.root, explain=False))
     run.answer({"hits": [views.hit_json(hit) for hit in hits]}, lines)
     if not hits and not run.as_json:
         say("No entry is in doubt.")

@@ -12,13 +12,7 @@ from math import log2
 from memskill import kinds
 from memskill.curate.snapshot import Pair, Snapshot, can_merge, last_touched, near, standing
 from memskill.entry import Entry
-from memskill.reports.upkeep import (
-    MERGE,
-    RETIRE,
-    SUMMARISE,
-    Consolidation,
-    Decay,
-)
+from memskill.reports.upkeep import MERGE, RETIRE, SUMMARISE, Consolidation, Decay
 from memskill.search.engine import NEVER
 from memskill.storage import usage
 from memskill.text import sameness

@@ -14,14 +14,7 @@ from memskill.curate.snapshot import Snapshot
 from memskill.entry import Entry
 from memskill.formats import links
 from memskill.formats.document import Document
-from memskill.reports.upkeep import (
-    ERROR,
-    INFO,
-    WARNING,
-    Finding,
-    Fix,
-    named,
-)
+from memskill.reports.upkeep import ERROR, INFO, WARNING, Finding, Fix, named
 from memskill.search import graph
 from memskill.storage import files
 from memskill.write.draft import Draft, link_note

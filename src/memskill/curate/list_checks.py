@@ -14,13 +14,7 @@ from memskill.entry import Entry
 from memskill.formats import listings
 from memskill.formats.document import Document
 from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog
-from memskill.reports.upkeep import (
-    INFO,
-    WARNING,
-    Finding,
-    Fix,
-    named,
-)
+from memskill.reports.upkeep import INFO, WARNING, Finding, Fix, named
 from memskill.write import derived, projects
 from memskill.write.draft import Draft
 

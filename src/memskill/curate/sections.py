@@ -34,8 +34,7 @@ def blocks(text: str) -> list[tuple[int, str]]:
     A candidate is known again by its text, so cutting elsewhere would offer again what the user has answered.
     """
     lines = text.split("\n")
-    # reStructuredText has more kinds of underline than Markdown, so the parser is shown each as a rule.
-    tokens = _PARSER.parse("\n".join("***" if _UNDERLINE.fullmatch(line) else line for line in lines))
+    tokens = _PARSER.parse("\n".join(map(_for_parser, lines)))
     found: list[tuple[int, str]] = []
     end, gap, last = 0, "\n", ""  # `last` is the part that the open block ends with
     for at, token in enumerate(tokens):
@@ -60,6 +59,14 @@ def blocks(text: str) -> list[tuple[int, str]]:
             found.append((0, part))
         gap, last = "\n", part
     return [(level, block) for level, block in found if level or block.strip()]
+
+
+def _for_parser(line: str) -> str:
+    if _UNDERLINE.fullmatch(line):
+        # reStructuredText has more kinds of underline than Markdown, so each is shown as a rule.
+        return "***"
+    # A tag would hide the headings after it, and a stray carriage return would count as a line.
+    return re.sub(r"^( *)<(?!!--)", r"\1&lt;", line.replace("\r", " "))
 
 
 def _goes_on(last: str, part: str) -> bool:

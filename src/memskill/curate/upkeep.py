@@ -10,16 +10,7 @@ from memskill.curate.snapshot import Snapshot
 from memskill.errors import NoVaultError, UsageError
 from memskill.formats.journal import Drift
 from memskill.kinds import JOURNAL_FILE
-from memskill.reports.upkeep import (
-    STEPS,
-    STORED,
-    Consolidation,
-    Decay,
-    IngestReport,
-    LinkGraph,
-    LintReport,
-    Migration,
-)
+from memskill.reports.upkeep import STEPS, STORED, Consolidation, Decay, IngestReport, LinkGraph, LintReport, Migration
 from memskill.results import Notice, Saved
 from memskill.search import filters
 from memskill.search.index import Index
