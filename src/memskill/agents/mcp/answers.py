@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from memskill import results
 from memskill.entry import Entry
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
-from memskill.search import pack
 from memskill.storage import settings
 from memskill.text import prose
 from memskill.vault.core import Vault
@@ -37,5 +37,5 @@ def receipt(vault: Vault, saved: Saved) -> str:
         lines.append("Ask the user. On a yes, call inbox with action approve, this id, and their answer as quote.")
     if saved.similar:
         lines.append("These entries are close. If one is now wrong, undo this and save with supersedes instead:")
-        lines.append(pack.framed([row(entry) for entry in saved.similar]))
+        lines.append(results.framed([row(entry) for entry in saved.similar]))
     return with_notes("\n".join(lines), saved.warnings)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from memskill import results
 from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
 from memskill.results import Proposal
-from memskill.search import pack
 from memskill.vault.core import Vault
 
 
@@ -22,7 +22,7 @@ def _inbox(vault: Vault, given: Arguments) -> str:
     if given.get("action") == "recordnow":
         return _recordnow(vault, given)
     rows = [_row(vault, f"[{each.id}]", each) for each in vault.inbox.waiting()[:MOST_ROWS]]
-    return pack.framed(rows) if rows else "The inbox is empty."
+    return results.framed(rows) if rows else "The inbox is empty."
 
 
 def _row(vault: Vault, label: str, proposal: Proposal) -> str:
@@ -39,7 +39,9 @@ def _recordnow(vault: Vault, given: Arguments) -> str:
     rows = [_row(vault, f"{n}.", each) for n, each in enumerate(candidates.listed(), 1)]
     ask = "Show the user this list. Call again with their all, 1,2 or none as pick, and their words as quote."
     return (
-        f"{pack.framed(rows)}\n{ask}" if rows else "Nothing waits. Add your own candidates with remember and propose."
+        f"{results.framed(rows)}\n{ask}"
+        if rows
+        else "Nothing waits. Add your own candidates with remember and propose."
     )
 
 

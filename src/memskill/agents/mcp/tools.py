@@ -7,7 +7,7 @@ from memskill.agents.mcp import inbox, upkeep, work
 from memskill.agents.mcp.answers import MOST_ROWS, PAGE, receipt, row, with_notes
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text, texts, whole
 from memskill.entry import CONFIDENCES, POOLS, TYPES
-from memskill.search import filters, pack
+from memskill.search import filters
 from memskill.vault.core import Vault
 
 INSTRUCTIONS = (
@@ -42,11 +42,11 @@ def _search(vault: Vault, given: Arguments) -> str:
     limit = min(given.get("limit", 10), MOST_ROWS)
     if not given.get("query", "").strip():
         entries = vault.listed(wanted, max(limit, 1))
-        return pack.framed([row(entry) for entry in entries]) if entries else "No entry passes these filters."
+        return results.framed([row(entry) for entry in entries]) if entries else "No entry passes these filters."
     found = vault.found(given["query"], wanted, limit, deep=given.get("deep", False))
     nothing = "No match. Try other words or fewer filters." if found.entries else "Memory is empty."
     return with_notes(
-        pack.framed([row(hit.entry, hit) for hit in found.hits]) if found.hits else nothing, found.warnings
+        results.framed([row(hit.entry, hit) for hit in found.hits]) if found.hits else nothing, found.warnings
     )
 
 
@@ -63,7 +63,7 @@ def _read(vault: Vault, given: Arguments) -> str:
     notes = [f"{link.target}: {link.note}" for link in entry.links if link.note]
     for heading, others in (("Links", linked), ("Linked from", [each for each in backlinks if each not in linked])):
         parts += ["\n".join([f"{heading}:", *map(row, others[:20])])] if others else []
-    return pack.framed([*parts, *notes])
+    return results.framed([*parts, *notes])
 
 
 def _brief(vault: Vault, given: Arguments) -> str:

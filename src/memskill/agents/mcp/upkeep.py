@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from memskill import results
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, needed, one_of, text
 from memskill.errors import UsageError
 from memskill.reports.upkeep import STEPS, Finding
 from memskill.results import Notice
-from memskill.search import pack
 from memskill.setup import status, vaults
 from memskill.vault.core import Vault
 
@@ -20,7 +20,7 @@ def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -
     data = "\n".join(quoted).strip()
     if len(data) > PAGE:
         data = f"{data[:PAGE]}\n(The rest is cut. The `memskill` command shows it all.)"
-    return with_notes("\n".join([pack.framed([data]), *own] if data else own), warnings)
+    return with_notes("\n".join([results.framed([data]), *own] if data else own), warnings)
 
 
 def _picks(given: Arguments) -> list[str]:
@@ -91,7 +91,7 @@ def _upkeep(vault: Vault, given: Arguments) -> str:
         return receipt(vault, vault.undo(given.get("change"), quote=given.get("quote", "")))
     if action == "log":
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' if c.undone else ''}" for c in vault.log(limit=20)]
-        return pack.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
+        return results.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
         count, notices = vaults.reindex(vault.access)
         return with_notes(f"Indexed {count} entries.", notices)
