@@ -12,7 +12,7 @@ from support import as_user, ask, at_terminal, git, holding, read, run, titles, 
 
 from memskill import MemskillError, Turn
 from memskill.setup import status
-from memskill.sharing.remote import Remote
+from memskill.sharing.remote import GitRemote
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
@@ -118,15 +118,15 @@ def test_a_lost_race_is_retried(desk, laptop, monkeypatch):
     settle(desk, laptop)
     desk.remember("From the desk", category="workflow")
     laptop.remember("From the laptop", category="workflow")
-    push = Remote.push
+    push = GitRemote.push
 
     def late(*arguments):
-        monkeypatch.setattr(Remote, "push", push)
+        monkeypatch.setattr(GitRemote, "push", push)
         laptop.sync()
         desk.enter()
         push(*arguments)
 
-    monkeypatch.setattr(Remote, "push", late)
+    monkeypatch.setattr(GitRemote, "push", late)
     assert (desk.sync().pulled, laptop.sync().pulled) == (1, 1)
     assert laptop.texts() == ["From the desk", "From the laptop"]
 

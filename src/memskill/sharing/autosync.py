@@ -30,21 +30,17 @@ def remote_of(place: Place) -> str:
 def at(moment: str, place: Place | None) -> None:
     """`PROMPT` and `STOP` stand in for the events that a client lacks."""
     personal = places.personal()
-    for each in dict.fromkeys(filter(None, (place, place and places.beside(place), personal))):
+    vaults = [place, places.beside(place), personal] if place else [personal]
+    for each in dict.fromkeys(filter(None, vaults)):
         settings = Settings(each)
-        if not (settings.get("sync.auto") and settings.get("enabled") and settings.trusted and remote_of(each)):
+        is_on = settings.get("sync.auto") and settings.get("enabled") and settings.trusted and remote_of(each)
+        if not (is_on and os.path.isdir(each.root) and _is_due(moment, each)):
             continue
-        if os.path.isdir(each.root) and _is_due(moment, each):
-            noted = places.sync_state(each)
-            if (
-                moment in (START, PROMPT)
-                and noted.get("error")
-                and noted.get("time", "") < clock.later(-_PATIENCE_SECONDS)
-            ):
-                usage.note_receipt(
-                    place or personal, "memskill: syncing has not worked for over a day. See `memskill status`."
-                )
-            _start(each)
+        state = places.sync_state(each)
+        if moment in (START, PROMPT) and state.get("error") and state.get("time", "") < clock.later(-_PATIENCE_SECONDS):
+            warning = "memskill: syncing has not worked for over a day. See `memskill status`."
+            usage.note_receipt(place or personal, warning)
+        _start(each)
 
 
 def _is_due(moment: str, place: Place) -> bool:

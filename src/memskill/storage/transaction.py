@@ -1,4 +1,4 @@
-"""Writing several files as one change.
+"""Writing several files as one change, under the vault's lock.
 
 The new files are first staged beside the old ones, where a full disk or a read-only folder fails harmlessly. Then the
 whole change is noted in private state; from that moment it happens, if not now then when the note is next found.
@@ -27,8 +27,32 @@ Versions = Mapping[str, tuple[bytes | None, bytes | None]]
 # A file, what it held before a change, and what somebody saved in it during that change.
 Save = tuple[str, bytes | None, bytes]
 
+_CURRENT_FOLDER = -100
+# The flags of `renameat2` on Linux and of `renamex_np` on macOS.
+_EXCHANGE = 2
+_KEEP_TARGET = 4 if sys.platform == "darwin" else 1
 
-class _File:
+
+@contextmanager
+def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[None]:
+    """One writer at a time for each vault. A killed writer's git may still be committing, so it holds the lock too."""
+    busy = (
+        f"Nothing was changed: another memskill process has been writing to {place.root} for {wait:g} seconds. "
+        "Try again when it has finished."
+    )
+    with files.Lock(place.state(name), wait, busy) as lock:
+        try:
+            files.private_folder(os.path.dirname(place.state(HISTORY)))
+        except OSError as error:
+            raise files.unwritable_state(error) from error
+        before = git.held.set((*git.held.get(), lock.handle))
+        try:
+            yield
+        finally:
+            git.held.reset(before)
+
+
+class _StagedFile:
     """One file of a change, with the names that are used beside it."""
 
     def __init__(self, place: Place, path: str, number: int) -> None:
@@ -74,8 +98,8 @@ class _File:
         return True
 
 
-def _files(place: Place, paths: Sequence[str] | Versions) -> list[_File]:
-    return [_File(place, path, number) for number, path in enumerate(paths)]
+def _files(place: Place, paths: Sequence[str] | Versions) -> list[_StagedFile]:
+    return [_StagedFile(place, path, number) for number, path in enumerate(paths)]
 
 
 def _read(path: str) -> bytes | None:
@@ -182,9 +206,11 @@ def finish(place: Place, versions: Versions) -> None:
     for file in _files(place, versions or files.read_state(place.state(STAGING)).get("paths", [])):
         with suppress(OSError):
             files.remove(file.unfinished)
-            files.remove(folder := file.aside)
+            files.remove(file.aside)
+            folder = os.path.dirname(file.aside)
             for _ in range(file.path.count("/")):
-                os.rmdir(folder := os.path.dirname(folder))
+                os.rmdir(folder)
+                folder = os.path.dirname(folder)
     files.remove(place.state(STAGING))
 
 
@@ -210,14 +236,8 @@ def note_displaced(place: Place, saves: Sequence[Save]) -> None:
         files.remove(place.state(DISPLACED))
 
 
-_CURRENT_FOLDER = -100
-# The flags of `renameat2` on Linux and of `renamex_np` on macOS.
-_EXCHANGE = 2
-_KEEP_TARGET = 4 if sys.platform == "darwin" else 1
-
-
 def _rename(source: str, target: str, flag: int) -> bool:
-    """Return whether the system and this disk have such a rename."""
+    """Rename without dropping what an editor has just saved. Return whether the system and this disk can."""
     if sys.platform not in ("linux", "darwin"):
         return False
     system, old, new = ctypes.CDLL(None, use_errno=True), os.fsencode(source), os.fsencode(target)
@@ -285,22 +305,3 @@ def _refuses_lease(path: str) -> bool:
     except OSError as error:
         return error.errno == errno.EAGAIN
     return False
-
-
-@contextmanager
-def locked(place: Place, wait: float = 60, *, name: str = "lock") -> Iterator[None]:
-    """One writer at a time for each vault. A killed writer's git may still be committing, so it holds the lock too."""
-    busy = (
-        f"Nothing was changed: another memskill process has been writing to {place.root} for {wait:g} seconds. "
-        "Try again when it has finished."
-    )
-    with files.Lock(place.state(name), wait, busy) as lock:
-        try:
-            files.private_folder(os.path.dirname(place.state(HISTORY)))
-        except OSError as error:
-            raise files.unwritable_state(error) from error
-        before = git.held.set((*git.held.get(), lock.handle))
-        try:
-            yield
-        finally:
-            git.held.reset(before)

@@ -1,4 +1,6 @@
-"""Finishing the change that a crash interrupted, and putting back a save that a change pushed out of its file."""
+"""What the write path puts right: a change that a crash interrupted, an editor's save that a change pushed out of its
+file, and the files that git left half merged. All are rare, so the merging is imported late.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +11,6 @@ from contextlib import suppress
 from memskill import clock, ids, kinds, messages
 from memskill.errors import BusyError, ConflictError, FormatError
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge.entries import ClashError
 from memskill.results import Change, Notice
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, repository, transaction
@@ -17,9 +18,9 @@ from memskill.storage.history import History
 from memskill.storage.transaction import Versions
 from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL
-from memskill.write.replay import replay
 
 _TRIES = 3
+_UNDER_WAY = ("MERGE_MSG", "rebase-merge", "rebase-apply")
 
 
 def external(message: str, op: str = EXTERNAL) -> Change:
@@ -50,7 +51,8 @@ def _write_rest(shelf: Shelf, versions: Versions) -> Versions:
         try:
             transaction.resume(shelf.place, rest)
         except ConflictError:
-            if not (tries := tries - 1):
+            tries -= 1
+            if not tries:
                 transaction.clear(shelf.place, rest)
                 raise
         else:
@@ -59,6 +61,9 @@ def _write_rest(shelf: Shelf, versions: Versions) -> Versions:
 
 def _rest(shelf: Shelf, path: str, before: bytes | None, after: bytes | None) -> tuple[bytes | None, bytes | None]:
     """What a file holds now, and what it is to hold."""
+    from memskill.merge.entries import ClashError
+    from memskill.write.replay import replay
+
     # An entry on the move is briefly in two files, so each file's entries are matched within that file.
     draft = Draft(shelf, only=path)
     now = draft.original(path)
@@ -109,15 +114,13 @@ def _merged(shelf: Shelf, path: str, before: bytes | None, saved: bytes) -> Vers
     return draft.versions()
 
 
-_UNDER_WAY = ("MERGE_MSG", "rebase-merge", "rebase-apply")
-
-
 def mending_draft(shelf: Shelf, writing: Collection[str] | None) -> Draft | None:
     """`writing` are the files of the change that is to follow. With None, the mending itself was asked for."""
     if not (versions := shelf.unmended()):
         return None
     # While git writes files, an entry that it moves is in two of them for a moment.
-    if (repo := repository.around(shelf.place.root)) and os.path.exists(lock := os.path.join(repo.own, "index.lock")):
+    repo = repository.around(shelf.place.root)
+    if repo and os.path.exists(lock := os.path.join(repo.own, "index.lock")):
         raise BusyError(f"Nothing was changed: git is at work here. Try again; if no git is running, delete {lock}.")
     if repo and writing is not None and any(os.path.exists(os.path.join(repo.own, name)) for name in _UNDER_WAY):
         versions = _within_files(shelf, versions, writing)
@@ -133,10 +136,10 @@ def _within_files(shelf: Shelf, versions: Versions, writing: Collection[str]) ->
     from memskill.merge import leftovers
     from memskill.merge.ancestry import Ancestry
 
-    log, past, kept = shelf.layout.log, Ancestry(shelf.place.root), dict(versions)
+    log, ancestry, kept = shelf.layout.log, Ancestry(shelf.place.root), dict(versions)
     for path, (before, _) in versions.items():
         if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != log:
-            kept[path] = before, before and leftovers.within_file(path, before, log, past)
+            kept[path] = before, leftovers.within_file(path, before, log, ancestry) if before else before
     return kept if all(kept.get(path) == versions.get(path) for path in writing) else versions
 
 
@@ -146,9 +149,9 @@ def mending_message(draft: Draft) -> str:
 
 def mended_entries(draft: Draft) -> tuple[str, ...]:
     """The ids of those that differ."""
-    paths = [
-        path for path in draft.given if kinds.kind_of(path) in kinds.ENTRY_KINDS and path != draft.shelf.layout.log
-    ]
+    from memskill.merge import trees
+
+    paths = trees.entry_paths(draft.given, draft.shelf.layout.log)
     before, after = (
         {(path, block.id, block.mark) for path in paths for block in MemoryFile(path, side[path]).blocks}
         for side in (draft.originals, draft.given)

@@ -70,13 +70,13 @@ class Traces:
         names = {name for path in self._own_files for name in (path, path.rpartition("/")[2])}
         quoted = _any_of(" ".join(title.split())[:most] for title in titles for most in (None, _LONGEST_READ))
         self._named = re.compile(f'(?<=")(?:{quoted})(?=")|(?<![\\w/-])(?:{_any_of(names)})')
-        said = [text for entry in self.versions for text in (entry.text, entry.quote, entry.summary, entry.context)]
-        self.keys = set[str]().union(*(declined.keys([text]) for text in said))
-        self._said = [part for text in filter(None, said) for part in prose.sentences(text)]
-        phrases = (part.strip("-*#> .…") for part in (*self._said, *titles))
+        wordings = [text for entry in self.versions for text in (entry.text, entry.quote, entry.summary, entry.context)]
+        self.keys = set[str]().union(*(declined.keys([text]) for text in wordings))
+        self._sentences = [part for text in filter(None, wordings) for part in prose.sentences(text)]
+        phrases = (part.strip("-*#> .…") for part in (*self._sentences, *titles))
         telling = [part for part in phrases if len(claims.key_terms(part)) > 1 or part in self._texts]
         self._phrase = re.compile(f"(?i)(?<![a-z0-9])(?:{_any_of(filter(None, telling))})(?![a-z0-9])")
-        self._terms = {term for part in self._said for term in claims.key_terms(part)}
+        self._terms = {term for part in self._sentences for term in claims.key_terms(part)}
         self._last_log = b"", b""
         self.words = _words(self.versions)
         self._own_words = self.words - _words(self.others) - {w.casefold() for s in STARTERS for w in s.keywords}
@@ -101,7 +101,7 @@ class Traces:
         """What somebody said or wrote, less each sentence that says what the entry did."""
         for part in prose.sentences(text):
             if len(self._terms.intersection(claims.key_terms(part))) > 1 and (
-                claims.key(part) in self.keys or any(claims.close(part, said) for said in self._said)
+                claims.key(part) in self.keys or any(claims.close(part, sentence) for sentence in self._sentences)
             ):
                 text = text.replace(part.lstrip("-*#> "), PURGED_MARK)
         return self._phrase.sub(PURGED_MARK, text)
@@ -145,7 +145,8 @@ class Traces:
             for name in (entry.path, entry.path.replace(f"-{entry.id}.md", ".md")):
                 line = listings.note_line(entry._replace(path=name))
                 if line in document.lines and line not in map(listings.note_line, self.others):
-                    document.splice(at := document.lines.index(line), at + 1, [])
+                    at = document.lines.index(line)
+                    document.splice(at, at + 1, [])
         return document.encode() if document.lines or not had_lines else None
 
     def _catalog(self, path: str, data: bytes) -> bytes:
@@ -178,8 +179,8 @@ class Traces:
                 self._unlink(file, block.id)
         if file.kind == kinds.JOURNAL:
             self._unpoint(file, gone)
-        said = [line for line in file.document.lines if line.strip() and not (gone and line.startswith("# "))]
-        return None if gone and not said and file.kind == kinds.TOPIC else file.encode()
+        left = [line for line in file.document.lines if line.strip() and not (gone and line.startswith("# "))]
+        return None if gone and not left and file.kind == kinds.TOPIC else file.encode()
 
     def _unpoint(self, file: MemoryFile, gone: list[Entry]) -> None:
         """`Current state` also points at the entries of the month files."""

@@ -10,6 +10,7 @@ from memskill.kinds import PURGED_MARK
 from memskill.merge.entries import ClashError
 from memskill.results import Change, Saved
 from memskill.storage.history import PURGE, SYNC, History, purged_ids
+from memskill.storage.transaction import Versions
 from memskill.text import secrets
 from memskill.write import policy
 from memskill.write.change import BASELINE, MEND, Writer
@@ -23,10 +24,11 @@ _SETTING_UP = ("init", BASELINE)
 def latest(changes: list[Change]) -> Change | None:
     """What a bare `undo` takes back. Repeating it walks backwards through the writes."""
     skipped, gone = (*_SETTING_UP, EXTERNAL, MEND, SYNC, PURGE, "undo", "read"), purged_ids(changes)
-    standing = (change for change in changes if change.op not in skipped and not (change.undone or change.pulled))
-    return next(
-        (c for c in standing if PURGED_MARK not in c.message and not (c.entries and gone.issuperset(c.entries))), None
-    )
+    for change in changes:
+        is_purged = PURGED_MARK in change.message or (change.entries and gone.issuperset(change.entries))
+        if not (change.op in skipped or change.undone or change.pulled or is_purged):
+            return change
+    return None
 
 
 def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
@@ -76,7 +78,7 @@ def _undoable(changes: list[Change], change_id: str) -> Change:
     return change
 
 
-def _require_whole(versions: dict[str, tuple[bytes | None, bytes | None]], restored: set[str]) -> None:
+def _require_whole(versions: Versions, restored: set[str]) -> None:
     """A hand edit can change text outside any entry, which can be taken back only if the file is as it left it."""
     for path, pair in versions.items():
         if path not in restored and kinds.kind_of(path) != kinds.CATALOG:
@@ -86,8 +88,8 @@ def _require_whole(versions: dict[str, tuple[bytes | None, bytes | None]], resto
 
 
 def _outside_entries(file: MemoryFile) -> list[str]:
-    held = {n for block in file.blocks for n in range(block.start, block.end)}
-    return [line for n, line in enumerate(file.document.lines) if n not in held and line.strip()]
+    inside = {n for block in file.blocks for n in range(block.start, block.end)}
+    return [line for n, line in enumerate(file.document.lines) if n not in inside and line.strip()]
 
 
 def _in_the_way(history: History, change: Change, later: list[Change], clash: ClashError) -> str:
@@ -114,8 +116,8 @@ def _causes(history: History, change: Change, clash: ClashError) -> bool:
     return any(getattr(before, field) != getattr(after, field) for field in clash.fields)
 
 
-def _version(versions: dict[str, tuple[bytes | None, bytes | None]], side: int, entry_id: str) -> Entry | None:
-    found = (
-        MemoryFile(path, pair[side]) for path, pair in versions.items() if kinds.kind_of(path) in kinds.ENTRY_KINDS
-    )
-    return next((block.entry for file in found if (block := file.find(entry_id))), None)
+def _version(versions: Versions, side: int, entry_id: str) -> Entry | None:
+    for path, pair in versions.items():
+        if kinds.kind_of(path) in kinds.ENTRY_KINDS and (block := MemoryFile(path, pair[side]).find(entry_id)):
+            return block.entry
+    return None

@@ -1,4 +1,7 @@
-"""Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches."""
+"""Taking a purged entry out of private state: the inbox, conversation logs, sections, reads, indexes and caches.
+
+It also finds where else on this machine the entry may have left words: other checkouts, histories and projects.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ def log_files(place: Place) -> list[tuple[str, str]]:
 
 def wipe(shelf: Shelf, traces: Traces) -> None:
     """The caller holds the vault's lock, and has cleared the vault's own files."""
-    for place in related(shelf.place):
+    for place in _related_states(shelf.place):
         _state(place, shelf, traces)
     _index(shelf, [])
     for path in (
@@ -84,8 +87,9 @@ def _inbox(place: Place, traces: Traces) -> None:
             if proposal.op != "replace":
                 inbox.add(place, proposal._replace(replaces="", reasons=()))
         else:
-            entry, base = (each and traces.unlinked(each) for each in (proposal.entry, proposal.base))
-            if entry and (entry, base) != (proposal.entry, proposal.base):
+            entry = traces.unlinked(proposal.entry)
+            base = traces.unlinked(proposal.base) if proposal.base else None
+            if (entry, base) != (proposal.entry, proposal.base):
                 inbox.add(place, proposal._replace(entry=entry, base=base))
 
 
@@ -95,11 +99,14 @@ def _conversation(path: str, full: str, traces: Traces) -> bool:
     file = MemoryFile(path, before)
     is_quoted = file.kind in (kinds.TURNS, kinds.SECTIONS)
     for entry in file.entries:
-        cleaned = entry._replace(context=traces.prose(entry.context), summary=traces.prose(entry.summary))
         if entry.id in traces.ids:
             file.remove(entry.id)
-        elif is_quoted and (cleaned := cleaned._replace(text=traces.prose(entry.text))) != entry:
-            file.revise(cleaned)
+        elif is_quoted:
+            cleaned = entry._replace(
+                **{name: traces.prose(getattr(entry, name)) for name in ("context", "summary", "text")}
+            )
+            if cleaned != entry:
+                file.revise(cleaned)
     document = file.document
     quoted = (">", "<!-- memskill ") if is_quoted else ()
     lines = [line if line.startswith(quoted) else traces.prose(line) for line in document.lines]
@@ -128,7 +135,8 @@ def _lines(path: str, traces: Traces) -> None:
             row = json.loads(line)
             lines.append(line if (new := _cleaned(row, traces)) == row else json.dumps(new))
         except ValueError:
-            lines += [] if any(name in line for name in traces.ids) else [traces.prose(traces.line(line))]
+            if not any(name in line for name in traces.ids):
+                lines.append(traces.prose(traces.line(line)))
     if lines != document.lines:
         document.splice(0, len(document.lines), lines)
         files.write(path, document.encode())
@@ -145,7 +153,8 @@ def _cleaned(value: Any, traces: Traces) -> Any:
 
 
 def _json(path: str, traces: Traces) -> None:
-    if (new := _cleaned(old := files.read_state(path), traces)) != old:
+    old = files.read_state(path)
+    if (new := _cleaned(old, traces)) != old:
         files.write_state(path, new)
 
 
@@ -179,7 +188,7 @@ def _found(*patterns: str) -> list[str]:
     return sorted(os.path.join(base, name) for each in patterns for name in glob.glob(each, root_dir=base))
 
 
-def related(place: Place) -> list[Place]:
+def _related_states(place: Place) -> list[Place]:
     """The states in which an entry of this vault may have been said or proposed. For the personal one, that is all."""
     if place.kind == "personal":
         folders = _found("*")
