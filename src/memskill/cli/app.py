@@ -25,7 +25,7 @@ _COMMANDS = {
     "recording": "remember edit move link confirm forget log undo",
     "setting_up": "init config mount reindex",
     "status": "status",
-    "syncing": "sync merge-driver",
+    "sync": "sync merge-driver",
     "upkeep": "lint ingest consolidate graph upgrade",
     "work": "brief resume checkpoint plan recheck",
 }
