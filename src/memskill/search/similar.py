@@ -1,4 +1,4 @@
-"""The entries that are close to one that is about to be recorded."""
+"""How an entry that is about to be recorded relates to those there are: it repeats, is close to, or replaces them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from memskill.entry import Entry, Value
 from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
+from memskill.search.indexing.index import TEXT
+from memskill.search.indexing.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.text import claims, sameness
 from memskill.text import terms as text_terms
@@ -19,6 +21,11 @@ _MOST = 3
 _HITS = 10
 _SHARED_WORDS = 0.35
 _COSINE = 0.6
+
+
+def twins(shelf: Shelf, entry: Entry) -> list[Entry]:
+    """The entries that have the same text."""
+    return shelf.read(lambda index: index.by(TEXT, text_key(entry.text)))
 
 
 def close(shelf: Shelf, entry: Entry) -> list[Entry]:

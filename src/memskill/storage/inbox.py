@@ -1,18 +1,20 @@
-"""Proposals, one JSON file each in a vault's private state."""
+"""What waits for the user's word, and the word that they gave. All of it is private state.
+
+A proposal is one JSON file. The quote behind an agent's rewording stays out of a file that may be shared. An entry
+that reads like orders is released here, since a file cannot say that of itself.
+"""
 
 from __future__ import annotations
 
 import os
 
 from memskill import ids
-from memskill.entry import from_data, to_data
+from memskill.entry import Entry, from_data, to_data
 from memskill.results import Proposal
 from memskill.storage import files
 from memskill.storage.places import Place
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memskill.entry import Entry
+QUOTES = "quotes"
 
 
 def _path(place: Place, proposal_id: str) -> str:
@@ -23,8 +25,8 @@ def get(place: Place, proposal_id: str) -> Proposal | None:
     data = files.read_state(_path(place, proposal_id)) if ids.is_id(proposal_id) else {}
     if not data.get("entry"):
         return None
-    entry, base = from_data(data["entry"]), from_data(data["base"]) if data.get("base") else None
-    entry = entry._replace(vault=place.root)
+    entry = from_data(data["entry"])._replace(vault=place.root)
+    base = from_data(data["base"]) if data.get("base") else None
     fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces", "caller")}
     fields["arguments"] = tuple(map(tuple, data.get("arguments", ())))
     return Proposal(id=proposal_id, entry=entry, base=base, reasons=tuple(data.get("reasons", ())), **fields)
@@ -65,9 +67,6 @@ def doubting(root: str, entry_id: str) -> list[str]:
     """The ids of the proposals that would replace an entry."""
     folder = Place(root=root, kind="project", project=root).state("doubted", entry_id)
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-
-
-QUOTES = "quotes"
 
 
 def quotes_path(entry_id: str) -> str:

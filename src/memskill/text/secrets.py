@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from memskill.entry import Value
+from memskill.entry import Entry, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -397,3 +398,7 @@ def _is_everyday(word: str) -> bool:
     from memskill.text.terms import COMMON, STOP
 
     return word.lower() in STOP or word.lower() in COMMON
+
+
+def has_mask(data: bytes | None) -> bool:
+    return data is not None and MASK.encode() in data.replace(b"\0", b"")

@@ -17,7 +17,7 @@ from memskill.storage import files, git, inbox, places, transaction
 from memskill.storage.history import SYNC, History
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions, locked
-from memskill.text import secrets
+from memskill.text import claims, secrets
 from memskill.write import derived, masks, placement, policy, recovery, screen
 from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL, USER, Actor
@@ -74,6 +74,20 @@ class Writer:
     def require_history(self, what: str) -> None:
         if not self.has_history:
             raise HistoryError(f"Nothing was changed: {what} needs history, and git is not on the PATH. Install git.")
+
+    def stamped(self, entry: Entry, confidence: str) -> Entry:
+        """A new entry with its origin and its anchors, and with a default for what it lacks."""
+        return entry._replace(
+            id=entry.id or ids.new_id(),
+            title=entry.title or claims.title(entry.text),
+            date=entry.date or clock.today(),
+            created=entry.created or screen.now(),
+            source=entry.source or "conversation",
+            author=self.actor.author,
+            by=self.actor.by,
+            confidence=confidence,
+            anchors=placement.anchors(self.place, entry),
+        )
 
     def unchanged(self, entry: Entry) -> Saved:
         return Saved(outcome="unchanged", entry=self._shown(entry))
@@ -139,7 +153,7 @@ class Writer:
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
         if op not in (SYNC, MEND):
             derived.log(draft, self.history if self.has_history else None, op, message)
-        versions, displaced = (draft.versions(), []) if op == MEND else _screened(draft, op)
+        versions, displaced = _screened(draft, op)
         if op != MEND:
             # The draft was made from the files as mended.
             self.mend(versions)
@@ -186,7 +200,8 @@ class Writer:
             new = placement.portable(entry)._replace(links=(), supersedes=replaced, superseded_by="")
             if self.place.kind == "project":
                 # Others get the entry, and not the sentence or the conversation that it came from.
-                new = new if policy.is_text(new.quote, new.text) else inbox.set_quote_aside(new)
+                if not policy.is_text(new.quote, new.text):
+                    new = inbox.set_quote_aside(new)
                 new = new._replace(branch="", anchors=new.anchors or placement.anchors(self.place, new))
             else:
                 draft.brought += [entry.title, entry.body]
@@ -209,8 +224,13 @@ class Writer:
 
 def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:
     """What to write, with the files' own secrets where the draft has their masks; and where a pull displaces one."""
-    restored, unmatched = masks.files(draft.versions())
-    versions = {path: (before, after) for path, (before, after) in restored.items() if before != after}
+    versions = draft.versions()
+    unmatched: list[str] = []
+    if op == MEND:
+        return versions, unmatched
+    if any(secrets.has_mask(after) for _, after in versions.values()):
+        versions, unmatched = masks.files(versions)
+        versions = {path: (before, after) for path, (before, after) in versions.items() if before != after}
     # Refusing another machine's edit would stop every sync from now on.
     if op != SYNC:
         if unmatched:

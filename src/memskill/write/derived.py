@@ -1,11 +1,15 @@
-"""What follows from a change to entries: links to them, the index files, `MEMORY.md` and `Current state`."""
+"""What follows from a change to entries: links, summaries, index files, `MEMORY.md`, `Current state` and `log.md`.
+
+Words that leave a vault also leave what was made of them: files' names, categories' keywords and the log. These are
+committed and synced, so they would go on telling what the user took back. History keeps the words.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
-from memskill import clock, kinds
+from memskill import kinds
 from memskill.entry import Entry, lead
 from memskill.formats import frontmatter, journal, links, listings
 from memskill.formats.document import Document
@@ -21,12 +25,22 @@ from memskill.text.terms import STOP, keywords, words
 from memskill.write import placement
 from memskill.write.draft import Draft
 
+_LONGEST_SUMMARY_LINE = 200
+# In private state: the log as it last was when it named nothing withdrawn.
+_CHECKED = "log-checked.json"
+# Other tools record, update and read, but only memskill logs these.
+_OWN_OPS = ("forget", "undo", "move", "link", "confirm")
+_STARTERS = {f"{kinds.KNOWLEDGE}/{starter.file}": starter for starter in STARTERS}
+# These names are made of nobody's words.
+_GENERIC = {*_STARTERS, *(starter.file for starter in STARTERS), kinds.JOURNAL_FILE}
+
 
 def follow(draft: Draft) -> list[Notice]:
+    """Add to a draft all that follows from its entries, but for the line in the log."""
     for old, new in draft.touched():
-        if old and new and (withdrawn := lost_words([old], [new])):
+        if old and new and (withdrawn := _lost_words([old], [new])):
             draft.renew_link_notes(new, withdrawn)
-    notices = rename_files(draft)
+    notices = _rename_files(draft)
     for old, new in draft.touched():
         if old and (new is None or (old.text, old.status) != (new.text, new.status)):
             _follow_in_summaries(draft, old, new)
@@ -35,17 +49,17 @@ def follow(draft: Draft) -> list[Notice]:
     journals: dict[str, tuple[list[Entry], list[Entry]]] = {}
     for path, file in list(draft.files.items()):
         touched = draft.touched(path)
-        before, after = ([entry for pair in touched if (entry := pair[side])] for side in (0, 1))
+        before, after = [old for old, _ in touched if old], [new for _, new in touched if new]
         if before == after and file.exists == (draft.originals[path] is not None):
             continue
         if file.kind == kinds.TOPIC:
             notices += _count(draft, path)
         elif file.kind == kinds.JOURNAL:
-            sides = journals.setdefault(kinds.journal_of(path), ([], []))
-            sides[0].extend(before)
-            sides[1].extend(after)
+            all_before, all_after = journals.setdefault(kinds.journal_of(path), ([], []))
+            all_before += before
+            all_after += after
         elif file.kind == kinds.NOTE and path.rpartition("/")[0] == draft.shelf.layout.notes:
-            notices += _list(draft, path, next(iter(before), None), next(iter(after), None))
+            notices += _list(draft, path, before[0] if before else None, after[0] if after else None)
     for path, (before, after) in journals.items():
         if path not in draft.restored and (file := draft.file(path)).exists:
             journal.follow_decisions(file.document, before, after, is_empty=not file.blocks)
@@ -54,8 +68,7 @@ def follow(draft: Draft) -> list[Notice]:
 
 def _relink(draft: Draft, old: Entry, new: Entry | None) -> None:
     """Point the links to an entry at its new name, or take them out of link lists if it is gone."""
-    read = draft.shelf.read
-    sources = read(lambda index: graph.backlinks(index, old))
+    sources = draft.shelf.read(lambda index: graph.backlinks(index, old))
     if new:
         draft.redirect(old, new, [*sources, old])
         return
@@ -66,6 +79,7 @@ def _relink(draft: Draft, old: Entry, new: Entry | None) -> None:
 
 
 def _count(draft: Draft, path: str) -> list[Notice]:
+    """Bring a topic file's row in `_index.json` up to date."""
     file = draft.files[path]
     if not any(line.strip() for line in file.document.lines) and path not in draft.restored:
         file.exists = False
@@ -82,7 +96,7 @@ def _count(draft: Draft, path: str) -> list[Notice]:
             draft.categories.get(path) or earlier or row_for(path, [block.entry for block in file.blocks[:3]]),
             len(file.blocks),
         )
-        follow_keywords(draft, path, catalog, earlier)
+        _follow_keywords(draft, path, catalog, earlier)
     else:
         catalog.drop(name)
     draft.put(listing, catalog.encode())
@@ -90,6 +104,7 @@ def _count(draft: Draft, path: str) -> list[Notice]:
 
 
 def row_for(path: str, entries: list[Entry]) -> Category:
+    """A row of `_index.json` for a topic file that has none."""
     folder, _, name = path.partition("/")
     words = tuple(
         dict.fromkeys(tag for entry in map(secrets.masked, entries) for tag in entry.tags or keywords(entry.title))
@@ -101,24 +116,24 @@ def row_for(path: str, entries: list[Entry]) -> Category:
 
 
 def _list(draft: Draft, path: str, before: Entry | None, after: Entry | None) -> list[Notice]:
+    """Bring a note's line in `MEMORY.md` up to date."""
     listing = f"{path.rpartition('/')[0]}/MEMORY.md".lstrip("/")
     was_unlisted = before is None and path in draft.restored and listing not in draft.earlier
     if listing in draft.restored or was_unlisted:
         return []
     document = Document(listing, draft.given.get(listing, draft.original(listing)) or b"")
-    before, after = (entry and secrets.masked(entry) for entry in (before, after))
+    before, after = (secrets.masked(entry) if entry else None for entry in (before, after))
     fits = listings.follow_note(document, before, after, Document(listing, draft.earlier.get(listing) or b""))
     draft.put(listing, document.encode() if document.lines else None)
     message = f"{listing} is as long as Claude Code will load, so it does not list {path}. memskill still recalls it."
     return [] if fits else [Notice(code="list-full", message=message)]
 
 
-_LONGEST = 200
-
-
 def summary_line(source: Entry, target: str) -> str:
-    said = links.WIKILINK.sub(r"\1", lead(secrets.mask(source.text or source.title), _LONGEST)).replace("`", "")
-    return f"- {said} ([[{target}]])"
+    opening = links.WIKILINK.sub(r"\1", lead(secrets.mask(source.text or source.title), _LONGEST_SUMMARY_LINE)).replace(
+        "`", ""
+    )
+    return f"- {opening} ([[{target}]])"
 
 
 def _follow_in_summaries(draft: Draft, old: Entry, new: Entry | None) -> None:
@@ -130,7 +145,8 @@ def _follow_in_summaries(draft: Draft, old: Entry, new: Entry | None) -> None:
             continue
         lines = []
         for each in summary.text.split("\n"):
-            target = next(reversed(links.inline(each)), "")
+            targets = links.inline(each)
+            target = targets[-1] if targets else ""
             if not read(lambda index: graph.leads_to(index, target, old)):  # noqa: B023 - it is called at once
                 lines.append(each)
             elif new and new.status == "active":
@@ -139,50 +155,41 @@ def _follow_in_summaries(draft: Draft, old: Entry, new: Entry | None) -> None:
         draft.update(summary._replace(text="\n".join(lines) or summary.title, status=status))
 
 
-# In private state: the log as it last was when it named nothing withdrawn.
-_CHECKED = "log-checked.json"
-# Other tools record, update and read, but only memskill logs these.
-_OWN_OPS = ("forget", "undo", "move", "link", "confirm")
-_STARTERS = {f"{kinds.KNOWLEDGE}/{starter.file}": starter for starter in STARTERS}
-# These names are made of nobody's words.
-_GENERIC = {*_STARTERS, *(starter.file for starter in STARTERS), kinds.JOURNAL_FILE}
-
-
 def _words(*texts: str) -> set[str]:
     """Whole, as keywords have them, and in the pieces of which a file's name is made."""
     whole = words("\n".join(texts).casefold())
     return {*whole, *re.findall(r"[^\W_]+", " ".join(whole)), *keywords("\n".join(texts), 1000)}
 
 
-def _said(entries: Iterable[Entry]) -> set[str]:
+def _words_of(entries: Iterable[Entry]) -> set[str]:
     return {word for entry in entries for word in _words(entry.title, entry.body, *entry.tags)}
 
 
-def lost_words(before: Iterable[Entry], after: Iterable[Entry]) -> set[str]:
+def _lost_words(before: Iterable[Entry], after: Iterable[Entry]) -> set[str]:
     """What only the first of these say."""
     before, after = list(before), list(after)
     if [(e.title, e.body, e.tags) for e in before] == [(e.title, e.body, e.tags) for e in after]:
         return set()
-    lost = _said(before) - STOP
+    lost = _words_of(before) - STOP
     for entry in after:
         if not lost:
             break
         text = "\n".join([entry.title, entry.body, *entry.tags]).casefold()
         if any(word in text for word in lost):
-            lost -= _said([entry])
+            lost -= _words_of([entry])
     return lost
 
 
 def _lost_from(draft: Draft, path: str) -> set[str]:
-    pairs = [(old, new) for old, new in draft.touched(path) if old and (not new or lost_words([old], [new]))]
-    return lost_words((old for old, _ in pairs), draft.files[path].entries) if pairs else set()
+    pairs = [(old, new) for old, new in draft.touched(path) if old and (not new or _lost_words([old], [new]))]
+    return _lost_words((old for old, _ in pairs), draft.files[path].entries) if pairs else set()
 
 
 def _stem(path: str) -> str:
     return path.rpartition("/")[2].removesuffix(".md")
 
 
-def rename_files(draft: Draft) -> list[Notice]:
+def _rename_files(draft: Draft) -> list[Notice]:
     """Give another name to each note or category that memskill named after words which it no longer has."""
     notices = []
     for path, file in list(draft.files.items()):
@@ -252,7 +259,7 @@ def _rename_note(draft: Draft, old: Entry, target: str) -> None:
         draft.put(listing, document.encode(link.sub(_stem(target), document.text)))
 
 
-def follow_keywords(draft: Draft, path: str, catalog: Catalog, earlier: Category | None) -> None:
+def _follow_keywords(draft: Draft, path: str, catalog: Catalog, earlier: Category | None) -> None:
     """A category loses the keywords that only a departing entry had, and an undo brings those of `earlier` back."""
     row = next((each for each in catalog.categories if each.file == path.partition("/")[2]), None)
     if row is None:
@@ -260,9 +267,10 @@ def follow_keywords(draft: Draft, path: str, catalog: Catalog, earlier: Category
     lost = _lost_from(draft, path) - _words(*(_STARTERS[path].keywords if path in _STARTERS else ()))
     kept = [keyword for keyword in row.keywords if lost.isdisjoint(_words(keyword))]
     if earlier:
-        said = _said(new for _, new in draft.touched(path) if new)
-        back = [keyword for keyword in earlier.keywords if keyword in kept or _words(keyword) <= said]
-        kept = list(dict.fromkeys([*back, *kept])) if set(back) - set(kept) else kept
+        present = _words_of(new for _, new in draft.touched(path) if new)
+        back = [keyword for keyword in earlier.keywords if keyword in kept or _words(keyword) <= present]
+        if set(back) - set(kept):
+            kept = list(dict.fromkeys([*back, *kept]))
     if kept != list(row.keywords):
         first = secrets.masked(next((each for each in draft.files[path].entries if not each.namespace), Entry()))
         catalog.set_keywords(row.file, kept or list(first.tags or keywords(first.title)))
@@ -335,24 +343,3 @@ def _withdrawn(draft: Draft, history: History | None, lines: list[str], left: li
         for name in (name for change in history.changes() for name in listings.logged_names(change.message)):
             known |= {name, name.rpartition("/")[2]}
     return absent & known
-
-
-def unchain(draft: Draft, gone: Entry) -> list[Notice]:
-    """What an entry replaced leads on to what replaced it. With nothing to lead to, it holds again."""
-    newer = draft.find(gone.superseded_by) if gone.superseded_by else None
-    if newer and gone.id in newer.supersedes:
-        others = (each for each in (*newer.supersedes, *gone.supersedes) if each != gone.id)
-        draft.update(newer._replace(supersedes=tuple(dict.fromkeys(others))))
-    notices = []
-    for older in filter(None, map(draft.find, gone.supersedes)):
-        if older.superseded_by != gone.id:
-            continue
-        # One that was merged into it said the same, and goes with it.
-        if newer or older.id in gone.aliases:
-            draft.update(older._replace(superseded_by=newer.id if newer else ""))
-            continue
-        had_ended = clock.sortable(older.valid_to) < clock.sortable(gone.valid_from or gone.created)
-        draft.update(older._replace(status="active", superseded_by="", valid_to=older.valid_to if had_ended else ""))
-        message = f'"{older.title}" ({older.id}), which it had replaced, holds again. If it should not, forget it too.'
-        notices.append(Notice(code="holds-again", message=secrets.mask(message)))
-    return notices

@@ -5,18 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from memskill import clock, ids, messages
+from memskill import messages
 from memskill.entry import Entry, Value
 from memskill.results import Saved
 from memskill.search import filters, similar
-from memskill.search.index import TEXT
-from memskill.search.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.storage import inbox
 from memskill.storage.places import Place
-from memskill.text import claims, orders, prompts, secrets
-from memskill.write import placement, remember, screen
-from memskill.write import proposals as proposing
+from memskill.text import orders, prompts, secrets
+from memskill.write import placement, proposals, remember, screen
 from memskill.write.access import Access
 from memskill.write.change import Writer
 from memskill.write.declined import Declined
@@ -31,41 +28,32 @@ class Intake(Value):
     saved: Saved | None = None  # the change, if there was one
 
 
-def _prepared(writer: Writer, given: Entry) -> Entry:
+def _prepared(writer: Writer, entry: Entry) -> Entry:
     """Masked before the title is cut from the text, which could leave a part of a secret."""
-    entry = secrets.masked(given._replace(text=screen.text(prompts.unwrapped(given.text))))
-    return entry._replace(
-        id=entry.id or ids.new_id(),
-        title=screen.line(entry.title[:200], "The title") or claims.title(entry.text),
-        date=entry.date or clock.today(),
-        created=entry.created or screen.now(),
-        source=entry.source or "conversation",
-        author=writer.actor.author,
-        by=writer.actor.by,
-        confidence="unverified",
-        anchors=placement.anchors(writer.place, entry),
-    )
+    entry = secrets.masked(entry._replace(text=screen.text(prompts.unwrapped(entry.text))))
+    return writer.stamped(entry._replace(title=screen.line(entry.title[:200], "The title")), "unverified")
 
 
 def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
     """Old news must not come back: what was superseded since, or what a later entry says has changed."""
     if shelf.get(entry.id):
         return True
-    twins = shelf.read(lambda index: index.by(TEXT, text_key(entry.text)))
     others = [other for other in others if other.id not in entry.supersedes and other.namespace == entry.namespace]
-    said = filters.start(entry)
+    start = filters.start(entry)
 
     def is_taken_up_again(known: Entry) -> bool:
         """A person who says a thing again after it was superseded or disputed goes back to it."""
-        return bool(entry.quote) and ("" < filters.end(known) < said or similar.is_disputed(known, others, said))
+        return bool(entry.quote) and ("" < filters.end(known) < start or similar.is_disputed(known, others, start))
 
-    repeats = [*twins, *(other for other in others if proposing.repeats(entry, other))]
+    repeats = [*similar.twins(shelf, entry), *(other for other in others if proposals.repeats(entry, other))]
     return not all(map(is_taken_up_again, repeats)) or any(_is_corrected(entry, other) for other in others)
 
 
 def _is_corrected(entry: Entry, other: Entry) -> bool:
-    case = filters.start(other) > filters.start(entry) and similar.replacement(entry, other)
-    return bool(case and case.is_correction)
+    if filters.start(other) <= filters.start(entry):
+        return False
+    replacement = similar.replacement(entry, other)
+    return replacement is not None and replacement.is_correction
 
 
 def is_news(shelves: Sequence[Shelf], entry: Entry) -> bool:
@@ -99,35 +87,36 @@ def take(
     skipped: list[tuple[Entry, str]] = []
     with writer.changing(wait) as draft:
         declined = Declined(writer.place)
-        inboxes = (inbox.waiting(shelf.place) for shelf in (writer.shelf, *beside))
-        waiting = [proposal.entry for proposals in inboxes for proposal in proposals]
+        waiting = [proposal.entry for shelf in (writer.shelf, *beside) for proposal in inbox.waiting(shelf.place)]
         for entry, others in zip(given, near, strict=True):
             known = [*others, *waiting, *(each for each, _ in taken)]
-            is_known = not entry.text or _is_known(writer.shelf, entry, known) or not is_news(beside, entry)
-            if why := KNOWN if is_known else declined.why(entry):
+            if not entry.text or _is_known(writer.shelf, entry, known) or not is_news(beside, entry):
+                skipped.append((entry, KNOWN))
+            elif why := declined.why(entry):
                 skipped.append((entry, why))
             else:
                 older = (other for other in others if filters.start(other) <= filters.start(entry))
                 taken.insert(0, (entry, None if entry.supersedes else similar.best_replacement(entry, older)))
         written, proposed = [], []
-        for entry, case in taken:
+        for entry, replacement in taken:
             routed = placement.route(draft, entry, entry.category)
             what = orders.find(f"{entry.title}\n{entry.body}")
-            if reason := f"its text {what}" if what else held:
-                asked = (
-                    None if preview else proposing.propose(writer, reason, routed, replacement=None if what else case)
-                )
-                proposed.append(((asked and asked.proposal) or "", routed))
+            if not (what or held):
+                written.append((placement.add(draft, routed, []), replacement))
+            elif preview:
+                proposed.append(("", routed))
             else:
-                written.append((placement.add(draft, routed, []), case))
+                reason = f"its text {what}" if what else held
+                asked = proposals.propose(writer, reason, routed, replacement=None if what else replacement)
+                proposed.append((asked.proposal or "", routed))
         saved = None
         if written and not preview:
             writer.require_history("writing what nobody has checked")
             count = messages.count(len(written), "entry", "entries")
             alone = written[0][0] if len(written) == 1 else None
             saved = writer.commit(draft, op, message.replace("{count}", count), outcome="created", entry=alone)
-            for entry, case in written:
-                proposing.ask_if_replaces(writer, saved._replace(entry=entry), case)
+            for entry, replacement in written:
+                proposals.ask_if_replaces(writer, saved._replace(entry=entry), replacement)
     stored = tuple(entry._replace(vault=writer.place.root) for entry, _ in written)
     return Intake(entries=stored, proposed=tuple(proposed), skipped=tuple(skipped), saved=saved)
 

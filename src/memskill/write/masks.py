@@ -18,7 +18,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.text.secrets import MASK
+from memskill.text.secrets import MASK, has_mask
 
 # How many words before and after two places must agree, the surest first. A label comes before its secret.
 _AROUND = tuple(product((24, 12, 8, 6, 5, 4, 3, 2, 1, 0), (24, 8, 3, 1, 0)))
@@ -62,10 +62,6 @@ def masked(path: str, data: bytes) -> bytes:
     """A file as it is shown or sent. One that had a secret comes in UTF-8."""
     text = Document(path, data).text
     return data if (shown := _mask(text)) == text else shown.encode("utf-8", "surrogateescape")
-
-
-def has_mask(data: bytes | None) -> bool:
-    return data is not None and MASK.encode() in data.replace(b"\0", b"")
 
 
 def secrets_in(texts: Iterable[str]) -> set[str]:

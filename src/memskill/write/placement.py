@@ -1,4 +1,4 @@
-"""Choosing the file for an entry: by its type, and for a lesson by its subject."""
+"""Putting an entry in a draft: choosing its file, giving it keywords and anchors, and closing what it replaces."""
 
 from __future__ import annotations
 
@@ -25,6 +25,9 @@ from memskill.write.screen import now
 _TITLE_VOTE = 2
 _NEIGHBOUR_VOTE = 3
 
+_MOST_ANCHORS_FROM_TEXT = 10
+_MOST_KEYWORDS = 6
+
 
 def kind_for(entry: Entry, category: str = "") -> str:
     if entry.skill or category or entry.type in TOPIC_TYPES:
@@ -33,7 +36,7 @@ def kind_for(entry: Entry, category: str = "") -> str:
 
 
 def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry] = ()) -> Entry:
-    """The entry with its path. A category that it needs is noted in the draft."""
+    """The entry with its path: by its type, and for a lesson by its subject. The draft notes a new category."""
     if entry.skill and category:
         raise UsageError("An entry goes to a skill or to a category. Give only one of them.")
     if entry.type == "experience" and not entry.skill:
@@ -49,11 +52,11 @@ def route(draft: Draft, entry: Entry, category: str = "", close: Sequence[Entry]
         return entry._replace(path=path)
     if kind == kinds.NOTE:
         return entry._replace(path=note_path(draft, shown))
-    is_chosen = entry.path.endswith("/JOURNAL.md") and (
-        # A private vault gets a journal for a project of the shared one beside it.
-        draft.shelf.place.kind == "private" or draft.original(entry.path) is not None
-    )
-    return entry if is_chosen else entry._replace(path="JOURNAL.md")
+    # A private vault gets a journal for a project of the shared one beside it.
+    is_private = draft.shelf.place.kind == "private"
+    if entry.path.endswith(f"/{kinds.JOURNAL_FILE}") and (is_private or draft.original(entry.path) is not None):
+        return entry
+    return entry._replace(path=kinds.JOURNAL_FILE)
 
 
 def _scoped(draft: Draft) -> ScopedShelf | None:
@@ -116,11 +119,11 @@ def note_path(draft: Draft, entry: Entry) -> str:
     if entry.namespace and _scoped(draft):
         # A number would say that another scope has a note of this title.
         stem = f"{stem}-{entry.id}"
-    names = (f"{stem}.md" if n == 1 else f"{stem}-{n}.md" for n in range(1, len(taken) + 2))
-    return f"{folder}/{next(name for name in names if name not in taken)}".lstrip("/")
-
-
-_MOST_FROM_TEXT = 10
+    name, number = f"{stem}.md", 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}.md"
+    return f"{folder}/{name}".lstrip("/")
 
 
 def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -130,7 +133,7 @@ def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str
     project = place.project
     mentioned = [path for path in naming.in_text(project, entry) if os.path.isfile(naming.inside(project, path))]
     found = []
-    for path in dict.fromkeys([*naming.listed(project, entry), *also, *mentioned[:_MOST_FROM_TEXT]]):
+    for path in dict.fromkeys([*naming.listed(project, entry), *also, *mentioned[:_MOST_ANCHORS_FROM_TEXT]]):
         full = naming.inside(project, path)
         if os.path.isdir(full):
             found.append(f"{path}@{naming.FOLDER}")
@@ -141,9 +144,6 @@ def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str
             if made := prints.of(data):
                 prints.keep(blob, made)
     return tuple(found)
-
-
-_MOST_KEYWORDS = 6
 
 
 def default_tags(entry: Entry) -> tuple[str, ...]:

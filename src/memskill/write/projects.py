@@ -1,4 +1,4 @@
-"""Projects: the top-level folders that have a journal of their own."""
+"""Projects: the top-level folders that have a journal of their own; and the upkeep of journals."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from memskill import clock, ids, kinds
+from memskill import clock, kinds
 from memskill.entry import Entry
 from memskill.errors import ConflictError, NotFoundError, RefusedError, UsageError
 from memskill.formats import frontmatter, journal
@@ -25,7 +25,6 @@ _DEVICE = r"(?i)(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\..*)?"
 _LONGEST_NAME = 80
 # The whole folder passes through history, so that the move can be undone.
 _MOST_FILES, _MOST_BYTES = 2000, 20_000_000
-_SECTIONS = ("Current objective", "Key dates", "Constraints an agent must know", "Running record")
 
 
 def names(root: str, *, archived: bool = False) -> list[str]:
@@ -44,11 +43,21 @@ def named(root: str, name: str, *, archived: bool = False) -> str:
         raise NotFoundError(
             f'The project {name!r} is archived. Bring it back with `memskill project restore "{name}"`.'
         )
-    advice = f"There are: {', '.join(known)}." if known else "" if archived else "Make one with `memskill project new`."
-    raise NotFoundError(f"There is no {'archived ' * archived}project {name!r}. {advice}".rstrip())
+    message = f"There is no {'archived project' if archived else 'project'} {name!r}."
+    if known:
+        message += f" There are: {', '.join(known)}."
+    elif not archived:
+        message += " Make one with `memskill project new`."
+    raise NotFoundError(message)
 
 
-def nearest(root: str, project: str, folder: str) -> str:
+def journal_for(place: Place, folder: str, project: str = "") -> str:
+    """The journal of a named project, or of that nearest to a folder. An empty string leaves the choice open."""
+    name = named(place.root, project) if project else _nearest(place.root, place.project, folder)
+    return f"{name}/{JOURNAL_FILE}" if name else ""
+
+
+def _nearest(root: str, project: str, folder: str) -> str:
     """The project that a folder is in, or else one that has the name of that folder or of one above it."""
     top = next((top for top in (root, project) if folder.startswith(top + os.sep)), "")
     known = {name.casefold(): name for name in names(root)} if top else {}
@@ -65,7 +74,9 @@ def _fault(name: str, taken: set[str]) -> str:
         return "is a device's on Windows"
     if len(name) > _LONGEST_NAME:
         return f"is longer than {_LONGEST_NAME} characters"
-    return "is taken, perhaps in other letter case or in the archive" if name.casefold() in taken else ""
+    if name.casefold() in taken:
+        return "is taken, perhaps in other letter case or in the archive"
+    return "ends with a space" if name != name.strip() else ""
 
 
 def new(writer: Writer, name: str, purpose: str) -> Saved:
@@ -77,7 +88,7 @@ def new(writer: Writer, name: str, purpose: str) -> Saved:
         if name in os.listdir(root) and os.path.isdir(folder) and name not in (*ours, *names(root)):
             # A folder of code or notes can be given a journal, and keeps all that it has.
             taken -= {name.casefold()} - set(map(str.casefold, names(root, archived=True)))
-        if fault := _fault(name, taken) or ("ends with a space" if name != name.strip() else ""):
+        if fault := _fault(name, taken):
             raise UsageError(f"The name {name!r} {fault}. Choose another.")
         path = f"{name}/{JOURNAL_FILE}"
         draft.put(path, _encoded(journal.blank(path)))
@@ -90,17 +101,20 @@ def _encoded(lines: list[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def _confidence(writer: Writer) -> str:
+    return "confirmed" if writer.actor.by == "user" else "probable"
+
+
 def _readme(writer: Writer, name: str, purpose: str) -> list[str]:
-    today, confidence = clock.today(), "confirmed" if writer.actor.by == "user" else "probable"
-    head = ["type: project", "status: active", f"created: {today}", f"updated: {today}", f"confidence: {confidence}"]
-    head += [f"owner: {frontmatter.scalar(writer.actor.author)}"] if writer.actor.author else []
-    texts = (purpose, "", "", f"See [the journal]({JOURNAL_FILE}).")
-    body = (
-        line
-        for title, text in zip(_SECTIONS, texts, strict=True)
-        for line in ("", f"## {title}", "", text)[: 4 if text else 2]
-    )
-    return ["---", *head, "---", "", f"# {name}", *body]
+    lines = ["---", "type: project", "status: active", f"created: {clock.today()}", f"updated: {clock.today()}"]
+    lines.append(f"confidence: {_confidence(writer)}")
+    if writer.actor.author:
+        lines.append(f"owner: {frontmatter.scalar(writer.actor.author)}")
+    lines += ["---", "", f"# {name}", "", "## Current objective", ""]
+    if purpose:
+        lines += [purpose, ""]
+    lines += ["## Key dates", "", "## Constraints an agent must know", "", "## Running record", ""]
+    return [*lines, f"See [the journal]({JOURNAL_FILE})."]
 
 
 def _contents(root: str, folder: str) -> list[str]:
@@ -144,7 +158,7 @@ def move(writer: Writer, given: str, *, to_archive: bool, preview: bool = False)
     with writer.changing() as draft:
         root = writer.place.root
         name = named(root, given, archived=not to_archive)
-        source, target = (name, f"{ARCHIVE}/{name}")[:: 1 if to_archive else -1]
+        source, target = (name, f"{ARCHIVE}/{name}") if to_archive else (f"{ARCHIVE}/{name}", name)
         if os.path.lexists(os.path.join(root, target)) and _contents(root, target):
             raise ConflictError(f"Nothing was moved: {target} is there already. Rename one of the two.")
         paths, memory = _contents(root, source), writer.shelf.read(lambda index: index.blobs())
@@ -156,26 +170,12 @@ def move(writer: Writer, given: str, *, to_archive: bool, preview: bool = False)
             put = draft.restore if path in memory else draft.put
             put(path, None)
             put(target + path[len(source) :], data)
-        for path in (f"{target}/{JOURNAL_FILE}", *([JOURNAL_FILE] if JOURNAL_FILE in memory else [])):
-            draft.add(_status(writer, f"{message}.", path))
+        title, confidence = screen.line(message, "The title"), _confidence(writer)
+        status = Entry(title=title, text=f"{message}.", type="status", source="memskill project")
+        draft.add(writer.stamped(status._replace(path=f"{target}/{JOURNAL_FILE}"), confidence))
+        if JOURNAL_FILE in memory:
+            draft.add(writer.stamped(status._replace(path=JOURNAL_FILE), confidence))
         return writer.commit(draft, "project", message, outcome="updated"), paths
-
-
-def _status(writer: Writer, text: str, path: str) -> Entry:
-    actor = writer.actor
-    return Entry(
-        id=ids.new_id(),
-        title=screen.line(text.removesuffix("."), "The title"),
-        text=text,
-        type="status",
-        date=clock.today(),
-        created=screen.now(),
-        source="memskill project",
-        author=actor.author,
-        by=actor.by,
-        confidence="confirmed" if actor.by == "user" else "probable",
-        path=path,
-    )
 
 
 def _paths(draft: Draft) -> list[str]:
@@ -258,9 +258,3 @@ def rotate(
             return Saved(outcome="unchanged"), counts
         message = f"Moved {sum(counts.values())} older entries of {', '.join(counts)} to month files"
         return writer.commit(draft, "project", message, outcome="updated"), counts
-
-
-def journal_for(place: Place, folder: str, project: str = "") -> str:
-    """The journal of a named project, or of that nearest to a folder. An empty string leaves the choice open."""
-    name = named(place.root, project) if project else nearest(place.root, place.project, folder)
-    return name and f"{name}/{kinds.JOURNAL_FILE}"

@@ -1,4 +1,4 @@
-"""Holding a write in the inbox."""
+"""Making a proposal, rejecting one, and dropping those that have nothing left to ask."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def propose(
         time=clock.now(),
         reason=reason,
         entry=secrets.masked(entry),
-        base=base and secrets.masked(base),
+        base=secrets.masked(base) if base else None,
         replaces=replacement.old.id if replacement else "",
         reasons=replacement.reasons if replacement else (),
         caller=writer.actor.caller,
@@ -100,7 +100,7 @@ def repeats(extracted: Entry, other: Entry) -> bool:
         return True
     quote = inbox.with_quote(other).quote
     quoted = [quote, *prose.sentences(quote)] if quote else []
-    is_quoted = any(sameness.is_same(each, said) for each in quoted for said in (extracted.text, extracted.quote))
+    is_quoted = any(sameness.is_same(each, text) for each in quoted for text in (extracted.text, extracted.quote))
     return is_quoted and sameness.compare(extracted.text, other.text) != sameness.OPPOSITE
 
 

@@ -18,7 +18,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, inbox
 from memskill.storage.history import PURGE, Commit, History, purged_ids
 from memskill.storage.places import MIRROR, PURGING, Place
-from memskill.write import derived, wipe
+from memskill.write import placement, wipe
 from memskill.write.draft import Draft
 from memskill.write.traces import Traces, may_hold
 
@@ -95,7 +95,7 @@ def still_mentioned(shelf: Shelf, traces: Traces) -> list[str]:
 def _cleared(shelf: Shelf, traces: Traces) -> Draft:
     draft = Draft(shelf)
     for entry in filter(None, map(draft.find, traces.ids)):
-        derived.unchain(draft, entry)
+        placement.unchain(draft, entry)
     unchained = {path: data for path, (_, data) in draft.versions().items() if data is not None}
     for path, data in _on_disk(shelf):
         cleaned = traces.file(path, unchained.get(path, data))

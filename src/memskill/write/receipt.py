@@ -1,4 +1,4 @@
-"""Letting the user see memory work: a note of each recall, and a line for each save."""
+"""The line that tells the user what a write did, and how to undo it."""
 
 from __future__ import annotations
 
@@ -18,11 +18,8 @@ _VERBS = {"created": ("Saved", "to"), "merged": ("Added to", "in"), "forgotten":
 def line(saved: Saved, own: str) -> str:
     """What a write did and how to take it back, in one line."""
     entry = saved.entry
-    undo = (
-        f" {'Redo' if saved.message.startswith('Undid') else 'Undo'}: memskill undo {saved.change}"
-        if saved.change
-        else ""
-    )
+    label = "Redo" if saved.message.startswith("Undid") else "Undo"
+    undo = f" {label}: memskill undo {saved.change}" if saved.change else ""
     if saved.outcome == "proposed":
         return f"Not saved yet: {saved.message}. It waits in the inbox: memskill inbox approve {saved.proposal}"
     if entry is None:
@@ -38,17 +35,14 @@ def line(saved: Saved, own: str) -> str:
 
 def announce(access: Access, saved: Saved) -> bool:
     """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
-    wanted = access.gives_notices and saved.outcome != "unchanged"
-    if access.by == "agent" and saved.outcome in ("created", "merged", "updated", "proposed"):
+    if access.by != "agent" or saved.outcome == "unchanged":
+        return False
+    if saved.outcome in ("created", "merged", "updated", "proposed"):
         usage.note_save(access.place)
-    if wanted:
-        told = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
-        usage.note_receipt(
-            access.place, " ".join(["memskill:", line(saved, access.place.root), *told]), urgent=_takes_away(saved)
-        )
-    return wanted
-
-
-def _takes_away(saved: Saved) -> bool:
-    """Whether it may have removed or rewritten something, as all but a new entry and a proposal may."""
-    return saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
+    if not access.gives_notices:
+        return False
+    notes = (each.message for each in saved.warnings if each.code in ("private", "holds-again"))
+    # All but a new entry and a proposal may have removed or rewritten something.
+    takes_away = saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
+    usage.note_receipt(access.place, " ".join(["memskill:", line(saved, access.place.root), *notes]), urgent=takes_away)
+    return True

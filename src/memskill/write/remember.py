@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memskill import clock, ids, kinds
+from memskill import clock, kinds
 from memskill.entry import TYPES, Entry, weaker
 from memskill.errors import UsageError
 from memskill.formats import topic
 from memskill.results import Notice, Saved
 from memskill.search import filters, similar
-from memskill.search.index import TEXT
-from memskill.search.indexer import text_key
 from memskill.search.library import returned
 from memskill.storage import inbox, places
 from memskill.storage.places import Place
@@ -155,19 +153,8 @@ def _write(writer: Writer, entry: Entry, verdict: Verdict, category: str, into: 
     if writer.actor.by == policy.AGENT and writer.actor.policy == "auto" and not held:
         writer.require_history("a write under the auto policy")
     # Repeats are judged by `entry`, since what is filled in here is nothing that the caller asked for.
-    new = entry._replace(
-        id=ids.new_id(),
-        title=entry.title or claims.title(entry.text),
-        type=entry.type or ("experience" if entry.skill else "lesson"),
-        source=entry.source or "conversation",
-        date=clock.today(),
-        created=screen.now(),
-        author=writer.actor.author,
-        by=writer.actor.by,
-        confidence=verdict.confidence,
-        quote=verdict.quote,
-        anchors=placement.anchors(writer.place, entry),
-    )
+    new = writer.stamped(entry, verdict.confidence)
+    new = new._replace(type=entry.type or ("experience" if entry.skill else "lesson"), quote=verdict.quote)
     if into:
         with writer.changing() as draft:
             old = draft.get(into)
@@ -234,7 +221,7 @@ def _merge(writer: Writer, draft: Draft, old: Entry, merged: Entry, held: str) -
 
 def repeated(draft: Draft, entry: Entry) -> Entry | None:
     """The entry that says exactly this already."""
-    for twin in reversed(draft.shelf.read(lambda index: index.by(TEXT, text_key(entry.text)))):
+    for twin in reversed(similar.twins(draft.shelf, entry)):
         if _covers(twin, entry):
             return draft.get(twin.id)
     return None
