@@ -10,8 +10,8 @@ from memskill.entry import Entry, Value
 from memskill.search import filters, library
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
-from memskill.search.indexing.index import TEXT
-from memskill.search.indexing.indexer import text_key
+from memskill.search.index import TEXT
+from memskill.search.indexer import text_key
 from memskill.search.shelf import Shelf
 from memskill.text import claims, sameness
 from memskill.text import terms as text_terms
