@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
-from memskill.entry import Entry, Value
+from memskill.entry import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

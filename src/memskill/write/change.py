@@ -224,7 +224,7 @@ class Writer:
 
 def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:
     """What to write, with the files' own secrets where the draft has their masks; and where a pull displaces one."""
-    versions = draft.versions()
+    versions: Versions = draft.versions()
     unmatched: list[str] = []
     if op == MEND:
         return versions, unmatched
