@@ -13,6 +13,7 @@ from memskill.formats.memory_file import END, MemoryFile
 from memskill.merge import entries
 from memskill.merge.entries import ClashError
 from memskill.storage.transaction import Versions
+from memskill.text import secrets
 from memskill.write import masks
 from memskill.write.draft import Draft
 
@@ -61,7 +62,7 @@ def replay(draft: Draft, versions: Versions) -> None:
 
 def _with_secrets(draft: Draft, versions: Versions) -> Versions:
     """A change that was pulled, or made by an early release, has masks. They are no difference from the file."""
-    if not any(masks.has_mask(source) for source, _ in versions.values()):
+    if not any(secrets.has_mask(source) for source, _ in versions.values()):
         return versions
     sources, targets = (
         masks.files({path: (draft.original(path), pair[side]) for path, pair in versions.items()})[0] for side in (0, 1)
