@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from memskill import Vault
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import UsageError
 from memskill.results import Proposal, Saved
-from memskill.vault.core import Vault
 
 _MOST_LINES = 6
 

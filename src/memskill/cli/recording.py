@@ -11,13 +11,12 @@ from typing import Any
 
 import click
 
-from memskill import clock
+from memskill import Vault, clock
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, namespace_option, personal_option, say, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Change, Saved
-from memskill.vault.core import Vault
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -53,7 +52,7 @@ def report(run: Run, vault: Vault, saved: Saved) -> None:
     if saved.similar:
         lines.append("Close entries (to replace one instead, save with --supersedes ID; to add to one, --into ID):")
         lines += [f"  {views.row(other)}" for other in saved.similar]
-    is_quiet = saved.change and not vault.access.settings.get("notices")
+    is_quiet = saved.change and not vault.shows_receipts
     run.answer(views.saved_json(saved), [] if is_quiet else lines, saved.warnings)
 
 

@@ -455,6 +455,10 @@ class Vault:
 
         return receipt.line(saved, self._access.place.root)
 
+    @property
+    def shows_receipts(self) -> bool:
+        return bool(self._access.settings.get("notices"))
+
     def announce(self, saved: Saved) -> bool:
         """Leave an agent's receipt for a hook to show, and say whether the user should hear of it at all."""
         from memskill.write import receipt

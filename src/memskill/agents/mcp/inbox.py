@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from memskill import results
+from memskill import Vault, results
 from memskill.agents.mcp.answers import MOST_ROWS, receipt
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text
 from memskill.results import Proposal
-from memskill.vault.core import Vault
 
 
 def _inbox(vault: Vault, given: Arguments) -> str:
