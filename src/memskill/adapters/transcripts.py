@@ -20,6 +20,7 @@ USER, AGENT, TOOL = "user", "agent", "tool"
 _CLIENT = "client"  # a prompt that no person sent, which only ends the turn before it
 _CLAUDE_OWN = ("isMeta", "isSidechain", "isCompactSummary", "repeatsCompactSummary", "isApiErrorMessage")
 _GEMINI_OWN = ("<state_snapshot>", "Got it. Thanks for the additional context!", "This is the Gemini CLI.")
+_TAIL_BYTES = 1_000_000
 
 
 class TranscriptStep(Value):
@@ -166,14 +167,14 @@ def _gemini(found: Iterable[Record]) -> Iterator[TranscriptStep]:
         for message in _items(record.get("messages")) or ([record] if "id" in record else []):
             messages[str(message.get("id"))] = message
     earlier: set[str] = set()
-    said: set[str] = set()
+    seen: set[str] = set()
     for message in messages.values():
         text = _text(message.get("displayContent") or message.get("content"))
         if text.lstrip().startswith(_GEMINI_OWN):
             # After a summary, the latest messages are written once more under new ids.
-            earlier |= said
+            earlier |= seen
         elif message.get("type") in ("user", "gemini") and text not in earlier:
-            said.add(text)
+            seen.add(text)
             yield TranscriptStep(by=USER if message["type"] == "user" else AGENT, text=text, time=_time(message))
 
 
@@ -201,22 +202,19 @@ _READERS: dict[str, Callable[[Iterable[Record]], Iterator[TranscriptStep]]] = {
 def steps(client: str, found: Iterable[Record]) -> list[TranscriptStep]:
     """In order. Of what the agent said between two prompts, only the last is its answer."""
     kept: list[TranscriptStep] = []
-    answer = None
+    answer: list[TranscriptStep] = []  # the agent's latest message, if there was one since the last prompt
     for step in _READERS[client](found):
         if step.by == TOOL:
             kept.append(step)
         elif step.by == _CLIENT:
-            kept += filter(None, [answer])
-            answer = None
+            kept += answer
+            answer = []
         elif step.text.strip() and step.by == AGENT:
-            answer = step
+            answer = [step]
         elif step.text.strip():
-            kept += [*filter(None, [answer]), step]
-            answer = None
-    return [*kept, *filter(None, [answer])]
-
-
-_TAIL_BYTES = 1_000_000
+            kept += [*answer, step]
+            answer = []
+    return kept + answer
 
 
 def read(path: str) -> Iterator[Record]:

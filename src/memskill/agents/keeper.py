@@ -10,9 +10,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from memskill.errors import MemskillError
-from memskill.storage import files
 from memskill.vault.core import Vault
 
 _MOST_REQUEST = 20_000_000
@@ -48,7 +48,7 @@ class Keeper:
 
     def _unbind(self) -> None:
         if self._listener:
-            files.remove(self._path)
+            Path(self._path).unlink(missing_ok=True)
             self._listener.close()
             self._listener = None
 
@@ -83,7 +83,7 @@ class Keeper:
             self._path = path
             if sys.platform != "win32" and path and not self._closed:
                 listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-                files.remove(path)
+                Path(path).unlink(missing_ok=True)
                 listener.bind(path)
                 listener.listen()
                 self._listener = listener

@@ -80,21 +80,18 @@ def follow(
     edited = len(steps) < len(names)
     if command and not error and re.search(_MENDING, command) and not command.startswith(("git add", "git commit")):
         steps.append(f"`{command}`")
-    waiting, found = [], list[Statement]()
+    waiting, found = [], []
     for failure in failures:
         if command and not error and (command == failure["command"] or _varies(failure["command"], command)):
-            found += filter(None, [_fix(failure, command)])
+            if fix := _fix(failure, command):
+                found.append(fix)
         elif failure["age"] < _PATIENCE and not (error and command == failure["command"]):
             later = list(dict.fromkeys([*failure["steps"], *steps]))[-_MOST_STEPS:]
             waiting.append(failure | {"steps": later, "edited": failure["edited"] or edited, "age": failure["age"] + 1})
-    if (
-        command
-        and not re.match(_LOOKING, command)
-        and (lines := prose.telling_lines(secrets.mask(error)) if error else [])
-    ):
-        waiting.append(
-            {"command": command, "error": " ".join(lines[:2])[:_LONGEST], "steps": [], "edited": False, "age": 0}
-        )
+    lines = prose.telling_lines(secrets.mask(error)) if command and error and not re.match(_LOOKING, command) else []
+    if lines:
+        message = " ".join(lines[:2])[:_LONGEST]
+        waiting.append({"command": command, "error": message, "steps": [], "edited": False, "age": 0})
     return waiting[-_MOST_FAILURES:], found
 
 
@@ -103,16 +100,14 @@ def pull_requests(command: str, output: str) -> list[Statement]:
     called = re.search(r"(?:^|&&|;|\n)[^\S\n]*gh pr (create|merge|close|reopen)\b([^\n]*)", command)
     if not called or re.search(r"--(?:help|dry-run|auto|disable-auto|web)\b", called[2]):
         return []
-    address = re.search(r"https://\S+/pull/(\d+)", output if called[1] == "create" else called[2])
-    number = address or (called[1] != "create" and (re.match(r" #?(\d+)\b", called[2]) or re.search(r"#(\d+)", output)))
+    verb, arguments = called.groups()
+    address = re.search(r"https://\S+/pull/(\d+)", output if verb == "create" else arguments)
+    number = address
+    if not address and verb != "create":
+        number = re.match(r" #?(\d+)\b", arguments) or re.search(r"#(\d+)", output)
     if not number:
         return []
-    title = re.search(r"""(?:--title[ =]|-t )(["'])(.{1,150}?)\1""", called[2])
-    text = f"{_PULL_VERBS[called[1]]} pull request #{number[1]}" + (f": {title[2]}" if title else "")
-    return [
-        Statement(
-            kind=PULL_REQUEST,
-            title=secrets.mask(text),
-            text=secrets.mask(text + (f" ({address[0]})." if address else ".")),
-        )
-    ]
+    title = re.search(r"""(?:--title[ =]|-t )(["'])(.{1,150}?)\1""", arguments)
+    text = f"{_PULL_VERBS[verb]} pull request #{number[1]}" + (f": {title[2]}" if title else "")
+    whole = f"{text} ({address[0]})." if address else f"{text}."
+    return [Statement(kind=PULL_REQUEST, title=secrets.mask(text), text=secrets.mask(whole))]

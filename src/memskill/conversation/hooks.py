@@ -10,7 +10,7 @@ import json
 from memskill.adapters import clients
 from memskill.adapters.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
 from memskill.results import Reply
-from memskill.storage import places, sessions, usage
+from memskill.storage import places, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +96,8 @@ def _calls_for_sync(event: Event) -> bool:
 
 def _is_idle(event: Event, place: Place) -> bool:
     """Whether it is a tool call that memory has nothing to do with. Most are, and finding that out must cost little."""
+    from memskill.storage import sessions
+
     action = event.action
     if event.kind not in (TOOL, FAILURE) or action.skills or action.error or "gh pr " in action.command:
         return False

@@ -1,8 +1,12 @@
-"""One sentence, with what the rules ask about its form."""
+"""The lasting statements in what a user typed, and the entries that they could become.
+
+Precision comes first, and only English is read.
+"""
 
 from __future__ import annotations
 
 import re
+from itertools import dropwhile
 
 from memskill import clock
 from memskill.conversation import phrases
@@ -16,6 +20,16 @@ if TYPE_CHECKING:
 
     from memskill.storage.settings import Settings
 
+PREFERENCE, DECISION, CORRECTION = "preference", "decision", "correction"
+ENVIRONMENT, PULL_REQUEST, FIX = "environment", "pull_request", "fix"
+
+_LONGEST_SENTENCE = 400
+# Past these a message is mostly pasted, and only the lines before the paste are the user's own.
+_MOST_LINES, _MOST_CHARACTERS = 12, 2000
+_MARKUP = ("# ", "##", "#!", ">", "|", "<", "{", "[1", "[2", "$ ", "//", "/*", "* @", "---", "@@", "diff ")
+_PASTE_STARTS = (*_MARKUP, "Traceback", "File ", "E  ", "at ")
+_MOST_IN_PROMPT = 5
+
 _SPELLED = {"can't": "can not", "won't": "will not", "let's": "let us", "lets": "let us", "dont": "do not"}
 _SPELLED |= {"im": "i am", "thats": "that is", "its": "it is", "cannot": "can not", "weve": "we have"}
 _SPELLED |= {"isnt": "is not", "doesnt": "does not", "arent": "are not", "ive": "i have", "theres": "there is"}
@@ -27,23 +41,64 @@ _DEFINITE = POINTING | {"the", "a", "an", "x", "its", "me"}
 _VERBS = phrases.STATIVE | {"was", "were", "did", "do", "should", "must", "will", "can", "it", "the", "this", "that"}
 
 
+class Statement(Value):
+    kind: str
+    text: str  # whole sentences, as they were typed
+    title: str = ""  # given only where a rule wrote the text
+
+
+def in_prompt(settings: Settings, prompt: str) -> list[Statement]:
+    """By the user's own patterns too."""
+    patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != FIX}
+    found = find(prompts.read(prompt).typed, patterns)
+    return [each for each in found if not _held_a_secret(each)][:_MOST_IN_PROMPT]
+
+
+def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
+    """Each with the type that the user's `route` settings give its kind."""
+    from memskill.text import dates
+
+    day, made = clock.local_day(time), []
+    for each in found:
+        route = settings.get(f"route.{each.kind}")
+        if route == "none" or _held_a_secret(each):
+            continue
+        source = f"conversation:{conversation}"
+        entry = Entry(text=each.text, title=each.title, type=route, date=day, created=time, source=source)
+        if not each.title:
+            # Only a user's statement has no title, and only there does "yesterday" mean a day.
+            entry = entry._replace(text=dates.absolute(each.text, day), quote=each.text)
+        made.append(entry)
+    return made
+
+
+def _held_a_secret(statement: Statement) -> bool:
+    """The agent has the sentence as it was typed, and would be asked to save that."""
+    return secrets.MASK in secrets.mask(statement.text)
+
+
 def _spelled(word: str) -> str:
     if word in _SPELLED or "'" not in word:
         return _SPELLED.get(word, word)
     if word in ("it's", "that's", "there's", "here's"):
         return f"{word[:-2]} is"
-    return next((word.removesuffix(end) + full for end, full in _ENDINGS.items() if word.endswith(end)), word)
+    for ending, spelled in _ENDINGS.items():
+        if word.endswith(ending):
+            return word.removesuffix(ending) + spelled
+    return word
 
 
 class Sentence:
+    """One sentence, with what the rules ask about its form."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         # What is quoted is somebody else's wording, and code is a name.
         bare = re.sub(r'"[^"]{12,}"|“[^”]{12,}”|`[^`]*`', " X ", text.replace("’", "'"))
         self.plain = " ".join(["", *map(_spelled, re.findall(r"\w(?:[\w'./]*\w)?", bare.lower())), ""])
         self.words = self.plain.split()
-        self.body = self.words[next((n for n, word in enumerate(self.words) if word not in phrases.LEAD_IN), 0) :]
-        self.first = next(iter(self.body), "")
+        self.body = list(dropwhile(lambda word: word in phrases.LEAD_IN, self.words)) or self.words
+        self.first = self.body[0] if self.body else ""
         self.forbids = self.body[:2] == ["do", "not"] or self.first == "never"
         self.is_order = self.first in terms.ORDERS and self.body[1:2] not in (["is"], ["are"])
         self.names_something = bool(re.search(r"(?<!^)\s(?!I\b)[a-z]?[A-Z]|\w[./:]\w|\d|`", text))
@@ -106,22 +161,6 @@ class Sentence:
         from memskill.text.terms import COMMON, STOP
 
         return sum(1 if word in COMMON else 2 for word in self.words if word not in STOP) // 2
-
-
-PREFERENCE, DECISION, CORRECTION = "preference", "decision", "correction"
-ENVIRONMENT, PULL_REQUEST, FIX = "environment", "pull_request", "fix"
-
-_LONGEST_SENTENCE = 400
-# Past these a message is mostly pasted, and only the lines before the paste are the user's own.
-_MOST_LINES, _MOST_CHARACTERS = 12, 2000
-_MARKUP = ("# ", "##", "#!", ">", "|", "<", "{", "[1", "[2", "$ ", "//", "/*", "* @", "---", "@@", "diff ")
-_PASTE_STARTS = (*_MARKUP, "Traceback", "File ", "E  ", "at ")
-
-
-class Statement(Value):
-    kind: str
-    text: str  # whole sentences, as they were typed
-    title: str = ""  # given only where a rule wrote the text
 
 
 def _typed(message: str) -> str:
@@ -234,7 +273,7 @@ def _is_environment(s: Sentence) -> bool:
     return in_setting and (is_owned or s.names_a_tool or (is_named and s.first not in phrases.SCENE))
 
 
-def _kind(s: Sentence, *, corrects: bool, is_told: bool) -> str:
+def _kind(s: Sentence, *, corrects: bool) -> str:
     if s.is_open or s.is_passing or len(s.text) > _LONGEST_SENTENCE or s.has(("claims", "says that", "according to")):
         return ""
     if _is_pull_request(s):
@@ -243,7 +282,7 @@ def _kind(s: Sentence, *, corrects: bool, is_told: bool) -> str:
         return CORRECTION if corrects else PREFERENCE
     if _is_decision(s):
         return DECISION
-    is_fact = _is_environment(s) or (is_told and not s.is_order and not s.has(phrases.TROUBLE))
+    is_fact = _is_environment(s) or (s.has(phrases.REMEMBER) and not s.is_order and not s.has(phrases.TROUBLE))
     is_claim = s.declares and s.first not in ("i", "you") and not s.has(("should", "i want", "i mean", "i meant"))
     is_claim = is_claim and s.first not in phrases.SCENE
     sets_right = s.contrasts and (s.has(("we", "our", "us", "called")) or s.names_a_tool)
@@ -253,69 +292,47 @@ def _kind(s: Sentence, *, corrects: bool, is_told: bool) -> str:
 
 
 def _chosen(text: str, patterns: Mapping[str, str]) -> str:
-    return next((kind for kind, pattern in patterns.items() if pattern and re.search(pattern, text, re.IGNORECASE)), "")
+    for kind, pattern in patterns.items():
+        if pattern and re.search(pattern, text, re.IGNORECASE):
+            return kind
+    return ""
+
+
+def _objects(s: Sentence) -> bool:
+    says_no = re.match(r"(?i)(?:no|again)[,.:!]|no (?:no|we|it|the)\b|nope|actually|wrong", s.text) is not None
+    return (says_no or s.has(phrases.CORRECTING)) and not s.is_open and not s.is_order
+
+
+def _span(sentences: list[Sentence], at: int, used: int) -> tuple[int, int]:
+    """The first and last sentence of a statement. "That goes for all new code" says nothing without its neighbour."""
+    s, first, last = sentences[at], at, at
+    leans_back = at - 1 > used and (s.first in POINTING or s.has(("do that", "treat that")) or s.is_thin)
+    if leans_back and not sentences[at - 1].is_open:
+        first -= 1
+    following = sentences[at + 1] if at + 1 < len(sentences) else None
+    if following and not following.is_open and (s.is_thin or following.first in POINTING):
+        last += 1
+    return first, last
 
 
 def find(message: str, patterns: Mapping[str, str] | None = None) -> list[Statement]:
     """`patterns` are the user's own, by kind, and are tried first. The kind `ignore` drops a sentence."""
     found: list[Statement] = []
     for line in _typed(message).split("\n"):
-        said = [Sentence(text) for text in prose.sentences(line)]
-        corrects = is_told = False
-        used = -1
-        for at, s in enumerate(said):
-            objects = s.has(phrases.CORRECTING) or re.match(
-                r"(?i)(?:no|again)[,.:!]|no (?:no|we|it|the)\b|nope|actually|wrong", s.text
-            )
-            corrects = corrects or bool(objects and not s.is_open and not s.is_order)
-            is_told = s.has(phrases.REMEMBER)
+        sentences = [Sentence(text) for text in prose.sentences(line)]
+        corrects = False
+        used = -1  # the last sentence that is part of a statement
+        for at, s in enumerate(sentences):
+            corrects = corrects or _objects(s)
             own = _chosen(s.text, patterns or {})
-            kind = own or _kind(s, corrects=corrects, is_told=is_told)
+            kind = own or _kind(s, corrects=corrects)
             if kind in ("", "ignore") or at <= used:
                 continue
-            # "That goes for all new code" and "Change of plan." say nothing without their neighbour.
-            leans_back = at - 1 > used and (s.first in POINTING or s.has(("do that", "treat that")) or s.is_thin)
-            first = at - 1 if leans_back and not said[at - 1].is_open else at
-            following = said[at + 1] if at + 1 < len(said) else None
-            goes_on = following and not following.is_open and (s.is_thin or following.first in POINTING)
-            span = said[first : at + 1 + bool(goes_on)]
+            first, last = _span(sentences, at, used)
+            span = sentences[first : last + 1]
             least = 1 if s.first in STARTS_A_RULE or s.forbids else 2
-            is_echo = at and at - 1 == used and s.has(("that", "this")) and s.substance < 4
+            is_echo = at > 0 and at - 1 == used and s.has(("that", "this")) and s.substance < 4
             if own or (sum(each.substance for each in span) >= least and not is_echo):
                 found.append(Statement(kind=kind, text=" ".join(each.text for each in span)))
-                used = at + bool(goes_on)
+                used = last
     return found
-
-
-_MOST = 5
-
-
-def in_prompt(settings: Settings, prompt: str) -> list[Statement]:
-    patterns = {kind: settings.get(f"extract.{kind}") for kind in ("ignore", *ROUTES) if kind != FIX}
-    found = find(prompts.read(prompt).typed, patterns)
-    return [each for each in found if not _held_a_secret(each)][:_MOST]
-
-
-def _held_a_secret(statement: Statement) -> bool:
-    """The agent has the sentence as it was typed, and would be asked to save that."""
-    return secrets.MASK in secrets.mask(statement.text)
-
-
-def entries(settings: Settings, found: Iterable[Statement], conversation: str, time: str) -> list[Entry]:
-    from memskill.text import dates
-
-    day = clock.local_day(time)
-    return [
-        Entry(
-            # Only a user's statement has no title, and only there does "yesterday" mean a day.
-            text=each.text if each.title else dates.absolute(each.text, day),
-            quote="" if each.title else each.text,
-            title=each.title,
-            type=route,
-            date=day,
-            created=time,
-            source=f"conversation:{conversation}",
-        )
-        for each in found
-        if (route := settings.get(f"route.{each.kind}")) != "none" and not _held_a_secret(each)
-    ]

@@ -17,7 +17,6 @@ from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
 from memskill.storage import files
-from memskill.text import prose
 from memskill.version import VERSION
 
 TYPE_CHECKING = False
@@ -168,6 +167,8 @@ def expire_recordings(place: Place) -> None:
 
 def _sentence_marks(text: str) -> list[str]:
     """Only checksums are kept, so that a secret in a prompt does not reach the disk this way."""
+    from memskill.text import prose
+
     parts = prose.sentences(text.replace("’", "'"), prose.EVERY_STOP)
     # A question keeps its mark: "use npm?" does not say "use npm".
     plain = (" ".join(part.casefold().split()).strip("\"“”'.!。！ ").lstrip("-*• ") for part in parts)
