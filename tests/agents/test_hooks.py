@@ -265,7 +265,7 @@ def test_stop_puts_a_hand_edit_in_history_and_never_waits_for_the_lock(stocked):
 
 def test_an_import_error_does_not_block_the_prompt(stocked, tmp_path):
     shutil.copytree(ROOT / "src/memskill", tmp_path / "broken/memskill", ignore=shutil.ignore_patterns("*.pyc"))
-    write(tmp_path / "broken/memskill/search/loop.py", "import a_module_that_is_gone\n")
+    write(tmp_path / "broken/memskill/search/offering.py", "import a_module_that_is_gone\n")
     assert hook("a landing page for AMD", env={"PYTHONPATH": str(tmp_path / "broken")}) == ""
     assert "a_module_that_is_gone" in hook_output({"hook_event_name": "SessionStart"})["systemMessage"]
     write(tmp_path / "broken/memskill/agents/hook.py", "syntax error\n")
