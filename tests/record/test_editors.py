@@ -162,9 +162,9 @@ def test_a_save_while_a_change_is_taken_back_is_kept(vault, monkeypatch):
 CRASHING = """
 import os, sys
 from memskill import Vault
-from memskill.storage import swapping
+from memskill.storage import transaction
 
-exchange = swapping.exchange
+exchange = transaction.exchange
 
 def dying(aside, path, spare):
     if not path.endswith("ops.md"):
@@ -175,7 +175,7 @@ def dying(aside, path, spare):
         exchange(aside, path, spare)
     os._exit(9)
 
-swapping.exchange = dying
+transaction.exchange = dying
 Vault.open(".").remember(sys.argv[1], category="ops")
 """
 
