@@ -67,9 +67,9 @@ def test_a_conflict_waits_in_every_inbox_until_one_machine_settles_it(desk, lapt
     assert [each.id for each in laptop.inbox()] == [waiting.id]
     assert [hit.entry.text for hit in desk.recall("which port is it?").hits] == [won]
     if answer == "drop":
-        desk.inbox.reject(waiting.id)
+        Vault(desk._access).inbox.reject(waiting.id)
     else:
-        desk.inbox.approve(waiting.id, keep_both=answer == "both")
+        Vault(desk._access).inbox.approve(waiting.id, keep_both=answer == "both")
     settle(desk, laptop)
     assert laptop.inbox() == []
     assert laptop.get(name).text == (lost if answer == "take" else won)
