@@ -59,5 +59,6 @@ def age(text: str) -> str:
     days = (date.today() - date.fromisoformat(then[:10])).days
     if days < 1:
         return "today"
-    count, unit = (days, "day") if days < 60 else (days // 30, "month") if days < 730 else (days // 365, "year")
-    return f"{count} {unit}{'s' * (count != 1)} old"
+    if days < 60:
+        return "1 day old" if days == 1 else f"{days} days old"
+    return f"{days // 30} months old" if days < 730 else f"{days // 365} years old"

@@ -60,6 +60,11 @@ class Hit(Value):
     relevant: bool = False  # whether it passes the floor of `recall`
     why: Why | None = None
 
+    @property
+    def is_bystander(self) -> bool:
+        """A turn that has no word of the query, and is found mostly for the turns around it."""
+        return bool(self.entry.turn_id and self.why and not self.why.terms)
+
 
 class Found(Value):
     """The hits of a search, and what there is to know about how it went."""

@@ -128,7 +128,7 @@ def test_the_page_masks_history(vault):
 
 
 def test_undoing_a_change_whose_history_is_masked_keeps_the_secret(vault):
-    history, edited = History(user().access.place), NOTE.replace("hall", "attic")
+    history, edited = History(user()._access.place), NOTE.replace("hall", "attic")
     history.commit(recovery.external("Changed on disk"), {PATH: masks.masked(PATH, NOTE.encode())})
     change = Change(id="caaaaaaa", op="update", message="Updated", time=vault.log()[0].time, by="user")
     history.commit(change, {PATH: masks.masked(PATH, edited.encode())})

@@ -14,12 +14,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from memskill import messages
+from memskill import Vault, messages
 from memskill.cli import completion
 from memskill.errors import MemskillError
 from memskill.results import Notice
-from memskill.search import filters
-from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -84,7 +82,8 @@ class Run:
         return self.watching(vault.private_side() if click.get_current_context().meta.get("private") else vault)
 
     def watching(self, vault: Vault) -> Vault:
-        vault.access.progress = Bar() if _is_terminal(sys.stderr) else None
+        if _is_terminal(sys.stderr):
+            vault.report_progress(Bar())
         return vault
 
     @contextmanager
@@ -240,5 +239,6 @@ private_option = click.option(
 personal_option = click.option("--global", "personal", is_flag=True, help="Use the personal vault alone.")
 
 
-def filter_of(options: dict[str, Any]) -> filters.Filter:
-    return filters.make(options["pool"], options["type"], options["tag"], options["namespace"], options["at"])
+def filters_of(options: dict[str, Any]) -> dict[str, Any]:
+    """The values of `filter_options`, by the names that a vault takes."""
+    return {name: options[name] for name in ("pool", "type", "namespace", "at")} | {"tags": options["tag"]}

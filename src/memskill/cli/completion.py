@@ -6,11 +6,9 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from memskill import Vault
 from memskill.entry import POOLS, TYPES
 from memskill.errors import MemskillError
-from memskill.search.filters import Filter
-from memskill.storage.settings import SETTINGS
-from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from click import Context, Parameter
@@ -69,12 +67,12 @@ types, pools = words(*TYPES), words(*POOLS)
 
 @_completer
 def entries(ctx: Context) -> Offers:
-    return ((entry.id, entry.title) for entry in _vault(ctx).listed(Filter(closed=True), 0))
+    return ((entry.id, entry.title) for entry in _vault(ctx).listed(Vault.filter(closed=True), 0))
 
 
 @_completer
 def categories(ctx: Context) -> Offers:
-    return ((entry.category, "") for entry in _vault(ctx).listed(Filter(pools=("procedure",)), 0))
+    return ((entry.category, "") for entry in _vault(ctx).listed(Vault.filter(pool="procedure"), 0))
 
 
 @_completer
@@ -90,9 +88,9 @@ def proposals(ctx: Context) -> Offers:
 @_completer
 def settings(ctx: Context) -> Offers:
     """A name, and after it that setting's values."""
-    given = ctx.params.get("words") or ()
+    given, known = ctx.params.get("words") or (), Vault.known_settings()
     if not given:
-        return ((name, setting.help) for name, setting in SETTINGS.items())
-    if len(given) > 1 or not (setting := SETTINGS.get(given[0])):
+        return ((name, setting.help) for name, setting in known.items())
+    if len(given) > 1 or not (setting := known.get(given[0])):
         return ()
     return ((value, "") for value in (("true", "false") if isinstance(setting.default, bool) else setting.choices))

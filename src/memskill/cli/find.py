@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
+from memskill import Vault
 from memskill.cli import completion, views
-from memskill.cli.common import Run, command, filter_of, filter_options, personal_option, private_option, say, text_of
+from memskill.cli.common import Run, command, filter_options, filters_of, personal_option, private_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.results import Notice
-from memskill.search import library
-from memskill.vault.core import Vault
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
@@ -50,13 +49,14 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
     memskill search "add a dependency" --entry k3v9x2mq
     """
     vault, text = run.vault(personal=options["personal"]), text_of(query)
-    wanted, explain = filter_of(options)._replace(closed=options["closed"]), options["explain"] or bool(entry)
+    wanted = Vault.filter(**filters_of(options), closed=options["closed"])
+    explain = options["explain"] or bool(entry)
     found = vault.found(text, wanted, limit, deep=deep)
     # A person reads the whole list, so it is spared the small talk around a turn that matches.
     is_curt = run.by == "user" and not (explain or wanted.pools)
-    aside = [hit for hit in found.hits if is_curt and library.is_bystander(hit)][_MOST_BYSTANDERS:]
+    aside = [hit for hit in found.hits if is_curt and hit.is_bystander][_MOST_BYSTANDERS:]
     shown = [] if run.as_json else [hit for hit in found.hits if hit not in aside]
-    lines = [line for hit in shown for line in views.hit_lines(hit, vault.access.place.root, explain=explain)]
+    lines = [line for hit in shown for line in views.hit_lines(hit, vault.root, explain=explain)]
     if aside:
         lines.append(views.dim(f"And {views.count(len(aside), 'turn')} with none of these words: add --pool event"))
     data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
@@ -86,17 +86,8 @@ def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: 
     \b
     memskill recall "add a dependency" --budget 500
     """
-    vault, wanted = run.vault(personal=personal), filter_of(options)
-    pack = vault.recall(
-        text_of(query),
-        budget=budget,
-        deep=deep,
-        pool=wanted.pools,
-        type=wanted.types,
-        tags=wanted.tags,
-        namespace=[name or "default" for name in wanted.namespaces],
-        at=wanted.at or None,
-    )
+    vault = run.vault(personal=personal)
+    pack = vault.recall(text_of(query), budget=budget, deep=deep, **filters_of(options))
     vault.note_recall(pack)
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
     run.answer(
@@ -130,12 +121,12 @@ def list_entries(
     \b
     memskill list --confidence probable --limit 0
     """
-    vault, wanted = run.vault(personal=personal), filter_of(options)
+    vault, wanted = run.vault(personal=personal), Vault.filter(**filters_of(options))
     wanted = wanted._replace(category=category, skill=skill, confidences=confidence, closed=not wanted.at)
-    entries = vault.listed(wanted, limit and limit + 1)
+    entries = vault.listed(wanted, limit + 1 if limit else 0)
     shown = entries[: limit or None]
-    private = vault.access.private
-    rows = (views.row(entry, "private" if private and entry.vault == private.root else "") for entry in shown)
+    private = vault.private_root
+    rows = (views.row(entry, "private" if entry.vault == private else "") for entry in shown)
     run.answer({"entries": [views.entry_json(entry) for entry in shown]}, rows, _problems(vault))
     if not run.as_json and len(entries) > len(shown):
         say("There are more. See them all with --limit 0.")
@@ -154,8 +145,9 @@ def show(run: Run, entry_id: str) -> None:
     vault = run.vault()
     entry = vault.get(entry_id)
     linked, backlinks = vault.neighbours(entry_id)
-    lines = list(views.entry_lines(entry, str(vault.path)))
+    lines = list(views.entry_lines(entry, vault.root))
     for heading, others in (("Links", linked), ("Linked from", [other for other in backlinks if other not in linked])):
-        lines += [f"\n{views.dim(heading)}", *map(views.row, others)] if others else []
+        if others:
+            lines += [f"\n{views.dim(heading)}", *map(views.row, others)]
     ids = {"linked": [other.id for other in linked], "backlinks": [other.id for other in backlinks]}
     run.answer({"entry": views.entry_json(entry)} | ids, lines)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memskill import Vault
 from memskill.cli import views
 from memskill.cli.common import Command, Run, command, personal_option, say, text_of
 from memskill.errors import MemskillError
-from memskill.vault.core import Vault
 
 if TYPE_CHECKING:
     from memskill.reports.serving import Token

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from memskill import Vault
 from memskill.cli import views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, say, word_option
 from memskill.results import Saved
-from memskill.vault.core import Vault
 
 
 def _done(run: Run, vault: Vault, saved: Saved, **more: Any) -> None:

@@ -12,6 +12,7 @@ from typing import IO
 
 import click
 
+from memskill import Vault
 from memskill.adapters import targets
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
@@ -19,7 +20,6 @@ from memskill.cli.installing import here
 from memskill.errors import UsageError
 from memskill.reports.upkeep import ERROR, STEPS, Finding, IngestReport, LinkGraph, LintReport
 from memskill.results import Notice
-from memskill.vault.core import Vault
 
 
 @command("consolidate")

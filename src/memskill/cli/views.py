@@ -8,13 +8,11 @@ from typing import Any
 
 import click
 
-from memskill import clock
+from memskill import Vault, clock
 from memskill.entry import Entry
 from memskill.messages import count as count
 from memskill.results import Change, Hit, Saved, where
 from memskill.results import tilde as tilde
-from memskill.storage import settings
-from memskill.text import prose
 
 _SHOWN = (
     *("id", "title", "text", "type", "pool", "vault", "path", "confidence", "status", "source", "date", "summary"),
@@ -80,9 +78,10 @@ def change_json(change: Change) -> dict[str, Any]:
 
 def _about(entry: Entry, side: str = "") -> str:
     state = "" if entry.status == "active" else entry.status
-    state = state or (entry.branch and f"from branch {entry.branch}")
+    if entry.branch and not state:
+        state = f"from branch {entry.branch}"
     kind, age = entry.speaker or entry.type, clock.age(entry.date)
-    return ", ".join(filter(None, (kind, entry.confidence, side, state, age, settings.byline(entry))))
+    return ", ".join(filter(None, (kind, entry.confidence, side, state, age, Vault.byline(entry))))
 
 
 def row(entry: Entry, side: str = "") -> str:
@@ -92,7 +91,7 @@ def row(entry: Entry, side: str = "") -> str:
 def hit_lines(hit: Hit, own: str, *, explain: bool) -> Iterator[str]:
     entry = hit.entry
     yield f"{dim(entry.id)}  {bold(clipped(entry.title, 10))}"
-    snippet = prose.matched(entry, hit.why, 200)
+    snippet = Vault.excerpt(entry, hit.why, 200)
     if snippet.removesuffix(".") not in ("", entry.title):
         yield f"          {clipped(snippet, 10)}"
     yield dim(f"          {where(entry, own)} ({_about(entry)})")

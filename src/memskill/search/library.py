@@ -168,16 +168,11 @@ class Library:
         return [returned(entry) for entry in sorted(found, key=filters.start, reverse=True)[: limit or None]]
 
 
-def is_bystander(hit: Hit) -> bool:
-    """A turn that has no word of the query, and is found mostly for the turns around it."""
-    return bool(hit.entry.turn_id and hit.why and not hit.why.terms)
-
-
 def _before_bystanders(hits: list[Hit]) -> list[Hit]:
     """In a short log even "Noted" scores well, as does the same question asked before. Neither may bury an answer."""
 
     def is_behind(hit: Hit) -> bool:
-        return is_bystander(hit) or (hit.entry.speaker == "user" and hit.entry.path.startswith(kinds.CAPTURED + "/"))
+        return hit.is_bystander or (hit.entry.speaker == "user" and hit.entry.path.startswith(kinds.CAPTURED + "/"))
 
     best = max((hit.score for hit in hits if is_behind(hit)), default=0.0)
     answers = [hit.score for hit in hits if hit.relevant and not hit.entry.turn_id]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from memskill.sharing.serving import Guest, Hosting
     from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
+    from memskill.storage.settings import Setting
     from memskill.write.access import Access
     from memskill.write.history import ChangeLog
     from memskill.write.inbox import Inbox
@@ -424,11 +425,50 @@ class Vault:
         return filters.make(pool, type, tags, namespace, at)._replace(**more)
 
     @staticmethod
-    def excerpt(entry: Entry, why: Why | None, most: int) -> str:
+    def excerpt(entry: Entry, why: Why | None, most: int | None = None) -> str:
         """The part of an entry, of at most that many characters, that a query matched."""
-        from memskill.text.prose import matched
+        from memskill.text.prose import SECTION, matched
 
-        return matched(entry, why, most)
+        return matched(entry, why, most or SECTION)
+
+    @staticmethod
+    def byline(entry: Entry) -> str:
+        """`by NAME`, unless the entry is this user's or names nobody."""
+        from memskill.storage import settings
+
+        return settings.byline(entry)
+
+    @staticmethod
+    def known_settings() -> Mapping[str, Setting]:
+        from memskill.storage.settings import SETTINGS
+
+        return SETTINGS
+
+    def setting(self, name: str) -> Any:
+        return self._access.settings.get(name)
+
+    def report_progress(self, progress: Callable[[str, int, int], None]) -> None:
+        """Have long work call this with what it does, how much is done, and the total."""
+        self._access.progress = progress
+
+    @property
+    def private_root(self) -> str | None:
+        """Of the user's own vault beside this one, once something was saved there."""
+        private = self._access.private
+        return private.root if private else None
+
+    def warnings(self, entry: Entry) -> tuple[Notice, ...]:
+        return self._access.library().warned(entry)
+
+    def why_redundant(self, text: str, namespace: str) -> str:
+        """`acknowledgement` or `near-duplicate` for a text that would add nothing, and otherwise an empty string."""
+        from memskill.entry import Entry
+        from memskill.text import sameness, terms
+
+        near = self.search(text, limit=3, namespace=namespace or "default")
+        if not terms.has_subject(text):
+            return "acknowledgement"
+        return "near-duplicate" if any(sameness.is_repeat(hit.entry, Entry(text=text)) for hit in near) else ""
 
     def private_side(self) -> Vault:
         """The user's own vault for this project, alone."""

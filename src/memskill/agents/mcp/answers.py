@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from memskill import results
+from memskill import Vault, results
 from memskill.entry import Entry
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Saved
-from memskill.storage import settings
-from memskill.text import prose
-from memskill.vault.core import Vault
 
 # Clients cut a result at about 25,000 tokens.
 PAGE = 20_000
@@ -22,9 +19,9 @@ def with_notes(body: str, notices: Iterable[Notice]) -> str:
 
 def row(entry: Entry, hit: Hit | None = None) -> str:
     about = ", ".join(
-        filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, settings.byline(entry)))
+        filter(None, (entry.speaker or entry.type, entry.confidence, entry.status, entry.date, Vault.byline(entry)))
     )
-    excerpt = prose.matched(entry, hit.why if hit else None, 240)
+    excerpt = Vault.excerpt(entry, hit.why if hit else None, 240)
     lines = [f"[{entry.id}] {entry.title} ({about})", " ".join(excerpt.split())]
     return "\n  ".join([*filter(None, lines), *(f"Warning: {each.message}" for each in (hit.warnings if hit else ()))])
 

@@ -7,18 +7,12 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from memskill import clock
-from memskill.agents.mcp.tool import QUOTE, Schema, Tool, flag, number, one_of, text, texts, whole
+from memskill import Vault, clock
+from memskill.agents.mcp.tool import QUOTE, Arguments, Schema, Tool, flag, number, one_of, text, texts, whole
 from memskill.entry import POOLS, Entry
 from memskill.errors import UsageError
 from memskill.reports.upkeep import MERGE, RETIRE, SUMMARISE, Decay
 from memskill.results import Hit
-from memskill.search import filters
-from memskill.text import prose, sameness
-from memskill.text.terms import has_subject
-from memskill.vault.core import Vault
-
-Arguments = dict[str, Any]
 
 INSTRUCTIONS = (
     "Lasting memory. Call memos_context_pack before a task, and memos_store for preferences, decisions and facts as "
@@ -90,11 +84,10 @@ def _namespaces(given: Arguments) -> list[str]:
 
 
 def _store(vault: Vault, given: Arguments) -> dict[str, Any]:
-    content, namespace = given["content"], next(iter(_namespaces(given)), "")
-    if given.get("filter_retain"):
-        near = vault.search(content, limit=3, namespace=namespace or "default")
-        if not has_subject(content) or any(sameness.is_repeat(hit.entry, Entry(text=content)) for hit in near):
-            return {"skipped": True, "reason": "near-duplicate" if has_subject(content) else "acknowledgement"}
+    content, spaces = given["content"], _namespaces(given)
+    namespace = spaces[0] if spaces else ""
+    if given.get("filter_retain") and (reason := vault.why_redundant(content, namespace)):
+        return {"skipped": True, "reason": reason}
     kind = given.get("type", "fact")
     extra = {
         name: given[name]
@@ -112,19 +105,20 @@ def _store(vault: Vault, given: Arguments) -> dict[str, Any]:
         expires=_moment((time.time() + given["ttl"]) * 1000) if given.get("ttl") else None,
     )
     vault.announce(saved)
-    links = [
-        {"sourceId": saved.entry and saved.entry.id, "targetId": e.id, "relation": "relates_to"} for e in saved.similar
-    ]
-    message = vault.receipt(saved)
-    return {"node": saved.entry and _node(saved.entry), "links": links if saved.entry else [], "message": message}
+    if saved.entry is None:
+        return {"node": None, "links": [], "message": vault.receipt(saved)}
+    links = [{"sourceId": saved.entry.id, "targetId": other.id, "relation": "relates_to"} for other in saved.similar]
+    return {"node": _node(saved.entry), "links": links, "message": vault.receipt(saved)}
 
 
 def _search(vault: Vault, given: Arguments) -> dict[str, Any]:
-    pools = set(filters.names(given.get("pool")))
+    pool = given.get("pool", [])
+    pools = {pool} if isinstance(pool, str) else set(pool)
     # What MemOS keeps as an event by default is a note here, so that hooks recall it.
-    pools |= {"note"} if "event" in pools else set()
+    if "event" in pools:
+        pools.add("note")
     at = _moment(given["atTime"]) if "atTime" in given else None
-    wanted = filters.make(sorted(pools), None, given.get("tags"), _namespaces(given), at)
+    wanted = Vault.filter(pool=sorted(pools), tags=given.get("tags"), namespace=_namespaces(given), at=at)
     if provenance := given.get("provenance"):
         kinds = [name for name, (word, _) in _PROVENANCE.items() if word == provenance.removesuffix("-verified")]
         wanted = wanted._replace(confidences=tuple(kinds or ["unverified"]))
@@ -136,14 +130,14 @@ def _context_pack(vault: Vault, given: Arguments) -> dict[str, Any]:
     budget, form, spaces = given.get("tokenBudget", 2000), given.get("format", "toon-compact"), _namespaces(given)
     found = vault.recall(given["query"], budget=budget, namespace=spaces)
     vault.note_recall(found)
-    namespace = next(iter(spaces), "default")
+    namespace = spaces[0] if spaces else "default"
     if form != "json":
         return {"pack": f"# {_PACK_SCHEMA}|n={namespace}|b={budget}\n{found.text}".strip(), "format": form}
     items = []
     for hit in found.hits:
         node = _node(hit.entry)
         # A long entry is in the budget only by its excerpt.
-        content = node["content"] if len(node["content"]) < len(found.text) else prose.matched(hit.entry, hit.why)
+        content = node["content"] if len(node["content"]) < len(found.text) else Vault.excerpt(hit.entry, hit.why)
         summary = {"summary": node["summary"]} if given.get("includeSummary") else {}
         about = {name: node[name] for name in ("id", "provenance", "tags", "updatedAt")}
         items.append(about | summary | {"content": content, "score": round(hit.score, 4), "trust": node["trustScore"]})

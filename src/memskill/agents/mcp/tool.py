@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from memskill import Vault
 from memskill.errors import UsageError
-from memskill.vault.core import Vault
 
 Schema = dict[str, Any]
 Arguments = dict[str, Any]

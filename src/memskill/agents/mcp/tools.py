@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from memskill import results
+from memskill import Vault, results
 from memskill.agents.mcp import inbox, upkeep, work
 from memskill.agents.mcp.answers import MOST_ROWS, PAGE, receipt, row, with_notes
 from memskill.agents.mcp.tool import QUOTE, Arguments, Tool, flag, needed, one_of, text, texts, whole
 from memskill.entry import CONFIDENCES, POOLS, TYPES
-from memskill.search import filters
-from memskill.vault.core import Vault
 
 INSTRUCTIONS = (
     "memskill is the user's lasting memory for this project. Hooks usually put what is relevant in front of you. "
@@ -37,8 +35,8 @@ def _recall(vault: Vault, given: Arguments) -> str:
 
 
 def _search(vault: Vault, given: Arguments) -> str:
-    wanted = filters.make(*(given.get(name) for name in ("pool", "type", "tags", "namespace", "at")))
-    wanted = wanted._replace(confidences=filters.names(given.get("confidence")))
+    chosen = {name: given[name] for name in ("pool", "type", "tags", "namespace", "at") if name in given}
+    wanted = Vault.filter(**chosen, confidences=(given["confidence"],) if "confidence" in given else ())
     limit = min(given.get("limit", 10), MOST_ROWS)
     if not given.get("query", "").strip():
         entries = vault.listed(wanted, max(limit, 1))
@@ -54,15 +52,16 @@ def _read(vault: Vault, given: Arguments) -> str:
     entry, start = vault.get(given["id"]), max(given.get("offset", 0), 0)
     values = ((name, getattr(entry, name)) for name in _FACTS)
     facts = [f"{name}: {value if isinstance(value, str) else ', '.join(value)}" for name, value in values if value]
-    parts = [f"[{entry.id}] {entry.title}", "\n".join([f"path: {results.where(entry, str(vault.path))}", *facts])]
-    parts += [f"Warning: {each.message}" for each in vault.access.library().warned(entry)]
+    parts = [f"[{entry.id}] {entry.title}", "\n".join([f"path: {results.where(entry, vault.root)}", *facts])]
+    parts += [f"Warning: {each.message}" for each in vault.warnings(entry)]
     parts.append(entry.body[start : start + PAGE])
     if len(entry.body) > start + PAGE:
         parts.append(f"(There is more: read again with offset {start + PAGE}.)")
     linked, backlinks = vault.neighbours(entry.id)
     notes = [f"{link.target}: {link.note}" for link in entry.links if link.note]
     for heading, others in (("Links", linked), ("Linked from", [each for each in backlinks if each not in linked])):
-        parts += ["\n".join([f"{heading}:", *map(row, others[:20])])] if others else []
+        if others:
+            parts.append("\n".join([f"{heading}:", *map(row, others[:20])]))
     return results.framed([*parts, *notes])
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from memskill import results
+from memskill import Vault, results
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, needed, one_of, text
 from memskill.errors import UsageError
 from memskill.reports.upkeep import STEPS, Finding
 from memskill.results import Notice
 from memskill.setup import status, vaults
-from memskill.vault.core import Vault
 
 
 def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -> str:

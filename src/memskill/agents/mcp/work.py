@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from memskill import Vault
 from memskill.agents.mcp.answers import PAGE, receipt
 from memskill.agents.mcp.tool import Arguments
 from memskill.errors import UsageError
 from memskill.reports.work import NO_PLAN, for_agent
-from memskill.vault.core import Vault
 
 # What each kind of work takes, besides `text`. A quote does no harm.
 KINDS = {
