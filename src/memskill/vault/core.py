@@ -373,6 +373,8 @@ class Vault:
 
     def for_token(self, token: Token) -> Vault:
         """This vault alone, as a caller of `serve` has it. For one thread at a time."""
+        from memskill.write.access import Access
+
         return Vault(Access.for_token(self._access.place, token))
 
     @property
