@@ -17,7 +17,7 @@ from benchmarks import data, notes, timing
 from memskill import Entry, Pack, Vault
 from memskill.adapters import local_models
 from memskill.adapters.local_models import Embedder
-from memskill.engines.postgres.store import GRAPH, Store
+from memskill.engines.postgres.store import GRAPH, SharedIndex
 from tests import postgres_server
 
 _ENGINES = ("default", "postgres")
@@ -84,8 +84,8 @@ def _synthetic(texts: Sequence[str], cache: Path) -> Iterator[None]:
         rngs = [np.random.default_rng(zlib.crc32(text.encode())) for text in asked]
         return np.array([rng.choice(centres) + rng.normal(0, _NOISE, centres.shape[1]) for rng in rngs], np.float32)
 
-    with patch.object(Embedder, "embed", embed), patch("memskill.search.indexing.vector_cache.folders") as folders:
-        folders.cache.return_value = str(cache)
+    with patch.object(Embedder, "embed", embed), patch("memskill.search.vectors.files") as files:
+        files.cache_folder.return_value = str(cache)
         yield
 
 
@@ -118,7 +118,7 @@ def huge(scratch: Path, tuning_only: bool, count: int = 200_000) -> None:
     def rows() -> Iterator[list[str]]:
         for engine in _ENGINES:
             # The graph is built once at the end: row by row it keeps up with a model, but not with this.
-            with _synthetic([text for _, text in entries], scratch), patch.object(Store, "link_vectors"):
+            with _synthetic([text for _, text in entries], scratch), patch.object(SharedIndex, "link_vectors"):
                 _configured(vault, "engine", engine).reindex()
             if engine == "postgres":
                 ((schema,),) = server.run("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'memskill%'")

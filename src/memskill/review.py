@@ -15,6 +15,7 @@ from itertools import accumulate
 from memskill import clock, ids, kinds
 from memskill.entry import Entry, differences, to_data
 from memskill.errors import ConflictError, NotFoundError
+from memskill.formats import links
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
 from memskill.merge.entries import INCIDENTAL
@@ -107,7 +108,7 @@ class Review:
             return EntryDetail(
                 hit=hit,
                 kind=shelf.place.kind,
-                targets={target: graph.resolve(index, target, entry.path) for target in graph.targets(entry)},
+                targets={target: graph.resolve(index, target, entry.path) for target in links.targets(entry)},
                 in_file=in_file,
                 backlinks=tuple((other, _note(index, other, entry)) for other in graph.backlinks(index, entry)),
                 older=named(*entry.supersedes),

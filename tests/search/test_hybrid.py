@@ -1,6 +1,8 @@
 """Search with the model, and without it when it cannot be had."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -101,6 +103,16 @@ def test_a_damaged_vector_cache_is_rebuilt(hybrid, home):
     hybrid.reindex()
     next(home.glob("memskill/cache/vectors/*.sqlite")).write_bytes(b"garbage" * 999)
     hybrid.reindex(rebuild=True)
+    assert titles(hybrid.search(PARAPHRASE)) == ["Money"]
+
+
+def test_a_damaged_vector_in_the_index_is_made_again(hybrid, home):
+    hybrid.remember(MONEY, title="Money")
+    hybrid.reindex()
+    hybrid.close()
+    with closing(sqlite3.connect(next(home.glob("memskill/cache/index/*.sqlite")), isolation_level=None)) as db:
+        db.execute("UPDATE vectors SET data = x'01'")
+    hybrid.search(PARAPHRASE)
     assert titles(hybrid.search(PARAPHRASE)) == ["Money"]
 
 

@@ -66,8 +66,9 @@ def test_damaged_files_are_a_model_error(tmp_path, weights):
         Embedder(local_models.fetch(str(tmp_path), progress=False))
 
 
-def test_a_vector_ignores_its_batch(models):
-    model = Embedder(local_models.ready(local_models.DEFAULT), 2)
+def test_a_vector_ignores_its_batch(models, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    model = Embedder(local_models.ready(local_models.DEFAULT))
     together = model.embed(["short", "word " * 5000, "word " * 254, "", "\ud800"])
     assert np.array_equal(together[0], model.embed(["short"])[0])
     assert np.array_equal(together[1], together[2])

@@ -139,6 +139,10 @@ def with_sql(statement):
         torn,
         with_sql("DROP TABLE postings"),
         with_sql("UPDATE contents SET data = '{'"),
+        with_sql("UPDATE contents SET data = '[]'"),
+        with_sql("UPDATE postings SET data = x'01'"),
+        with_sql("UPDATE noted SET value = '{'"),
+        with_sql("DELETE FROM totals"),
         with_sql("PRAGMA user_version = 999"),
     ],
 )
@@ -147,6 +151,20 @@ def test_a_missing_or_corrupt_index_rebuilds_itself(vault, home, damage):
     vault.close()
     damage(next(home.glob("memskill/cache/index/*.sqlite")))
     assert titles(vault.search("tulips")) == ["Tulips want cold winters"]
+
+
+@pytest.mark.parametrize("fault", [ValueError, TypeError, IndexError])
+def test_a_fault_in_a_read_is_not_taken_for_damage(vault, fault):
+    vault.remember("Tulips want cold winters")
+    shelf, generations = vault._access.library().shelves[0], []
+
+    def read(index):
+        generations.append(index.generation)
+        raise fault
+
+    with pytest.raises(fault):
+        shelf.read(read)
+    assert generations == [shelf.read(lambda index: index.generation)]
 
 
 def test_an_interrupted_rebuild_resumes(notes, home):

@@ -6,20 +6,35 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from google.protobuf import descriptor_pb2, message_factory
 from numpy.typing import NDArray
-
-from memskill.adapters import onnx_format
 
 # Old enough for every onnxruntime that we allow.
 _OPSET, _IR_VERSION = 17, 8
 # Processors without VNNI add pairs of products in 16 bits, which overflows unless weights keep to 7.
 _MATRIX_RANGE = 63
 _TABLE_RANGE = 127
+_TYPES = {"float32": 1, "int8": 3, "int64": 7}
+# The part of `onnx.proto` that a graph needs: each field's type, name and number, with `*` if it repeats.
+# The `onnx` package has the whole, but would add 25 MB to an install.
+_MESSAGES = {
+    "Model": "int64 ir_version 1, Graph graph 7, *Opset opset_import 8",
+    "Opset": "string domain 1, int64 version 2",
+    "Graph": "*Node node 1, string name 2, *Tensor initializer 5, *Port input 11, *Port output 12",
+    "Node": "*string input 1, *string output 2, string op_type 4, *Attribute attribute 5",
+    "Attribute": "string name 1, float f 2, int64 i 3, *int64 ints 8, int32 type 20",
+    "Tensor": "*int64 dims 1, int32 data_type 2, string name 8, bytes raw_data 9",
+    "Port": "string name 1, Type type 2",
+    "Type": "TensorType tensor_type 1",
+    "TensorType": "int32 elem_type 1, Shape shape 2",
+    "Shape": "*Dimension dim 1",
+    "Dimension": "int64 dim_value 1, string dim_param 2",
+}
 
 
 def build(config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], *, int8: bool) -> bytes:
     """A graph that gives `logits` if the weights have a classifier, and else each token's hidden state."""
-    graph = _Graph(config, {name.removeprefix("bert."): tensor for name, tensor in tensors.items()}, int8)
+    graph = _BertGraph(config, {name.removeprefix("bert."): tensor for name, tensor in tensors.items()}, int8)
     state = graph.embeddings()
     for layer in range(config["num_hidden_layers"]):
         state = graph.layer(state, f"encoder.layer.{layer}")
@@ -28,12 +43,39 @@ def build(config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], *, int
         name, shape, state = "logits", [1, "labels"], graph.classifier(state)
     else:
         name, shape = "last_hidden_state", [1, "tokens", config["hidden_size"]]
-    graph.nodes.append(onnx_format.node("Identity", [state], [name]))
-    inputs = [onnx_format.port(feed, onnx_format.INT64, [1, "tokens"]) for feed in ("input_ids", "token_type_ids")]
-    whole = onnx_format.graph(
-        "bert", graph.nodes, graph.constants, inputs, [onnx_format.port(name, onnx_format.FLOAT, shape)]
-    )
-    return onnx_format.model(whole, version=_IR_VERSION, operators=_OPSET)
+    graph.add_node("Identity", [state], [name])
+    whole = {
+        "name": "bert",
+        "node": graph.nodes,
+        "initializer": graph.constants,
+        "input": [_port(feed, "int64", [1, "tokens"]) for feed in ("input_ids", "token_type_ids")],
+        "output": [_port(name, "float32", shape)],
+    }
+    model = _model_class()(ir_version=_IR_VERSION, graph=whole, opset_import=[{"domain": "", "version": _OPSET}])
+    return bytes(model.SerializeToString())
+
+
+def _model_class() -> Any:
+    schema = descriptor_pb2.FileDescriptorProto(name="onnx.proto")
+    for message, fields in _MESSAGES.items():
+        described = schema.message_type.add(name=message)
+        for kind, name, number in map(str.split, fields.split(", ")):
+            label = "LABEL_REPEATED" if kind.startswith("*") else "LABEL_OPTIONAL"
+            bare = kind.lstrip("*")
+            typed = {"type_name": bare} if bare in _MESSAGES else {"type": f"TYPE_{bare.upper()}"}
+            described.field.add(name=name, number=int(number), label=label, **typed)
+    return message_factory.GetMessages([schema])["Model"]
+
+
+def _port(name: str, kind: str, shape: list[int | str]) -> dict[str, Any]:
+    """An input or output. A size that is a name is free."""
+    sizes = [{"dim_param" if isinstance(size, str) else "dim_value": size} for size in shape]
+    return {"name": name, "type": {"tensor_type": {"elem_type": _TYPES[kind], "shape": {"dim": sizes}}}}
+
+
+def _attribute(name: str, value: float | list[int]) -> dict[str, Any]:
+    field, kind = {float: ("f", 1), int: ("i", 2), list: ("ints", 7)}[type(value)]
+    return {"name": name, field: value, "type": kind}
 
 
 def _quantise(matrix: NDArray[Any], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -42,13 +84,13 @@ def _quantise(matrix: NDArray[Any], limit: int) -> tuple[NDArray[np.int8], NDArr
     return np.rint(matrix / scale[:, None]).astype(np.int8), scale.astype(np.float32)
 
 
-class _Graph:
+class _BertGraph:
     def __init__(self, config: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]], int8: bool) -> None:
         self._config = config
         self._tensors = tensors
         self._int8 = int8
-        self.nodes: list[bytes] = []
-        self.constants: list[bytes] = []
+        self.nodes: list[dict[str, Any]] = []
+        self.constants: list[dict[str, Any]] = []
 
     def embeddings(self) -> str:
         length = self._op("Shape", "input_ids", start=1)
@@ -73,7 +115,7 @@ class _Graph:
         if not self._int8:
             return self._op("Gather", table, "input_ids")
         whole, scale = _quantise(table, _TABLE_RANGE)
-        rows = self._op("Cast", self._op("Gather", whole, "input_ids"), to=onnx_format.FLOAT)
+        rows = self._op("Cast", self._op("Gather", whole, "input_ids"), to=_TYPES["float32"])
         return self._op("Mul", rows, self._op("Gather", scale[:, None], "input_ids"))
 
     def _attention(self, state: str, name: str) -> str:
@@ -95,9 +137,9 @@ class _Graph:
         else:
             whole, scale = _quantise(matrix, _MATRIX_RANGE)
             values, step, zero = (f"{name}.{part}" for part in ("values", "step", "zero"))
-            self.nodes.append(onnx_format.node("DynamicQuantizeLinear", [state], [values, step, zero]))
+            self.add_node("DynamicQuantizeLinear", [state], [values, step, zero])
             sums = self._op("MatMulInteger", values, whole.T, zero, np.zeros(len(scale), np.int8))
-            product = self._op("Mul", self._op("Cast", sums, to=onnx_format.FLOAT), self._op("Mul", step, scale))
+            product = self._op("Mul", self._op("Cast", sums, to=_TYPES["float32"]), self._op("Mul", step, scale))
         return self._op("Add", product, self._tensor(f"{name}.bias"))
 
     def _gelu(self, state: str) -> str:
@@ -117,10 +159,19 @@ class _Graph:
     def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         """Add a node, with arrays as constants, and return the name of its result."""
         result = f"{kind}_{len(self.nodes)}"
-        names = []
-        for position, value in enumerate(inputs):
-            names.append(value if isinstance(value, str) else f"{result}_{position}")
-            if not isinstance(value, str):
-                self.constants.append(onnx_format.constant(names[-1], value))
-        self.nodes.append(onnx_format.node(kind, names, [result], **attributes))
+        names = [
+            value if isinstance(value, str) else self._constant(f"{result}_{position}", value)
+            for position, value in enumerate(inputs)
+        ]
+        self.add_node(kind, names, [result], **attributes)
         return result
+
+    def _constant(self, name: str, values: NDArray[Any]) -> str:
+        data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+        kind = _TYPES[values.dtype.name]
+        self.constants.append({"name": name, "dims": values.shape, "data_type": kind, "raw_data": data})
+        return name
+
+    def add_node(self, kind: str, inputs: list[str], outputs: list[str], **attributes: Any) -> None:
+        listed = [_attribute(name, value) for name, value in sorted(attributes.items())]
+        self.nodes.append({"op_type": kind, "input": inputs, "output": outputs, "attribute": listed})

@@ -1,4 +1,7 @@
-"""The models that are chosen by a short name."""
+"""The local embedder and reranker: finding them on disk, fetching them once, and running them.
+
+A hook imports this, so every library is imported where it is first needed.
+"""
 
 from __future__ import annotations
 
@@ -6,27 +9,65 @@ import json
 import os
 import re
 import sys
-import tempfile
-import threading
 from _thread import allocate_lock
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, TypeVar
 
+from memskill.entry import Value
 from memskill.errors import ModelError
-from memskill.storage import files as folders
+from memskill.storage.files import cache_folder, write
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any, TypeVar
 
     import numpy as np
     from numpy.typing import NDArray
 
+    T = TypeVar("T")
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 KNOWN = (DEFAULT, MULTILINGUAL, CROSS_ENCODER)
+
+CONFIG = "config.json"
+TOKENIZER = "tokenizer.json"
+SAFETENSORS = "model.safetensors"
+# The int8 files that run on any processor, then the plain export.
+_ONNX_BY_PREFERENCE = ("model_quantized.onnx", "model_int8.onnx", "model_quint8_avx2.onnx", "model.onnx")
+_NEEDS = f"{CONFIG}, {TOKENIZER} and an ONNX or safetensors file"
+_PATIENCE = 5.0
+
+# Part of the stored graph's name and fingerprint. Raise it with any change that moves a model's output.
+_RECIPE = 1
+# The relative error up to which the int8 graph stands in for the exact one.
+_TOLERANCE = 0.2
+_PROBES = (
+    ("How are packages installed here?", "Install them with pnpm; the lock file is checked in."),
+    ("When does the backup run?", "The kitchen was painted yellow last spring."),
+    ("Why did the deploy fail?", "The deploy stopped because a migration held a lock for too long."),
+    ("Who looks after the garden?", "Logs are rotated weekly and kept for a month."),
+)
+
+_MOST_TOKENS = 256
+# A tokenizer reads all of a text before it cuts it. Hardly any token is longer than this.
+_CHARACTERS_A_TOKEN = 16
+_BEYOND_LATIN = r"[^\W\x00-\u024f\u1e00-\u1eff]"
+
+# Models stay warm for the rest of the process. They are kept by their fingerprints.
+_lock = allocate_lock()
+_embedders: dict[str, Embedder] = {}
+_rerankers: dict[str, Reranker] = {}
+
+
+class ModelFiles(Value):
+    """The paths of one complete model."""
+
+    name: str
+    config: str
+    tokenizer: str
+    weights: str
+    fingerprint: str  # changes with the weights, and is safe in a file name
 
 
 def embedder_name(setting: str) -> str:
@@ -37,29 +78,143 @@ def reranker_name(setting: str) -> str:
     return CROSS_ENCODER if setting == "default" else setting
 
 
-CONFIG = "config.json"
-TOKENIZER = "tokenizer.json"
-SAFETENSORS = "model.safetensors"
-# The int8 files that run on any processor, then the plain export.
-_ONNX_BY_PREFERENCE = ("model_quantized.onnx", "model_int8.onnx", "model_quint8_avx2.onnx", "model.onnx")
+def ready(name: str) -> ModelFiles | None:
+    """A model that can run now, with no download and no conversion."""
+    found = find(name)
+    if found is None:
+        return None
+    runnable = _runnable(found)
+    return runnable if os.path.isfile(runnable.weights) else None
 
 
-class ModelFiles:
-    """The paths of one complete model. `fingerprint` changes with the weights and is safe in a file name."""
+def fetch(name: str, *, progress: bool) -> ModelFiles:
+    """Download and convert a model, as far as that is still to do."""
+    found = _download(name, progress)
+    runnable = _runnable(found)
+    if os.path.isfile(runnable.weights):
+        return runnable
+    try:
+        graph = _converted_graph(found)
+    except ImportError as error:
+        raise ModelError(f"{name} has no ONNX file. To build one, install safetensors.") from error
+    except ModelError:
+        raise
+    except Exception as error:  # safetensors raises classes of its own.
+        raise ModelError(f"Cannot convert {name} ({error!r}). Choose a model with an ONNX file.") from error
+    try:
+        os.makedirs(os.path.dirname(runnable.weights), exist_ok=True)
+        write(runnable.weights, graph)
+    except OSError as error:
+        raise ModelError(f"Cannot write {runnable.weights} ({error.strerror}). Check its folder and space.") from error
+    return runnable
 
-    __slots__ = ("config", "fingerprint", "name", "tokenizer", "weights")
 
-    def __init__(self, name: str, *, config: str, tokenizer: str, weights: str, fingerprint: str) -> None:
-        self.name = name
-        self.config = config
-        self.tokenizer = tokenizer
-        self.weights = weights
-        self.fingerprint = fingerprint
+def is_warm(files: ModelFiles) -> bool:
+    return files.fingerprint in _embedders
 
-    @property
-    def is_onnx(self) -> bool:
-        """Whether the weights run as they are. If not, `convert` makes ones that do."""
-        return self.weights.endswith(".onnx")
+
+def embedder(files: ModelFiles) -> Embedder:
+    with _lock:
+        if files.fingerprint not in _embedders:
+            _embedders[files.fingerprint] = Embedder(files)
+        return _embedders[files.fingerprint]
+
+
+def reranker(files: ModelFiles) -> Reranker:
+    with _lock:
+        if files.fingerprint not in _rerankers:
+            _rerankers[files.fingerprint] = Reranker(files)
+        return _rerankers[files.fingerprint]
+
+
+class _Model:
+    """A tokenizer and an ONNX graph, safe to share between threads.
+
+    Each text has a run of its own: int8 graphs scale by the largest value in a run, so a batch would let one text
+    change another's result. It also needs no padding and little memory.
+    """
+
+    def __init__(self, files: ModelFiles, graph: bytes | None = None) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer
+        except ImportError as error:
+            raise ModelError(f"Models need onnxruntime and tokenizers ({error}). Install them.") from error
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4  # Failures arrive as exceptions.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            self._tokenizer = Tokenizer.from_file(files.tokenizer)
+            self._session = onnxruntime.InferenceSession(graph or files.weights, options, ["CPUExecutionProvider"])
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ModelError(f"Cannot load {files.name} ({error}). Delete {files.weights} and get it again.") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._inputs = [feed.name for feed in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[0].name
+        self.files = files
+
+    def run(self, inputs: Sequence[Sequence[str]], finish: Callable[[NDArray[Any]], T]) -> list[T]:
+        """Run each input, which is one text or a pair, and pass its output through `finish`."""
+        if len(inputs) < 2:
+            return [finish(self._run(texts)) for texts in inputs]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(os.cpu_count() or 1) as pool:
+            return list(pool.map(lambda texts: finish(self._run(texts)), inputs))
+
+    def _run(self, texts: Sequence[str]) -> NDArray[Any]:
+        import numpy as np
+
+        longest = _MOST_TOKENS * _CHARACTERS_A_TOKEN
+        first, *second = (re.sub("[\ud800-\udfff]", " ", text[:longest]) for text in texts)
+        tokens = self._tokenizer.encode(first, second[0] if second else None)
+        known = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
+        try:
+            feeds = {name: np.array([known[name]], np.int64) for name in self._inputs}
+            return np.asarray(self._session.run([self._output], feeds)[0][0])
+        except Exception as error:
+            raise ModelError(f"{self.files.name} does not run as a text model ({error}). Choose another.") from error
+
+
+class Embedder(_Model):
+    """A sentence model with mean pooling. The dot product of two vectors says how close their texts' meanings are."""
+
+    def reads(self, text: str) -> bool:
+        """Whether a text's vector means anything. To an English model, all Chinese looks alike."""
+        if text.isascii() or "multilingual" in self.files.name.lower():
+            return True
+        return 4 * len(re.findall(_BEYOND_LATIN, text)) < sum(map(str.isalpha, text))
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One unit vector a row. A text's vector is the same whatever it is embedded with."""
+        import numpy as np
+
+        # With no texts, an empty one gives the result its width.
+        means = np.array(self.run([(text,) for text in texts or [""]], self._mean), np.float32)
+        means /= np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-12)
+        return means[: len(texts)]
+
+    def _mean(self, states: NDArray[Any]) -> Any:
+        if states.ndim != 2:
+            raise ModelError(f"{self.files.name} is not an embedding model. Choose one that is, such as {DEFAULT}.")
+        return states.mean(axis=0)
+
+
+class Reranker(_Model):
+    """A cross-encoder. It reads a query and a text together, which is slower than vectors, and sharper."""
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """A logit for each text. The default model's run from about -11, unrelated, to 11, a direct answer."""
+        return self.run([(query, text) for text in texts], self._logit)
+
+    def _logit(self, output: NDArray[Any]) -> float:
+        if output.shape != (1,):
+            raise ModelError(f"{self.files.name} is not a cross-encoder. Choose one that is, such as {CROSS_ENCODER}.")
+        return float(output[0])
 
 
 def find(name: str) -> ModelFiles | None:
@@ -71,7 +226,7 @@ def find(name: str) -> ModelFiles | None:
         if weights is None or not _has_content(config) or not _has_content(tokenizer):
             return None
         path = os.path.join(folder, *weights.split("/"))
-        return ModelFiles(name, config=config, tokenizer=tokenizer, weights=path, fingerprint=_fingerprint(path))
+        return ModelFiles(name=name, config=config, tokenizer=tokenizer, weights=path, fingerprint=_fingerprint(path))
     except (OSError, ValueError):
         return None
 
@@ -129,51 +284,7 @@ def _fingerprint(path: str) -> str:
     return f"{stat.st_size:x}-{stat.st_mtime_ns:x}"
 
 
-_lock = allocate_lock()
-_embedders: dict[str, Embedder] = {}
-_rerankers: dict[str, Reranker] = {}
-
-
-def _graphs() -> str:
-    return os.path.join(folders.cache_folder(), "models")
-
-
-def ready(name: str) -> ModelFiles | None:
-    """A model that can run now, with no download and no conversion."""
-    files = find(name)
-    if files is None or files.is_onnx:
-        return files
-
-    return converted(files, _graphs())
-
-
-def fetch(name: str, *, progress: bool) -> ModelFiles:
-    """Download and convert a model, as far as that is still to do."""
-
-    return convert(download(name, progress), _graphs())
-
-
-def is_warm(files: ModelFiles) -> bool:
-    return files.fingerprint in _embedders
-
-
-def embedder(files: ModelFiles) -> Embedder:
-
-    with _lock:
-        return _embedders.get(files.fingerprint) or _embedders.setdefault(files.fingerprint, Embedder(files))
-
-
-def reranker(files: ModelFiles) -> Reranker:
-
-    with _lock:
-        return _rerankers.get(files.fingerprint) or _rerankers.setdefault(files.fingerprint, Reranker(files))
-
-
-_PATIENCE = 5.0
-_NEEDS = f"{CONFIG}, {TOKENIZER} and an ONNX or safetensors file"
-
-
-def download(name: str, progress: bool) -> ModelFiles:
+def _download(name: str, progress: bool) -> ModelFiles:
     """The named model, fetching only the files that it needs. One that is on disk costs no request."""
     if found := find(name):
         return found
@@ -183,22 +294,6 @@ def download(name: str, progress: bool) -> ModelFiles:
         if os.environ.get(switch, "").upper() in ("1", "ON", "YES", "TRUE"):
             raise ModelError(f"{name} is not downloaded and {switch} is set. Unset it, or name a model folder.")
 
-    _import_hub()
-    listed = _list_files(name)
-    weights = best_weights(listed)
-    if weights is None or CONFIG not in listed or TOKENIZER not in listed:
-        raise ModelError(f"{name} cannot be used. Choose a model that has {_NEEDS}.")
-    if progress:
-        print(f"Downloading {name}, once. It runs on this machine.", file=sys.stderr)
-    _fetch(name, CONFIG, progress=False)
-    _fetch(name, TOKENIZER, progress=False)
-    _fetch(name, weights, progress=progress)
-    if found := find(name):
-        return found
-    raise ModelError(f"{name} is incomplete in {hub_cache()}. Delete its folder there and try again.")
-
-
-def _import_hub() -> None:
     # The variable reaches the library's native downloader; the constant covers a library that is already imported.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
@@ -206,10 +301,25 @@ def _import_hub() -> None:
     except ImportError as error:
         raise ModelError("Downloading a model needs huggingface_hub. Install it, or name a model folder.") from error
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    listed = _list_files(name)
+    weights = best_weights(listed)
+    if weights is None or CONFIG not in listed or TOKENIZER not in listed:
+        raise ModelError(f"{name} cannot be used. Choose a model that has {_NEEDS}.")
+    if progress:
+        print(f"Downloading {name}, once. It runs on this machine.", file=sys.stderr)
+    _download_file(name, CONFIG, progress=False)
+    _download_file(name, TOKENIZER, progress=False)
+    _download_file(name, weights, progress=progress)
+    if found := find(name):
+        return found
+    raise ModelError(f"{name} is incomplete in {hub_cache()}. Delete its folder there and try again.")
 
 
 def _list_files(name: str) -> list[str]:
     """Ask the hub once. Downloads retry for minutes, so this is also the test of whether there is a network."""
+    import threading
+    from concurrent.futures import Future
+
     from huggingface_hub import HfApi
 
     answer: Future[list[str]] = Future()
@@ -231,7 +341,7 @@ def _list_files(name: str) -> list[str]:
         raise ModelError(f"Cannot reach the hub to download {name}. Check the network and try again.") from error
 
 
-def _fetch(name: str, path: str, *, progress: bool) -> None:
+def _download_file(name: str, path: str, *, progress: bool) -> None:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
@@ -247,53 +357,16 @@ def _fetch(name: str, path: str, *, progress: bool) -> None:
             enable_progress_bars()
 
 
-# Part of the stored graph's name and fingerprint. Raise it with any change that moves a model's output.
-_RECIPE = 1
-# The relative error up to which the int8 graph stands in for the exact one.
-_TOLERANCE = 0.2
-_PROBES = (
-    ("How are packages installed here?", "Install them with pnpm; the lock file is checked in."),
-    ("When does the backup run?", "The kitchen was painted yellow last spring."),
-    ("Why did the deploy fail?", "The deploy stopped because a migration held a lock for too long."),
-    ("Who looks after the garden?", "Logs are rotated weekly and kept for a month."),
-)
-
-
-def converted(files: ModelFiles, cache: str | os.PathLike[str]) -> ModelFiles | None:
-    """The model in a form that runs, if that takes no work."""
-    if files.is_onnx:
+def _runnable(files: ModelFiles) -> ModelFiles:
+    """Where a model's ONNX graph is, or will be once it is converted."""
+    if files.weights.endswith(".onnx"):
         return files
-    target = _target(files, cache)
-    return target if os.path.isfile(target.weights) else None
-
-
-def convert(files: ModelFiles, cache: str | os.PathLike[str]) -> ModelFiles:
-    """The model in a form that runs, building its graph in the cache folder if need be."""
-    if ready := converted(files, cache):
-        return ready
-    target = _target(files, cache)
-    try:
-        graph = _graph(files)
-    except ImportError as error:
-        raise ModelError(f"{files.name} has no ONNX file. To build one, install safetensors.") from error
-    except ModelError:
-        raise
-    except Exception as error:  # safetensors raises classes of its own.
-        raise ModelError(f"Cannot convert {files.name} ({error!r}). Choose a model with an ONNX file.") from error
-    try:
-        _store(graph, target.weights)
-    except OSError as error:
-        raise ModelError(f"Cannot write {target.weights} ({error.strerror}). Check its folder and space.") from error
-    return target
-
-
-def _target(files: ModelFiles, cache: str | os.PathLike[str]) -> ModelFiles:
     fingerprint = f"{files.fingerprint}-r{_RECIPE}"
-    path = os.path.join(cache, f"{fingerprint}.onnx")
-    return ModelFiles(files.name, config=files.config, tokenizer=files.tokenizer, weights=path, fingerprint=fingerprint)
+    weights = os.path.join(cache_folder(), "models", f"{fingerprint}.onnx")
+    return files._replace(weights=weights, fingerprint=fingerprint)
 
 
-def _graph(files: ModelFiles) -> bytes:
+def _converted_graph(files: ModelFiles) -> bytes:
     """The int8 graph, which is a quarter of the size and faster, unless its output strays from the exact one's."""
     import numpy as np
     from safetensors.numpy import load_file
@@ -308,129 +381,7 @@ def _graph(files: ModelFiles) -> bytes:
     tensors = load_file(files.weights)
     exact, small = (build(config, tensors, int8=int8) for int8 in (False, True))
     wanted, got = (
-        np.array([out.mean(axis=0) for out in Session(files, 1, 64, graph=graph).map(_PROBES, lambda out: out)])
+        np.array([out.mean(axis=0) for out in _Model(files, graph).run(_PROBES, lambda out: out)])
         for graph in (exact, small)
     )
     return small if np.linalg.norm(got - wanted) <= _TOLERANCE * np.linalg.norm(wanted) else exact
-
-
-def _store(graph: bytes, path: str) -> None:
-    folder = os.path.dirname(path)
-    os.makedirs(folder, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = os.path.join(scratch, "graph")
-        with open(draft, "wb") as file:
-            file.write(graph)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-
-
-_Result = TypeVar("_Result")
-# A tokenizer reads all of a text before it cuts it. Hardly any token is longer than this.
-_CHARACTERS_A_TOKEN = 16
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class Session:
-    """One loaded model, safe to share between threads.
-
-    Each text has a run of its own: int8 graphs scale by the largest value in a run, so a batch would let one text
-    change another's result. It also needs no padding and little memory.
-    """
-
-    def __init__(self, files: ModelFiles, threads: int | None, max_tokens: int, *, graph: bytes | None = None) -> None:
-        if graph is None and not files.is_onnx:
-            raise ModelError(f"{files.name} has no ONNX file. Convert it first.")
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        try:
-            import onnxruntime
-            from tokenizers import Tokenizer
-        except ImportError as error:
-            raise ModelError(f"Models need onnxruntime and tokenizers ({error}). Install them.") from error
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # Failures arrive as exceptions.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        try:
-            self._tokenizer = Tokenizer.from_file(files.tokenizer)
-            self._model = onnxruntime.InferenceSession(graph or files.weights, options, ["CPUExecutionProvider"])
-        except Exception as error:  # Neither library has a base class for its errors.
-            raise ModelError(f"Cannot load {files.name} ({error}). Delete {files.weights} and get it again.") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
-        self._name = files.name
-        self._inputs = [feed.name for feed in self._model.get_inputs()]
-        self._output = self._model.get_outputs()[0].name
-        self._threads = threads or os.cpu_count() or 1
-        self._longest = max_tokens * _CHARACTERS_A_TOKEN
-
-    def map(self, inputs: Sequence[Sequence[str]], finish: Callable[[NDArray[Any]], _Result]) -> list[_Result]:
-        """Run each input, which is one text or a pair, and pass its output through `finish`."""
-        if self._threads == 1 or len(inputs) < 2:
-            return [finish(self._run(texts)) for texts in inputs]
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(self._threads) as pool:
-            return list(pool.map(lambda texts: finish(self._run(texts)), inputs))
-
-    def _run(self, texts: Sequence[str]) -> NDArray[Any]:
-        import numpy as np
-
-        first, *second = (_SURROGATE.sub(" ", text[: self._longest]) for text in texts)
-        tokens = self._tokenizer.encode(first, second[0] if second else None)
-        feeds = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
-        try:
-            outputs = self._model.run(
-                [self._output], {name: np.array([feeds[name]], np.int64) for name in self._inputs}
-            )
-        except Exception as error:
-            raise ModelError(f"{self._name} does not run as a text model ({error}). Choose another.") from error
-        return np.asarray(outputs[0][0])
-
-
-MAX_TOKENS = 256
-
-
-class Embedder:
-    """A sentence model with mean pooling. `threads` is how many texts run at once; None means one a core."""
-
-    def __init__(self, files: ModelFiles, threads: int | None = None) -> None:
-        self.fingerprint = files.fingerprint
-        self._name = files.name
-        self._session = Session(files, threads, MAX_TOKENS)
-
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One unit vector a row. A text's vector is the same whatever it is embedded with."""
-        import numpy as np
-
-        # With no texts, an empty one gives the result its width.
-        means = np.array(self._session.map([(text,) for text in texts or [""]], self._mean), np.float32)
-        means /= np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-12)
-        return means[: len(texts)]
-
-    def _mean(self, states: NDArray[Any]) -> Any:
-        if states.ndim != 2:
-            raise ModelError(f"{self._name} is not an embedding model. Choose one that is, such as {DEFAULT}.")
-        return states.mean(axis=0)
-
-
-_MAX2 = 256
-
-
-class Reranker:
-    """A cross-encoder. `threads` is how many texts run at once; None means one a core."""
-
-    def __init__(self, files: ModelFiles, threads: int | None = None) -> None:
-        self._name = files.name
-        self._session = Session(files, threads, _MAX2)
-
-    def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        """A logit for each text. The default model's run from about -11, unrelated, to 11, a direct answer."""
-        return self._session.map([(query, text) for text in texts], self._logit)
-
-    def _logit(self, output: NDArray[Any]) -> float:
-        if output.shape != (1,):
-            raise ModelError(f"{self._name} is not a cross-encoder. Choose one that is, such as {CROSS_ENCODER}.")
-        return float(output[0])

@@ -1,15 +1,20 @@
-"""Checking entries against a project. A verdict is cached until its file, or the commit it came from, changes."""
+"""Which of a project's files an entry names, and whether they still bear it out.
+
+A verdict is cached until its file, or the commit that it came from, changes.
+"""
 
 from __future__ import annotations
 
 import os
+import re
 import time
 from datetime import datetime
+from functools import partial
 
-from memskill import clock, ids
-from memskill.anchors import lookup, naming
+from memskill import clock, ids, kinds
+from memskill.anchors import lookup
 from memskill.errors import HistoryError, ReadOnlyError
-from memskill.storage import files, repository
+from memskill.storage import files, places, repository
 from memskill.storage.files import UNSETTLED, signature
 
 TYPE_CHECKING = False
@@ -18,11 +23,57 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
 
-    # A path, the warning's code and message, and where the file is now if it moved.
     Finding = tuple[str, str, str, str]
 
 _MOST_KEPT = 3000
 _MOST_PATHS = 20
+# In an anchor, in place of a blob.
+FOLDER, ABSENT = "folder", "absent"
+_MOST_TEXT = 20_000
+_MEMORY = (kinds.TOPIC, kinds.JOURNAL, kinds.CATALOG, kinds.MEMORY_INDEX)
+
+
+def plain_path(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./").rstrip("/")
+
+
+def bare(name: str) -> str:
+    """People write more than the path: backticks, a line number, a remark."""
+    return plain_path(re.split(r"`| \(| [—–-] |:\d", name.lstrip("`"))[0].strip())
+
+
+def inside(project: str, path: str) -> str:
+    """The full path, or an empty string if it leads out of the project. A cloned entry may name anything."""
+    if not path.isprintable() or os.path.isabs(path) or {"..", ".git"}.intersection(path.split("/")):
+        return ""
+    full = os.path.realpath(os.path.join(project, path))
+    return full if full.startswith(project + os.sep) else ""
+
+
+def listed(project: str, entry: Entry) -> list[str]:
+    anchored = held(entry)
+
+    def is_exact(name: str) -> bool:
+        return name in anchored or os.path.exists(inside(project, name))
+
+    return [name.rstrip("/") if is_exact(name) else bare(name) for name in entry.files]
+
+
+def in_text(project: str, entry: Entry) -> list[str]:
+    """The words that may be paths. Memory's own files change all the time, so they do not count."""
+    text = f"{entry.title}\n{entry.summary}\n{entry.text[:_MOST_TEXT]}".replace(project + os.sep, "")
+    words = (word.rstrip("./").removeprefix("./") for word in re.split(r"[\s`'\"*()\[\]<>,;:!?#=|，。、（）]+", text))
+    found = (word for word in words if ("/" in word or "." in word) and len(word) < 200 and word[0] not in "/~$")
+    return [
+        path
+        for path in dict.fromkeys(found)
+        if kinds.kind_of(path) not in _MEMORY and path != "log.md" and not path.startswith(f"{places.SHARED}/")
+    ]
+
+
+def held(entry: Entry) -> dict[str, str]:
+    """What each anchored file held, by its path."""
+    return {path: blob for path, _, blob in (anchor.rpartition("@") for anchor in entry.anchors) if path}
 
 
 def _moment(entry: Entry) -> int:
@@ -33,14 +84,16 @@ def _moment(entry: Entry) -> int:
     return int(datetime.fromisoformat(f"{day}T23:59:59").timestamp()) if "1980" < day < "3000" else 0
 
 
-def watched(project: str, entry: Entry) -> dict[str, str]:
+def _watched(project: str, entry: Entry) -> dict[str, str]:
     """The paths to check, with what each held. An entry that another tool wrote has only its date to go by."""
-    found = dict.fromkeys(naming.listed(project, entry), "") if _moment(entry) else {}
-    for path in naming.in_text(project, entry) if not entry.by and _moment(entry) else ():
-        if os.path.exists(naming.inside(project, path.partition("/")[0])):
-            found[path] = ""
-    held = [(path, blob) for path, blob in (found | naming.held(entry)).items() if blob != naming.ABSENT]
-    return dict(held[:_MOST_PATHS])
+    paths = []
+    if _moment(entry):
+        paths = listed(project, entry)
+        if not entry.by:
+            paths += [path for path in in_text(project, entry) if os.path.exists(inside(project, path.split("/")[0]))]
+    blobs = dict.fromkeys(paths, "") | held(entry)
+    present = [(path, blob) for path, blob in blobs.items() if blob != ABSENT]
+    return dict(present[:_MOST_PATHS])
 
 
 class Checker:
@@ -66,18 +119,19 @@ class Checker:
 
     def _part(self, name: str) -> dict[str, Any]:
         if self._cache is None:
-            self._cache = {
-                n: v for n, v in files.read_state(lookup.cache_file(self._project)).items() if isinstance(v, dict)
-            }
+            stored = files.read_state(lookup.cache_file(self._project))
+            self._cache = {name: part for name, part in stored.items() if isinstance(part, dict)}
         part: dict[str, Any] = self._cache.setdefault(name, {})
         return part
 
     def findings(self, entry: Entry) -> list[Finding]:
-        paths = watched(self._project, entry).items()
-        found = (
-            (path, *self._verdict(entry, path, blob)) for path, blob in paths if naming.inside(self._project, path)
-        )
-        return [finding for finding in found if finding[1]]
+        found = []
+        for path, blob in _watched(self._project, entry).items():
+            if inside(self._project, path):
+                code, message, moved_to = self._verdict(entry, path, blob)
+                if code:
+                    found.append((path, code, message, moved_to))
+        return found
 
     def _signature(self, path: str) -> str:
         try:
@@ -90,7 +144,8 @@ class Checker:
         if from_git and self._head is None:
             repo = repository.around(self._project)
             self._head = repo.head if repo else ""
-        return [self._signature(path), self._signature(moved_to) if moved_to else "-", (from_git and self._head) or "-"]
+        head = self._head if from_git else None
+        return [self._signature(path), self._signature(moved_to) if moved_to else "-", head or "-"]
 
     def _verdict(self, entry: Entry, path: str, blob: str) -> tuple[str, str, str]:
         key = ids.checksum(f"{path}@{blob} {_moment(entry)} {entry.title} {entry.summary} {entry.text}")
@@ -100,14 +155,15 @@ class Checker:
                     return code, message, moved_to
         if time.monotonic() > self._deadline:
             return "", "", ""
-        from memskill.anchors import judging, prints
+        from memskill.anchors import judging
 
         before = self._signature(path)
-        trial = judging.Trial(self._project, path, blob, prints.cited(entry), _moment(entry), self._deadline)
+        locate = partial(inside, self._project)
+        check = judging.FileCheck(self._project, locate, path, blob, entry, _moment(entry), self._deadline)
         try:
-            verdict = trial.verdict()
+            verdict = check.verdict()
         except (HistoryError, OSError):
-            return trial.so_far.code, trial.so_far.message, ""
+            return check.so_far.code, check.so_far.message, ""
         state = self._state(path, verdict.moved_to, verdict.from_git)
         if str(UNSETTLED) not in state and state[0] == before:
             self._part("verdicts").pop(key, None)

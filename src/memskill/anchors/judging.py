@@ -1,69 +1,76 @@
-"""Whether one file still is what an entry took it for."""
+"""Whether one file still is what an entry took it for, and what git says became of it."""
 
 from __future__ import annotations
 
 import os
 import re
 
-from memskill.anchors import naming, prints
-from memskill.entry import Value
-from memskill.storage import files
+from memskill.anchors import prints
+from memskill.entry import Entry, Value
+from memskill.storage import files, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from memskill.anchors.prints import Print
-    from memskill.anchors.tracing import Past
 
 DELETED, MOVED, CHANGED = "file-deleted", "file-moved", "file-changed"
 
 _MOST_MOVES = 8
 _UNCOMMITTED = " (not committed yet)"
+# Work may be merged long after it was committed. Looking further back than this would walk all history.
+_SLACK_SECONDS = 90 * 86400
+_MOST_VERSIONS = 30
+_MOST_CANDIDATES = 50
 
 
-class Verdict(Value):
+class FileVerdict(Value):
     code: str = ""  # empty if all is well
     message: str = ""
     moved_to: str = ""
     from_git: bool = False  # it may change with the next commit
 
 
-class Trial:
+class FileCheck:
     """`blob` is what the file held, or empty for an entry with no anchor, which is judged from its date."""
 
-    def __init__(self, project: str, path: str, blob: str, quotes: list[str], moment: int, deadline: float) -> None:
-        self._project, self._path, self._blob, self._quotes = project, path, blob, quotes
-        self._moment, self._deadline = moment, deadline
-        self._past: Past | None = None
-        # All that can be said if git runs out of time.
-        self.so_far = Verdict()
+    def __init__(
+        self,
+        project: str,
+        locate: Callable[[str], str],
+        path: str,
+        blob: str,
+        entry: Entry,
+        moment: int,
+        deadline: float,
+    ) -> None:
+        """`locate` gives the full path of a file of the project, or an empty string."""
+        self._locate, self._path, self._blob = locate, path, blob
+        self._quotes = prints.cited(entry)
+        self._moment = moment
+        self._history = _ProjectHistory(project, moment, deadline)
+        self.so_far = FileVerdict()  # all that can be said if git runs out of time
 
-    @property
-    def past(self) -> Past:
-        if self._past is None:
-            from memskill.anchors.tracing import Past
-
-            self._past = Past(self._project, self._moment, self._deadline)
-        return self._past
-
-    def verdict(self) -> Verdict:
-        full = naming.inside(self._project, self._path)
+    def verdict(self) -> FileVerdict:
+        full = self._locate(self._path)
         if not self._blob:
             # With no anchor, only a file that was touched since is worth asking git about.
             if os.path.isdir(full) or (os.path.exists(full) and os.stat(full).st_ctime <= self._moment):
-                return Verdict()
-            self._blob = self.past.then(self._path)[:12]
+                return FileVerdict()
+            self._blob = self._history.then(self._path)[:12]
             if not self._blob:
-                return Verdict()
+                return FileVerdict()
         if not os.path.exists(full):
-            return Verdict() if files.has_stub(full) else self._gone()._replace(from_git=True)
+            return FileVerdict() if files.has_stub(full) else self._gone()._replace(from_git=True)
         how, old = self._difference(self._path)
         if not (how and old):
-            return Verdict(from_git=self._past is not None and old is None)
-        self.so_far = Verdict(code=CHANGED, message=f"{self._path} {how}.")
-        return Verdict(code=CHANGED, message=f"{self._path} {how}{self._blame(self._path, old)}.", from_git=True)
+            return FileVerdict(from_git=self._history.was_asked and old is None)
+        self.so_far = FileVerdict(code=CHANGED, message=f"{self._path} {how}.")
+        return FileVerdict(code=CHANGED, message=f"{self._path} {how}{self._blame(self._path, old)}.", from_git=True)
 
     def _read(self, path: str) -> bytes | None:
-        full = naming.inside(self._project, path)
+        full = self._locate(path)
         return files.read(full) if files.is_readable(full) else None
 
     def _old(self) -> Print | None:
@@ -71,8 +78,8 @@ class Trial:
             return None
         if found := prints.kept(self._blob):
             return found
-        if (data := self.past.blob(self._blob)) is None:
-            data = self.past.next_version(self._path)
+        if (data := self._history.blob(self._blob)) is None:
+            data = self._history.next_version(self._path)
             return None if data is None else prints.of(data)
         if found := prints.of(data):
             prints.keep(self._blob, found)
@@ -81,36 +88,43 @@ class Trial:
     def _difference(self, path: str) -> tuple[str, Print | None]:
         data = self._read(path)
         new = None if data is None or files.blob_id(data).startswith(self._blob) else prints.of(data)
-        old = new and self._old()
-        return (prints.difference(old, new, self._quotes) if old and new else ""), old
+        old = self._old() if new else None
+        if old is None or new is None:
+            return "", None
+        return prints.difference(old, new, self._quotes), old
 
     def _blame(self, path: str, old: Print) -> str:
         def holds(data: bytes) -> bool:
             new = prints.of(data)
             return new is not None and not prints.difference(old, new, self._quotes)
 
-        commit = self.past.culprit(path, holds)
-        return "" if commit is None else f", since commit {commit}" if commit else _UNCOMMITTED
+        commit = self._history.culprit(path, holds)
+        if commit is None:
+            return ""
+        return f", since commit {commit}" if commit else _UNCOMMITTED
 
-    def _gone(self) -> Verdict:
-        if self.past.is_left_out(self._path):
-            return Verdict()
-        missing = self.so_far = Verdict(code=DELETED, message=f"{self._path} is not in this checkout.")
+    def _gone(self) -> FileVerdict:
+        if self._history.is_left_out(self._path):
+            return FileVerdict()
+        missing = self.so_far = FileVerdict(code=DELETED, message=f"{self._path} is not in this checkout.")
         path, when = self._path, ""
         for _ in range(_MOST_MOVES):
-            commit, target = ("", "") if (committed := self.past.is_committed(path)) else self.past.removal(path)
-            target = target if commit else self.past.uncommitted_move(path, self._resembles)
+            committed = self._history.is_committed(path)
+            commit, target = ("", "") if committed else self._history.removal(path)
+            if not commit:
+                target = self._history.uncommitted_move(path, self._resembles)
             if not (commit or committed or target):
                 return missing
             when = f" in commit {commit}" if commit else _UNCOMMITTED
             if not target:
                 moved = f" moved to {path}, which" if path != self._path else ""
-                return Verdict(code=DELETED, message=f"{self._path}{moved} was deleted{when}.")
+                return FileVerdict(code=DELETED, message=f"{self._path}{moved} was deleted{when}.")
             path = target
-            if os.path.exists(naming.inside(self._project, path)):
-                how = self._difference(path)[0]
-                message = f"{self._path} moved to {path}{when}{how and f', and {how}'}."
-                return Verdict(code=MOVED, message=message, moved_to=path)
+            if os.path.exists(self._locate(path)):
+                how, _ = self._difference(path)
+                also = f", and {how}" if how else ""
+                message = f"{self._path} moved to {path}{when}{also}."
+                return FileVerdict(code=MOVED, message=message, moved_to=path)
         return missing
 
     def _resembles(self, path: str) -> bool:
@@ -119,3 +133,99 @@ class Trial:
         if old and new and old.runs:
             return not prints.difference(old, new, ())
         return bool(data) and files.blob_id(data or b"").startswith(self._blob)
+
+
+class _ProjectHistory:
+    """The history of a project around `moment`, when an entry was written or last checked."""
+
+    def __init__(self, project: str, moment: int, deadline: float) -> None:
+        repo = repository.around(project)
+        self._repo = repo if repo and repo.root == project else None
+        self._moment = moment
+        self._since = f"--since=@{max(moment - _SLACK_SECONDS, 10**8)}"
+        self._deadline = deadline
+        self.was_asked = False
+
+    def _bytes(self, *arguments: str, data: bytes = b"") -> bytes:
+        from memskill.storage import git
+
+        self.was_asked = True
+        return git.read(self._repo.root, *arguments, data=data, deadline=self._deadline) if self._repo else b""
+
+    def _ask(self, *arguments: str) -> str:
+        return os.fsdecode(self._bytes(*arguments))
+
+    def blob(self, name: str) -> bytes | None:
+        head, _, body = self._bytes("cat-file", "--batch", data=os.fsencode(f"{name}\n")).partition(b"\n")
+        return body[:-1] if head.split()[1:2] == [b"blob"] else None
+
+    def _object(self, commit: str, path: str) -> str:
+        return "".join(self._ask("ls-tree", commit, "--", path).split()[2:3])
+
+    def then(self, path: str) -> str:
+        """The object that a path named at the moment, if any."""
+        commit = self._ask("rev-list", "-1", "--first-parent", f"--before=@{self._moment}", "HEAD").strip()
+        return self._object(commit, path) if commit else ""
+
+    def next_version(self, path: str) -> bytes | None:
+        """The first version committed since: the closest there is to one that was never committed."""
+        commits = self._ask("rev-list", f"--since=@{self._moment}", "HEAD", "--", path).split()
+        return self.blob(f"{commits[-1]}:{path}") if commits else None
+
+    def is_left_out(self, path: str) -> bool:
+        """Whether a missing file is missing by design: ignored, or outside a sparse checkout."""
+        ignored = self._bytes("--no-literal-pathspecs", "check-ignore", "--stdin", data=os.fsencode(path))
+        return bool(ignored) or self._ask("ls-files", "-t", "--", path).startswith("S")
+
+    def is_committed(self, path: str) -> bool:
+        return bool(self._object("HEAD", path))
+
+    def removal(self, path: str) -> tuple[str, str]:
+        """The commit that took a path away, and where to if it was a move."""
+        commit = self._ask("log", "-1", "--format=%h", "--no-renames", "--diff-filter=D", self._since, "--", path)
+        commit = commit.strip()
+        if not commit:
+            return "", ""
+        changes = self._ask("diff-tree", "-r", "-z", "-M", "--name-status", "--no-commit-id", commit)
+        return commit, _target(changes, path)
+
+    def uncommitted_move(self, path: str, resembles: Callable[[str], bool]) -> str:
+        """Where a file went by `git mv`, or by a plain `mv` that git has not been told of."""
+        if staged := _target(self._ask("diff-index", "--cached", "-z", "-M", "--name-status", "HEAD"), path):
+            return staged
+        new = self._ask("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        alike = (each for each in new if each and os.path.splitext(each)[1] == os.path.splitext(path)[1])
+        closest = sorted(alike, key=lambda each: os.path.basename(each) != os.path.basename(path))
+        return next(filter(resembles, closest[:_MOST_CANDIDATES]), "")
+
+    def culprit(self, path: str, holds: Callable[[bytes], bool]) -> str | None:
+        """The commit since which a file has not held; empty if it still does as committed, None if unknown."""
+        committed = self.blob(f"HEAD:{path}")
+        if committed is None or holds(committed):
+            return None if committed is None else ""
+        for commit in self._ask("log", f"-{_MOST_VERSIONS}", "--format=%h", self._since, "--", path).split():
+            before = self.blob(f"{commit}^:{path}")
+            if before is None or holds(before):
+                return None if before is None else commit
+        return None
+
+
+def _target(changes: str, path: str) -> str:
+    """Where a change took a file or folder. Git calls a file that was moved and rewritten deleted and added."""
+    words, moves, added = iter(changes.split("\0")), {}, []
+    for status in words:
+        name = next(words, "")
+        if status.startswith("R"):
+            moves[name] = next(words, "")
+        elif status == "A":
+            added.append(name)
+    folders = {
+        new.removesuffix(old[len(path) :])
+        for old, new in moves.items()
+        if old.startswith(f"{path}/") and new.endswith(old[len(path) :])
+    }
+    name = os.path.basename(path)
+    is_common = name.partition(".")[0].lower() in ("__init__", "index", "mod", "main", "readme")
+    namesakes = [] if is_common else [each for each in added if os.path.basename(each) == name]
+    only = [*folders] or namesakes
+    return moves.get(path) or (only[0] if len(only) == 1 else "")

@@ -44,8 +44,11 @@ def finds_none(place: Place, paths: Sequence[str]) -> bool:
             marks = ", ".join("?" * len(wanted))
             if db.execute(f"SELECT 1 FROM keys WHERE kind = 'file' AND key IN ({marks})", wanted).fetchone():
                 return False
-            is_large = db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED
-            return bool(is_large or not files.changed_files(db, files.Scan(files.read_layout(place.root)))[0])
+            if db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED:
+                return True
+            known = dict(db.execute("SELECT path, signature FROM files"))
+            changed, _ = files.changed_files(known, files.Scan(files.read_layout(place.root)))
+            return not changed
         finally:
             db.close()
     except (_sqlite3.Error, UnicodeError):

@@ -93,5 +93,7 @@ def difference(old: Print, new: Print, quotes: Iterable[str]) -> str:
     sample = sorted(old.runs)[:_SAMPLE]
     if sum(run not in new.runs for run in sample) > _MUCH * len(sample):
         return "has changed much"
-    lost = next((quote for quote in quotes if _sum(quote) in old.marks and _sum(quote) not in new.marks), "")
-    return lost and f"no longer has `{lost}`"
+    for quote in quotes:
+        if _sum(quote) in old.marks and _sum(quote) not in new.marks:
+            return f"no longer has `{quote}`"
+    return ""

@@ -15,7 +15,6 @@ from memskill.entry import Entry, Value, weaker
 from memskill.errors import ReadOnlyError
 from memskill.results import Hit, Notice, Saved
 from memskill.search import filters, library
-from memskill.search import index as sifting
 from memskill.search.index import Index
 from memskill.search.shelf import Shelf
 from memskill.storage import files, git, repository
@@ -52,11 +51,11 @@ class Outdated(Value):
 
 def _sift(index: Index) -> dict[str, Any]:
     """For each kind, its entries, each with the subjects that it calls open."""
-    hinted = index.load(sifting.with_words(index, claims.HINTS))
+    hinted = index.load(index.with_words(claims.HINTS))
     return {
         "made": [index.generation, VERSION],
-        "dated": [(doc, []) for doc in sifting.with_field(index, "review_after")],
-        "anchored": [(doc, []) for doc in sifting.with_field(index, "anchors", "files")],
+        "dated": [(doc, []) for doc in index.with_field("review_after")],
+        "anchored": [(doc, []) for doc in index.with_field("anchors", "files")],
         "claims": [(doc, named) for doc, e in hinted.items() if e.status == "active" and (named := _subjects(e))],
     }
 

@@ -19,7 +19,7 @@ _Located = dict[tuple[str, str], int | None]
 def _leaving(index: Index, entry: Entry, located: _Located) -> Iterator[tuple[int | None, str, str, str]]:
     """What an entry leads to: the number of the entry, how it was named, the kind of edge and its note."""
     notes = {link.target: link.note for link in entry.links}
-    for target in dict.fromkeys(graph.targets(entry)):
+    for target in dict.fromkeys(links.targets(entry)):
         asked = links.anchored(target, entry.path), entry.path.rpartition("/")[0]
         if asked not in located:
             located[asked] = graph.locate(index, target, entry.path)

@@ -11,6 +11,7 @@ from math import gcd
 
 from memskill import clock, kinds
 from memskill.entry import CONFIDENCES, Entry, Value
+from memskill.formats import links as formats_links
 from memskill.search import filters, graph
 from memskill.search.engine import NEVER
 from memskill.storage import files
@@ -91,7 +92,7 @@ class Snapshot:
     @cached_property
     def links(self) -> dict[int, dict[str, int | None]]:
         """For each entry that has links, where each target leads."""
-        listed = ((doc, entry, graph.targets(entry)) for doc, entry in self.entries.items())
+        listed = ((doc, entry, formats_links.targets(entry)) for doc, entry in self.entries.items())
         return {
             doc: {target: graph.locate(self.index, target, entry.path) for target in targets}
             for doc, entry, targets in listed

@@ -1,5 +1,6 @@
-"""QMD picks among the files of its collections. The default engine picks the entries in them, and searches the rest.
+"""The engine that searches with QMD.
 
+QMD picks among the files of its collections. The default engine picks the entries in them, and searches the rest.
 QMD's hits are whole files, and its scores are mostly ranks, so they cannot tell recall when to stay silent.
 """
 
@@ -17,7 +18,7 @@ from contextlib import suppress
 
 from memskill import ids, kinds
 from memskill.entry import Value
-from memskill.errors import EngineError, UsageError
+from memskill.errors import BusyError, EngineError, ReadOnlyError, UsageError
 from memskill.formats.memory_file import MemoryFile
 from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import NEVER, Match
@@ -45,6 +46,12 @@ _NO_MODELS = Notice(
     message="QMD works by keywords. For its models (2 GB), run `qmd pull`, then `memskill reindex`.",
 )
 _BY_QMD = Why(verdict="passes the floor by QMD's reranker")
+PACKAGE = "@tobilu/qmd"
+MISSING = f"QMD is not on the PATH. It needs Node.js 22 or later: npm install -g {PACKAGE}"
+_INSTALL_SECONDS = 1800
+FOLDERS = {"knowledge": kinds.KNOWLEDGE, "experience": kinds.EXPERIENCE}
+_ABOUT = {"knowledge": "Lessons and procedures, by category", "experience": "Pitfalls and fixes, by skill"}
+_COVERED = tuple(f"{folder}/" for folder in FOLDERS.values())
 
 
 def _until(seconds: float, query: Query | None = None) -> float:
@@ -75,25 +82,27 @@ class QmdEngine:
 
     def _update(self, index: Index, until: float, *, register: bool = False) -> bool:
         """Have QMD read the files again if they changed, and say whether they had."""
-        held = ids.checksum(repr(sorted(pair for pair in index.blobs().items() if pair[0].startswith(_COVERED))))
-        if not register and files.read_state(self._state) == {"files": held, "registry": self._registry()}:
+        contents = ids.checksum(repr(sorted(pair for pair in index.blobs().items() if pair[0].startswith(_COVERED))))
+        if not register and files.read_state(self._state) == {"files": contents, "registry": self._registry()}:
             return False
-        from filelock import FileLock, Timeout
-
+        busy = "Another memskill process is updating QMD. Try again."
         try:
             # Two updates at once crash QMD.
-            with FileLock(os.path.join(folder(), "lock"), timeout=max(0.0, until - time.monotonic())):
+            with files.Lock(os.path.join(folder(), "lock"), until - time.monotonic(), busy):
                 known = files.read_state(self._state)
-                for each in self._collections if register or known.get("registry") != self._registry() else ():
-                    if register:
-                        register_collection(each, until)
-                    elif registered_mask(each, until) != each.mask:
-                        raise EngineError(f"QMD's collection {each.name} is not set up. Run `memskill reindex`.")
-                if has_changed := register or known.get("files") != held:
+                if register:
+                    for each in self._collections:
+                        _register(each, until)
+                elif known.get("registry") != self._registry():
+                    for each in self._collections:
+                        if registered_mask(each, until) != each.mask:
+                            raise EngineError(f"QMD's collection {each.name} is not set up. Run `memskill reindex`.")
+                has_changed = register or known.get("files") != contents
+                if has_changed:
                     run("update", until=until)
-                files.write_state(self._state, {"files": held, "registry": self._registry()}, sync=False)
-        except Timeout:
-            raise EngineError("Another memskill process is updating QMD. Try again.") from None
+                files.write_state(self._state, {"files": contents, "registry": self._registry()}, sync=False)
+        except (BusyError, ReadOnlyError) as error:
+            raise EngineError(str(error)) from None
         return has_changed
 
     def _registry(self) -> str:
@@ -110,10 +119,11 @@ class QmdEngine:
 
     def _ask(self, query: Query) -> list[dict[str, Any]]:
         """QMD wants every word of a line to match, so each word also gets a line. Its own syntax is left out."""
-        said = [word.strip("-") for word in keywords(query.text, _MOST_WORDS) or words(query.text)[:_MOST_WORDS]]
-        if not (said := list(filter(None, said))):
+        asked = [word.strip("-") for word in keywords(query.text, _MOST_WORDS) or words(query.text)[:_MOST_WORDS]]
+        asked = list(filter(None, asked))
+        if not asked:
             return []
-        lines = [f"lex: {each}" for each in dict.fromkeys([" ".join(said), *said])]
+        lines = [f"lex: {each}" for each in dict.fromkeys([" ".join(asked), *asked])]
         # A hook has no time to load QMD's models.
         if with_models := query.deadline == NEVER and has_models():
             lines.append(f"vec: {' '.join(word.strip('-') for word in words(query.text[:2000]))}")
@@ -158,11 +168,6 @@ class QmdEngine:
             if allowed(doc) and not (doc in found and found[doc].relevant):
                 found[doc] = Match(doc=doc, score=min(score, 1.0), relevant=True, why=_BY_QMD)
         return sorted(found.values(), key=lambda match: -match.score)
-
-
-PACKAGE = "@tobilu/qmd"
-MISSING = f"QMD is not on the PATH. It needs Node.js 22 or later: npm install -g {PACKAGE}"
-_INSTALL_SECONDS = 1800
 
 
 def is_installed() -> bool:
@@ -231,8 +236,8 @@ def run(*arguments: str, until: float) -> str:
             if child.poll() is None:
                 _end(child)
     if child.returncode:
-        said = [line.strip() for line in (errors or output).decode(errors="replace").splitlines() if line.strip()]
-        why = next((line for line in said if re.match(r"\w*Error\b", line)), " ".join(said[:2]))
+        lines = [line.strip() for line in (errors or output).decode(errors="replace").splitlines() if line.strip()]
+        why = next((line for line in lines if re.match(r"\w*Error\b", line)), " ".join(lines[:2]))
         raise EngineError(f"`qmd {arguments[0]}` failed: {why[:300].rstrip('.')}.")
     return output.decode(errors="replace")
 
@@ -246,11 +251,9 @@ def _end(child: subprocess.Popen[bytes]) -> None:
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(child.pid)], capture_output=True, check=False)
 
 
-FOLDERS = {"knowledge": kinds.KNOWLEDGE, "experience": kinds.EXPERIENCE}
-_ABOUT = {"knowledge": "Lessons and procedures, by category", "experience": "Pitfalls and fixes, by skill"}
+class QmdCollection(Value):
+    """One of a vault's two. QMD has one registry for the whole machine, so a name may be another project's."""
 
-
-class Collection(Value):
     role: str  # `knowledge` or `experience`
     name: str
     path: str
@@ -259,25 +262,25 @@ class Collection(Value):
 
 def usual_name(place: Place, scope: str, role: str) -> str:
     prefix = re.sub("[^a-z0-9]+", "-", os.path.basename(place.project).lower()).strip("-")
-    return f"{(scope == 'project' and prefix) or 'mem'}-{role}"
+    return f"{prefix}-{role}" if scope == "project" and prefix else f"mem-{role}"
 
 
-def named(place: Place, role: str, name: str, mask: str) -> Collection:
+def named(place: Place, role: str, name: str, mask: str) -> QmdCollection:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise UsageError(f"{name!r} cannot name a collection. Use letters, digits and hyphens.")
     if not mask.strip() or not mask.isprintable() or re.search(r"(?:^|[,{])\s*[/~]|\.\.", mask):
         raise UsageError(f"{mask!r} cannot be the mask. Give a pattern within the folder, such as '**/*.md'.")
-    return Collection(role=role, name=name, path=os.path.join(place.root, FOLDERS[role]), mask=mask)
+    return QmdCollection(role=role, name=name, path=os.path.join(place.root, FOLDERS[role]), mask=mask)
 
 
-def chosen(place: Place, settings: Settings) -> list[Collection]:
+def chosen(place: Place, settings: Settings) -> list[QmdCollection]:
     names = {
         role: settings.get(f"qmd.{role}") or usual_name(place, settings.get("qmd.scope"), role) for role in FOLDERS
     }
     return [named(place, role, name, settings.get("qmd.mask")) for role, name in names.items()]
 
 
-def registered_mask(wanted: Collection, until: float) -> str | None:
+def registered_mask(wanted: QmdCollection, until: float) -> str | None:
     """None if the name is free. One that leads to another folder is never touched."""
     try:
         shown = run("collection", "show", wanted.name, until=until)
@@ -294,7 +297,7 @@ def registered_mask(wanted: Collection, until: float) -> str | None:
     return str(fields.get("Pattern", ""))
 
 
-def register_collection(wanted: Collection, until: float) -> None:
+def _register(wanted: QmdCollection, until: float) -> None:
     mask = registered_mask(wanted, until)
     if mask == wanted.mask:
         return
@@ -302,6 +305,3 @@ def register_collection(wanted: Collection, until: float) -> None:
         run("collection", "remove", wanted.name, until=until)
     run("collection", "add", wanted.path, f"--name={wanted.name}", f"--mask={wanted.mask}", until=until)
     run("context", "add", f"qmd://{wanted.name}/", _ABOUT[wanted.role], until=until)
-
-
-_COVERED = tuple(f"{folder}/" for folder in FOLDERS.values())

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from memskill.entry import Entry
+
 WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]")
 _LISTED = re.compile(WIKILINK.pattern + r"(?: \(((?:(?!\[\[).)*)\)(?=\s*(?:,|$)))?")
 _CODE_OR_LINK = re.compile(r"`[^`]*`|" + WIKILINK.pattern)
@@ -123,3 +125,8 @@ def revise_list(value: str, links: tuple[Link, ...]) -> str:
             value = before.rstrip(", ") + after if before.strip() else after.lstrip(", ")
     added = [f"[[{link.target}]]" + (f" ({link.note})" if link.note else "") for link in links if link not in had]
     return ", ".join(part for part in [value, *added] if part)
+
+
+def targets(entry: Entry) -> list[str]:
+    """The targets of an entry's listed links, then of those in its text."""
+    return [*(link.target for link in entry.links), *inline(f"{entry.text}\n{entry.details}")]

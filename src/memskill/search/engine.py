@@ -25,6 +25,14 @@ else:
     Protocol = object
 
 NEVER = float("inf")
+DEFAULT, POSTGRES = "default", "postgres"
+FALLBACK = "engine-fallback"  # the code of the notice that the default engine stood in
+_GROUP = "memskill.engines"
+# Ours are listed here and not as entry points, since looking those up costs a hook more than its whole search.
+_BUILT_IN = {
+    "qmd": "memskill.engines.qmd:QmdEngine",
+    POSTGRES: "memskill.engines.postgres.engine:PostgresEngine",
+}
 
 
 class Query(Value):
@@ -73,26 +81,10 @@ class Engine(Protocol):
         """At least the best `limit` matches, best first. The index does not change during the call."""
 
 
-DEFAULT, POSTGRES = "default", "postgres"
-
-
-FALLBACK = "engine-fallback"
-
-
-GROUP = "memskill.engines"
-
-
-# Ours are listed here and not as entry points, since looking those up costs a hook more than its whole search.
-_BUILT_IN = {
-    "qmd": "memskill.engines.qmd:QmdEngine",
-    POSTGRES: "memskill.engines.postgres.engine:PostgresEngine",
-}
-
-
 def _installed() -> dict[str, str]:
     from importlib.metadata import entry_points
 
-    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=GROUP)} | _BUILT_IN
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=_GROUP)} | _BUILT_IN
 
 
 def check_name(name: str) -> None:

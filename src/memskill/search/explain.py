@@ -1,4 +1,4 @@
-"""Why one named entry is where it is in a search, or is not there at all."""
+"""Help with a search: why a named entry is where it is, or is not there at all; and finishing a half-typed word."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from functools import partial
 from memskill.entry import Entry, Value
 from memskill.results import Hit
 from memskill.search import filters, library
-from memskill.search import index as postings
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
 from memskill.search.index import ID, Index
@@ -18,6 +17,10 @@ from memskill.search.shelf import Shelf
 from memskill.text.terms import query_terms
 
 _LOOKED_AT = 200
+_LAST_WORD = re.compile(r"(?<!\w)[^\W\d_]{2,40}\Z")
+_TERMS = 3
+_ENTRIES = 5
+_MOST_ENDING = 6  # the letters that stemming may have taken off
 
 
 class Standing(Value):
@@ -57,12 +60,6 @@ def _not_held(entry: Entry, wanted: Filter) -> str:
     return f"It holds only from {filters.start(entry) or 'the start'}{until}. --all shows it."
 
 
-_LAST_WORD = re.compile(r"(?<!\w)[^\W\d_]{2,40}\Z")
-_TERMS = 3
-_ENTRIES = 5
-_MOST_ENDING = 6  # the letters that stemming may have taken off
-
-
 def _is_whole(index: Index, word: str) -> bool:
     return all(map(index.postings, query_terms(word)))
 
@@ -71,7 +68,7 @@ def _finished(index: Index, start: str) -> str:
     """A word out of the entries themselves: a stem, stemmed again in a query, would not always find itself."""
     stems = [start[:-cut] for cut in range(1, _MOST_ENDING + 1) if len(start) - cut > 2]
     word = re.compile(rf"\b{re.escape(start)}\w+")
-    for term in (*postings.commonest(index.db, start, _TERMS), *stems):
+    for term in (*index.terms_starting(start, _TERMS), *stems):
         for entry in index.load(index.postings(term).docs[-_ENTRIES:]).values():
             if found := word.search(" ".join((entry.title, entry.body, *entry.tags)).casefold()):
                 return found[0]
@@ -83,5 +80,7 @@ def completed(shelves: Sequence[Shelf], query: str) -> str:
     last = _LAST_WORD.search(query)
     if last is None or any(shelf.read(partial(_is_whole, word=last[0])) for shelf in shelves):
         return query
-    words = (shelf.read(partial(_finished, start=last[0].casefold())) for shelf in shelves)
-    return query[: last.start()] + next(filter(None, words), last[0])
+    for shelf in shelves:
+        if word := shelf.read(partial(_finished, start=last[0].casefold())):
+            return query[: last.start()] + word
+    return query

@@ -37,7 +37,9 @@ class Filter(Value):
 
 
 def names(value: Names) -> tuple[str, ...]:
-    return () if value is None else (value,) if isinstance(value, str) else tuple(value)
+    if isinstance(value, str):
+        return (value,)
+    return tuple(value or ())
 
 
 def moment(value: str | date, what: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memskill.formats import links
+from memskill.formats.links import targets
 from memskill.search.index import ID, LINK, NAME
 
 TYPE_CHECKING = False
@@ -13,9 +14,13 @@ if TYPE_CHECKING:
 
 def locate(index: Index, target: str, source: str = "") -> int | None:
     """The number of the entry that a link in the file `source` leads to."""
-    docs = next(filter(None, (index.docs(NAME, key) for key in links.lookups(target, source))), [])
-    if len(docs) < 2:
-        return next(iter(docs), None)
+    for key in links.lookups(target, source):
+        if docs := index.docs(NAME, key):
+            break
+    else:
+        return None
+    if len(docs) == 1:
+        return docs[0]
     named = [doc for doc in index.docs(ID, target.partition("|")[2]) if doc in docs]
     name = links.key(links.anchored(target, source)).partition("#")[0]
 
@@ -31,11 +36,6 @@ def resolve(index: Index, target: str, source: str = "") -> Entry | None:
     """Among namesakes, an id after `|` chooses; then the path as written, the link's own folder, and the oldest."""
     doc = locate(index, target, source)
     return None if doc is None else index.load([doc])[doc]
-
-
-def targets(entry: Entry) -> list[str]:
-    """The targets of an entry's listed links, then of those in its text."""
-    return [*(link.target for link in entry.links), *links.inline(f"{entry.text}\n{entry.details}")]
 
 
 def linked(index: Index, entry: Entry) -> list[Entry]:

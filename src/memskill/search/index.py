@@ -1,4 +1,7 @@
-"""The index of one folder: its files and entries in SQLite. This module reads it, and `indexer` writes it."""
+"""The index of one folder: its files and entries in SQLite. This module opens and reads it, and `indexer` writes it.
+
+It holds nothing irreplaceable. When it is damaged or of another version, it starts again.
+"""
 
 from __future__ import annotations
 
@@ -20,14 +23,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import Any
+    from typing import Any, TypeVar
 
     from memskill.entry import Entry
     from memskill.search.filters import Filter
 
+    T = TypeVar("T")
+
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
 VERSION = 7
-SCHEMA = """
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature INTEGER, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS tangled (path TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS entries (
@@ -53,54 +58,80 @@ CONFLICT = "conflict"  # its only key is the empty one
 SUPERSEDES = "supersedes"
 MERGED = "merged"  # under which it is noted what git left half merged
 
+_WAIT_SECONDS = 30
+_IN_MEMORY = ":memory:"
+
 
 class Index:
     """Entries are numbered; the number is called `doc`, and changes whenever the entry does."""
 
-    def __init__(self, db: sqlite3.Connection, root: str) -> None:
+    def __init__(self, db: Database, root: str) -> None:
         self.db = db
         self.root = root
-        self._noted: dict[str, Any] = {}
+        self._unstored: dict[str, Any] = {}  # what was noted while another process was writing
 
     def snapshot(self) -> _Snapshot:
         """Within it, reads see one state of the index, whatever other processes write."""
         return _Snapshot(self)
 
-    def noted(self, key: str) -> Any:
-        """A figure that an engine worked out from this index, or None."""
-        rows = self._column("SELECT value FROM noted WHERE key = ?", (key,))
-        return self._noted.get(key) or (json.loads(rows[0]) if rows else None)
-
-    def note(self, key: str, value: Any) -> None:
-        stored = write_if_free(self.db, "REPLACE INTO noted VALUES (?, ?)", [(key, json.dumps(value))])
-        self._noted[key] = None if stored else value
-
-    @property
-    def newest_doc(self) -> int:
-        return int(self._column("SELECT coalesce(max(doc), 0) FROM entries")[0])
-
     def _column(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         return [row[0] for row in self.db.execute(sql, values)]
 
+    def _value(self, sql: str, values: Sequence[object], kind: type[T]) -> T:
+        """A value that a sound index has."""
+        row = self.db.execute(sql, values).fetchone()
+        if row is None or not isinstance(row[0], kind):
+            raise DamagedIndexError(f"nothing for {sql}")
+        return row[0]
+
+    def noted(self, key: str) -> Any:
+        """A figure that was worked out from this index, or None."""
+        if self._unstored.get(key):
+            return self._unstored[key]
+        rows = self._column("SELECT value FROM noted WHERE key = ?", (key,))
+        return _decoded(rows[0]) if rows else None
+
+    def note(self, key: str, value: Any) -> None:
+        is_stored = self.db.write_if_free("REPLACE INTO noted VALUES (?, ?)", [(key, json.dumps(value))])
+        self._unstored[key] = None if is_stored else value
+
+    @property
+    def newest_doc(self) -> int:
+        return self._value("SELECT coalesce(max(doc), 0) FROM entries", (), int)
+
+    @property
+    def size(self) -> int:
+        """How many entries there are."""
+        return self._value("SELECT entries FROM totals", (), int)
+
     def totals(self) -> tuple[int, float]:
         """How many entries there are, and their mean length in terms."""
-        count, length = self.db.execute("SELECT entries, length FROM totals").fetchone()
-        return count, length / count if length else 1.0
+        size, length = self.size, self._value("SELECT length FROM totals", (), int)
+        return size, length / size if length and size else 1.0
 
     @property
     def generation(self) -> str:
         """Changes whenever an entry does."""
-        return str(self._column("SELECT generation FROM totals")[0])
+        return self._value("SELECT generation FROM totals", (), str)
 
     def postings(self, term: str) -> Postings:
-        return read(self.db, term)
+        row = self.db.execute("SELECT data FROM postings WHERE term = ?", (term,)).fetchone()
+        return Postings(row[0] if row else b"")
+
+    def terms_starting(self, start: str, most: int = -1) -> list[str]:
+        """Those of the most entries first."""
+        sql = "SELECT term FROM postings WHERE term >= ? AND term < ? ORDER BY length(data) DESC, term LIMIT ?"
+        return self._column(sql, (start, start + "\U0010ffff", most))
 
     def load(self, docs: Iterable[int]) -> dict[int, Entry]:
         """The entries with these numbers, in that order."""
         wanted = list(docs)
         sql = "SELECT doc, data FROM contents WHERE doc IN (SELECT value FROM json_each(?))"
         rows = dict(self.db.execute(sql, (json.dumps(wanted),)))
-        return {doc: from_data(json.loads(rows[doc]) | {"vault": self.root}) for doc in wanted if doc in rows}
+        try:
+            return {doc: from_data(json.loads(rows[doc]) | {"vault": self.root}) for doc in wanted if doc in rows}
+        except (ValueError, TypeError) as error:
+            raise DamagedIndexError("a stored entry cannot be read") from error
 
     def docs(self, kind: str, key: str) -> list[int]:
         """Oldest first."""
@@ -108,10 +139,10 @@ class Index:
         return self._column(sql, (kind, key.encode("utf-8", "replace").decode()))
 
     def namespace_of(self, doc: int) -> str:
-        return str(self._column("SELECT namespace FROM entries WHERE doc = ?", (doc,))[0])
+        return self._value("SELECT namespace FROM entries WHERE doc = ?", (doc,), str)
 
     def path_of(self, doc: int) -> str:
-        return str(self._column("SELECT path FROM entries WHERE doc = ?", (doc,))[0])
+        return self._value("SELECT path FROM entries WHERE doc = ?", (doc,), str)
 
     def docs_in(self, path: str) -> list[int]:
         return self._column("SELECT doc FROM entries WHERE path = ?", (path,))
@@ -148,6 +179,10 @@ class Index:
         sql = "SELECT json_extract(data, '$.path'), coalesce(json_extract(data, '$.title'), '') FROM contents"
         return self.db.execute(sql).fetchall()
 
+    def signatures(self) -> dict[str, int]:
+        """Of each file, when it was last read."""
+        return dict(self.db.execute("SELECT path, signature FROM files"))
+
     def blobs(self) -> dict[str, str]:
         """What each file held when it was last read, as git names it."""
         return dict(self.db.execute("SELECT path, blob FROM files"))
@@ -158,7 +193,7 @@ class Index:
 
     def problems(self) -> list[Problem]:
         rows = self.db.execute("SELECT path, problems FROM files WHERE problems != '' ORDER BY path")
-        return [Problem(path=path, line=line, message=text) for path, data in rows for line, text in json.loads(data)]
+        return [Problem(path=path, line=line, message=text) for path, data in rows for line, text in _decoded(data)]
 
     def shared_ids(self) -> list[Problem]:
         """Entries that were copied to another file together with their id."""
@@ -177,6 +212,19 @@ class Index:
         sql = "SELECT doc FROM entries WHERE path IN (SELECT value FROM json_each(?)) AND NOT EXISTS "
         sql += "(SELECT 1 FROM vectors WHERE doc = entries.doc AND model = ?) ORDER BY 1 DESC"
         return self._column(sql, (json.dumps(paths), model))
+
+    def with_field(self, *names: str) -> list[int]:
+        """Newest first. An entry's JSON has only the fields that are set, and a quote within a value is escaped."""
+        return self._with_any("instr(data, ?)", [f', "{name}": ' for name in names])
+
+    def with_words(self, wanted: Sequence[str]) -> list[int]:
+        """Newest first."""
+        return self._with_any("data LIKE ?", [f"%{word}%" for word in wanted])
+
+    def _with_any(self, test: str, values: Sequence[str]) -> list[int]:
+        tests = " OR ".join([test] * len(values))
+        sql = f"SELECT doc FROM contents CROSS JOIN entries USING (doc) WHERE {tests} ORDER BY since DESC, doc DESC"
+        return self._column(sql, values)
 
     def ids(self) -> Iterator[tuple[int, str]]:
         return self.db.execute("SELECT doc, key FROM keys WHERE kind = ?", (ID,))
@@ -280,35 +328,145 @@ def _selection(wanted: Filter) -> tuple[str, list[str]]:
     return " AND ".join(tests), values
 
 
-_WAIT_SECONDS = 30
+class Postings:
+    """The entries that hold one term, by rising number. They are one blob, so a search reads few rows in any vault."""
+
+    def __init__(self, blob: bytes = b"") -> None:
+        pairs = unpacked(blob)
+        self.docs = pairs[0::2]
+        self.packed = pairs[1::2]  # the entry's length in the high bytes, the term's count in the low one
+
+    def __len__(self) -> int:
+        return len(self.docs)
+
+    def of(self, doc: int) -> int:
+        """The packed length and count for one entry, or 0 if it lacks the term."""
+        at = bisect_left(self.docs, doc)
+        return self.packed[at] if at < len(self.docs) and self.docs[at] == doc else 0
 
 
-class _Connection(sqlite3.Connection):
-    file: tuple[str, tuple[int, int] | None] | None = None  # its path, and which file was there when it was opened
+def unpacked(blob: object) -> array[int]:
+    """A term's stored postings: two numbers for each entry."""
+    if not isinstance(blob, bytes) or len(blob) % 8:
+        raise DamagedIndexError("a term's postings cannot be read")
+    return array("I", blob)
 
 
-def _identity(path: str) -> tuple[int, int] | None:
+def stop_terms(text: str) -> list[str]:
+    """Stop words, marked. Titles keep theirs, so that a search for `WHERE` or `this` alone has something to find."""
+    return [f"~{word}" for word in words(text.casefold()) if word in STOP]
+
+
+def _decoded(stored: str) -> Any:
     try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_dev, found.st_ino
+        return json.loads(stored)
+    except (ValueError, TypeError) as error:
+        raise DamagedIndexError("a stored value is not JSON") from error
 
 
-def is_replaced(db: sqlite3.Connection) -> bool:
-    """Whether another process deleted the file or made it anew. SQLite would go on with the one that it has open."""
-    if not isinstance(db, _Connection) or db.file is None or db.in_transaction:
-        return False
-    path, opened = db.file
-    return _identity(path) != opened
+class DamagedIndexError(sqlite3.DatabaseError):
+    """SQLite does not check what is inside a row, so the code that decodes one raises this."""
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return not is_busy(error) and not isinstance(error, sqlite3.ProgrammingError)
+class Database(sqlite3.Connection):
+    """A SQLite file that can be deleted and made again at any time."""
+
+    def __init__(self, path: str) -> None:
+        before = files.identity(path)
+        super().__init__(path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self._path = path
+        self._identity = before or files.identity(path)
+
+    def is_replaced(self) -> bool:
+        """Whether another process deleted the file or made it anew. SQLite would go on with the one it has open."""
+        return self._path != _IN_MEMORY and not self.in_transaction and files.identity(self._path) != self._identity
+
+    def wait_until(self, deadline: float) -> None:
+        """Set how long the next writes wait for another process's."""
+        seconds = min(_WAIT_SECONDS, max(0.05, deadline - time.monotonic()))
+        self.execute(f"PRAGMA busy_timeout = {int(1000 * seconds)}")
+
+    def write_if_free(self, sql: str, rows: Sequence[Sequence[object]], deadline: float = 0.0) -> bool:
+        """Store what can be worked out again, unless another process is writing."""
+        self.wait_until(deadline)
+        try:
+            self.execute("BEGIN IMMEDIATE")
+            self.executemany(sql, rows)
+            self.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            if not is_busy(error):
+                raise
+            return False
+        finally:
+            self.rollback()
+            self.wait_until(float("inf"))
+        return True
+
+    def prepared(self, schema: str, version: int) -> Database:
+        try:
+            found = self.execute("PRAGMA user_version").fetchone()[0]
+            if found == 0:
+                self._use_wal()
+                self.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
+            elif found != version:
+                raise DamagedIndexError("made by another version")
+            self.execute("PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            self.close()
+            raise
+        return self
+
+    def _use_wal(self) -> None:
+        """The busy timeout does not cover the first switch to WAL, so that is retried here."""
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                self.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if not is_busy(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+
+def connect(path: str, schema: str = _SCHEMA, version: int = VERSION) -> Database:
+    """Open or create a database. Where its folder cannot be written, work on a copy in memory."""
+    for _ in range(2):
+        try:
+            files.private_folder(os.path.dirname(path))
+            if not all(os.access(each, os.W_OK) for each in (os.path.dirname(path), path) if os.path.exists(each)):
+                break
+            return Database(path).prepared(schema, version)
+        except OSError:
+            break
+        except sqlite3.Error as error:
+            if not is_damage(error) or not discard(path):
+                break
+    return in_memory(schema, version, copy_of=path)
+
+
+def in_memory(schema: str = _SCHEMA, version: int = VERSION, *, copy_of: str = "") -> Database:
+    db = Database(_IN_MEMORY)
+    if not os.path.isfile(copy_of):
+        return db.prepared(schema, version)
+    try:
+        escaped = copy_of.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+        source = sqlite3.connect(f"file:{escaped}?immutable=1", uri=True)
+        try:
+            source.backup(db)
+        finally:
+            source.close()
+        return db.prepared(schema, version)
+    except sqlite3.Error:
+        return in_memory(schema, version)
 
 
 def is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return not is_busy(error) and not isinstance(error, sqlite3.ProgrammingError)
 
 
 def discard(path: str) -> bool:
@@ -324,7 +482,7 @@ def discard(path: str) -> bool:
 def scour(path: str, statements: Sequence[tuple[str, Sequence[object]]]) -> bool:
     """Run statements, then leave no deleted row in a free page or in the log. Say whether that was possible."""
     try:
-        db = _open(path)
+        db = Database(path)
         try:
             for sql, values in statements:
                 db.execute(sql, values)
@@ -334,144 +492,3 @@ def scour(path: str, statements: Sequence[tuple[str, Sequence[object]]]) -> bool
             db.close()
     except sqlite3.Error:
         return False
-
-
-def connect(path: str, schema: str, version: int) -> sqlite3.Connection:
-    """Open or create a database. Where its folder cannot be written, work on a copy in memory."""
-    for _ in range(2):
-        try:
-            files.private_folder(os.path.dirname(path))
-            if not all(os.access(each, os.W_OK) for each in (os.path.dirname(path), path) if os.path.exists(each)):
-                break
-            return _prepare(_open(path), schema, version)
-        except OSError:
-            break
-        except sqlite3.Error as error:
-            if not is_damage(error) or not discard(path):
-                break
-    return in_memory(schema, version, copy_of=path)
-
-
-def in_memory(schema: str, version: int, *, copy_of: str = "") -> sqlite3.Connection:
-    db = _open(":memory:")
-    if not os.path.isfile(copy_of):
-        return _prepare(db, schema, version)
-    try:
-        escaped = copy_of.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-        source = sqlite3.connect(f"file:{escaped}?immutable=1", uri=True)
-        try:
-            source.backup(db)
-        finally:
-            source.close()
-        return _prepare(db, schema, version)
-    except sqlite3.Error:
-        return in_memory(schema, version)
-
-
-def wait_until(db: sqlite3.Connection, deadline: float) -> None:
-    """Set how long the next writes wait for another process's."""
-    db.execute(f"PRAGMA busy_timeout = {int(1000 * min(_WAIT_SECONDS, max(0.05, deadline - time.monotonic())))}")
-
-
-def write_if_free(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]], deadline: float = 0.0) -> bool:
-    """Store what can be worked out again, unless another process is writing."""
-    wait_until(db, deadline)
-    try:
-        db.execute("BEGIN IMMEDIATE")
-        db.executemany(sql, rows)
-        db.execute("COMMIT")
-    except sqlite3.OperationalError as error:
-        if not is_busy(error):
-            raise
-        return False
-    finally:
-        db.rollback()
-        wait_until(db, float("inf"))
-    return True
-
-
-def _open(path: str) -> sqlite3.Connection:
-    before = _identity(path)
-    db = sqlite3.connect(
-        path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
-    )
-    if path != ":memory:":
-        db.file = path, before or _identity(path)
-    return db
-
-
-def _prepare(db: sqlite3.Connection, schema: str, version: int) -> sqlite3.Connection:
-    try:
-        found = db.execute("PRAGMA user_version").fetchone()[0]
-        if found == 0:
-            _use_wal(db)
-            db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
-        elif found != version:
-            raise sqlite3.DatabaseError("made by another version")
-        db.execute("PRAGMA synchronous = NORMAL")
-    except sqlite3.Error:
-        db.close()
-        raise
-    return db
-
-
-def _use_wal(db: sqlite3.Connection) -> None:
-    """The busy timeout does not cover the first switch to WAL, so that is retried here."""
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if not is_busy(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-        else:
-            return
-
-
-def _where(index: Index, test: str, values: Sequence[str]) -> list[int]:
-    tests = " OR ".join([test] * len(values))
-    sql = f"SELECT doc FROM contents CROSS JOIN entries USING (doc) WHERE {tests} ORDER BY since DESC, doc DESC"
-    return [doc for (doc,) in index.db.execute(sql, values)]
-
-
-def with_field(index: Index, *names: str) -> list[int]:
-    """An entry's JSON has only the fields that are set, and a quote within a value is escaped."""
-    return _where(index, "instr(data, ?)", [f', "{name}": ' for name in names])
-
-
-def with_words(index: Index, words: Sequence[str]) -> list[int]:
-    return _where(index, "data LIKE ?", [f"%{word}%" for word in words])
-
-
-def stop_terms(text: str) -> list[str]:
-    """Stop words, marked. Titles keep theirs, so that a search for `WHERE` or `this` alone has something to find."""
-    return [f"~{word}" for word in words(text.casefold()) if word in STOP]
-
-
-class Postings:
-    """The entries that hold one term, in the order of their numbers."""
-
-    def __init__(self, blob: bytes = b"") -> None:
-        pairs = array("I", blob)
-        self.docs = pairs[0::2]
-        self.packed = pairs[1::2]  # the entry's length in the high bytes, the term's count in the low one
-
-    def __len__(self) -> int:
-        return len(self.docs)
-
-    def of(self, doc: int) -> int:
-        """The packed length and count for one entry, or 0 if it lacks the term."""
-        at = bisect_left(self.docs, doc)
-        return self.packed[at] if at < len(self.docs) and self.docs[at] == doc else 0
-
-
-def read(db: sqlite3.Connection, term: str) -> Postings:
-    row = db.execute("SELECT data FROM postings WHERE term = ?", (term,)).fetchone()
-    return Postings(row[0] if row else b"")
-
-
-def commonest(db: sqlite3.Connection, start: str, most: int) -> list[str]:
-    """The terms that start so, those of the most entries first."""
-    sql = "SELECT term FROM postings WHERE term >= ? AND term < ? ORDER BY length(data) DESC, term LIMIT ?"
-    return [term for (term,) in db.execute(sql, (start, start + "\U0010ffff", most))]

@@ -1,24 +1,41 @@
-"""Bringing the index up to date with files that changed. Only the entries that differ are indexed again."""
+"""Bringing the index up to date with files that changed. Only the entries that differ are indexed again.
+
+Where git left files half merged, the index holds what a sync would have made of them. It tells cheaply which files
+to look at for that. Mostly there are none, and then no merging is even imported.
+"""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import time
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
 from memskill import clock, ids, kinds, limits
+from memskill.anchors.checking import bare, plain_path
 from memskill.entry import to_data
 from memskill.errors import RefusedError
-from memskill.formats import links
-from memskill.formats import listings as activity
+from memskill.formats import links, listings
 from memskill.formats.listings import Catalog
 from memskill.formats.memory_file import BESIDE, UNMERGED, MemoryFile
-from memskill.search import filters, graph, index
-from memskill.search.index import ID, LINK, MERGED, SUPERSEDES, Index, stop_terms
+from memskill.search import filters
+from memskill.search.index import (
+    ALIAS,
+    CONFLICT,
+    FILE,
+    ID,
+    LINK,
+    MERGED,
+    NAME,
+    SUPERSEDES,
+    TAG,
+    TEXT,
+    Index,
+    stop_terms,
+    unpacked,
+)
 from memskill.storage import files, repository
 from memskill.storage.files import UNSETTLED, signature
 from memskill.text import orders, secrets
@@ -26,12 +43,12 @@ from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import sqlite3
     from collections.abc import Callable, Collection, Iterable, Mapping
     from typing import Any
 
     from memskill.entry import Entry
     from memskill.results import Problem
+    from memskill.search.index import Database
     from memskill.storage.files import Layout
     from memskill.storage.transaction import Versions
 
@@ -40,6 +57,13 @@ if TYPE_CHECKING:
 # Each batch is committed, so an interrupted run resumes, and other processes get their turn.
 _BATCH_SECONDS = 2.0
 _MOST_SECRETS = 20
+TITLE_WEIGHT = 2  # A title names the subject; more than this lets one title word carry a match.
+TAG_WEIGHT = 2  # The least that a tag counts for. One that repeats the text adds nothing to that.
+_MOST_COUNT = 0xFF
+_MOST_LENGTH = 0xFFFFFF
+_LOGGED = "logged"
+_SHARED = """SELECT DISTINCT kind, key FROM keys AS one INDEXED BY keys_doc WHERE doc > ? AND kind IN (?, ?)
+    AND EXISTS (SELECT 1 FROM keys WHERE kind = one.kind AND key = one.key AND doc != one.doc)"""
 
 
 def text_key(text: str) -> str:
@@ -47,14 +71,8 @@ def text_key(text: str) -> str:
     return ids.digest(" ".join(text.split()).removesuffix("."))
 
 
-def _file_keys(name: str) -> list[str]:
-    """People write more than the path under `Key Files/Paths`: backticks, a line number, a remark."""
-    bare = re.split(r"`| \(| [—–-] |:\d", name.lstrip("`"))[0].strip()
-    return [path.replace("\\", "/").removeprefix("./").rstrip("/") for path in {name, bare} if path]
-
-
 def update(
-    db: sqlite3.Connection, layout: Layout, paths: list[str], gone: set[str], deadline: float, progress: Progress | None
+    db: Database, layout: Layout, paths: list[str], gone: set[str], deadline: float, progress: Progress | None
 ) -> int:
     """Index these files until the deadline, and return how many are left."""
     done = 0
@@ -71,20 +89,22 @@ def update(
                 if time.monotonic() > pause:
                     break
             batch.close()
-            if done == len(paths) and not settle(index.Index(db, layout.root), layout, deadline, batch.show):
+            if done == len(paths) and not _Merges(db, layout).settle(deadline, batch.show):
                 # So that the next read comes back to it.
                 db.execute("UPDATE files SET signature = ? WHERE path = (SELECT min(path) FROM files)", (UNSETTLED,))
             db.execute("COMMIT")
         finally:
-            if db.in_transaction:
-                db.execute("ROLLBACK")
+            db.rollback()
     return len(paths) - done
 
 
 class _Batch:
-    def __init__(self, db: sqlite3.Connection, layout: Layout) -> None:
+    """The files that are indexed in one transaction."""
+
+    def __init__(self, db: Database, layout: Layout) -> None:
         self._db = db
         self._layout = layout
+        self._merges = _Merges(db, layout)
         self._postings = _PostingsWriter()
         self._entries = self._length = 0
         self._changed = self._has_secret = False
@@ -96,9 +116,8 @@ class _Batch:
             # Before the read: an edit between the two then shows as a change next time.
             found = None if is_gone else os.stat(full)
             if found and found.st_size > limits.FILE_BYTES:
-                self._unread(
-                    path, signature(found), f"is over {limits.FILE_BYTES // 10**6} MB, so it is not read; split it"
-                )
+                why = f"is over {limits.FILE_BYTES // 10**6} MB, so it is not read; split it"
+                self._unread(path, signature(found), why)
                 return
             data = files.read(full) if found else None
         except (FileNotFoundError, NotADirectoryError):
@@ -113,9 +132,8 @@ class _Batch:
             return
         blob = files.blob_id(data)
         settled = signature(found, settled_only=True)
-        if not self._db.execute(
-            "UPDATE files SET signature = ? WHERE path = ? AND blob = ?", (settled, path, blob)
-        ).rowcount:
+        same = self._db.execute("UPDATE files SET signature = ? WHERE path = ? AND blob = ?", (settled, path, blob))
+        if not same.rowcount:
             self._read(path, data, settled, blob)
 
     def _unread(self, path: str, mark: int, why: str) -> None:
@@ -160,7 +178,7 @@ class _Batch:
         if is_tangled or kinds.kind_of(path) == kinds.TOPIC:
             self._due.append(path)
         if path == self._layout.log:
-            logged(index.Index(self._db, ""), data)
+            self._merges.note_log(data)
 
     def show(self, contents: Mapping[str, bytes | None]) -> None:
         """Index the entries that these files would have if they held this."""
@@ -186,7 +204,7 @@ class _Batch:
                 elif was != position:
                     self._changed = True
                     self._db.execute("UPDATE entries SET position = ? WHERE doc = ?", (position, doc))
-        for doc, entry in index.Index(self._db, "").load(doc for doc, _ in known.values()).items():
+        for doc, entry in Index(self._db, "").load(doc for doc, _ in known.values()).items():
             self._remove(doc, entry)
 
     def _add(self, entry: Entry, mark: str, position: int, file: MemoryFile) -> None:
@@ -202,15 +220,15 @@ class _Batch:
         doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
         self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, json.dumps(to_data(entry), ensure_ascii=False)))
         keys = {
-            index.NAME: file.link_keys(entry),
-            index.ID: [entry.id],
-            index.CONFLICT: [""] * bool(entry.conflict_with),
-            index.ALIAS: entry.aliases,
-            index.SUPERSEDES: entry.supersedes,
-            index.TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
-            index.FILE: [key for name in entry.files for key in _file_keys(name)],
-            index.TEXT: [text_key(entry.text)],
-            index.LINK: [key for each in graph.targets(entry) for key in links.lookups(each, entry.path)],
+            NAME: file.link_keys(entry),
+            ID: [entry.id],
+            CONFLICT: [""] if entry.conflict_with else [],
+            ALIAS: entry.aliases,
+            SUPERSEDES: entry.supersedes,
+            TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
+            FILE: [key for name in entry.files for key in (plain_path(name), bare(name)) if key],
+            TEXT: [text_key(entry.text)],
+            LINK: [key for each in links.targets(entry) for key in links.lookups(each, entry.path)],
         }
         rows = [(kind, key, doc) for kind, listed in keys.items() for key in listed]
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", rows)
@@ -235,7 +253,7 @@ class _Batch:
             sql = "UPDATE totals SET entries = entries + ?, length = length + ?, generation = ?"
             self._db.execute(sql, (self._entries, self._length, ids.new_id()))
         if self._due is not None:
-            changed(index.Index(self._db, ""), self._due)
+            self._merges.note_due(self._due)
         self._postings, self._entries, self._length, self._changed, self._due = _PostingsWriter(), 0, 0, False, None
 
 
@@ -249,18 +267,18 @@ class _PostingsWriter:
     def add(self, doc: int, terms: dict[str, int], length: int) -> None:
         length = min(length, _MOST_LENGTH) << 8
         for term, count in terms.items():
-            self._added[term] += doc, length | (count if count < _MOST_COUNT else _MOST_COUNT)
+            self._added[term] += doc, length | min(count, _MOST_COUNT)
 
     def remove(self, doc: int, terms: dict[str, int]) -> None:
         for term in terms:
             self._removed.setdefault(term, []).append(doc)
 
-    def flush(self, db: sqlite3.Connection) -> None:
+    def flush(self, db: Database) -> None:
         terms = sorted(self._added.keys() | self._removed.keys())
         sql = "SELECT term, data FROM postings WHERE term IN (SELECT value FROM json_each(?))"
         stored, rows = dict(db.execute(sql, (json.dumps(terms),))), []
         for term in terms:
-            pairs = array("I", stored.pop(term, b""))
+            pairs = unpacked(stored.pop(term, b""))
             pairs.extend(self._added.get(term, ()))
             docs = pairs[0::2] if term in self._removed else array("I")
             for doc in sorted(self._removed.get(term, ()), reverse=True):
@@ -274,73 +292,128 @@ class _PostingsWriter:
         db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", rows)
 
 
-_MOST_COUNT = 0xFF
-
-
-_MOST_LENGTH = 0xFFFFFF
-
-
 def _term_counts(entry: Entry) -> tuple[dict[str, int], int]:
     """How often each term stands in an entry, and the entry's length."""
     title = "" if entry.turn_id else entry.title
     found: Counter[str] = Counter()
     for term in entry_terms(title):
-        found[term] = found.get(term, 0) + TITLE_WEIGHT
+        found[term] += TITLE_WEIGHT
     parts = (entry.summary, entry.text, entry.details, entry.context, entry.skill, *entry.files)
     found.update(entry_terms("\n".join(parts)))
     for term in entry_terms("\n".join(entry.tags)):
-        found[term] = max(found.get(term, 0), TAG_WEIGHT)
+        found[term] = max(found[term], TAG_WEIGHT)
     return dict(found) | dict.fromkeys(stop_terms(title), 1), sum(found.values())
 
 
-TITLE_WEIGHT = 2  # A title names the subject; more than this lets one title word carry a match.
+class _Merges:
+    """Finds what git left half merged. It works within the indexer's transaction, and keeps its state in the index."""
 
+    def __init__(self, db: Database, layout: Layout) -> None:
+        self._index = Index(db, layout.root)
+        self._layout = layout
 
-TAG_WEIGHT = 2  # The least that a tag counts for. One that repeats the text adds nothing to that.
+    def _state(self) -> dict[str, Any]:
+        """`due` files and `emptied` entries wait for a look, and `doc` had the last. The rest tell what is mended."""
+        state: dict[str, Any] = {"doc": 0, "read": [], "mended": [], "emptied": [], "name": ""}
+        return state | (self._index.noted(MERGED) or {})
 
+    def _store(self, key: str, value: dict[str, Any]) -> None:
+        self._index.db.execute("REPLACE INTO noted VALUES (?, ?)", (key, json.dumps(value)))
 
-_SHARED = """SELECT DISTINCT kind, key FROM keys AS one INDEXED BY keys_doc WHERE doc > ? AND kind IN (?, ?)
-    AND EXISTS (SELECT 1 FROM keys WHERE kind = one.kind AND key = one.key AND doc != one.doc)"""
+    def note_due(self, paths: Iterable[str]) -> None:
+        """Note that files changed. These of them are topic files, or look as if a merge had left them."""
+        state = self._state()
+        self._store(MERGED, state | {"due": sorted({*state.get("due", []), *paths})})
 
+    def note_log(self, log: bytes) -> None:
+        """Note what the log says was removed. Git brings a file back if the other side changed it."""
+        before, taken = (self._index.noted(_LOGGED) or {}).get("taken", {}), listings.removal_counts(log)
+        self._store(_LOGGED, {"purged": listings.purged_ids(log), "taken": taken})
+        state = self._state()
+        state["emptied"] += [name for name in taken if taken[name] != before.get(name)]
+        self._store(MERGED, state)
 
-_LOGGED = "logged"
+    def settle(self, deadline: float, show: Callable[[Mapping[str, bytes | None]], None]) -> bool:
+        """Have `show` index the files as mended. Return whether there was time for it all."""
+        state, root = self._state(), self._layout.root
+        if "due" not in state:
+            return True
+        due, since = set(state["due"]), state["doc"]
+        if state["mended"]:
+            since = 0
+            due.update(state["read"])
+            show(dict.fromkeys(state["mended"]) | _read(root, state["mended"]))
+        removed = self._removed(state["emptied"], since)
+        tree: dict[str, bytes] = {}
+        shown: dict[str, bytes | None] = {}
+        versions: Versions = {}
+        asked: set[str] = set()
+        ancestry = None
+        # What is mended may show more, such as an id that markers hid.
+        while wanted := self._suspects(due, since, shown, removed) - asked:
+            from memskill.merge import leftovers
+            from memskill.merge.ancestry import Ancestry
 
+            # Half of the time that is left, so that the read itself can still be done.
+            ancestry = ancestry or Ancestry(root, (time.monotonic() + deadline) / 2)
+            asked |= wanted
+            tree |= _read(root, wanted)
+            mended = leftovers.mend(tree, self._layout.log, ancestry)
+            versions = _differences(tree, mended)
+            shown = {path: mended.get(path) for path in (*shown, *versions)}
+            show(shown)
+            if versions:
+                due.update(path for path in self._index.blobs() if kinds.kind_of(path) == kinds.TOPIC)
+        state = {"doc": self._index.newest_doc}
+        if versions:
+            state |= {"read": sorted(tree), "mended": sorted(versions), "name": ids.new_id()}
+        is_late = ancestry is not None and ancestry.is_late
+        if is_late:
+            state |= {"doc": 0, "due": sorted(due)}
+        self._store(MERGED, state)
+        return not is_late
 
-def _state(index: Index) -> dict[str, Any]:
-    """`due` files and `emptied` entries wait for a look, and `doc` had the last. The rest tell what is mended."""
-    state: dict[str, Any] = {"doc": 0, "read": [], "mended": [], "emptied": [], "name": ""}
-    return state | (index.noted(MERGED) or {})
+    def _removed(self, emptied: Collection[str], since: int) -> set[str]:
+        """The files that have something which the log calls purged, or may have only what it calls gone."""
+        index = self._index
+        logged = index.noted(_LOGGED) or {}
+        paths = {index.path_of(doc) for name in logged.get("purged", []) for doc in index.docs(ID, name)}
+        for name in logged.get("taken", {}):
+            named = index.docs(ID, name)
+            path = index.path_of(named[0]) if named else name
+            docs = index.docs_in(path)
+            if docs and (name in emptied or min(docs) > since):
+                paths.add(path)
+        if emptied:
+            # The list of notes goes with its last note.
+            paths.add(listings.note_list_of(f"{self._layout.notes}/".lstrip("/")))
+        return paths if paths and repository.around(index.root) else set()
 
+    def _suspects(self, due: set[str], since: int, shown: Mapping[str, bytes | None], removed: set[str]) -> set[str]:
+        """The files that may need mending, with all that mending them needs."""
+        index = self._index
+        shared = index.db.execute(_SHARED, (since, ID, SUPERSEDES)).fetchall()
+        paths = removed | due.intersection(index.tangled()) | self._miscounted(due, shown)
+        waiting = [doc for kind, key in shared for doc in (*index.docs(kind, key), *index.docs(ID, key))]
+        waiting += [doc for path in removed for doc in index.docs_in(path)]
+        seen: set[int] = set()
+        while waiting := [doc for doc in waiting if doc not in seen]:
+            seen.update(waiting)
+            found = index.load(waiting).values()
+            paths.update(entry.path for entry in found)
+            paths.update(index.path_of(doc) for e in found for doc in index.docs(LINK, links.key(links.address(e))))
+            waiting = [doc for entry in found for doc in index.docs(ID, entry.superseded_by)]
+        paths = {path for path in paths if kinds.kind_of(path) not in (kinds.TURNS, kinds.SECTIONS)}
+        return {*paths, *map(_listing, paths), self._layout.log} if paths else set()
 
-def _note(index: Index, state: dict[str, Any]) -> None:
-    index.db.execute("REPLACE INTO noted VALUES (?, ?)", (MERGED, json.dumps(state)))
-
-
-def changed(index: Index, paths: Iterable[str]) -> None:
-    """Note that files changed. These of them are topic files, or look as if a merge had left them."""
-    state = _state(index)
-    _note(index, state | {"due": sorted({*state.get("due", []), *paths})})
-
-
-def logged(index: Index, log: bytes) -> None:
-    """Note what the log says was removed. Git brings a file back if the other side changed it."""
-    before, taken = (index.noted(_LOGGED) or {}).get("taken", {}), activity.removal_counts(log)
-    noted = {"purged": activity.purged_ids(log), "taken": taken}
-    index.db.execute("REPLACE INTO noted VALUES (?, ?)", (_LOGGED, json.dumps(noted)))
-    state = _state(index)
-    _note(index, state | {"emptied": [*state["emptied"], *(p for p in taken if taken[p] != before.get(p))]})
-
-
-def _removed(index: Index, layout: Layout, emptied: Collection[str], since: int) -> set[str]:
-    """The files that have something which the log calls purged, or may have only what it calls gone."""
-    noted = index.noted(_LOGGED) or {}
-    docs = [doc for name in noted.get("purged", []) for doc in index.docs(ID, name)]
-    for name in noted.get("taken", {}):
-        held = index.docs_in(next(map(index.path_of, index.docs(ID, name)), name))
-        docs += held[:1] if held and (name in emptied or min(held) > since) else []
-    # The list of notes goes with its last note.
-    paths = {*map(index.path_of, docs), *([activity.note_list_of(f"{layout.notes}/".lstrip("/"))] if emptied else [])}
-    return paths if paths and repository.around(index.root) else set()
+    def _miscounted(self, due: set[str], shown: Mapping[str, bytes | None]) -> set[str]:
+        """The topic files that have more or fewer entries than their catalog says."""
+        topics = [path for path in due if kinds.kind_of(path) == kinds.TOPIC]
+        catalogs = set(map(_listing, topics))
+        now = _read(self._layout.root, catalogs) | {path: shown[path] for path in catalogs if path in shown}
+        counts = {path: Catalog(path, now.get(path)).counts for path in catalogs}
+        listed = {path: counts[_listing(path)].get(path.partition("/")[2]) for path in topics}
+        return {path for path, count in listed.items() if count is not None and count != len(self._index.docs_in(path))}
 
 
 def _read(root: str, paths: Iterable[str]) -> dict[str, bytes]:
@@ -360,78 +433,15 @@ def _differences(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> Ver
     return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def settle(index: Index, layout: Layout, deadline: float, show: Callable[[Mapping[str, bytes | None]], None]) -> bool:
-    """Within the indexer's transaction. `show` indexes files as given. Return whether there was time for it all."""
-    state = _state(index)
-    if "due" not in state:
-        return True
-    due, since = set(state["due"]), 0 if state["mended"] else state["doc"]
-    if state["mended"]:
-        due.update(state["read"])
-        show(dict.fromkeys(state["mended"]) | _read(layout.root, state["mended"]))
-    removed = _removed(index, layout, state["emptied"], since)
-    tree: dict[str, bytes] = {}
-    shown: dict[str, bytes | None] = {}
-    versions: Versions = {}
-    asked: set[str] = set()
-    past = None
-    # What is mended may show more, such as an id that markers hid.
-    while wanted := _suspects(index, layout, due, since, shown, removed) - asked:
-        from memskill.merge import leftovers
-        from memskill.merge.ancestry import Ancestry
-
-        # Half of the time that is left, so that the read itself can still be done.
-        past = past or Ancestry(layout.root, (time.monotonic() + deadline) / 2)
-        asked |= wanted
-        tree |= _read(layout.root, wanted)
-        versions = _differences(tree, after := leftovers.mend(tree, layout.log, past))
-        show(shown := {path: after.get(path) for path in (*shown, *versions)})
-        due.update(path for path in index.blobs() if kinds.kind_of(path) == kinds.TOPIC and versions)
-    state = {"doc": index.newest_doc}
-    if versions:
-        state |= {"read": sorted(tree), "mended": sorted(versions), "name": ids.new_id()}
-    is_late = past is not None and past.is_late
-    _note(index, state | {"doc": 0, "due": sorted(due)} if is_late else state)
-    return not is_late
-
-
-def _suspects(
-    index: Index, layout: Layout, due: set[str], since: int, shown: Mapping[str, bytes | None], removed: set[str]
-) -> set[str]:
-    """The files that may need mending, with all that mending them needs."""
-    shared = index.db.execute(_SHARED, (since, ID, SUPERSEDES)).fetchall()
-    paths = removed | due.intersection(index.tangled()) | _miscounted(index, layout, due, shown)
-    waiting = [doc for kind, key in shared for doc in (*index.docs(kind, key), *index.docs(ID, key))]
-    waiting += [doc for path in removed for doc in index.docs_in(path)]
-    seen: set[int] = set()
-    while waiting := [doc for doc in waiting if doc not in seen]:
-        seen.update(waiting)
-        found = index.load(waiting).values()
-        paths.update(entry.path for entry in found)
-        paths.update(index.path_of(doc) for e in found for doc in index.docs(LINK, links.key(links.address(e))))
-        waiting = [doc for entry in found for doc in index.docs(ID, entry.superseded_by)]
-    paths = {path for path in paths if kinds.kind_of(path) not in (kinds.TURNS, kinds.SECTIONS)}
-    return {*paths, *map(_listing, paths), layout.log} if paths else set()
-
-
 def _listing(path: str) -> str:
     """The file that lists, counts or points at this one's entries."""
     folder, kind = path.rpartition("/")[0], kinds.kind_of(path)
     if kind == kinds.JOURNAL:
         return kinds.journal_of(path)
-    return {kinds.TOPIC: f"{folder}/_index.json", kinds.NOTE: activity.note_list_of(path)}.get(kind, path)
+    return {kinds.TOPIC: f"{folder}/_index.json", kinds.NOTE: listings.note_list_of(path)}.get(kind, path)
 
 
-def _miscounted(index: Index, layout: Layout, due: set[str], shown: Mapping[str, bytes | None]) -> set[str]:
-    topics = [path for path in due if kinds.kind_of(path) == kinds.TOPIC]
-    listings = set(map(_listing, topics))
-    now = _read(layout.root, listings) | {path: shown[path] for path in listings if path in shown}
-    counts = {path: Catalog(path, now.get(path)).counts for path in listings}
-    said = {path: counts[_listing(path)].get(path.partition("/")[2]) for path in topics}
-    return {path for path, count in said.items() if count is not None and count != len(index.docs_in(path))}
-
-
-def versions(layout: Layout, paths: Iterable[str]) -> Versions:
+def mended_versions(layout: Layout, paths: Iterable[str]) -> Versions:
     """The files that differ, as they are and as mended. The index keeps no copy, since they may hold secrets."""
     from memskill.merge import leftovers
     from memskill.merge.ancestry import Ancestry

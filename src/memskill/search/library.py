@@ -1,4 +1,4 @@
-"""Reading from several shelves as one: refresh, candidates, filter, rank."""
+"""The read path. Several shelves are read as one: candidates, filter, rank, floor, pack."""
 
 from __future__ import annotations
 
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.entry import Entry
-    from memskill.results import Found
-    from memskill.search.engine import Engine
+    from memskill.search.engine import Engine, Match
     from memskill.search.filters import Filter
     from memskill.search.index import Index, Postings
     from memskill.search.shelf import Shelf
@@ -37,6 +36,12 @@ _STATUS_WARNINGS = {
     "archived": "It is archived.",
     "draft": "It is a draft.",
 }
+_CANDIDATES = 30
+# A further hit is at least this strong beside the best, so that one good answer brings no tail of fair ones.
+_NEAR_BEST = 0.7
+_MOST_LINKED = 2
+_MOST_POSTINGS = 3000  # counted for one entry, from its rarest term on
+_MOST_COMPARED = 8
 
 
 def returned(entry: Entry) -> Entry:
@@ -53,11 +58,12 @@ def is_due(entry: Entry) -> bool:
 
 
 def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
-    found = [Notice(code=entry.status, message=text)] if (text := _STATUS_WARNINGS.get(entry.status)) else []
+    found = []
+    if entry.status in _STATUS_WARNINGS:
+        found.append(Notice(code=entry.status, message=_STATUS_WARNINGS[entry.status]))
     if entry.status == "superseded":
-        found.append(
-            Notice(code="superseded", message=f"It was superseded by {entry.superseded_by or 'a later entry'}.")
-        )
+        message = f"It was superseded by {entry.superseded_by or 'a later entry'}."
+        found.append(Notice(code="superseded", message=message))
     elif not filters.holds(entry, wanted.at):
         found.append(Notice(code="not-valid", message="It has expired or is not valid yet."))
     elif is_due(entry):
@@ -72,6 +78,11 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
         message = f"Its text {entry.gives_orders}, so it is not recalled unless you run `memskill confirm {entry.id}`."
         found.append(Notice(code="orders", message=message))
     return tuple(found)
+
+
+def unranked(entry: Entry, wanted: Filter) -> Hit:
+    """An entry as a hit that no query brought up."""
+    return Hit(entry=returned(entry), score=0.0, warnings=warnings(entry, wanted))
 
 
 class Library:
@@ -104,18 +115,21 @@ class Library:
         from memskill.anchors.checking import Checker
 
         def check(hit: Hit) -> Hit:
-            is_ours = hit.entry.vault in self._of_project and hit.entry.status != "superseded"
-            found = checker.findings(hit.entry)[:_MOST_FINDINGS] if is_ours else []
-            advice = [*[""] * (len(found) - 1), f" If the entry still holds: memskill recheck {hit.entry.id}"]
-            noted = (Notice(code=each[1], message=each[2] + more) for each, more in zip(found, advice, strict=False))
-            return hit._replace(warnings=(*hit.warnings, *noted)) if found else hit
+            if hit.entry.vault not in self._of_project or hit.entry.status == "superseded":
+                return hit
+            findings = checker.findings(hit.entry)[:_MOST_FINDINGS]
+            notices = [Notice(code=code, message=message) for _, code, message, _ in findings]
+            if notices:
+                advice = f"If the entry still holds: memskill recheck {hit.entry.id}"
+                notices[-1] = notices[-1]._replace(message=f"{notices[-1].message} {advice}")
+            return hit._replace(warnings=(*hit.warnings, *notices))
 
         with Checker(own.project, time.monotonic() + _CHECK_SECONDS) as checker:
             return list(map(check, hits))
 
     def warned(self, entry: Entry) -> tuple[Notice, ...]:
         """All the warnings of an entry that was asked for by its id."""
-        return self.checked([Hit(entry=entry, score=0.0, warnings=warnings(entry, filters.Filter()))])[0].warnings
+        return self.checked([unranked(entry, filters.Filter())])[0].warnings
 
     def ranked(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         """A search whose hits are not yet checked against their files."""
@@ -193,35 +207,43 @@ def search_shelf(shelf: Shelf, query: Query, wanted: Filter, chosen: Engine | No
     engine = chosen or shelf.engines.default
 
     def run(index: Index) -> Found:
-        allowed = index.allowed(wanted)
-        limit = query.limit
+        asked = query._replace(allowed=index.allowed(wanted))
         while True:
-            matches = engine.candidates(index, query._replace(allowed=allowed, limit=limit))
-            entries = index.load(match.doc for match in matches)
-            hits: dict[str, Hit] = {}
-            for match in (each for each in matches if each.doc in entries and (not allowed or allowed(each.doc))):
-                old = entries[match.doc]
-                entry = old if wanted.closed else _current(index, old, wanted)
-                if entry is None or (entry.id in hits and (hits[entry.id].relevant or not match.relevant)):
-                    continue
-                noted = warnings(entry, wanted)
-                if entry is not old:
-                    noted += (Notice(code="replaces", message=f"It replaces {old.id}, which the query matched."),)
-                score = hits[entry.id].score if entry.id in hits else match.score
-                hits[entry.id] = Hit(
-                    entry=returned(entry), score=score, warnings=noted, relevant=match.relevant, why=match.why
-                )
+            matches = engine.candidates(index, asked)
+            hits = _hits(index, [each for each in matches if not asked.allowed or asked.allowed(each.doc)], wanted)
             # Old versions of one entry count once, which can leave the list short.
-            if len(hits) >= query.limit or len(matches) < limit:
-                break
-            limit *= 4
-        return Found(hits=tuple(hits.values()), entries=index.totals()[0])
+            if len(hits) >= query.limit or len(matches) < asked.limit:
+                return Found(hits=hits, entries=index.size)
+            asked = asked._replace(limit=4 * asked.limit)
 
     notices = shelf.sync(engine, query)
     if shelf.behind:
         message = f"{shelf.behind} files of {shelf.place.root} are not indexed yet. Run `memskill reindex`."
         notices.append(Notice(code="index-behind", message=message))
     return shelf.read(run)._replace(warnings=tuple(notices))
+
+
+def _hits(index: Index, matches: list[Match], wanted: Filter) -> tuple[Hit, ...]:
+    """A match of an old version counts for the entry that replaces it."""
+    entries = index.load(match.doc for match in matches)
+    hits: dict[str, Hit] = {}
+    for match in matches:
+        matched = entry = entries.get(match.doc)
+        if matched and not wanted.closed:
+            entry = _current(index, matched, wanted)
+        if matched is None or entry is None:
+            continue
+        earlier = hits.get(entry.id)
+        if earlier and (earlier.relevant or not match.relevant):
+            continue
+        notices = warnings(entry, wanted)
+        if entry is not matched:
+            notices += (Notice(code="replaces", message=f"It replaces {matched.id}, which the query matched."),)
+        score = earlier.score if earlier else match.score
+        hits[entry.id] = Hit(
+            entry=returned(entry), score=score, warnings=notices, relevant=match.relevant, why=match.why
+        )
+    return tuple(hits.values())
 
 
 def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
@@ -238,17 +260,13 @@ def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
     return entry if doc is None or index.selects(wanted, doc) else None
 
 
-_MOST_POSTINGS = 3000  # counted for one entry, from its rarest term on
-_MOST_COMPARED = 8
-
-
 def disagreeing(shelves: Library, wanted: Filter, hit: Hit) -> list[Hit]:
     """The closest first. A personal entry is never set against the project's, which holds in any case."""
     entry = hit.entry
     if entry.pool == "event":
         return []
     found = [
-        Hit(entry=returned(other), score=0.0, warnings=warnings(other, wanted))
+        unranked(other, wanted)
         for shelf in shelves.shelves
         if shelf.place.kind != "personal" or shelf.place.root == entry.vault
         for other in shelf.read(lambda index: _neighbours(index, entry, wanted))
@@ -286,12 +304,6 @@ def _neighbours(index: Index, entry: Entry, wanted: Filter) -> list[Entry]:
     return [other for other in index.load(close[: _MOST_COMPARED + 1]).values() if other.id != entry.id]
 
 
-_CANDIDATES = 30
-# A further hit is at least this strong beside the best, so that one good answer brings no tail of fair ones.
-_NEAR_BEST = 0.7
-_MOST_LINKED = 2
-
-
 def _strength(hit: Hit) -> float:
     return hit.score / max(1 - hit.score, 1e-9)
 
@@ -311,7 +323,7 @@ def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
             continue
         shelf = next(shelf for shelf in shelves.shelves if shelf.place.root == hit.entry.vault)
         for entry in shelf.linked(hit.entry, wanted):
-            follower = Hit(entry=returned(entry), score=0.0, warnings=warnings(entry, wanted))
+            follower = unranked(entry, wanted)
             if entry.id not in known and filters.holds(entry, wanted.at) and is_recallable(follower):
                 found.setdefault(entry.id, follower)
     return list(found.values())[:_MOST_LINKED]

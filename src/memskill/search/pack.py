@@ -12,11 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
-    from memskill.results import Hit
-
 _PRECEDENCE = "Where personal memory and this project's differ, the project's holds."
 # An entry up to this long comes whole or not at all. A longer one may come as a marked excerpt.
 _SHORT_TOKENS = 400
+_MOST_NAMED = 3
 
 
 def size(text: str) -> int:
@@ -29,7 +28,8 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     about = [entry.type, entry.confidence, clock.age(entry.updated or entry.date) or "undated", place]
     if entry.turn_id:
         about = [entry.confidence, about[2], f"said by {entry.speaker}", entry.date]
-    about += [entry.source[:200] if entry.type == "section" else ""]
+    if entry.type == "section":
+        about.append(entry.source[:200])
     about += [settings.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())
@@ -82,7 +82,7 @@ def build(
     budget: int,
     most_bytes: float = float("inf"),
     beyond: Sequence[Hit] = (),
-    disagreeing: Callable[[Hit], list[Hit]] = lambda _: [],
+    disagreeing: Callable[[Hit], list[Hit]],
     is_new: Callable[[Hit], bool] = lambda _: True,
 ) -> Pack:
     """Pack `hits` in order, then `linked` where there is room. Those `beyond` are relevant too, and only counted.
@@ -125,7 +125,8 @@ def build(
             text = _fitted(each, places.get(each.entry.vault, ""), room, 0.6 if others else share)
             if text is None:
                 # What is older stays out too, or it would stand without its correction.
-                left_out.update([hit.entry.id, each.entry.id] if at < len(hits) else [])
+                if at < len(hits):
+                    left_out.update((hit.entry.id, each.entry.id))
                 break
             room.take(text)
             taken[each.entry.id], positions[each.entry.id] = (each, text), position
@@ -146,9 +147,6 @@ def corrections(hit: Hit, others: Sequence[Hit]) -> list[Hit]:
     """Of those that may disagree with a hit and are newer, the closest and the latest."""
     newer = [other for other in others if recency(other) > recency(hit)]
     return [newer[0], max(newer, key=recency)] if newer else []
-
-
-_MOST_NAMED = 3
 
 
 def _warned(hit: Hit, others: Sequence[Hit]) -> Hit:

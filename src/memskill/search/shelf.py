@@ -1,18 +1,27 @@
 """One folder of memory with its index, which refreshes itself on each read and is rebuilt when it is damaged."""
 
 from __future__ import annotations
-
-import sqlite3
-import time
 from _thread import RLock
-
-from memskill.errors import BusyError, ConflictError, EngineError, MemskillError, UsageError
-from memskill.results import Notice, Problem
+from memskill.errors import BusyError
+from memskill.errors import ConflictError
+from memskill.errors import EngineError
+from memskill.errors import MemskillError
+from memskill.errors import UsageError
+from memskill.results import Notice
+from memskill.results import Problem
 from memskill.search import index
 from memskill.search.default_engine import DefaultEngine
-from memskill.search.engine import DEFAULT, FALLBACK, NEVER, POSTGRES, Host, load
+from memskill.search.engine import DEFAULT
+from memskill.search.engine import FALLBACK
+from memskill.search.engine import Host
+from memskill.search.engine import NEVER
+from memskill.search.engine import POSTGRES
+from memskill.search.engine import load
 from memskill.storage import files
-from memskill.storage.settings import NO_MODEL, Settings
+from memskill.storage.settings import NO_MODEL
+from memskill.storage.settings import Settings
+import sqlite3
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,9 +37,13 @@ if TYPE_CHECKING:
     from memskill.storage.watching import Watch
 
     T = TypeVar("T")
+_RESTING = "engine-resting.json"
+_SLOW_SECONDS, _REST_SECONDS = 1.0, 60.0
 
 
 class Shelf:
+    """One vault, mount or log, with its index and its engines."""
+
     is_served = False  # whether its reader is a caller of `serve`, who must learn nothing of this machine
 
     def __init__(self, place: Place, engines: Engines, watch: Watch | None = None) -> None:
@@ -60,7 +73,7 @@ class Shelf:
 
     def _open(self) -> index.Index:
         if self._index is None:
-            self._index = index.Index(index.connect(self.place.index, index.SCHEMA, index.VERSION), self.place.root)
+            self._index = index.Index(index.connect(self.place.index), self.place.root)
         return self._index
 
     def discard(self, *, to_memory: bool = False) -> None:
@@ -68,13 +81,13 @@ class Shelf:
         with self._lock:
             self.close()
             if not index.discard(self.place.index) or to_memory:
-                self._index = index.Index(index.in_memory(index.SCHEMA, index.VERSION), self.place.root)
+                self._index = index.Index(index.in_memory(), self.place.root)
 
     def refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
         self._mending(lambda: self._refresh(deadline, progress))
 
     def _refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
-        if self._index and index.is_replaced(self._index.db):
+        if self._index and self._index.db.is_replaced():
             self.close()
         if self._watch and self._watch.is_silent():
             return
@@ -83,8 +96,8 @@ class Shelf:
             self.layout = self.layout._replace(adopt=True)
         scan = files.Scan(self.layout)
         self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
-        db = self._open().db
-        paths, gone = files.changed_files(db, scan)
+        opened = self._open()
+        paths, gone = files.changed_files(opened.signatures(), scan)
         self.behind, self.has_looked = len(paths), True
         if not paths:
             if self._watch:
@@ -97,9 +110,9 @@ class Shelf:
             paths.remove(path)
             advice = "the name holds a secret, so the file is not read; rename it"
             self._scanned.append(Problem(path=secrets.mask(path), line=1, message=advice))
-        index.wait_until(db, deadline)
+        opened.db.wait_until(deadline)
         try:
-            self.behind = indexer.update(db, self.layout, paths, gone, deadline, progress)
+            self.behind = indexer.update(opened.db, self.layout, paths, gone, deadline, progress)
         except sqlite3.OperationalError as error:
             # Another process is indexing. With a deadline, a slightly old answer beats none.
             if deadline == NEVER or not index.is_busy(error):
@@ -128,11 +141,6 @@ class Shelf:
                     if index.is_busy(error):
                         raise BusyError("Another memskill process is holding the index. Try again.") from error
                     self.discard(to_memory=bool(attempt))
-                except (ValueError, TypeError, IndexError):
-                    # SQLite does not check what is inside a row, so damage there shows as a bad value.
-                    if attempt:
-                        raise
-                    self.discard()
             self._refresh()
             return action()
 
@@ -144,7 +152,7 @@ class Shelf:
         if self._mended[0] != state["name"]:
             from memskill.search import indexer
 
-            self._mended = state["name"], indexer.versions(self.layout, state["read"])
+            self._mended = state["name"], indexer.mended_versions(self.layout, state["read"])
         return self._mended[1]
 
     def content(self, path: str) -> bytes | None:
@@ -195,25 +203,34 @@ class Shelf:
         return [*self._scanned, *self.read(index.Index.problems), *self.read(index.Index.shared_ids)]
 
 
-_RESTING = "engine-resting.json"
-_SLOW_SECONDS, _REST_SECONDS = 1.0, 60.0
-
-
 class Engines:
     """The engine that the user chose for one shelf, and the default one behind it."""
 
-    def __init__(self, name: str, host: Host) -> None:
-        self.name = name
-        self.default = host.default
-        self._host = host
+    def __init__(self, place: Place, settings: Settings, *, without_model: bool) -> None:
+        """Mounts, conversation logs, vaults that were not set up here and hooks on tool use get the default engine."""
+        own = Settings(place) if place.kind in ("personal", "private") else settings
+        self.name: str = own.get("engine")
+        if self.name != DEFAULT and (without_model or place.is_read_only or not own.trusted):
+            self.name = DEFAULT
+        # A team's database gets nothing of the personal vault unless it was chosen for that very vault.
+        if self.name == POSTGRES and place.kind == "personal" and own.level("engine") != "vault":
+            self.name = DEFAULT
+        kind = DefaultEngine
+        if place.kind == "conversations":
+            from memskill.search.turns import TurnEngine
+
+            kind = TurnEngine
+        model = NO_MODEL if without_model else settings.get("model")
+        # What the team has embedded once is not embedded again for a write, or while the database is down.
+        self.default: Engine = kind(model, settings.get("reranker"), embeds=self.name != POSTGRES)
+        self._host = Host(place=place, settings=own, default=self.default)
         self._chosen: Engine | None = None
 
     def run(self, action: Callable[[Engine], T], *, insist: bool = False) -> tuple[T, list[Notice]]:
         """An engine that was slow to fail is left alone for a minute, by every process that does not `insist`."""
         if self.name == DEFAULT:
             return action(self.default), []
-        path = self._host.place.state(_RESTING)
-        resting = files.read_state(path)
+        resting = files.read_state(self._host.place.state(_RESTING))
         is_resting = resting.get("engine") == self.name and 0 <= time.time() - resting["since"] < _REST_SECONDS
         if is_resting and not insist:
             return action(self.default), self._notice(resting["why"])
@@ -224,35 +241,17 @@ class Engines:
         except Exception as error:  # noqa: BLE001 - an engine is other people's code, and search must outlive it
             why = str(error) if isinstance(error, EngineError | UsageError) else f"{type(error).__name__}: {error}."
             if time.monotonic() - began > _SLOW_SECONDS:
-                _note(path, {"engine": self.name, "since": time.time(), "why": why})
+                self._note_rest({"engine": self.name, "since": time.time(), "why": why})
             return action(self.default), self._notice(why)
         if resting:
-            _note(path, {})
+            self._note_rest({})
         return found, []
 
     def _notice(self, why: str) -> list[Notice]:
         return [Notice(code=FALLBACK, message=f"The default engine stands in for {self.name}. {why}")]
 
-
-def _note(path: str, state: dict[str, object]) -> None:
-    try:
-        files.write_state(path, state, sync=False)
-    except MemskillError:
-        return
-
-
-def make(place: Place, settings: Settings, *, without_model: bool) -> Engines:
-    """Mounts, conversation logs, vaults that were not set up here and hooks on tool use get the default engine."""
-    model = NO_MODEL if without_model else settings.get("model")
-    own = Settings(place) if place.kind in ("personal", "private") else settings
-    name = own.get("engine")
-    if name != DEFAULT and (without_model or place.is_read_only or not own.trusted):
-        name = DEFAULT
-    # A team's database gets nothing of the personal vault unless it was chosen for that very vault.
-    if name == POSTGRES and place.kind == "personal" and own.level("engine") != "vault":
-        name = DEFAULT
-    # What the team has embedded once is not embedded again for a write, or while the database is down.
-    default = DefaultEngine(
-        model, settings.get("reranker"), turns=place.kind == "conversations", embeds=name != POSTGRES
-    )
-    return Engines(name, Host(place=place, settings=own, default=default))
+    def _note_rest(self, state: dict[str, object]) -> None:
+        try:
+            files.write_state(self._host.place.state(_RESTING), state, sync=False)
+        except MemskillError:
+            return

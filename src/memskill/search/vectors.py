@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import mmap
 import os
-import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from memskill import ids
 from memskill.adapters.local_models import Embedder
-from memskill.entry import Entry, Value, lead
-from memskill.search import index
-from memskill.search import index as database
-from memskill.search.index import Index
+from memskill.entry import Entry, lead
+from memskill.search.index import DamagedIndexError, Database, Index, connect, discard, in_memory, is_damage
 from memskill.search.probes import PROBES
 from memskill.storage import files
 from memskill.text.prose import sections
@@ -31,10 +28,11 @@ if TYPE_CHECKING:
 _BATCH, _SEARCH_BATCH = 128, 8
 _MOST_SECTIONS = 400
 _SHORT = 500
+LEAST_CHANCE = 0.23  # Below this a cosine says nothing, however small the vault.
 
-
-def entry_texts(index: Index, entries: Mapping[int, Entry]) -> list[list[str]]:
-    return [texts_of(entry) for entry in entries.values()]
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"
+_VERSION = 1
+_PIECE = 8
 
 
 def texts_of(entry: Entry) -> list[str]:
@@ -59,8 +57,9 @@ class Cosines:
 
     def section(self, doc: int) -> int:
         """Which of an entry's vectors is the closest."""
-        start, *end = self._starts[(at := int(self._docs.searchsorted(doc))) : at + 2]
-        return int(self._by_section[start : end[0] if end else None].argmax())
+        at = int(self._docs.searchsorted(doc))
+        end = self._starts[at + 1] if at + 1 < len(self._starts) else None
+        return int(self._by_section[self._starts[at] : end].argmax())
 
     def spread(self) -> tuple[float, float]:
         return float(self._values.mean()), float(self._values.std())
@@ -76,16 +75,13 @@ class Cosines:
 
 
 class Vectors:
-    def __init__(
-        self,
-        embedder: Embedder,
-        calibration: Calibration,
-        texts: Callable[[Index, Mapping[int, Entry]], list[list[str]]],
-    ) -> None:
-        """`texts` gives what to embed for each of some entries."""
+    """The vectors of one index by one model."""
+
+    def __init__(self, embedder: Embedder, texts: Callable[[Index, int, Entry], list[str]] | None = None) -> None:
+        """`texts` gives what to embed for an entry, if that is not its sections."""
         self.embedder = embedder
-        self.calibration = calibration
         self._texts = texts
+        self.model = embedder.files.fingerprint
         self.cache = VectorCache(embedder)
         self._complete = self._loaded = ""  # the states of the index that have no backlog, and that are in memory
         self._docs = self._starts = np.zeros(0, np.int64)
@@ -107,9 +103,9 @@ class Vectors:
             if seconds is not None and not self.cache.fill([text for each in batch.values() for text in each], end):
                 break
             vectors = iter(self.cache.get([text for texts in batch.values() for text in texts]))
-            rows = [(self.embedder.fingerprint, doc, b"".join(next(vectors) for _ in t)) for doc, t in batch.items()]
+            rows = [(self.model, doc, b"".join(next(vectors) for _ in t)) for doc, t in batch.items()]
             sql = "REPLACE INTO vectors SELECT ?1, ?2, ?3 FROM entries WHERE doc = ?2"
-            if not database.write_if_free(index.db, sql, rows, end):
+            if not index.db.write_if_free(sql, rows, end):
                 break
             done += len(rows)
             if progress:
@@ -120,14 +116,14 @@ class Vectors:
         return len(backlog) - done
 
     def _backlog(self, index: Index) -> list[int]:
-        return index.without_vector(self.embedder.fingerprint)
+        return index.without_vector(self.model)
 
     def _batches(self, index: Index, docs: list[int], size: int) -> Iterator[dict[int, list[str]]]:
         for at in range(0, len(docs), size):
-            entries = index.load(docs[at : at + size])
             batch: dict[int, list[str]] = {}
-            for doc, texts in zip(entries, self._texts(index, entries), strict=True):
-                batch[doc] = texts if any(map(self.calibration.reads, texts)) else []
+            for doc, entry in index.load(docs[at : at + size]).items():
+                texts = self._texts(index, doc, entry) if self._texts else texts_of(entry)
+                batch[doc] = texts if any(map(self.embedder.reads, texts)) else []
                 if sum(map(len, batch.values())) >= size:
                     yield batch
                     batch = {}
@@ -144,10 +140,13 @@ class Vectors:
 
     def _read(self, index: Index) -> None:
         """Into a matrix that is made once the old one has gone, a piece at a time, so that none is held twice."""
-        width, model = self.width, (self.embedder.fingerprint,)
+        width, model = self.width, (self.model,)
         stored = "FROM vectors WHERE model = ? AND length(data) ORDER BY doc"
         rows = np.array(index.db.execute(f"SELECT doc, length(data) {stored}", model).fetchall(), np.int64)
         docs, lengths = rows.reshape(-1, 2).T
+        odd = index.db.execute("SELECT 1 FROM vectors WHERE typeof(data) != 'blob' LIMIT 1").fetchone()
+        if odd or (lengths % width).any():
+            raise DamagedIndexError("a stored vector cannot be read")
         sizes = lengths // width
         self._loaded, self._matrix = "", np.zeros((0, 0), np.float32)
         matrix, at = _mapped(int(sizes.sum()), width), 0
@@ -176,7 +175,7 @@ class Vectors:
         """How close an unrelated request comes to something in this vault: the mean of the probes' best cosines."""
         if self._chance is None:
             self._chance = float((self._matrix @ self._probe_vectors().T).max(axis=0).mean())
-        return max(self._chance, self.calibration.least_chance)
+        return max(self._chance, LEAST_CHANCE)
 
     def cosines(self, text: str) -> Cosines:
         return Cosines(self._docs, self._starts, self._matrix @ self.embedder.embed([text])[0])
@@ -194,25 +193,23 @@ def _units(data: bytes, width: int) -> NDArray[np.float32]:
     return matrix
 
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, data BLOB)"
-_VERSION = 1
-_PIECE = 8
-
-
 class VectorCache:
-    """A vector is stored as one signed byte a dimension, which moves a cosine by about a thousandth."""
+    """Vectors by model and content, shared by all vaults, so that no text is embedded twice.
+
+    A vector is stored as one signed byte a dimension, which moves a cosine by about a thousandth.
+    """
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._path = os.path.join(files.cache_folder(), "vectors", f"{embedder.fingerprint}.sqlite")
+        self._path = os.path.join(files.cache_folder(), "vectors", f"{embedder.files.fingerprint}.sqlite")
 
     def get(self, texts: Sequence[str]) -> list[bytes]:
         try:
-            return self._get(texts, index.connect(self._path, _SCHEMA, _VERSION))
+            return self._get(texts, connect(self._path, _SCHEMA, _VERSION))
         except sqlite3.Error as error:
-            if index.is_damage(error):
-                index.discard(self._path)
-            return self._get(texts, index.in_memory(_SCHEMA, _VERSION))
+            if is_damage(error):
+                discard(self._path)
+            return self._get(texts, in_memory(_SCHEMA, _VERSION))
 
     def fill(self, texts: Sequence[str], end: float) -> bool:
         """Whether `get` will now be quick. A very long note is embedded a piece at a time, over several searches."""
@@ -222,7 +219,7 @@ class VectorCache:
             self.get(texts[at : at + _PIECE])
         return True
 
-    def _get(self, texts: Sequence[str], db: sqlite3.Connection) -> list[bytes]:
+    def _get(self, texts: Sequence[str], db: Database) -> list[bytes]:
         try:
             keys = {text: ids.digest(text) for text in texts}
             rows = (db.execute("SELECT data FROM vectors WHERE text = ?", (key,)).fetchone() for key in keys.values())
@@ -231,28 +228,7 @@ class VectorCache:
                 vectors = self._embedder.embed(new)
                 scaled = np.rint(vectors * (127 / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)))
                 found |= {text: row.tobytes() for text, row in zip(new, scaled.astype(np.int8), strict=True)}
-                index.write_if_free(db, "REPLACE INTO vectors VALUES (?, ?)", [(keys[t], found[t]) for t in new])
+                db.write_if_free("REPLACE INTO vectors VALUES (?, ?)", [(keys[t], found[t]) for t in new])
             return [found[text] for text in texts]
         finally:
             db.close()
-
-
-_BEYOND_LATIN = r"[^\W\x00-\u024f\u1e00-\u1eff]"
-
-
-class Calibration(Value):
-    least_chance: float = 0.23  # Below this a cosine says nothing, however small the vault.
-    margin: float = 0.25  # How far above chance a match must be.
-    agreed_margin: float = 0.12  # The same, where keywords pass their own floor.
-    keyword_weight: float = 0.3  # Keywords settle near ties in meaning; more lets them overrule it.
-    latin_only: bool = True  # It was trained on English.
-
-    def reads(self, text: str) -> bool:
-        """Whether a text's vector means anything. To an English model, all Chinese looks alike."""
-        if not self.latin_only or text.isascii():
-            return True
-        return 4 * len(re.findall(_BEYOND_LATIN, text)) < sum(map(str.isalpha, text))
-
-
-def for_model(name: str) -> Calibration:
-    return Calibration(latin_only="multilingual" not in name.lower())

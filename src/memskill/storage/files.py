@@ -23,7 +23,6 @@ from memskill.text import encoding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import sqlite3
     from collections.abc import Callable
     from typing import Any, Self
 
@@ -609,12 +608,21 @@ def signature(found: os.stat_result, *, settled_only: bool = False) -> int:
     return hash(_TELLING(found))
 
 
-def changed_files(db: sqlite3.Connection, scan: Scan) -> tuple[list[str], set[str]]:
-    """The files to index again, surely changed ones first, and those among them that are gone."""
-    known = dict(db.execute("SELECT path, signature FROM files"))
-    if known == (marks := dict(zip(scan.files, map(hash, map(_TELLING, scan.files.values())), strict=True))):
+def changed_files(known: dict[str, int], scan: Scan) -> tuple[list[str], set[str]]:
+    """The files whose signatures are not those `known`, surely changed ones first, and those of them that are gone."""
+    current = dict(zip(scan.files, map(hash, map(_TELLING, scan.files.values())), strict=True))
+    if current == known:
         return [], set()
-    changed = [path for path, mark in marks.items() if known.get(path) != mark]
+    changed = [path for path in current if known.get(path) != current[path]]
     unreadable = tuple(scan.unreadable)
-    gone = {path for path in known.keys() - marks.keys() if not path.startswith(unreadable)}
+    gone = {path for path in known.keys() - current.keys() if not path.startswith(unreadable)}
     return [*gone, *sorted(changed, key=lambda path: (known.get(path) == UNSETTLED, path))], gone
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """Which file or folder is at a path now."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino

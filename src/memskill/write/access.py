@@ -97,15 +97,14 @@ class Access:
 
     def _open(self, place: Place, *, without_model: bool, is_kept: bool = False) -> Shelf:
         # A hook that a warm server answers opens none, and so imports none of the search.
-        from memskill.search import shelf as engines
-        from memskill.search.shelf import Shelf
+        from memskill.search.shelf import Engines, Shelf
 
         watch = None
         if self.watches and is_kept:
             from memskill.storage.watching import Watch
 
             watch = Watch(place.root)
-        return Shelf(place, engines.make(place, self.settings, without_model=without_model), watch)
+        return Shelf(place, Engines(place, self.settings, without_model=without_model), watch)
 
     def close(self) -> None:
         """Let go of the indexes and read the settings again."""

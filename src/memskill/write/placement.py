@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from memskill import clock, kinds
-from memskill.anchors import naming, prints
+from memskill.anchors import checking, prints
 from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
 from memskill.errors import UsageError
 from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
@@ -131,12 +131,12 @@ def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str
     if place.kind == "personal":
         return ()
     project = place.project
-    mentioned = [path for path in naming.in_text(project, entry) if os.path.isfile(naming.inside(project, path))]
+    mentioned = [path for path in checking.in_text(project, entry) if os.path.isfile(checking.inside(project, path))]
     found = []
-    for path in dict.fromkeys([*naming.listed(project, entry), *also, *mentioned[:_MOST_ANCHORS_FROM_TEXT]]):
-        full = naming.inside(project, path)
+    for path in dict.fromkeys([*checking.listed(project, entry), *also, *mentioned[:_MOST_ANCHORS_FROM_TEXT]]):
+        full = checking.inside(project, path)
         if os.path.isdir(full):
-            found.append(f"{path}@{naming.FOLDER}")
+            found.append(f"{path}@{checking.FOLDER}")
         elif files.is_readable(full):
             data = files.read(full) or b""
             blob = files.blob_id(data)[:12]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memskill import clock, ids, kinds
-from memskill.anchors import checking, naming
+from memskill.anchors import checking
 from memskill.entry import Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import INCIDENTAL
@@ -109,9 +109,9 @@ def _following_text(old: Entry, new: Entry, given: Mapping[str, Any]) -> Entry:
 def _anchors_after_edit(place: Place, old: Entry, new: Entry) -> tuple[str, ...]:
     """Anchors for a new wording. A file that is gone and still named keeps its anchor, and so its warning."""
     fresh = placement.anchors(place, new)
-    named = {*naming.listed(place.project, new), *naming.in_text(place.project, new)}
-    missing = named - naming.held(new._replace(anchors=fresh)).keys()
-    return (*fresh, *(f"{path}@{blob}" for path, blob in naming.held(old).items() if path in missing))
+    named = {*checking.listed(place.project, new), *checking.in_text(place.project, new)}
+    missing = named - checking.held(new._replace(anchors=fresh)).keys()
+    return (*fresh, *(f"{path}@{blob}" for path, blob in checking.held(old).items() if path in missing))
 
 
 def confirm(access: Access, entry_id: str) -> Saved:
@@ -148,7 +148,7 @@ def _rechecked(place: Place, entry: Entry) -> Entry:
         findings = [] if place.kind == "personal" else checker.findings(entry)
     moves = {path: moved_to for path, _, _, moved_to in findings if moved_to}
     gone = {path for path, code, _, _ in findings if code == "file-deleted"}
-    named = zip(entry.files, naming.listed(place.project, entry), strict=True)
+    named = zip(entry.files, checking.listed(place.project, entry), strict=True)
     kept = (name.replace(path, moves.get(path, path)) for name, path in named if path not in gone)
     new = entry._replace(files=tuple(dict.fromkeys(kept)), review_after="" if is_due(entry) else entry.review_after)
     # A journal's wording is never rewritten.
@@ -157,11 +157,11 @@ def _rechecked(place: Place, entry: Entry) -> Entry:
             whole = re.compile(rf"(?<![\w/.-]){re.escape(old)}(?![\w-]|\.\w)")
             wording = {name: now.join(whole.split(getattr(new, name))) for name in ("title", "summary", "text")}
             new = new._replace(**wording)
-    mentioned = naming.in_text(place.project, new)
-    earlier = [path for path, blob in naming.held(entry).items() if blob == naming.ABSENT]
-    absent = [f"{path}@{naming.ABSENT}" for path in sorted({*gone, *moves, *earlier}) if path in mentioned]
+    mentioned = checking.in_text(place.project, new)
+    earlier = [path for path, blob in checking.held(entry).items() if blob == checking.ABSENT]
+    absent = [f"{path}@{checking.ABSENT}" for path in sorted({*gone, *moves, *earlier}) if path in mentioned]
     fresh = placement.anchors(place, new, tuple(moves.values()))
-    have = naming.held(new._replace(anchors=fresh))
+    have = checking.held(new._replace(anchors=fresh))
     return new._replace(anchors=(*fresh, *(mark for mark in absent if mark.rpartition("@")[0] not in have)))
 
 

@@ -125,7 +125,8 @@ def _of_repository(root: str, place: Place, chosen: str, vault_id: str) -> Branc
         if not vault_id:
             raise EngineError("The vault has no id by which its clones are known. Run `memskill init` in it.")
         (ref, commit, time), folder = found, os.path.relpath(place.root, root).replace(os.sep, "/")
-        return Branch(f"{vault_id} {ref.split('/', 3)[3]}", commit, commit, time, f"{folder}/" * (folder != "."), ask)
+        prefix = "" if folder == "." else f"{folder}/"
+        return Branch(f"{vault_id} {ref.split('/', 3)[3]}", commit, commit, time, prefix, ask)
     if chosen or ask("remote").strip():
         raise EngineError(
             f"The shared branch {chosen or 'of origin'} was not found. Fetch it, or name another with "

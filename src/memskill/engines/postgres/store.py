@@ -17,6 +17,13 @@ import numpy as np
 from memskill.entry import Value
 from memskill.errors import EngineError
 
+try:
+    import psycopg
+    from pgvector import HalfVector
+    from pgvector.psycopg import register_vector
+except ImportError:
+    raise EngineError("It needs psycopg and pgvector. Install memskill again with its `postgres` extra.") from None
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -32,16 +39,19 @@ CREATE INDEX ON {0}.vectors (entry);
 INSERT INTO {0}.head VALUES ('', 0, '')
 """
 GRAPH = "CREATE INDEX graph ON {0}.vectors USING hnsw (embedding halfvec_cosine_ops)"
+_CONNECT_SECONDS = 2  # the least that libpq takes
+_SEARCH_SECONDS, _WORK_SECONDS = 5.0, 600.0
+_LEAST_PGVECTOR = (0, 7)
 
 
-class Head(Value):
+class IndexHead(Value):
     tip: str = ""  # the commit
     time: int = 0
     state: str = ""  # changes with every write
 
 
-class Store:
-    def __init__(self, connection: Connection, digest: str, width: int) -> None:
+class SharedIndex:
+    def __init__(self, connection: PostgresConnection, digest: str, width: int) -> None:
         self.schema = f"memskill_{digest[:16]}"
         self._lock = int(digest[:15], 16)
         self._db = connection
@@ -50,11 +60,11 @@ class Store:
     def _run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         return self._db.run(statement.format(self.schema, self._width), *values)
 
-    def head(self) -> Head | None:
+    def head(self) -> IndexHead | None:
         if not self._run("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.schema):
             return None
         ((tip, time, state),) = self._run("SELECT tip, time, state FROM {0}.head")
-        return Head(tip=tip, time=time, state=state)
+        return IndexHead(tip=tip, time=time, state=state)
 
     def has_passed(self, commit: str) -> bool:
         return bool(self._run("SELECT 1 FROM {0}.commits WHERE id = %s", commit))
@@ -85,7 +95,7 @@ class Store:
         return [entry for (entry,) in self._run(statement, list(entries), vector, count)]
 
     @contextmanager
-    def writing(self, *, wait: bool) -> Iterator[Head | None]:
+    def writing(self, *, wait: bool) -> Iterator[IndexHead | None]:
         """One machine writes at a time, so none embeds what another is embedding. Gives None if it is not our turn."""
         # A laptop that falls asleep here must not keep the lock.
         with self._db.transaction("idle_in_transaction_session_timeout = '5min'"):
@@ -96,13 +106,13 @@ class Store:
             if (head := self.head()) is None:
                 self._run(_TABLES)
                 self.link_vectors()
-            yield head or Head()
+            yield head or IndexHead()
             self._run("UPDATE {0}.head SET state = gen_random_uuid()")
 
     def link_vectors(self) -> None:
         self._run(GRAPH)
 
-    def advance(self, head: Head, commits: Sequence[str], tree: Mapping[str, str]) -> None:
+    def advance(self, head: IndexHead, commits: Sequence[str], tree: Mapping[str, str]) -> None:
         known = self.files()
         stale = [path for path, (blob, _) in known.items() if tree.get(path) != blob]
         fresh = {path: blob for path, blob in tree.items() if known.get(path, ("",))[0] != blob}
@@ -116,8 +126,6 @@ class Store:
 
     def add(self, rows: Iterable[tuple[str, str, int, bytes]]) -> None:
         """A half float holds a signed byte exactly, so the cosines are those of the local index."""
-        from pgvector import HalfVector
-
         made = [(*row[:3], HalfVector(np.frombuffer(row[3], np.int8).astype(np.float16))) for row in rows]
         self._db.copy(f"{self.schema}.vectors", ["text", "text", "int2", "halfvec"], made)
 
@@ -132,22 +140,13 @@ class Store:
         )
 
 
-try:
-    import psycopg
-    from pgvector.psycopg import register_vector
-except ImportError:
-    raise EngineError("It needs psycopg and pgvector. Install memskill again with its `postgres` extra.") from None
-
-_CONNECT_SECONDS = 2  # the least that libpq takes
-_SEARCH_SECONDS, _WORK_SECONDS = 5.0, 600.0
-_LEAST_PGVECTOR = (0, 7)
-
-
 class DeniedError(EngineError):
     """The role, or the server, only reads."""
 
 
-class Connection:
+class PostgresConnection:
+    """Every statement has a time limit, and every failure is an `EngineError`."""
+
     def __init__(self, url: str) -> None:
         try:
             psycopg.conninfo.conninfo_to_dict(url)

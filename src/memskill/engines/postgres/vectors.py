@@ -1,4 +1,4 @@
-"""An index's vectors where most are in the database, and only those of unshared entries are on this machine."""
+"""The vectors of an index where most are in the database, and publishing those of the shared branch there."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ import numpy as np
 from memskill import ids
 from memskill.adapters.local_models import Embedder
 from memskill.engines.postgres.branch import Branch
-from memskill.engines.postgres.store import Head, Store
+from memskill.engines.postgres.store import IndexHead, SharedIndex
 from memskill.entry import Entry
 from memskill.search.index import ID, Index
-from memskill.search.vectors import Calibration, Cosines, VectorCache, Vectors, entry_texts, texts_of
+from memskill.search.vectors import LEAST_CHANCE, Cosines, Vectors, texts_of
 from memskill.storage.files import Layout
 
 if TYPE_CHECKING:
@@ -26,13 +26,17 @@ if TYPE_CHECKING:
 _CHECKED_AT_ONCE = 200
 _WIDEST = 1000  # the most that pgvector's graph returns
 _DRIFT = 0.03  # as for the keyword floor
+_TURN_SECONDS = 10.0  # Then the work is committed, and others get the lock.
+_FILES, _TEXTS = 50, 8
 
 
 class SharedVectors(Vectors):
-    def __init__(self, embedder: Embedder, calibration: Calibration) -> None:
-        super().__init__(embedder, calibration, entry_texts)
+    """Only the vectors of unshared entries are on this machine."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        super().__init__(embedder)
         self.waiting = 0  # how many files of the shared branch have no vectors yet
-        self.head = Head()
+        self.head = IndexHead()
         self._files: dict[str, tuple[str, int | None]] = {}
         self._shared: set[int] = set()  # entries of changed files that the database has all the same
         self._unchecked = 0
@@ -40,7 +44,7 @@ class SharedVectors(Vectors):
         self._best: list[float] = []  # each probe's best cosine in the database
         self._fetched: dict[int, NDArray[np.float32] | None] = {}
 
-    def follow(self, store: Store, head: Head) -> None:
+    def follow(self, store: SharedIndex, head: IndexHead) -> None:
         """Take in the database's state. With an empty head, there is no shared index yet."""
         self._store = store
         if head != self.head:
@@ -59,7 +63,7 @@ class SharedVectors(Vectors):
     def _backlog(self, index: Index) -> list[int]:
         """What is not synced yet; and in a clone that lags, what the shared branch has since changed."""
         differing = [path for path, blob in index.blobs().items() if self._files.get(path, ("",))[0] != blob]
-        docs = index.without_vector(self.embedder.fingerprint, differing)
+        docs = index.without_vector(self.model, differing)
         if not self._files:
             return docs
         docs, backlog = [doc for doc in docs if doc not in self._shared], list[int]()
@@ -89,12 +93,12 @@ class SharedVectors(Vectors):
     def chance(self) -> float:
         probes = self._probe_vectors()
         best = (self._matrix @ probes.T).max(axis=0, initial=0.0)
-        return max(float(np.maximum(best, self._best or 0.0).mean()), self.calibration.least_chance)
+        return max(float(np.maximum(best, self._best or 0.0).mean()), LEAST_CHANCE)
 
     def cosines(self, text: str) -> Cosines:
         vector = self.embedder.embed([text])[0]
         local = Cosines(self._docs, self._starts, self._matrix @ vector) if len(self._docs) else None
-        return _Cosines(self, vector, local)
+        return _SharedCosines(self, vector, local)
 
     def expect(self, docs: Iterable[int]) -> None:
         if self._files and (new := [doc for doc in docs if doc not in self._fetched]):
@@ -129,7 +133,7 @@ class SharedVectors(Vectors):
         return docs(self._store.nearest_among(vector, among, count))
 
 
-class _Cosines(Cosines):
+class _SharedCosines(Cosines):
     def __init__(self, vectors: SharedVectors, vector: NDArray[np.float32], local: Cosines | None) -> None:
         self._vectors, self._vector, self._local = vectors, vector, local
 
@@ -151,16 +155,12 @@ class _Cosines(Cosines):
         return sorted(cosines, key=cosines.__getitem__, reverse=True)[:count]
 
 
-_TURN_SECONDS = 10.0  # Then the work is committed, and others get the lock.
-_FILES, _TEXTS = 50, 8
-
-
 def key_of(entry: Entry) -> str:
     """It does not change with an entry's fields or links, or when the entry moves."""
     return ids.digest("\0".join([entry.id, *texts_of(entry)]))
 
 
-def is_ahead(store: Store, head: Head, branch: Branch) -> bool:
+def is_ahead(store: SharedIndex, head: IndexHead, branch: Branch) -> bool:
     if branch.tip == head.tip or (head.tip and store.has_passed(branch.tip)):
         return False
     # If neither follows the other, history was rewritten, and only the clock tells which is the new one. A purge
@@ -169,10 +169,12 @@ def is_ahead(store: Store, head: Head, branch: Branch) -> bool:
 
 
 class Publisher:
-    def __init__(self, store: Store, cache: VectorCache, calibration: Calibration) -> None:
+    """Brings the shared index up to the shared branch. Any clone may do it, and none takes it backwards."""
+
+    def __init__(self, store: SharedIndex, vectors: Vectors) -> None:
         self._store = store
-        self._cache = cache
-        self._calibration = calibration
+        self._cache = vectors.cache
+        self._embedder = vectors.embedder
 
     def publish(self, branch: Branch, layout: Layout, seconds: float | None, progress: Progress | None) -> None:
         """For about that long, or with no limit until it is done."""
@@ -184,7 +186,7 @@ class Publisher:
                     return
                 if is_ahead(store, head, branch):
                     commits = branch.commits(head.tip if head.tip and branch.follows(head.tip) else "")
-                    store.advance(Head(tip=branch.tip, time=branch.time), commits, branch.tree(layout))
+                    store.advance(IndexHead(tip=branch.tip, time=branch.time), commits, branch.tree(layout))
                 elif head.tip != branch.tip:
                     return
                 total = total or sum(count is None for _, count in store.files().values())
@@ -220,7 +222,7 @@ class Publisher:
         """Of whole entries, since one row of a key stands for all of them."""
         batch: list[tuple[str, str, int, str]] = []
         for key, entry in missing:
-            if any(map(self._calibration.reads, texts := texts_of(entry))):
+            if any(map(self._embedder.reads, texts := texts_of(entry))):
                 batch += [(entry.id, key, section, text) for section, text in enumerate(texts)]
             if len(batch) >= _TEXTS:
                 yield batch
