@@ -1,27 +1,18 @@
 """One folder of memory with its index, which refreshes itself on each read and is rebuilt when it is damaged."""
 
 from __future__ import annotations
-from _thread import RLock
-from memskill.errors import BusyError
-from memskill.errors import ConflictError
-from memskill.errors import EngineError
-from memskill.errors import MemskillError
-from memskill.errors import UsageError
-from memskill.results import Notice
-from memskill.results import Problem
-from memskill.search import index
-from memskill.search.default_engine import DefaultEngine
-from memskill.search.engine import DEFAULT
-from memskill.search.engine import FALLBACK
-from memskill.search.engine import Host
-from memskill.search.engine import NEVER
-from memskill.search.engine import POSTGRES
-from memskill.search.engine import load
-from memskill.storage import files
-from memskill.storage.settings import NO_MODEL
-from memskill.storage.settings import Settings
+
 import sqlite3
 import time
+from _thread import RLock
+
+from memskill.errors import BusyError, ConflictError, EngineError, MemskillError, UsageError
+from memskill.results import Notice, Problem
+from memskill.search import index
+from memskill.search.default_engine import DefaultEngine
+from memskill.search.engine import DEFAULT, FALLBACK, NEVER, POSTGRES, Host, load
+from memskill.storage import files
+from memskill.storage.settings import NO_MODEL, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

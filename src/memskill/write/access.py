@@ -59,14 +59,14 @@ class Access:
     @classmethod
     def for_token(cls, place: Place, token: Token) -> Access:
         """As a caller of `serve` has it: the entries of one vault that are in its scope, and nothing of the machine."""
-        from memskill.search import shelf as engines
         from memskill.search.scope import Scope, ScopedShelf
+        from memskill.search.shelf import Engines
 
         # Nothing can exist beneath the null device, so no path in an entry leads to a file of the server's.
         nowhere = os.path.join(os.devnull, os.path.basename(place.project))
         access = cls(place._replace(project=nowhere), by="agent", personal=False, mounts=False)
         access.token = token
-        access.scoped = ScopedShelf(access.place, engines.make(place, access.settings, without_model=False))
+        access.scoped = ScopedShelf(access.place, Engines(place, access.settings, without_model=False))
         access.scoped.scope = Scope(namespaces=token.scope)
         return access
 
