@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memskill import Vault
-from memskill.setup import vaults
 from memskill.storage.files import CONFIG
 from memskill.storage.history import History
 
@@ -81,7 +80,7 @@ class World:
             "write": lambda vault: vault.remember("Deploy the shop with Argo", type="decision", supersedes=self.old),
             "undo": lambda vault: vault.undo(self.middle),
             "sync": self.sync,
-            "reindex": lambda vault: vaults.reindex(vault._access, rebuild=True),
+            "reindex": lambda vault: vault.setup.reindex(rebuild=True),
         }
 
 

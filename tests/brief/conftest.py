@@ -15,7 +15,6 @@ from memskill import Vault
 from memskill.adapters import clients
 from memskill.brief import situation
 from memskill.cli import app
-from memskill.setup import vaults
 
 TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "JIRA_EMAIL", "JIRA_API_TOKEN")
 
@@ -256,7 +255,7 @@ def _served(kind, setting, variables):
             git(repo, "remote", "add", "origin", "git@127.0.0.1:acme/app.git")
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        vaults.configure(Vault.open(repo)._access, setting, service.url, user_wide=False)
+        Vault.open(repo).setup.configure(setting, service.url)
         yield service
         service.close()
 

@@ -18,7 +18,6 @@ from memskill.engines.postgres.engine import URL
 from memskill.search import filters
 from memskill.search.probes import PROBES
 from memskill.search.vectors import VectorCache
-from memskill.setup import vaults
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
@@ -76,7 +75,7 @@ def opened(folder):
     """Set up as a teammate does it, with the engine chosen before anything is embedded."""
     vault = Vault.init(folder, policy="auto", model=False)
     for name, value in (("engine", "postgres"), ("model", "default")):
-        vaults.configure(vault._access, name, value, user_wide=False)
+        vault.setup.configure(name, value)
     return vault
 
 
@@ -209,7 +208,7 @@ def test_clones_that_start_at_once_share_the_work(team, database, embedded):
     team.push(first)
     clones = [first, team.clone("second"), team.clone("third")]
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda vault: vaults.catch_up(vault._access, None), clones)) == [(12, [])] * 3
+        assert list(pool.map(lambda vault: vault.setup.catch_up(), clones)) == [(12, [])] * 3
     assert len(database.entries) == len(embedded) == 12
 
 
@@ -233,7 +232,7 @@ def test_when_the_database_is_down_search_falls_back_says_so_and_recovers(projec
         found = search(vault, "kittens fed daily")
         assert (titles(found.hits), codes(found)) == ([CATS[0]], ["engine-fallback"])
         assert "cannot be reached" in run("search", "kittens").stderr
-        assert "Nothing was embedded" in vaults.catch_up(vault._access, None)[1][0].message
+        assert "Nothing was embedded" in vault.setup.catch_up()[1][0].message
         assert embedded == [CATS[0]]
     finally:
         server.start()

@@ -4,14 +4,13 @@ import pytest
 from support import ROOT, hook, hook_output, read, titles, write
 
 from memskill import MemskillError, limits
-from memskill.setup import status
 from memskill.write import capture
 
 TULIPS = "Tulips want cold winters"
 
 
 def problems(vault):
-    return [each["message"] for each in status.report(vault._access)["problems"]]
+    return [each["message"] for each in vault.setup.status()["problems"]]
 
 
 def test_the_manual_states_each_limit():

@@ -1,19 +1,22 @@
 """A file that a cloud drive took off the disk is unavailable: never deleted, and never opened."""
 
+from machines import Machine
+from machines import bare
+from machines import settle
+from memskill import MemskillError
+from memskill import Vault
+from memskill.adapters import clients
+from memskill.storage import files
+from memskill.storage import usage
+from support import snapshot
+from support import titles
+from support import write
+from types import SimpleNamespace
 import builtins
 import os
+import pytest
 import stat
 import time
-from types import SimpleNamespace
-
-import pytest
-from machines import Machine, bare, settle
-from support import snapshot, titles, write
-
-from memskill import MemskillError, Vault
-from memskill.adapters import clients
-from memskill.setup import status, vaults
-from memskill.storage import files, usage
 
 TULIPS = "Tulips want cold winters"
 
@@ -76,13 +79,13 @@ def test_it_stays_in_the_index_and_in_history_and_cannot_be_written_over(vault, 
     saved = vault.remember(TULIPS, type=kind)
     drive.evict(vault.path / saved.entry.path)
     assert titles(vault.search("tulips")) == [TULIPS]
-    assert [(each["path"], "in the cloud" in each["message"]) for each in status.report(vault._access)["problems"]] == [
+    assert [(each["path"], "in the cloud" in each["message"]) for each in vault.setup.status()["problems"]] == [
         (saved.entry.path, True)
     ]
     for refused in (lambda: vault.edit(saved.entry.id, text="Other"), lambda: vault.undo(saved.change)):
         with pytest.raises(MemskillError, match="only in the cloud"):
             refused()
-    vaults.reindex(vault._access, rebuild=True)
+    vault.setup.reindex(rebuild=True)
     vault.remember("Deploy with helm", category="workflow")
     drive.download()
     vault.undo(saved.change)
@@ -95,7 +98,7 @@ def test_a_sync_deletes_it_nowhere_and_waits_to_change_it(tmp_path, drive):
     entry = desk.remember(TULIPS, type="fact").entry
     settle(desk, laptop)
     drive.evict(desk.root / entry.path)
-    vaults.reindex(desk._access, rebuild=True)
+    desk.setup.reindex(rebuild=True)
     desk.remember("Deploy with helm")
     desk.sync()
     laptop.sync()
@@ -140,6 +143,6 @@ def test_a_folder_can_be_a_placeholder_too(vault, monkeypatch):
     vault.remember(TULIPS, type="fact")
     Marks(monkeypatch).evict(vault.path / "memory")
     assert titles(vault.entries()) == [TULIPS]
-    vaults.reindex(vault._access, rebuild=True)
+    vault.setup.reindex(rebuild=True)
     vault.remember("Deploy with helm")
     assert [change.op for change in vault.log()] == ["write", "write", "init"]

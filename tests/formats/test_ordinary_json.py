@@ -8,7 +8,6 @@ from support import hook_output, read, write
 
 from memskill.adapters import transcripts
 from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
-from memskill.setup import status
 from memskill.storage import files
 from memskill.storage.settings import Settings
 
@@ -52,7 +51,7 @@ def test_a_number_may_be_text_or_have_a_point(vault, one):
 def test_settings_that_cannot_be_used_are_named_once_a_conversation_and_left_alone(vault, text, cause):
     write(files.user_settings(), text)
     vault.close()
-    assert cause in status.report(vault._access)["problems"][0]["message"]
+    assert cause in vault.setup.status()["problems"][0]["message"]
     assert cause in hook_output({"hook_event_name": "SessionStart"})["systemMessage"]
     assert hook_output({"prompt": "hello"}) == {}
     assert read(files.user_settings()) == text

@@ -22,7 +22,7 @@ def test_the_wheel_has_every_file_and_runs_from_them(tmp_path, project):
     }
     assert {name for name in packed if ".dist-info/" not in name} == wanted
     plugin = ("skills/mem-skill/SKILL.md", "hooks/hooks.json", ".claude-plugin/plugin.json", ".mcp.json")
-    others = ("setup/install/opencode.js", "web/static/index.html", "web/static/vendor/LICENSES.txt", "py.typed")
+    others = ("setup/opencode.js", "web/static/index.html", "web/static/vendor/LICENSES.txt", "py.typed")
     assert {f"memskill/{name}" for name in (*(f"agents/plugin/{each}" for each in plugin), *others)} <= packed
 
     git(project, "init", "-q")

@@ -291,7 +291,7 @@ await say("main", { text: rule })
 
 def test_opencodes_plugin_passes_on_only_what_was_typed(asking, home):
     node = shutil.which("node") or unavailable("node is not installed")
-    plugin = (ROOT / "src/memskill/setup/install/opencode.js").read_text(encoding="utf-8")
+    plugin = (ROOT / "src/memskill/setup/opencode.js").read_text(encoding="utf-8")
     write(home / "plugin.mjs", plugin.replace('["memskill"]', json.dumps([sys.executable, "-m", "memskill"])))
     write(home / "drive.mjs", OPENCODE)
     subprocess.run([node, home / "drive.mjs", MINE, RULE], check=True)

@@ -1,18 +1,24 @@
 """Two machines and a bare repository."""
 
+from machines import settle
+from memskill import MemskillError
+from memskill import Turn
+from memskill.sharing.remote import GitRemote
+from support import as_user
+from support import ask
+from support import at_terminal
+from support import git
+from support import holding
+from support import read
+from support import run
+from support import titles
+from support import write
 import json
 import os
+import pytest
 import shutil
 import subprocess
 import sys
-
-import pytest
-from machines import settle
-from support import as_user, ask, at_terminal, git, holding, read, run, titles, write
-
-from memskill import MemskillError, Turn
-from memskill.setup import status
-from memskill.sharing.remote import GitRemote
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 TEXT = "Zanzibar quokka lives at Wombat Crescent"
@@ -141,7 +147,7 @@ def test_status_shows_what_waits_while_the_remote_is_away(desk, remote):
     assert all(part in said for part in ("2 changes", saved.message, "memory/hand.md", "last sync failed"))
     away.rename(remote)
     assert desk.sync().pushed == 2
-    found = status.report(desk._access)["sync"]
+    found = desk.setup.status()["sync"]
     assert (found["unsynced"], found["edited"], found["error"]) == ([], [], None)
 
 

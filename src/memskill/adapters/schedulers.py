@@ -15,9 +15,9 @@ from collections.abc import Callable
 
 from memskill.entry import Value
 from memskill.errors import MemskillError
+from memskill.reports.setup import SWEEP_MINUTES
 from memskill.storage import files
 
-MINUTES = 2
 Texts = dict[str, bytes | None]  # by path, with None for what is not there
 
 
@@ -40,8 +40,8 @@ def _call(*command: str, data: bytes = b"") -> bytes:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise MemskillError(f"`{shlex.join(command)}` failed ({error}).") from error
     if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split()) or f"exit code {done.returncode}"
-        raise MemskillError(f"`{shlex.join(command)}` failed ({said}).")
+        why = " ".join(done.stderr.decode(errors="replace").split()) or f"exit code {done.returncode}"
+        raise MemskillError(f"`{shlex.join(command)}` failed ({why}).")
     return done.stdout
 
 
@@ -81,7 +81,7 @@ class Scheduler:
         """What each of the paths should hold."""
         raise NotImplementedError
 
-    def held(self, name: str) -> Texts:
+    def read(self, name: str) -> Texts:
         return {path: files.read(path) for path in self.paths(name)}
 
     def is_active(self, name: str) -> bool:
@@ -112,7 +112,7 @@ class Launchd(Scheduler):
 
     def texts(self, job: Job) -> list[bytes]:
         keys = {"Label": job.name, "ProgramArguments": ["/bin/sh", "-c", job.line()]}
-        return [plistlib.dumps(keys | {"StartInterval": MINUTES * 60, "RunAtLoad": True})]
+        return [plistlib.dumps(keys | {"StartInterval": SWEEP_MINUTES * 60, "RunAtLoad": True})]
 
     def is_active(self, name: str) -> bool:
         return _succeeds("launchctl", "print", f"{_session()}/{name}")
@@ -152,7 +152,7 @@ class Systemd(Scheduler):
         line = job.line().translate(str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"}))
         unit = "[Unit]\nDescription=memskill: put edits made by hand into history\n\n"
         service = f'[Service]\nType=oneshot\nTimeoutStartSec=10min\nExecStart=/bin/sh -c "{line}"\n'
-        timer = f"[Timer]\nOnCalendar=*:0/{MINUTES}\nAccuracySec=10s\n\n[Install]\nWantedBy=timers.target\n"
+        timer = f"[Timer]\nOnCalendar=*:0/{SWEEP_MINUTES}\nAccuracySec=10s\n\n[Install]\nWantedBy=timers.target\n"
         return [(unit + service).encode(), (unit + timer).encode()]
 
     def is_active(self, name: str) -> bool:
@@ -192,7 +192,7 @@ class Cron(Scheduler):
         return ["crontab"]
 
     def texts(self, job: Job) -> list[bytes]:
-        line = f"*/{MINUTES} * * * * {job.line(_cron_word)} # {job.name}\n".encode()
+        line = f"*/{SWEEP_MINUTES} * * * * {job.line(_cron_word)} # {job.name}\n".encode()
         if len(line) > self._LONGEST:
             raise MemskillError("The job's line is too long for cron. Move the vault to a shorter path.")
         return [line]
@@ -209,15 +209,18 @@ class Cron(Scheduler):
         ours = re.compile(rb"^.* # %b[ \t\r]*$\n?" % re.escape(name.encode()), re.MULTILINE)
         return b"".join(ours.findall(table)), ours.sub(b"", table)
 
-    def held(self, name: str) -> Texts:
-        return {"crontab": self._split(name)[0] or None if self.works() else None}
+    def read(self, name: str) -> Texts:
+        ours = self._split(name)[0] if self.works() else b""
+        return {"crontab": ours or None}
 
     def is_active(self, name: str) -> bool:
         return self._split(name)[0].lstrip()[:1] not in (b"", b"#")
 
     def put(self, name: str, texts: list[bytes]) -> None:
         others = self._split(name)[1]
-        _call("crontab", "-", data=others + (b"\n" if others and not others.endswith(b"\n") else b"") + texts[0])
+        if others and not others.endswith(b"\n"):
+            others += b"\n"
+        _call("crontab", "-", data=others + texts[0])
 
     def drop(self, name: str) -> None:
         ours, others = self._split(name)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from memskill.entry import Value
 from memskill.errors import UsageError
-from memskill.storage import places, repository
-from memskill.storage.places import Place
 
 USER = ""  # a scope is a project's folder, or this
 
@@ -149,7 +148,7 @@ TARGETS = {
 }
 
 
-def named(names: tuple[str, ...] | list[str]) -> list[ClientTarget]:
+def named(names: Sequence[str]) -> list[ClientTarget]:
     for name in names:
         if name not in TARGETS:
             raise UsageError(f"There is no client {name!r}. The clients are: {', '.join(TARGETS)}.")
@@ -179,19 +178,6 @@ def files(target: ClientTarget, scope: str) -> ClientFiles:
 def level(target: ClientTarget, scope: str) -> str:
     """The scope that a client is really wired in, since Hermes reads no settings from a project."""
     return scope if target.project else USER
-
-
-def project_of(folder: str, place: Place | None) -> str:
-    """The project that is being worked in. The home is none: its `.claude` is the user's own."""
-    repo = repository.around(folder)
-    root = place.project if place and place.kind != "personal" else repo.root if repo else folder
-    return USER if root == places.real("~") else root
-
-
-def scope_for(folder: str, place: Place | None) -> str:
-    """Memory that is the user's alone must leave the project as it is."""
-    own = place.kind != "project" if place else os.path.isdir(places.personal().root)
-    return USER if own else project_of(folder, place)
 
 
 def detected(project: str) -> list[ClientTarget]:

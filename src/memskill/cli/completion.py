@@ -52,6 +52,13 @@ def words(*offered: str) -> Completer:
     return _completer(lambda _: ((word, "") for word in offered))
 
 
+def clients(*others: str) -> Completer:
+    def offers(_: Context) -> Offers:
+        return ((name, "") for name in (*Vault.find(".", by="agent", personal=True).clients.names, *others))
+
+    return _completer(offers)
+
+
 def _by_the_shell(kind: str) -> Completer:
     def complete(_ctx: Context, _: Parameter, typed: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem
@@ -88,9 +95,8 @@ def proposals(ctx: Context) -> Offers:
 @_completer
 def settings(ctx: Context) -> Offers:
     """A name, and after it that setting's values."""
-    given, known = ctx.params.get("words") or (), Vault.known_settings()
+    given = ctx.params.get("words") or ()
+    known = Vault.find(".", by="agent", personal=True).setup.settings()
     if not given:
-        return ((name, setting.help) for name, setting in known.items())
-    if len(given) > 1 or not (setting := known.get(given[0])):
-        return ()
-    return ((value, "") for value in (("true", "false") if isinstance(setting.default, bool) else setting.choices))
+        return ((setting.name, setting.help) for setting in known)
+    return ((value, "") for setting in known if [setting.name] == list(given) for value in setting.choices)

@@ -13,10 +13,8 @@ from typing import IO
 import click
 
 from memskill import Vault
-from memskill.adapters import targets
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, dry_run_option, personal_option, private_option, say, word_option
-from memskill.cli.installing import here
 from memskill.errors import UsageError
 from memskill.reports.upkeep import ERROR, STEPS, Finding, IngestReport, LinkGraph, LintReport
 from memskill.results import Notice
@@ -128,10 +126,8 @@ def upgrade(run: Run, dry_run: bool, force: bool) -> None:
     \b
     memskill upgrade --dry-run
     """
-    from memskill.setup import skills
-
     found = run.vault().upkeep.migrate(dry_run=dry_run)
-    done = skills.refresh(targets.project_of(*here(run)), dry_run=dry_run, force=force)
+    done = run.vault().clients.upgrade_skills(dry_run=dry_run, force=force)
     data = {"workspace": found.as_json() if found else None, "skills": done.rows, "backup": done.backup}
     run.answer(
         data, [*(found.lines() if found else ()), *done.lines], found.saved.warnings if found and found.saved else ()

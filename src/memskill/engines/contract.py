@@ -8,7 +8,6 @@ from pathlib import Path
 from memskill.results import Hit
 from memskill.search import engine as search_engine
 from memskill.search import filters
-from memskill.setup import vaults
 from memskill.vault.core import Vault
 
 _LESSONS = """\
@@ -49,8 +48,8 @@ class Contract:
         (folder / "knowledge-base").mkdir(parents=True)
         (folder / "knowledge-base" / "operations.md").write_text(_LESSONS, encoding="utf-8")
         vault = Vault.init(folder, policy="auto", model=self.model)
-        vaults.configure(vault._access, "engine", self.engine, user_wide=False)
-        assert search_engine.FALLBACK not in [notice.code for notice in vaults.catch_up(vault._access, None)[1]]
+        vault.setup.configure("engine", self.engine)
+        assert search_engine.FALLBACK not in [notice.code for notice in vault.setup.catch_up()[1]]
         return vault
 
     def test_it_finds_entries_and_knows_when_there_is_none(self, tmp_path: Path) -> None:

@@ -1,1 +1,1 @@
-"""Making a vault ready, its settings and its status."""
+"""Making a vault ready, and wiring memskill into clients."""

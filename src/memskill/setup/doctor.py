@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,28 +15,20 @@ from typing import Any
 from memskill import messages, results
 from memskill.adapters import local_models, targets
 from memskill.adapters.targets import TARGETS, ClientTarget
-from memskill.entry import Value
 from memskill.errors import MemskillError
+from memskill.reports.setup import ERROR, OK, SMALL_BACKLOG, WARNING, Check
 from memskill.results import Notice
-from memskill.setup import program, skills, status, sweeps, vaults
-from memskill.setup.install import approval, presence, recipes, trial, wiring
-from memskill.setup.install.ledger import Ledger
-from memskill.setup.install.plan import Plan, planning
-from memskill.storage import files as folders
-from memskill.storage import usage
+from memskill.search.filters import Filter
+from memskill.setup import pieces, program, skills, sweeps, wiring
+from memskill.setup.edits import EditPlan, Ledger, planning
+from memskill.setup.vaults import Setup
+from memskill.storage import files, places, usage
 from memskill.storage.history import History
+from memskill.write import history, writes
 from memskill.write.access import Access
 
-OK, WARNING, ERROR = "ok", "warning", "error"
 _FIX = "Run `memskill doctor --fix`."
 _OVERDUE = 600  # seconds without a sweep
-
-
-class Check(Value):
-    check: str
-    status: str
-    message: str
-    fix: str | None = None
 
 
 def _ok(check: str, message: str) -> Check:
@@ -54,16 +48,16 @@ def _ago(seconds: float) -> str:
 
 
 def _wiring(target: ClientTarget, scope: str, project: str) -> Iterator[Check]:
-    name, plan = f"{target.name}.wiring", Plan()
+    name, plan = f"{target.name}.wiring", EditPlan()
     try:
-        wiring.add_pieces(plan, target, scope)
-        obstacle = approval.obstacle(target, scope, project)
+        wiring.add(plan, target, scope)
+        obstacle = wiring.obstacle(target, scope, project)
     except (MemskillError, OSError) as error:
         yield _error(name, str(error))
         return
     if plan.edits:
         paths = [edit.path for edit in plan.edits]
-        vital = {recipes.hooks(target, scope).path, recipes.server(target, scope).path}.intersection(paths)
+        vital = {pieces.hooks(target, scope).path, pieces.server(target, scope).path}.intersection(paths)
         yield (_error if vital else _warning)(name, f"Our entries are missing or differ in {', '.join(paths)}.", _FIX)
     else:
         yield _ok(name, f"{target.title} is wired {'in this project' if scope else 'at user level'}.")
@@ -75,7 +69,7 @@ def _wiring(target: ClientTarget, scope: str, project: str) -> Iterator[Check]:
 
 def _client(access: Access, target: ClientTarget, scopes: list[str], project: str) -> Iterator[Check]:
     wired = [check for scope in scopes for check in _wiring(target, scope, project)]
-    if approval.has_plugin(target, project):
+    if wiring.has_plugin(target, project):
         wired.append(_ok(f"{target.name}.wiring", f"{target.title} has the memskill plugin."))
     yield from dict.fromkeys(wired)
     if not wired and target in targets.detected(project):
@@ -90,7 +84,7 @@ def _client(access: Access, target: ClientTarget, scopes: list[str], project: st
 
 
 def _clients(access: Access, project: str) -> list[Check]:
-    wired = presence.around(project, Ledger())
+    wired = wiring.around(project, Ledger())
     checks = [
         check
         for target in TARGETS.values()
@@ -108,23 +102,24 @@ def _hooks(access: Access) -> Iterator[Check]:
         yield _warning("hooks", f"A hook failed: {fault}", "`memskill doctor --fix` clears this note.")
 
 
-def _sweep(root: str, note: sweeps.Note) -> Check:
+def _sweep(root: str, note: sweeps.ScheduledSweep) -> Check:
     again, through = "Run `memskill install sweep`.", f"It is scheduled through {note.scheduler}"
     if not os.access(note.program, os.X_OK):
         return _error("sweep", f"{through} to run {note.program}, which is gone.", again)
     if not sweeps.is_active(root, note):
         return _warning("sweep", f"It was scheduled, but {note.scheduler} does not show it as active.", again)
-    seconds, said = (last := sweeps.last_run(root)) or (sweeps.seconds_scheduled(), "")
-    message = f"{through}, and {f'last ran {_ago(seconds)}' if last else 'has not run yet'}."
-    if said:
-        return _warning("sweep", f"{message} It said: {said}")
+    last = sweeps.last_run(root)
+    seconds, complaint = last or (sweeps.seconds_scheduled(), "")
+    message = f"{through}, and last ran {_ago(seconds)}." if last else f"{through}, and has not run yet."
+    if complaint:
+        return _warning("sweep", f"{message} It said: {complaint}")
     if seconds > _OVERDUE:
         return _warning("sweep", message, f"Unless the machine has just woken, check that {note.scheduler} is running.")
     return _ok("sweep", message)
 
 
 def _sweeps(access: Access) -> Iterator[Check]:
-    for root, note in sweeps.noted().items():
+    for root, note in sweeps.jobs().items():
         if not os.path.isdir(root):
             fix = f"If it is for good, run `memskill uninstall sweep --vault {shlex.quote(root)}`."
             yield _warning("sweep", f"One is scheduled for {root}, which is gone.", fix)
@@ -137,7 +132,7 @@ def _sweeps(access: Access) -> Iterator[Check]:
 
 def _skills(project: str) -> Iterator[Check]:
     try:
-        copies = skills.installed(Plan(), project)
+        copies = skills.installed(EditPlan(), project)
     except (MemskillError, OSError) as error:
         yield _error("skills", str(error))
         return
@@ -161,21 +156,20 @@ def _history(access: Access, found: dict[str, Any]) -> Check:
         return _error("history", str(error))
     if not latest:
         return _ok("history", "It starts with the first write.")
-    return _ok(
-        "history", f"The last change was {_ago(time.time() - datetime.fromisoformat(latest[0].time).timestamp())}."
-    )
+    seconds = time.time() - datetime.fromisoformat(latest[0].time).timestamp()
+    return _ok("history", f"The last change was {_ago(seconds)}.")
 
 
 def _model(model: dict[str, Any]) -> Check:
     if not model["name"]:
         return _ok("model", "None is chosen, so search is by keywords alone.")
-    if not (files := local_models.ready(model["name"])):
+    if not (ready := local_models.ready(model["name"])):
         return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
     try:
-        local_models.embedder(files).embed(["Tulips want cold winters"])
+        local_models.embedder(ready).embed(["Tulips want cold winters"])
     except MemskillError as error:
         return _error("model", str(error))
-    if model["backlog"] > status.SMALL_BACKLOG:
+    if model["backlog"] > SMALL_BACKLOG:
         return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
     return _ok("model", f"{model['name']} is ready.")
 
@@ -185,7 +179,7 @@ def _vault(access: Access) -> Iterator[Check]:
         yield _error("vault", "There is no vault here.", "Run `memskill init`.")
         return
     try:
-        found = status.report(access)
+        found = Setup(access).status()
     except MemskillError as error:
         yield _error("vault", str(error))
         return
@@ -204,13 +198,52 @@ def _vault(access: Access) -> Iterator[Check]:
 
 
 def _state() -> Iterator[Check]:
-    for folder in (folders.data_folder(), folders.config_folder(), folders.cache_folder()):
+    for folder in (files.data_folder(), files.config_folder(), files.cache_folder()):
         existing = folder
         while not os.path.exists(existing):
             existing = os.path.dirname(existing)
         if not (os.path.isdir(existing) and os.access(existing, os.W_OK)):
             fix = "Run this outside the agent's sandbox, or set MEMSKILL_HOME to a folder that you can write."
             yield _error("state", f"{folder} cannot be written.", fix)
+
+
+@contextlib.contextmanager
+def _scratch_vault() -> Iterator[Access]:
+    """A vault and a state that are thrown away."""
+    before = os.environ.get("MEMSKILL_HOME")
+    with tempfile.TemporaryDirectory(prefix="memskill-doctor-", ignore_cleanup_errors=True) as folder:
+        os.environ["MEMSKILL_HOME"] = os.path.join(folder, "state")
+        try:
+            place = places.at(places.real(os.path.join(folder, "vault")))
+            with contextlib.closing(Access(place, by="user", personal=False, mounts=False)) as access:
+                Setup(access).init(model=False)
+                yield access
+        finally:
+            if before is None:
+                del os.environ["MEMSKILL_HOME"]
+            else:
+                os.environ["MEMSKILL_HOME"] = before
+
+
+def _search(access: Access) -> list[str]:
+    return [hit.entry.id for hit in access.library().search("tulips in winter", Filter(), 10).hits]
+
+
+def _trial() -> str | None:
+    """Make a real write, search and undo. Say which step failed, and why."""
+    step = "making a vault"
+    try:
+        with _scratch_vault() as access:
+            step = "a write"
+            saved = writes.remember(access, {"text": "Tulips want cold winters"}, "", "", False)
+            step = "a search"
+            if not saved.entry or _search(access) != [saved.entry.id]:
+                return "a search did not find what was just written."
+            step = "an undo"
+            history.undo(access, saved.change)
+            return "an undo left its entry behind." if _search(access) else None
+    except (MemskillError, OSError) as error:
+        return f"{step} failed: {error}"
 
 
 def examine(access: Access, project: str) -> list[Check]:
@@ -222,7 +255,7 @@ def examine(access: Access, project: str) -> list[Check]:
         *_sweeps(access),
         *_skills(project),
     ]
-    if failure := trial.failure():
+    if failure := _trial():
         return [*checks, _error("trial", f"In a scratch vault, {failure}")]
     return [*checks, _ok("trial", "A write, a search and an undo worked in a scratch vault.")]
 
@@ -235,17 +268,18 @@ def mend(access: Access, project: str) -> tuple[list[str], list[Notice]]:
     def failed(error: Exception) -> None:
         notices.append(Notice(code="not-fixed", message=str(error)))
 
-    for target, scope in presence.around(project, Ledger()):
+    for target, scope in wiring.around(project, Ledger()):
         try:
             with planning(dry_run=False) as plan:
-                wiring.add_pieces(plan, target, scope)
+                wiring.add(plan, target, scope)
             done += [f"Restored our entries in {edit.path}." for edit in plan.edits]
         except (MemskillError, OSError) as error:
             failed(error)
     try:
-        upgraded = skills.refresh(project, dry_run=False, force=False)
-        done += upgraded.lines if any(row["action"] != "keep" for row in upgraded.rows) else []
-        vaults.catch_up(access, access.places(turns=True))
+        upgraded = skills.upgrade(project, dry_run=False, force=False)
+        if any(row["action"] != "keep" for row in upgraded.rows):
+            done += upgraded.lines
+        Setup(access).catch_up(access.places(turns=True))
     except (MemskillError, OSError) as error:
         failed(error)
     if fault := usage.take_fault():

@@ -54,29 +54,31 @@ def for_qmd(access: Access, given: Mapping[str, str], ask: Ask | None) -> dict[s
     for role in qmd.FOLDERS:
         earlier = offered.get(role) if scope == offered.get("scope", scope) else None
         name = given.get(role, earlier or qmd.usual_name(access.place, scope, role))
-        values[role] = ask(f"The {role} collection", name, ()) if ask and role not in given else name
+        if ask and role not in given:
+            name = ask(f"The {role} collection", name, ())
+        values[role] = name
     if values["knowledge"] == values["experience"]:
         raise UsageError("The two collections need different names.")
     for role in qmd.FOLDERS:
         wanted = qmd.named(access.place, role, values[role], values["mask"])
         qmd.registered_mask(wanted, time.monotonic() + _SECONDS)
-    return {f"qmd.{name}": value for name, value in values.items()}
+    return {"engine": "qmd"} | {f"qmd.{name}": value for name, value in values.items()}
 
 
 def keep(access: Access, values: Mapping[str, str]) -> None:
     """Store the `engine` and its settings. The engine sets itself up at the next catch-up."""
-    told: dict[str, Any] = {"engine": values["engine"]}
+    wanted: dict[str, Any] = {"engine": values["engine"]}
     if "qmd.scope" in values:
-        told |= {"scope": values["qmd.scope"], "mask": values["qmd.mask"]}
-        told["collections"] = {role: values[f"qmd.{role}"] for role in qmd.FOLDERS}
+        wanted |= {"scope": values["qmd.scope"], "mask": values["qmd.mask"]}
+        wanted["collections"] = {role: values[f"qmd.{role}"] for role in qmd.FOLDERS}
     writer = access.writer(access.place)
     with writer.changing() as draft:
         document = Document(files.CONFIG, draft.original(files.CONFIG) or b"{}")
         text, config = document.text, json.loads(document.text)
-        for key in (key for key in told if config.get(key) != told[key]):
-            text = jsontext.put(text, [key], told[key])
+        for key in (key for key in wanted if config.get(key) != wanted[key]):
+            text = jsontext.put(text, [key], wanted[key])
         if text != document.text:
             draft.put(files.CONFIG, document.encode(text))
-            writer.commit(draft, "init", f"mem-skill re-initialized (engine: {told['engine']})", outcome="updated")
+            writer.commit(draft, "init", f"mem-skill re-initialized (engine: {wanted['engine']})", outcome="updated")
     access.settings.put("vault", dict(values))
     access.close()

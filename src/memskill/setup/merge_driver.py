@@ -8,12 +8,12 @@ import re
 from memskill.adapters.targets import USER
 from memskill.errors import UsageError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE
+from memskill.reports.setup import DRIVER, FileEdit
 from memskill.setup import program
-from memskill.setup.install.plan import Edit, Plan, Rewrite, planning, rewritten
+from memskill.setup.edits import planning
 from memskill.storage import files, repository
 from memskill.storage.places import Place
 
-NAME = "merge-driver"
 _SECTION = r'(?m)^\[merge "memskill"\]\n(?:[ \t]+(?:name|driver) = .*\n?)*'
 _ATTRIBUTE = " merge=memskill"
 # Without memskill, git would keep our side alone and show no sign of the other.
@@ -24,7 +24,7 @@ def _list() -> str:
     return os.path.join(files.data_folder(), "merge-drivers.json")
 
 
-def noted() -> list[str]:
+def clones() -> list[str]:
     """The git directories that have it."""
     return list(files.read_state(_list()))
 
@@ -42,34 +42,26 @@ def _patterns(place: Place) -> list[str]:
         names += ["**/*.md"]
     else:
         names += [f"{folder}/**/*.md" for folder in (KNOWLEDGE, EXPERIENCE, found.notes) if folder]
-        names += [
-            found.log,
-            "**/JOURNAL.md",
-            "**/journal/[0-9][0-9][0-9][0-9]-[0-9][0-9].md",
-            *["*.md"] * (not found.notes),
-        ]
+        names += [found.log, "**/JOURNAL.md", "**/journal/[0-9][0-9][0-9][0-9]-[0-9][0-9].md"]
+        if not found.notes:
+            names += ["*.md"]
     within = os.path.relpath(place.root, place.project).replace(os.sep, "/")
     prefix = "" if within == "." else re.sub(r"\s", "[[:space:]]", re.sub(r"([\\*?\[])", r"\\\1", within)) + "/"
     return [f"/{prefix}{name}{_ATTRIBUTE}" for name in names]
 
 
-def _change(plan: Plan, path: str, rewrite: Rewrite) -> None:
-    edit = plan.file(path)
-    edit.after = rewritten(path, edit.after, rewrite)
-
-
 def _ended(text: str | None) -> str:
-    return text + "\n" if text and not text.endswith("\n") else text or ""
+    return text.removesuffix("\n") + "\n" if text else ""
 
 
-def install(place: Place | None, *, dry_run: bool) -> list[Edit]:
+def install(place: Place | None, *, dry_run: bool) -> list[FileEdit]:
     common = git_directory(place)
     if place is None or not common:
         raise UsageError(
             "The merge driver is for a vault inside a git repository, and there is none here. "
             "Make one with `memskill init --shared`. Any other vault is merged by `memskill sync`."
         )
-    command = program.line([*program.words(USER), NAME]).replace("%", "%%") + f" %O %A %B %P || {_OTHERWISE}"
+    command = program.line([*program.words(USER), DRIVER]).replace("%", "%%") + f" %O %A %B %P || {_OTHERWISE}"
     quoted = command.replace("\\", "\\\\").replace('"', '\\"')
     section = f'[merge "memskill"]\n\tname = memskill: by entry\n\tdriver = "{quoted}"\n'
 
@@ -80,23 +72,28 @@ def install(place: Place | None, *, dry_run: bool) -> list[Edit]:
         return _ended(text) + "".join(f"{line}\n" for line in _patterns(place) if line not in (text or "").split("\n"))
 
     with planning(dry_run=dry_run) as plan:
-        _change(plan, os.path.join(common, "config"), with_section)
-        _change(plan, os.path.join(common, "info", "attributes"), with_patterns)
-    if not dry_run and common not in noted():
-        files.write_state(_list(), dict.fromkeys([*noted(), common], True))
+        plan.rewrite(os.path.join(common, "config"), with_section)
+        plan.rewrite(os.path.join(common, "info", "attributes"), with_patterns)
+    if not dry_run:
+        files.keep_state(_list(), dict.fromkeys([*clones(), common], True))
     return plan.edits
 
 
-def uninstall(directories: list[str], *, dry_run: bool) -> list[Edit]:
+def _without_section(text: str | None) -> str | None:
+    return re.sub(_SECTION, "", text) if text else text
+
+
+def _without_patterns(text: str | None) -> str | None:
+    if not text:
+        return text
+    return re.sub(f"(?m)^.*{_ATTRIBUTE}$\n?", "", text) or None
+
+
+def uninstall(directories: list[str], *, dry_run: bool) -> list[FileEdit]:
     with planning(dry_run=dry_run) as plan:
         for common in filter(os.path.isdir, directories):
-            _change(plan, os.path.join(common, "config"), lambda text: text and re.sub(_SECTION, "", text))
-            path = os.path.join(common, "info", "attributes")
-            _change(plan, path, lambda text: text and (re.sub(f"(?m)^.*{_ATTRIBUTE}$\n?", "", text) or None))
-    if not dry_run and (left := [each for each in noted() if each not in directories]) != noted():
-        files.write_state(_list(), dict.fromkeys(left, True)) if left else files.remove(_list())
+            plan.rewrite(os.path.join(common, "config"), _without_section)
+            plan.rewrite(os.path.join(common, "info", "attributes"), _without_patterns)
+    if not dry_run:
+        files.keep_state(_list(), {each: True for each in clones() if each not in directories})
     return plan.edits
-
-
-def has_remote(common: str) -> bool:
-    return b'[remote "' in (files.read(os.path.join(common, "config")) or b"")

@@ -12,10 +12,11 @@ from memskill import clock, ids
 from memskill.adapters import targets
 from memskill.adapters.targets import TARGETS, USER
 from memskill.formats import frontmatter
+from memskill.reports.setup import SkillUpgrade
 from memskill.results import Notice
-from memskill.setup.install import presence, recipes
-from memskill.setup.install.plan import Plan, planning
-from memskill.storage import files, places
+from memskill.setup import pieces, wiring
+from memskill.setup.edits import EditPlan, planning
+from memskill.storage import files
 
 SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "agents", "plugin", "skills"))
 # A checksum of each skill as we wrote it. It lies beside them so that a teammate too can tell an edit from age.
@@ -53,10 +54,10 @@ def _shipped() -> dict[str, Content]:
 
 
 @dataclass
-class Copy:
+class SkillCopy:
     folder: str
     name: str
-    held: Content
+    present: Content
     shipped: Content
     recorded: str
 
@@ -66,18 +67,18 @@ class Copy:
 
     @property
     def version(self) -> str:
-        return _version(self.held)
+        return _version(self.present)
 
     @property
     def is_as_written(self) -> bool:
-        return _digest(self.held) == self.recorded
+        return _digest(self.present) == self.recorded
 
     @property
     def state(self) -> str:
         """`current`, `missing`, `outdated`, or one of the REASONS to keep it."""
-        if _digest(self.held) == _digest(self.shipped):
+        if _digest(self.present) == _digest(self.shipped):
             return "current"
-        if not self.held:
+        if not self.present:
             return "missing"
         if not self.recorded:
             return "foreign"
@@ -86,7 +87,7 @@ class Copy:
         return "outdated" if self.is_as_written else "edited"
 
 
-def _record(plan: Plan, folder: str) -> dict[str, str]:
+def _record(plan: EditPlan, folder: str) -> dict[str, str]:
     try:
         listed = dict(json.loads(plan.file(os.path.join(folder, RECORD)).after or b"{}"))
     except (ValueError, TypeError):
@@ -95,36 +96,36 @@ def _record(plan: Plan, folder: str) -> dict[str, str]:
     return {name: str(digest) for name, digest in listed.items() if re.fullmatch(r"mem-?skill[a-z0-9-]*", str(name))}
 
 
-def copies(plan: Plan, folder: str) -> list[Copy]:
+def copies(plan: EditPlan, folder: str) -> list[SkillCopy]:
     """Each skill that we ship, or once put there."""
     shipped, record = _shipped(), _record(plan, folder)
     return [
-        Copy(folder, name, _content(os.path.join(folder, name)), shipped.get(name, {}), record.get(name, ""))
+        SkillCopy(folder, name, _content(os.path.join(folder, name)), shipped.get(name, {}), record.get(name, ""))
         for name in sorted({*shipped, *record})
     ]
 
 
-def _become(plan: Plan, copy: Copy, content: Content) -> None:
+def _become(plan: EditPlan, copy: SkillCopy, content: Content) -> None:
     record = _record(plan, copy.folder) | {copy.name: _digest(content)}
     if not content:
         del record[copy.name]
-    wanted = {os.path.join(copy.path, *name.split("/")): content.get(name) for name in {*copy.held, *content}}
+    wanted = {os.path.join(copy.path, *name.split("/")): content.get(name) for name in {*copy.present, *content}}
     listing = json.dumps(record, indent=2, sort_keys=True).encode() + b"\n"
     for path, data in sorted((wanted | {os.path.join(copy.folder, RECORD): listing if record else None}).items()):
         edit = plan.file(path)
         edit.after, edit.skill = data, True
 
 
-def _links_out(copy: Copy) -> bool:
+def _links_out(copy: SkillCopy) -> bool:
     """Whether writing it would reach, through a symlink, something that is not this skill."""
     real = os.path.realpath(copy.path)
-    paths = (os.path.join(real, *name.split("/")) for name in {*copy.held, *copy.shipped})
+    paths = (os.path.join(real, *name.split("/")) for name in {*copy.present, *copy.shipped})
     names = [os.path.basename(each) for each in (real, os.path.realpath(os.path.join(copy.folder, RECORD)))]
     return names != [copy.name, RECORD] or any(os.path.realpath(path) != path for path in paths)
 
 
-def add(plan: Plan, folder: str) -> None:
-    """Copy the skills that are absent. Replacing one is `upgrade`'s job, since that makes a backup."""
+def add(plan: EditPlan, folder: str) -> None:
+    """SkillCopy the skills that are absent. Replacing one is `upgrade`'s job, since that makes a backup."""
     for copy in copies(plan, folder):
         if copy.state == "missing" and _links_out(copy):
             message = f"A symlink in {folder} leads elsewhere, so skills were left out. Remove it, then try again."
@@ -138,39 +139,38 @@ def add(plan: Plan, folder: str) -> None:
             plan.warn(Notice(code="kept-skill", message=message))
 
 
-def remove(plan: Plan, folder: str) -> None:
+def remove(plan: EditPlan, folder: str) -> None:
     for copy in copies(plan, folder):
-        if copy.recorded and copy.held and (not copy.is_as_written or _links_out(copy)):
+        if copy.recorded and copy.present and (not copy.is_as_written or _links_out(copy)):
             message = f"Kept {copy.path}, which was edited. Delete it if you do not want it."
             plan.warn(Notice(code="kept-skill", message=message))
-            copy.held = {}
+            copy.present = {}
         if copy.recorded:
             _become(plan, copy, {})
 
 
-def installed(plan: Plan, project: str) -> list[Copy]:
+def installed(plan: EditPlan, project: str) -> list[SkillCopy]:
     """The copies that matter in a project: all in a wired client's folder, and any that came by other means."""
-    wired = {os.path.realpath(recipes.skills_folder(*each)) for each in presence.around(project, plan.ledger)}
-    found: dict[str, Copy] = {}
+    wired = {os.path.realpath(pieces.skills_folder(*each)) for each in wiring.around(project, plan.ledger)}
+    found: dict[str, SkillCopy] = {}
     scopes = ((target, targets.level(target, scope)) for scope in (project, USER) for target in TARGETS.values())
-    for folder in dict.fromkeys(recipes.skills_folder(*each) for each in scopes):
+    for folder in dict.fromkeys(pieces.skills_folder(*each) for each in scopes):
         for copy in copies(plan, folder):
             real = os.path.realpath(copy.path)
-            if (copy.held or (copy.shipped and os.path.realpath(folder) in wired)) and (
-                real not in found or copy.recorded
-            ):
+            matters = copy.present or (copy.shipped and os.path.realpath(folder) in wired)
+            if matters and (real not in found or copy.recorded):
                 found[real] = copy
     return list(found.values())
 
 
-def _back_up(replaced: list[Copy]) -> str:
+def _back_up(replaced: list[SkillCopy]) -> str:
     moment = re.sub(r"[-:]|\.\d+", "", clock.now())
     root = os.path.join(files.data_folder(), "skill-backups", f"{moment}-{ids.new_id()}")
     try:
         for copy in replaced:
             # Two clients' folders hold skills of the same name.
             place = f"{os.path.basename(os.path.dirname(copy.folder)).lstrip('.')}-{ids.checksum(copy.folder)}"
-            for name, data in copy.held.items():
+            for name, data in copy.present.items():
                 path = os.path.join(root, place, copy.name, *name.split("/"))
                 files.private_folder(os.path.dirname(path))
                 files.write(path, data)
@@ -179,24 +179,19 @@ def _back_up(replaced: list[Copy]) -> str:
     return root
 
 
-@dataclass
-class Upgrade:
-    rows: list[dict[str, str]]  # each copy's name, path, version, state and action
-    backup: str | None
-    lines: list[str]
-
-
-def _action(copy: Copy, force: bool) -> str:
+def _action(copy: SkillCopy, force: bool) -> str:
     if copy.state == "current" or _links_out(copy) or (copy.state in REASONS and not force):
         return "keep"
-    return "install" if not copy.held else "replace" if copy.shipped else "remove"
+    if not copy.present:
+        return "install"
+    return "replace" if copy.shipped else "remove"
 
 
-def refresh(project: str, *, dry_run: bool, force: bool) -> Upgrade:
+def upgrade(project: str, *, dry_run: bool, force: bool) -> SkillUpgrade:
     with planning(dry_run=dry_run) as plan:
         steps = [(copy, _action(copy, force)) for copy in installed(plan, project)]
         changing = [copy for copy, action in steps if action != "keep"]
-        replaced = [copy for copy in changing if copy.held]
+        replaced = [copy for copy in changing if copy.present]
         backup = _back_up(replaced) if replaced and not dry_run else None
         for copy in changing:
             _become(plan, copy, copy.shipped)
@@ -216,9 +211,4 @@ def refresh(project: str, *, dry_run: bool, force: bool) -> Upgrade:
         {"name": copy.name, "path": copy.path, "version": copy.version, "state": copy.state, "action": action}
         for copy, action in steps
     ]
-    return Upgrade(rows, backup, lines or [idle])
-
-
-def upgrade(project: str, *, dry_run: bool, force: bool) -> list[str]:
-    """Refresh the skills of a project and of the user, and return the lines of a report."""
-    return refresh(targets.project_of(places.real(project), None), dry_run=dry_run, force=force).lines
+    return SkillUpgrade(rows=rows, backup=backup, lines=lines or [idle])

@@ -11,21 +11,20 @@ import os
 import re
 import shutil
 import time
-from dataclasses import dataclass, field
 
-from memskill.adapters.schedulers import KINDS, MINUTES, Job, Scheduler
+from memskill.adapters.schedulers import KINDS, Job, Scheduler
 from memskill.entry import Value
 from memskill.errors import HistoryError, MemskillError
+from memskill.reports.setup import SWEEP_MINUTES, FileEdit, Wiring
 from memskill.results import Notice
 from memskill.setup import program
-from memskill.setup.install.plan import Edit, locked
+from memskill.setup.edits import diff_hunks, locked
 from memskill.storage import files, places
-from memskill.storage.places import Place
 
 _AGAIN = "Mend that and try again, outside the agent's sandbox if this is one."
 
 
-class Note(Value):
+class ScheduledSweep(Value):
     """What is kept of a vault's job."""
 
     scheduler: str
@@ -33,46 +32,38 @@ class Note(Value):
     program: str
 
 
-@dataclass
-class Outcome:
-    jobs: list[tuple[str, str]] = field(default_factory=list)  # each vault, and its scheduler
-    edits: list[Edit] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    is_new: bool = False
-
-
 def _path() -> str:
     return os.path.join(files.data_folder(), "sweeps.json")
 
 
-def noted() -> dict[str, Note]:
+def jobs() -> dict[str, ScheduledSweep]:
     """By the vault's folder."""
     found = {}
     for root, kept in files.read_state(_path()).items():
         if isinstance(kept, dict) and str(kept.get("scheduler")) in KINDS:
-            found[root] = Note(**{key: str(kept.get(key, "")) for key in ("scheduler", "folder", "program")})
+            found[root] = ScheduledSweep(**{key: str(kept.get(key, "")) for key in ("scheduler", "folder", "program")})
     return found
 
 
-def _note(root: str, note: Note | None) -> None:
-    if kept := {each: held._asdict() for each, held in (noted() | {root: note}).items() if held}:
-        files.write_state(_path(), kept)
+def _note(root: str, note: ScheduledSweep | None) -> None:
+    """The file's time says since when the jobs are there, so it is written even if nothing differs."""
+    state = {vault: job._asdict() for vault, job in (jobs() | {root: note}).items() if job}
+    if state:
+        files.write_state(_path(), state)
     else:
         files.remove(_path())
 
 
-def _place(root: str) -> Place:
-    """Enough of a place to name its state, even if the vault has gone."""
-    return Place(root=root, kind="project", project=root)
+def _edit(path: str, before: bytes | None, after: bytes | None) -> FileEdit:
+    return FileEdit(path, before, after, hunks=diff_hunks(before, after))
 
 
 def _name(root: str) -> str:
-    return f"memskill-sweep-{_place(root).name}"
+    return f"memskill-sweep-{places.name_of(root)}"
 
 
 def _log(root: str) -> str:
-    return _place(root).state("sweep.log")
+    return os.path.join(places.states_folder(), places.name_of(root), places.SWEEP_LOG)
 
 
 def _job(root: str) -> Job:
@@ -97,12 +88,12 @@ def _folders() -> dict[str, str]:
 
 def _holder(root: str) -> Scheduler | None:
     """The scheduler that has the vault's job. Without a note, as after state was deleted, each is asked."""
-    if note := noted().get(root):
+    if note := jobs().get(root):
         return KINDS[note.scheduler](note.folder)
     for kind in KINDS.values():
         # Someone who may not use cron has no job there.
         with contextlib.suppress(MemskillError):
-            if any(kind().held(_name(root)).values()):
+            if any(kind().read(_name(root)).values()):
                 return kind()
     return None
 
@@ -115,11 +106,12 @@ def _scheduler(job: Job, root: str) -> Scheduler:
                 "Run this in your own login session, or first run `memskill uninstall sweep`."
             )
         return holder
-    if os.name == "posix" and (found := next((kind() for kind in KINDS.values() if kind().works()), None)):
-        return found
+    for kind in KINDS.values():
+        if os.name == "posix" and kind().works():
+            return kind()
     raise MemskillError(
         "No scheduler was found: no launchd, no systemd for your user, and no crontab. Install cron, or have another "
-        f"scheduler run this every {MINUTES} minutes: {program.line(job.command)}"
+        f"scheduler run this every {SWEEP_MINUTES} minutes: {program.line(job.command)}"
     )
 
 
@@ -138,73 +130,73 @@ def _start(scheduler: Scheduler, job: Job, texts: list[bytes], before: list[byte
         raise MemskillError(f"The sweep was not scheduled: {str(error).removesuffix('.')}. {_AGAIN}") from error
 
 
-def schedule(root: str, *, dry_run: bool) -> Outcome:
+def schedule(root: str, *, dry_run: bool) -> Wiring:
     job = _job(root)
     with contextlib.nullcontext() if dry_run else locked():
         scheduler = _scheduler(job, root)
         texts = scheduler.texts(job)
         try:
-            held = scheduler.held(job.name)
+            present = scheduler.read(job.name)
         except MemskillError as error:
             raise MemskillError(f"The sweep was not scheduled: {error} {_AGAIN}") from error
-        edits = [Edit(path, old, new) for (path, old), new in zip(held.items(), texts, strict=True) if old != new]
+        edits = [_edit(path, old, new) for (path, old), new in zip(present.items(), texts, strict=True) if old != new]
         is_new = bool(edits) or not scheduler.is_active(job.name)
         if not dry_run:
             if is_new:
-                _start(scheduler, job, texts, list(held.values()))
+                _start(scheduler, job, texts, list(present.values()))
             files.private_folder(os.path.dirname(job.log))
-            _note(root, Note(scheduler=scheduler.name, folder=scheduler.folder, program=job.command[0]))
-    return Outcome(jobs=[(root, scheduler.name)], edits=edits, is_new=is_new)
+            _note(root, ScheduledSweep(scheduler=scheduler.name, folder=scheduler.folder, program=job.command[0]))
+    return Wiring(sweeps=[(root, scheduler.name)], edits=edits, is_started=is_new)
 
 
-def _unschedule(outcome: Outcome, root: str, dry_run: bool) -> None:
+def _unschedule(done: Wiring, root: str, dry_run: bool) -> None:
     if not (scheduler := _holder(root)):
         return
-    edits = [Edit(path, text, None) for path, text in scheduler.held(_name(root)).items() if text is not None]
+    edits = [_edit(path, text, None) for path, text in scheduler.read(_name(root)).items() if text is not None]
     if not scheduler.works():
         message = f"{scheduler.name} cannot be reached from here. If it is running, it may still have {_name(root)}."
-        outcome.notices.append(Notice(code="no-scheduler", message=message))
+        done.notices.append(Notice(code="no-scheduler", message=message))
     if not dry_run:
         with locked():
             if edits or scheduler.works():
                 scheduler.drop(_name(root))
             _note(root, None)
             files.remove(_log(root))
-    outcome.jobs.append((root, scheduler.name))
-    outcome.edits += edits
+    done.sweeps.append((root, scheduler.name))
+    done.edits += edits
 
 
-def unschedule(roots: list[str], *, dry_run: bool) -> Outcome:
+def unschedule(roots: list[str], *, dry_run: bool) -> Wiring:
     """A job that cannot be taken out holds up no other."""
-    outcome = Outcome()
+    done = Wiring()
     for root in roots:
         try:
-            _unschedule(outcome, root, dry_run)
+            _unschedule(done, root, dry_run)
         except (MemskillError, OSError) as error:
-            outcome.failures.append(f"The sweep of {root} is still scheduled: {str(error).removesuffix('.')}. {_AGAIN}")
-    return outcome
+            done.failures.append(f"The sweep of {root} is still scheduled: {str(error).removesuffix('.')}. {_AGAIN}")
+    return done
 
 
-def meant(chosen: str | None) -> str:
+def root_of(chosen: str | None) -> str:
     """The vault whose job is to go, which may itself have gone."""
     if chosen:
         for root in (folder := places.real(chosen), os.path.join(folder, places.SHARED)):
-            if root in noted():
+            if root in jobs():
                 return root
     return (places.find(".", chosen) or places.personal()).root
 
 
-def is_active(root: str, note: Note) -> bool:
+def is_active(root: str, note: ScheduledSweep) -> bool:
     scheduler = KINDS[note.scheduler](note.folder)
-    return all(scheduler.held(_name(root)).values()) and scheduler.is_active(_name(root))
+    return all(scheduler.read(_name(root)).values()) and scheduler.is_active(_name(root))
 
 
 def last_run(root: str) -> tuple[float, str] | None:
     """How many seconds ago the job ran, and the last line that it wrote to standard error."""
-    if (said := files.read(_log(root))) is None:
+    if (log := files.read(_log(root))) is None:
         return None
     seconds = max(0.0, time.time() - os.stat(_log(root)).st_mtime)
-    return seconds, said.decode(errors="replace").strip().rpartition("\n")[2]
+    return seconds, log.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 def seconds_scheduled() -> float:

@@ -106,6 +106,14 @@ def write_state(path: str, value: dict[str, Any], *, sync: bool = True) -> None:
         raise unwritable_state(error) from error
 
 
+def keep_state(path: str, value: dict[str, Any]) -> None:
+    """Write a state only if it differs. An empty one leaves no file."""
+    if not value:
+        remove(path)
+    elif value != read_state(path):
+        write_state(path, value)
+
+
 def private_folder(path: str) -> None:
     """Make a folder, and any that is missing above it, that only the user can open."""
     if not os.path.isdir(path):

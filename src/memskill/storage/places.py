@@ -220,7 +220,7 @@ CHECKOUTS = "checkouts"
 _OF_CHECKOUT = {HISTORY, STAGING, PENDING, DISPLACED, PURGING, OWNER, "engines"}
 _OF_CHECKOUT |= {"agreed.json", "log-checked.json", "preview.json"}
 # A scheduled job has this file's full path in it, so it stays where it is.
-_OF_PATH = "sweep.log"
+SWEEP_LOG = "sweep.log"
 
 
 @lru_cache(256)
@@ -236,8 +236,6 @@ def states_folder() -> str:
 
 def state_path(root: str, parts: tuple[str, ...]) -> str:
     project, checkout = _folders(states_folder(), root)
-    if parts[:1] == (_OF_PATH,):
-        return os.path.join(states_folder(), name_of(root), *parts)
     return os.path.join(checkout if parts and parts[0] in _OF_CHECKOUT else project, *parts)
 
 
@@ -313,7 +311,7 @@ def _gather(root: str, project: str, checkout: str) -> None:
 
 def _parts(folder: str) -> list[str]:
     try:
-        return [name for name in os.listdir(folder) if name != _OF_PATH]
+        return [name for name in os.listdir(folder) if name != SWEEP_LOG]
     except OSError:
         return []
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from memskill.review import Review
     from memskill.search.explain import Standing
     from memskill.search.filters import Filter, Names
+    from memskill.setup.clients import Clients
+    from memskill.setup.vaults import Setup
     from memskill.sharing.serving import Guest, Hosting
     from memskill.sharing.vaults import Sharing
     from memskill.storage.places import Place
@@ -49,13 +51,12 @@ class Vault:
     @classmethod
     def init(cls, path: StrPath, *, policy: str | None = None, adopt: bool = False, model: bool | str = True) -> Vault:
         """Make a folder a vault, or open the vault that it is. It only adds files, and touches no client."""
-        from memskill.setup import vaults
         from memskill.write.access import Access
 
         folder = places.real(path)
         access = Access(places.of_project(folder) or places.at(folder), by="user", personal=False, mounts=False)
         vault = Vault(access)
-        vault._log(vaults.init(access, policy=policy, adopt=adopt, model=model)[1])
+        vault._log(vault.setup.init(policy=policy, adopt=adopt, model=model).notices)
         return vault
 
     @classmethod
@@ -309,9 +310,7 @@ class Vault:
 
     def reindex(self, *, rebuild: bool = False) -> None:
         """Bring the index up to date, or with `rebuild` make it anew. It returns once every entry has its vector."""
-        from memskill.setup import vaults
-
-        self._log(vaults.reindex(self._access, rebuild=rebuild)[1])
+        self._log(self.setup.reindex(rebuild=rebuild)[1])
 
     @classmethod
     def find(cls, folder: str, *, by: str, chosen: str | None = None, personal: bool = False) -> Vault:
@@ -471,6 +470,18 @@ class Vault:
         if not terms.has_subject(text):
             return "acknowledgement"
         return "near-duplicate" if any(sameness.is_repeat(hit.entry, Entry(text=text)) for hit in near) else ""
+
+    @property
+    def setup(self) -> Setup:
+        from memskill.setup.vaults import Setup
+
+        return Setup(self._access)
+
+    @property
+    def clients(self) -> Clients:
+        from memskill.setup.clients import Clients
+
+        return Clients(self._access)
 
     def private_side(self) -> Vault:
         """The user's own vault for this project, alone."""

@@ -9,10 +9,9 @@ from memskill import Vault, results
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, needed, one_of, text
 from memskill.errors import UsageError
-from memskill.reports.upkeep import STEPS, Finding
+from memskill.reports.upkeep import Finding
+from memskill.reports.upkeep import STEPS
 from memskill.results import Notice
-from memskill.setup import status, vaults
-
 
 def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -> str:
     """Whatever holds the words of entries or documents goes inside the frame."""
@@ -72,12 +71,9 @@ def _consolidate(vault: Vault, given: Arguments) -> str:
 
 
 def _upgrade(vault: Vault, given: Arguments) -> str:
-    from memskill.setup import skills
-
     dry_run = given.get("dry_run", False)
     found = vault.upkeep.migrate(dry_run=dry_run)
-    project = vault.folder if vault.access.fallback else vault.access.place.project
-    lines = [*(found.lines() if found else ()), *skills.upgrade(project, dry_run=dry_run, force=False)]
+    lines = [*(found.lines() if found else ()), *vault.clients.upgrade_skills(dry_run=dry_run).lines]
     return "\n".join(lines)
 
 
@@ -92,16 +88,14 @@ def _upkeep(vault: Vault, given: Arguments) -> str:
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' if c.undone else ''}" for c in vault.log(limit=20)]
         return results.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
-        count, notices = vaults.reindex(vault.access)
+        count, notices = vault.setup.reindex()
         return with_notes(f"Indexed {count} entries.", notices)
     if action in _CURATING:
         return _CURATING[action](vault, given)
     if action == "init":
-        fresh = vaults.init_for_agent(vault.folder, given.get("placement"), given.get("policy"))
-        return with_notes(
-            f"The vault is {fresh[0].root}. To connect other clients, the user runs `memskill init`.", fresh[1]
-        )
-    return json.dumps(status.report(vault.access), ensure_ascii=False)[:PAGE]
+        root, notices = vault.setup.init_for_agent(given.get("placement"), given.get("policy"))
+        return with_notes(f"The vault is {root}. To connect other clients, the user runs `memskill init`.", notices)
+    return json.dumps(vault.setup.status(), ensure_ascii=False)[:PAGE]
 
 
 TOOL = Tool(

@@ -1,1 +1,0 @@
-"""Wiring memskill into clients, and taking it out."""
