@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from memskill import Vault
-from memskill.cli import completion, importing, syncing, views, work
+from memskill.cli import completion, importing, syncing, views
 from memskill.cli.clients import offer_driver, wire_at_init, wiring_json
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.reports.setup import SMALL_BACKLOG
@@ -148,7 +148,7 @@ def init(
     lines += wiring_lines + driver_lines + learned
     if found["uncommitted"]:
         steps.insert(0, "Commit the vault to share it with your team.")
-    steps += work.offer_at_init(vault)
+    steps += vault.work.source_hints()
     if not found["entries"] and not learned:
         steps.append(f"{_TRY} --shared" if done.is_shared else _TRY)
     if steps:

@@ -328,7 +328,7 @@ def _has_entries(place: Place) -> bool:
 
 
 def _summary(shelf: Shelf) -> dict[str, Any]:
-    from memskill.sharing import syncing
+    from memskill.sharing.vaults import sync_status
 
     types = shelf.read(Index.tally)
     return {
@@ -337,7 +337,7 @@ def _summary(shelf: Shelf) -> dict[str, Any]:
         "entries": sum(types.values()),
         "types": types,
         "problems": [problem._asdict() for problem in shelf.problems()],
-        "sync": syncing.standing(shelf),
+        "sync": sync_status(shelf),
     }
 
 

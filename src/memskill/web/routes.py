@@ -10,15 +10,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from memskill import Vault
-from memskill.adapters import targets
 from memskill.agents.keeper import Keeper
 from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry, Value
 from memskill.errors import MemskillError, UsageError
 from memskill.reports.review import group
 from memskill.reports.upkeep import Finding, LinkGraph, LintReport
 from memskill.results import Change, Hit, Saved
-from memskill.setup import doctor as checking
-from memskill.storage import places
 from memskill.web import rendering
 
 Answer = dict[str, Any]
@@ -326,6 +323,4 @@ class Site:
     def doctor(self, given: Fields) -> Answer:
         # Its trial points the whole process at a scratch state, so nothing else may run meanwhile.
         with self._slow.vault(), self.kept.vault() as vault:
-            access = vault.access
-            project = targets.project_of(places.real(vault.folder), None if access.fallback else access.place)
-            return {"checks": [check._asdict() for check in checking.examine(access, project)]}
+            return {"checks": [check._asdict() for check in vault.clients.examine()]}
