@@ -1,34 +1,23 @@
 """The `postgres` engine against a real PostgreSQL with pgvector."""
 
+import os
+import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+
+import postgres_server
+import pytest
+from servers import Caller, as_process, eventually
+from support import as_user, ask, ask_as_user, at_terminal, git, read, run, titles, unavailable, write
+
 from memskill import Vault
 from memskill.engines.contract import Contract
-from memskill.engines.postgres import branch
-from memskill.engines.postgres import store
-from memskill.engines.postgres import vectors
+from memskill.engines.postgres import branch, store, vectors
 from memskill.engines.postgres.engine import URL
 from memskill.search import filters
 from memskill.search.probes import PROBES
 from memskill.search.vectors import VectorCache
-from servers import Caller
-from servers import as_process
-from servers import eventually
-from support import as_user
-from support import ask
-from support import ask_as_user
-from support import at_terminal
-from support import git
-from support import read
-from support import run
-from support import titles
-from support import unavailable
-from support import write
-import os
-import postgres_server
-import pytest
-import signal
-import sqlite3
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
