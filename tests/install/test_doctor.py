@@ -9,7 +9,7 @@ from support import hook, read, run, write
 
 from memskill.adapters import local_models
 from memskill.adapters.clients import CLIENTS
-from memskill.write import history
+from memskill.write.history import ChangeLog
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_no_git(doctor, wired, launcher, monkeypatch):
 
 
 def test_the_trial_notices_an_undo_that_does_nothing(doctor, wired, monkeypatch):
-    monkeypatch.setattr(history, "undo", lambda *_: None)
+    monkeypatch.setattr(ChangeLog, "undo", lambda *_: None)
     assert "an undo left its entry behind" in doctor(status=1)["trial"]
 
 

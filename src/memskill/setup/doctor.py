@@ -24,8 +24,10 @@ from memskill.setup.edits import EditPlan, Ledger, planning
 from memskill.setup.vaults import Setup
 from memskill.storage import files, places, usage
 from memskill.storage.history import History
-from memskill.write import history, writes
+from memskill.write import screen
 from memskill.write.access import Access
+from memskill.write.history import ChangeLog
+from memskill.write.remember import remember
 
 _FIX = "Run `memskill doctor --fix`."
 _OVERDUE = 600  # seconds without a sweep
@@ -235,12 +237,12 @@ def _trial() -> str | None:
     try:
         with _scratch_vault() as access:
             step = "a write"
-            saved = writes.remember(access, {"text": "Tulips want cold winters"}, "", "", False)
+            saved = remember(access, screen.entry(access.place.project, text="Tulips want cold winters"))
             step = "a search"
             if not saved.entry or _search(access) != [saved.entry.id]:
                 return "a search did not find what was just written."
             step = "an undo"
-            history.undo(access, saved.change)
+            ChangeLog(access).undo(saved.change)
             return "an undo left its entry behind." if _search(access) else None
     except (MemskillError, OSError) as error:
         return f"{step} failed: {error}"
