@@ -1,22 +1,18 @@
 """A file that a cloud drive took off the disk is unavailable: never deleted, and never opened."""
 
-from machines import Machine
-from machines import bare
-from machines import settle
-from memskill import MemskillError
-from memskill import Vault
-from memskill.adapters import clients
-from memskill.storage import files
-from memskill.storage import usage
-from support import snapshot
-from support import titles
-from support import write
-from types import SimpleNamespace
 import builtins
 import os
-import pytest
 import stat
 import time
+from types import SimpleNamespace
+
+import pytest
+from machines import Machine, bare, settle
+from support import snapshot, titles, write
+
+from memskill import MemskillError, Vault
+from memskill.adapters import clients
+from memskill.storage import files, usage
 
 TULIPS = "Tulips want cold winters"
 
