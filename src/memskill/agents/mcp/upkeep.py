@@ -9,8 +9,7 @@ from memskill import Vault, results
 from memskill.agents.mcp.answers import PAGE, receipt, with_notes
 from memskill.agents.mcp.tool import Arguments, Tool, flag, needed, one_of, text
 from memskill.errors import UsageError
-from memskill.reports.upkeep import Finding
-from memskill.reports.upkeep import STEPS
+from memskill.reports.upkeep import STEPS, Finding
 from memskill.results import Notice
 
 def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -> str:
