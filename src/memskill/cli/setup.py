@@ -10,7 +10,10 @@ from typing import Any
 import click
 
 from memskill import Vault
-from memskill.cli import completion, importing, syncing, views
+from memskill.cli import completion
+from memskill.cli import importing
+from memskill.cli import sync
+from memskill.cli import views
 from memskill.cli.clients import offer_driver, wire_at_init, wiring_json
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.reports.setup import SMALL_BACKLOG
@@ -266,7 +269,7 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Turns", f"{found['turns']:,}, kept privately"
     yield "History", views.tilde(found["history"] or "none yet") if found["git"] else "off, as git is not on the PATH"
     if found["sync"]:
-        yield "Sync", syncing.fact(found["sync"])
+        yield "Sync", sync.fact(found["sync"])
     for other in found["others"]:
         yield other["kind"].capitalize(), f"{views.tilde(other['vault'])}, {_entries(other)}"
 
@@ -285,7 +288,7 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
     if found["uncommitted"]:
         yield "Not yet committed to the project, so your team does not have it:"
         yield from (f"  {path}" for path in found["uncommitted"])
-    yield from (line for each in (found, *found["others"]) if each["sync"] for line in syncing.attention(each))
+    yield from (line for each in (found, *found["others"]) if each["sync"] for line in sync.attention(each))
     for root in found["missing_mounts"]:
         yield f"The mounted folder {root} is not there. To drop it: memskill mount --remove DIR"
     for each in (found, *found["others"]):
