@@ -1,24 +1,17 @@
 """Two machines and a bare repository."""
 
-from machines import settle
-from memskill import MemskillError
-from memskill import Turn
-from memskill.sharing.remote import GitRemote
-from support import as_user
-from support import ask
-from support import at_terminal
-from support import git
-from support import holding
-from support import read
-from support import run
-from support import titles
-from support import write
 import json
 import os
-import pytest
 import shutil
 import subprocess
 import sys
+
+import pytest
+from machines import settle
+from support import as_user, ask, at_terminal, git, holding, read, run, titles, write
+
+from memskill import MemskillError, Turn, Vault
+from memskill.sharing.remote import GitRemote
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 TEXT = "Zanzibar quokka lives at Wombat Crescent"

@@ -1,19 +1,19 @@
 """The vault that a server keeps open, and the socket over which hooks use its warm model."""
 
 from __future__ import annotations
-from collections.abc import Callable
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextlib import suppress
-from memskill import Vault
-from memskill.errors import MemskillError
-from pathlib import Path
+
 import json
 import os
 import socket
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from memskill import Vault
+from memskill.errors import MemskillError
 
 _MOST_REQUEST = 20_000_000
 _REQUEST_SECONDS = 1.0

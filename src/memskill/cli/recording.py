@@ -1,28 +1,22 @@
 """remember, edit, move, link, confirm, forget, undo, log."""
 
 from __future__ import annotations
+
+import os
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from memskill import Vault
-from memskill import clock
-from memskill.cli import completion
-from memskill.cli import views
-from memskill.cli.common import Run
-from memskill.cli.common import command
-from memskill.cli.common import namespace_option
-from memskill.cli.common import personal_option
-from memskill.cli.common import say
-from memskill.cli.common import several
-from memskill.cli.common import text_of
+from typing import Any
+
+import click
+
+from memskill import Vault, clock
+from memskill.cli import completion, views
+from memskill.cli.common import Run, command, namespace_option, personal_option, say, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
-from memskill.results import Change
-from memskill.results import Saved
-from typing import Any
-import click
-import os
-import re
+from memskill.results import Change, Saved
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 

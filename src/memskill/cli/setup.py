@@ -10,10 +10,7 @@ from typing import Any
 import click
 
 from memskill import Vault
-from memskill.cli import completion
-from memskill.cli import importing
-from memskill.cli import sync
-from memskill.cli import views
+from memskill.cli import completion, importing, sync, views
 from memskill.cli.clients import offer_driver, wire_at_init, wiring_json
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.reports.setup import SMALL_BACKLOG

@@ -12,6 +12,7 @@ from memskill.errors import UsageError
 from memskill.reports.upkeep import STEPS, Finding
 from memskill.results import Notice
 
+
 def _answer(quoted: Iterable[str], own: list[str], warnings: Sequence[Notice]) -> str:
     """Whatever holds the words of entries or documents goes inside the frame."""
     data = "\n".join(quoted).strip()
