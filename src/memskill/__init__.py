@@ -9,7 +9,7 @@ __version__ = VERSION
 
 # Loaded on first use, because a hook imports this package on every prompt.
 _HOMES = {
-    "Vault": "memskill.vault.core",
+    "Vault": "memskill.vault",
     "Entry": "memskill.entry",
     "Turn": "memskill.entry",
     "Hit": "memskill.results",
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from memskill.entry import Entry, Turn
     from memskill.errors import MemskillError
     from memskill.results import Change, Hit, Pack, Saved
-    from memskill.vault.core import Vault
+    from memskill.vault import Vault
 else:
 
     def __getattr__(name: str) -> object:

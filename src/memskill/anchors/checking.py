@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import re
 import time
-from datetime import datetime
 from functools import partial
 
 from memskill import clock, ids, kinds
@@ -79,9 +78,9 @@ def held(entry: Entry) -> dict[str, str]:
 def _moment(entry: Entry) -> int:
     """When an entry was last known to be right. Where only the day is known, its end, which errs towards silence."""
     if entry.created and not entry.updated:
-        return int(datetime.fromisoformat(entry.created).timestamp())
+        return int(clock.seconds(entry.created))
     day = (clock.parse(entry.updated or entry.date) or "")[:10]
-    return int(datetime.fromisoformat(f"{day}T23:59:59").timestamp()) if "1980" < day < "3000" else 0
+    return int(clock.seconds(f"{day}T23:59:59")) if "1980" < day < "3000" else 0
 
 
 def _watched(project: str, entry: Entry) -> dict[str, str]:

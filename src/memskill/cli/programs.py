@@ -1,4 +1,4 @@
-"""The commands that other programs conversation to: serve, token, ui, turn, hook, mcp and completion."""
+"""The commands that other programs talk to: serve, token, ui, turn, hook, mcp and completion."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from memskill.results import Hit
 from memskill.search import engine as search_engine
 from memskill.search import filters
-from memskill.vault.core import Vault
+from memskill.vault import Vault
 
 _LESSONS = """\
 ## Retrying webhooks

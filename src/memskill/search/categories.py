@@ -43,9 +43,9 @@ def fits(categories: Sequence[Category], text: str) -> dict[str, int]:
     phrases = {
         category.file: {tuple(words(part.casefold())) for part in _keywords(category)} for category in categories
     }
-    said = words(text.casefold())
-    stem = stems([*said, *(word for listed in phrases.values() for phrase in listed for word in phrase)])
-    have = {stem[word] for word in said if word not in STOP}
+    written = words(text.casefold())
+    stem = stems([*written, *(word for listed in phrases.values() for phrase in listed for word in phrase)])
+    have = {stem[word] for word in written if word not in STOP}
     counts = {
         file: len(
             {tuple(map(stem.get, phrase)) for phrase in listed if phrase and all(stem[w] in have for w in phrase)}

@@ -9,10 +9,9 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
-from memskill import messages, results
+from memskill import clock, messages, results
 from memskill.adapters import local_models, targets
 from memskill.adapters.targets import TARGETS, ClientTarget
 from memskill.errors import MemskillError
@@ -158,7 +157,7 @@ def _history(access: Access, found: dict[str, Any]) -> Check:
         return _error("history", str(error))
     if not latest:
         return _ok("history", "It starts with the first write.")
-    seconds = time.time() - datetime.fromisoformat(latest[0].time).timestamp()
+    seconds = time.time() - clock.seconds(latest[0].time)
     return _ok("history", f"The last change was {_ago(seconds)}.")
 
 

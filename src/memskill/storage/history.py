@@ -315,7 +315,7 @@ def _header(ref: str, change: Change, parents: Sequence[str], mark: int = 1) -> 
         ]
         message += [f"Entry: {entry_id}" for entry_id in change.entries]
     author = re.sub(r"[<>\x00-\x1f]", "", change.author).strip() or "memskill"
-    when = f"<memskill@localhost> {max(0, int(datetime.fromisoformat(change.time).timestamp()))} +0000"
+    when = f"<memskill@localhost> {max(0, int(clock.seconds(change.time)))} +0000"
     start = f"commit {ref}\nmark :{mark}\nauthor {author} {when}\ncommitter memskill {when}\n"
     if not parents:
         start = f"reset {ref}\n{start}"

@@ -35,12 +35,12 @@ class Declined:
         self._rows.append(row | {"text": secrets.mask(entry.text[:_READ]), "namespace": entry.namespace})
         self._save()
 
-    def purge(self, entry_id: str, said: set[str]) -> None:
+    def purge(self, entry_id: str, keys: set[str]) -> None:
         """Keep keys alone, from which the words cannot be read."""
-        gone = [row for row in self._rows if entry_id in (row["id"], row["about"]) or said.intersection(row["keys"])]
-        said = said.union(*(row["keys"] for row in gone))
+        gone = [row for row in self._rows if entry_id in (row["id"], row["about"]) or keys.intersection(row["keys"])]
+        keys = keys.union(*(row["keys"] for row in gone))
         self._rows = [row for row in self._rows if row not in gone]
-        self._rows.append({"why": PURGED, "id": entry_id, "about": "", "keys": sorted(said), "text": ""})
+        self._rows.append({"why": PURGED, "id": entry_id, "about": "", "keys": sorted(keys), "text": ""})
         self._save()
 
     def _save(self) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from difflib import ndiff
 from typing import Any
 
 from memskill import clock, kinds
@@ -15,7 +14,7 @@ from memskill.merge.entries import ClashError
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts
 from memskill.storage import inbox, places
-from memskill.text import dates
+from memskill.text import dates, diffs
 from memskill.write import placement, policy, proposals, remember, revise, screen
 from memskill.write.access import Access
 from memskill.write.change import Writer
@@ -63,8 +62,8 @@ class Inbox:
                 if shown and field not in _NOT_IN_DIFF:
                     lines.append(f"{sign}{field.replace('_', ' ')}: {shown}")
         if old.text != new.text:
-            changes = ndiff(old.text.split("\n") if old.text else [], new.text.split("\n"))
-            lines += [line[0] + line[2:] for line in changes if line[0] != "?"]
+            was, now = old.text.split("\n") if old.text else [], new.text.split("\n")
+            lines += diffs.hunks(was, now, context=len(was) + len(now))[1:]
         return lines
 
     def _replaced(self, proposal: Proposal) -> Entry | None:

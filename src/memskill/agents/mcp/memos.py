@@ -25,7 +25,7 @@ _PACK_SCHEMA = "ai-trio.memos.context-pack.v1"
 
 
 def _milliseconds(time_text: str) -> int | None:
-    return round(datetime.fromisoformat(stamp).timestamp() * 1000) if (stamp := clock.parse(time_text)) else None
+    return round(clock.seconds(stamp) * 1000) if (stamp := clock.parse(time_text)) else None
 
 
 def _moment(milliseconds: float) -> datetime:

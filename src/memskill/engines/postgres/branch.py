@@ -6,11 +6,10 @@ import os
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any
 
-from memskill import kinds, limits
+from memskill import clock, kinds, limits
 from memskill.entry import Entry
 from memskill.errors import EngineError, HistoryError
 from memskill.formats.memory_file import MemoryFile
@@ -113,7 +112,7 @@ def find(place: Place, settings: Settings, vault_id: str) -> Branch | None:
         name, last = f"{socket.gethostname()} {place.root}", _one(history, BRANCH)
     if last is None:
         return None
-    time = int(datetime.fromisoformat(last.change.time).timestamp())
+    time = int(clock.seconds(last.change.time))
     return _Changes(name, last.name, last.change.id, time, "", history.git, history)
 
 

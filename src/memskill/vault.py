@@ -328,10 +328,6 @@ class Vault:
         return cls(Access.around(place, by=by, folder=folder))
 
     @property
-    def access(self) -> Access:
-        return self._access
-
-    @property
     def folder(self) -> str:
         """Where the work is."""
         return self._access.folder or "."

@@ -1,1 +1,0 @@
-"""The one object that every front end uses."""
