@@ -18,6 +18,7 @@ from memskill.engines.postgres.engine import URL
 from memskill.search import filters
 from memskill.search.probes import PROBES
 from memskill.search.vectors import VectorCache
+from memskill.storage import repository
 
 # Each question shares no word with its answer, so only a vector can find it.
 CATS = ("Kittens must be fed twice daily", "how often should a young cat eat")
@@ -326,7 +327,7 @@ def test_a_remote_has_one_name_however_it_is_reached():
         "https://ci@example.com/team/memory/",
         "ssh://example.com:22/team/memory",
     )
-    assert set(map(branch._bare, urls)) == {"example.com/team/memory"}
+    assert {repository.split_url(url)[::2] for url in urls} == {("example.com", "team/memory")}
 
 
 def test_two_replicas_on_one_database(team, database, home, monkeypatch):

@@ -46,7 +46,7 @@ class Marks:
             return real(path, *arguments, **options)
 
         monkeypatch.setattr(builtins, "open", watched)
-        monkeypatch.setattr(files, "HAS_MARKS", True)
+        monkeypatch.setattr(files, "HAS_PLACEHOLDERS", True)
         monkeypatch.setattr(files, "is_placeholder", lambda found: bool(found.st_mode & stat.S_ISVTX))
 
     def evict(self, path):

@@ -69,8 +69,9 @@ def test_a_git_that_outlives_its_killed_writer_is_waited_for(vault, home, tmp_pa
     (tmp_path / "bin/git").chmod(0o755)
     run("remember", "Tulips", env={"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}, status=-9)
     assert titles(vault.entries()) == ["Tulips"]
+    vault.remember("Roses")
     assert (tmp_path / "bin/git.ended").exists()
-    assert [change.op for change in vault.log()] == ["write", "init"]
+    assert [change.op for change in vault.log()] == ["write", "write", "init"]
 
 
 def test_a_hand_edit_after_a_crash_survives_the_recovery(vault, home):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from memskill.adapters import transcripts
-from memskill.curate.ingest import reading
+from memskill.curate import documents
 from memskill.formats.document import Document
 
 
@@ -59,4 +59,4 @@ def test_a_transcript_is_read(tmp_path, encoding):
     ],
 )
 def test_a_document_in_a_legacy_encoding_is_ingested(text, encoding):
-    assert reading.read(text.encode(encoding), "a.txt")[1] == text
+    assert documents.read(text.encode(encoding), "a.txt")[1] == text

@@ -93,7 +93,7 @@ def _tree(found: LinkGraph, *, rooted: bool) -> Iterator[str]:
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid diagram.")
 @personal_option
 def graph(run: Run, entry_id: str | None, depth: int, limit: int, mermaid: bool, personal: bool) -> None:
-    """LinkGraph the links and backlinks of an entry. With no ID, show all the links of the vault.
+    """Walk the links and backlinks of an entry. With no ID, show all the links of the vault.
 
     \b
     memskill graph k3v9x2ma --depth 1

@@ -420,7 +420,7 @@ class _TermMatches:
 
 
 def _shares(query: str) -> dict[str, float]:
-    """The query's terms. Conversations are meant in common words, so those count in full, but are cut first."""
+    """The query's terms. Conversations are told in common words, so those count in full, but are cut first."""
     common, terms = common_terms(), query_terms(query)
     kept = sorted(terms, key=common.__contains__)[:_MOST_TERMS]
     return {term: terms[term] / COMMON_WEIGHT if term in common else terms[term] for term in kept}

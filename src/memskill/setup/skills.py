@@ -125,7 +125,7 @@ def _links_out(copy: SkillCopy) -> bool:
 
 
 def add(plan: EditPlan, folder: str) -> None:
-    """SkillCopy the skills that are absent. Replacing one is `upgrade`'s job, since that makes a backup."""
+    """Copy the skills that are absent. Replacing one is `upgrade`'s job, since that makes a backup."""
     for copy in copies(plan, folder):
         if copy.state == "missing" and _links_out(copy):
             message = f"A symlink in {folder} leads elsewhere, so skills were left out. Remove it, then try again."

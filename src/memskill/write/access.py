@@ -6,7 +6,6 @@ import os
 from contextlib import nullcontext, suppress
 
 from memskill.errors import MemskillError, NoVaultError, RefusedError, UsageError
-from memskill.search import unmerged
 from memskill.search.engine import NEVER
 from memskill.storage import files, places, repository
 from memskill.storage.settings import Settings
@@ -170,6 +169,8 @@ class Access:
         shelf.refresh(deadline, self.progress)
 
     def _unmerged(self, shelf: Shelf, deadline: float) -> list[Shelf]:
+        from memskill.search import unmerged
+
         if not (self.has_both_sides and shelf.place == self.place and unmerged.has_copies(self.place)):
             return []
         unmerged.refresh(shelf)
@@ -213,6 +214,7 @@ class Access:
         shelf, entry = self.library(turns=True).locate(entry_id)
         if shelf.place.kind != "unmerged":
             return self.writer(shelf.place)
+        from memskill.search import unmerged
         from memskill.write.draft import Draft
 
         writer = self.writer_for(PRIVATE)
