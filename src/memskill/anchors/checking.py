@@ -11,7 +11,8 @@ import time
 from functools import partial
 
 from memskill import clock, ids, kinds
-from memskill.anchors import lookup
+from memskill.anchors import definitions, lookup
+from memskill.anchors.verdict import FileVerdict
 from memskill.errors import HistoryError, ReadOnlyError
 from memskill.storage import files, places, repository
 from memskill.storage.files import UNSETTLED, signature
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
     from memskill.entry import Entry
 
-    Finding = tuple[str, str, str, str]
+    Finding = tuple[str, str, str, str]  # a path, a code, a message, and the path that takes its place
 
 _MOST_KEPT = 3000
 _MOST_PATHS = 20
@@ -95,41 +96,51 @@ def _watched(project: str, entry: Entry) -> dict[str, str]:
     return dict(present[:_MOST_PATHS])
 
 
+def keys_of(entry: Entry) -> list[str]:
+    """The keys under which `lookup.keys` finds an entry: its files, and each with the names that it may define."""
+    anchored = [path for path, blob in held(entry).items() if blob != ABSENT]
+    paths = [path for name in entry.files for path in (plain_path(name), bare(name)) if path] + anchored
+    sources = list(filter(definitions.is_source, dict.fromkeys(paths)))[:_MOST_PATHS]
+    if not sources:
+        return paths
+    from memskill.anchors import prints
+
+    return paths + [lookup.key(path, name) for name in prints.named(entry) for path in sources]
+
+
 class Checker:
     """Past the deadline, only what is cached is reported."""
 
     def __init__(self, project: str, deadline: float) -> None:
         self._project = project
         self._deadline = deadline
-        self._cache: dict[str, Any] | None = None
+        self._file = lookup.cache_file(project, "verdicts")
+        self._verdicts: dict[str, Any] | None = None
         self._is_changed = False
         self._head: str | None = None
+        self._moves: dict[str, str] = {}
+        self._defined: list[str] = []
 
     def __enter__(self) -> Checker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_changed:
-            kept = {name: dict(list(self._part(name).items())[-_MOST_KEPT:]) for name in ("verdicts", "moves")}
+        lookup.note(self._project, self._moves, self._defined)
+        if self._is_changed and self._verdicts:
             try:
-                files.write_state(lookup.cache_file(self._project), kept, sync=False)
+                files.write_state(self._file, dict(list(self._verdicts.items())[-_MOST_KEPT:]), sync=False)
             except ReadOnlyError:
                 return
-
-    def _part(self, name: str) -> dict[str, Any]:
-        if self._cache is None:
-            stored = files.read_state(lookup.cache_file(self._project))
-            self._cache = {name: part for name, part in stored.items() if isinstance(part, dict)}
-        part: dict[str, Any] = self._cache.setdefault(name, {})
-        return part
 
     def findings(self, entry: Entry) -> list[Finding]:
         found = []
         for path, blob in _watched(self._project, entry).items():
-            if inside(self._project, path):
-                code, message, moved_to = self._verdict(entry, path, blob)
-                if code:
-                    found.append((path, code, message, moved_to))
+            verdict = self._verdict(entry, path, blob) if inside(self._project, path) else FileVerdict()
+            self._defined += (lookup.key(path, name) for name in verdict.defined)
+            if verdict.moved_to:
+                self._moves[path] = verdict.moved_to
+            if verdict.code:
+                found.append((path, verdict.code, verdict.message, verdict.home(path)))
         return found
 
     def _signature(self, path: str) -> str:
@@ -138,22 +149,28 @@ class Checker:
         except OSError:
             return "none"
 
-    def _state(self, path: str, moved_to: str, from_git: bool) -> list[str]:
+    def _state(self, path: str, verdict: FileVerdict) -> list[str]:
         """All that a verdict depends on, besides its entry."""
-        if from_git and self._head is None:
+        if verdict.from_git and self._head is None:
             repo = repository.around(self._project)
             self._head = repo.head if repo else ""
-        head = self._head if from_git else None
-        return [self._signature(path), self._signature(moved_to) if moved_to else "-", head or "-"]
+        head = self._head if verdict.from_git else None
+        return [*map(self._signature, filter(None, (path, verdict.moved_to, *verdict.homes))), head or "-"]
 
-    def _verdict(self, entry: Entry, path: str, blob: str) -> tuple[str, str, str]:
+    def _verdict(self, entry: Entry, path: str, blob: str) -> FileVerdict:
         key = ids.checksum(f"{path}@{blob} {_moment(entry)} {entry.title} {entry.summary} {entry.text}")
-        match self._part("verdicts").get(key):
-            case [str(code), str(message), str(moved_to), bool(from_git), state]:
-                if state == self._state(path, moved_to, from_git):
-                    return code, message, moved_to
+        if self._verdicts is None:
+            self._verdicts = files.read_state(self._file)
+        match self._verdicts.get(key):
+            case [str(code), str(message), str(moved_to), bool(from_git), [*defined], [*homes], state]:
+                verdict = FileVerdict(code=code, message=message, moved_to=moved_to, from_git=from_git)
+                verdict = verdict._replace(defined=list(map(str, defined)), homes=list(map(str, homes)))
+                # A definition that was lost may have turned up in any file, so whoever can wait looks again.
+                looks_again = from_git and defined and self._deadline == float("inf")
+                if state == self._state(path, verdict) and not looks_again:
+                    return verdict
         if time.monotonic() > self._deadline:
-            return "", "", ""
+            return FileVerdict()
         from memskill.anchors import judging
 
         before = self._signature(path)
@@ -162,13 +179,10 @@ class Checker:
         try:
             verdict = check.verdict()
         except (HistoryError, OSError):
-            return check.so_far.code, check.so_far.message, ""
-        state = self._state(path, verdict.moved_to, verdict.from_git)
+            return check.so_far
+        state = self._state(path, verdict)
         if str(UNSETTLED) not in state and state[0] == before:
-            self._part("verdicts").pop(key, None)
-            self._part("verdicts")[key] = [verdict.code, verdict.message, verdict.moved_to, verdict.from_git, state]
+            self._verdicts.pop(key, None)
+            self._verdicts[key] = [*verdict._asdict().values(), state]
             self._is_changed = True
-        if verdict.moved_to and self._part("moves").get(path) != verdict.moved_to:
-            self._part("moves")[path] = verdict.moved_to
-            self._is_changed = True
-        return verdict.code, verdict.message, verdict.moved_to
+        return verdict

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from memskill.anchors import prints
-from memskill.entry import Entry, Value
+from memskill.anchors import definitions, prints
+from memskill.anchors.verdict import FileVerdict
 from memskill.storage import files, repository
 
 TYPE_CHECKING = False
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from memskill.anchors.prints import Print
+    from memskill.entry import Entry
 
 DELETED, MOVED, CHANGED = "file-deleted", "file-moved", "file-changed"
 
@@ -23,13 +24,7 @@ _UNCOMMITTED = " (not committed yet)"
 _SLACK_SECONDS = 90 * 86400
 _MOST_VERSIONS = 30
 _MOST_CANDIDATES = 50
-
-
-class FileVerdict(Value):
-    code: str = ""  # empty if all is well
-    message: str = ""
-    moved_to: str = ""
-    from_git: bool = False  # it may change with the next commit
+_MOST_SOURCES = 300
 
 
 class FileCheck:
@@ -48,11 +43,75 @@ class FileCheck:
         """`locate` gives the full path of a file of the project, or an empty string."""
         self._locate, self._path, self._blob = locate, path, blob
         self._quotes = prints.cited(entry)
+        self._names = prints.named(entry) if definitions.is_source(path) else []
         self._moment = moment
         self._history = _ProjectHistory(project, moment, deadline)
         self.so_far = FileVerdict()  # all that can be said if git runs out of time
 
     def verdict(self) -> FileVerdict:
+        whole = self._of_whole_file()
+        data = self._read(whole.moved_to or self._path) if self._names and self._blob else None
+        if data is not None and files.blob_id(data).startswith(self._blob):
+            here = definitions.found_in(data)
+            return whole._replace(defined=[name for name in self._names if name in here])
+        old = self._old() if self._names and (data is not None or whole.code) else None
+        if old is None:
+            return whole
+        here = definitions.found_in(data or b"")
+        whole = self.so_far = whole._replace(defined=list(filter(old.defines, self._names)))
+        left = [name for name in whole.defined if name not in here]
+        moves = {name: move for name in left if (move := self._follow(name, old))}
+        return (
+            self._of_definitions(whole, old, moves) if moves else whole._replace(from_git=whole.from_git or bool(left))
+        )
+
+    def _follow(self, name: str, old: Print) -> tuple[str, str] | None:
+        """The one file that a definition went to, and when. It is there anew, or begins as it did, or both."""
+
+        def defines(data: bytes | None) -> bool:
+            return name in definitions.found_in(data or b"")
+
+        def has_it(commit: str, path: str) -> bool:
+            return defines(self._history.blob(f"{commit}:{path}"))
+
+        sources = [path for path in self._history.mentioning(name) if definitions.is_source(path)]
+        found = {path: data for path in sources[:_MOST_SOURCES] if defines(data := self._read(path) or b"")}
+        if not found:
+            return None
+        before = self._history.last_holding(self._path, defines)
+        new = {path for path in found if before and not has_it(before, path)}
+        same = {
+            path
+            for path, data in found.items()
+            if old.has(prints.opening(data, name, definitions.found_in(data)[name]))
+        }
+        likeliest = (new & same) or new or same
+        if len(likeliest) != 1:
+            return None
+        path = likeliest.pop()
+        if not before or before == "HEAD":
+            return path, before and _UNCOMMITTED
+        commit = before.removesuffix("^")
+        return path, f" in commit {commit}" if has_it(commit, path) else ""
+
+    def _of_definitions(self, whole: FileVerdict, old: Print, moves: dict[str, tuple[str, str]]) -> FileVerdict:
+        """The entry goes where its definitions went, and stays with its file while anything that it names is there."""
+        rest = whole.moved_to or self._path
+        homes = list(dict.fromkeys(path for path, _ in moves.values()))
+        arrived = [made for path in homes if (made := prints.of(self._read(path) or b""))]
+        stayed = prints.of(self._read(rest) or b"")
+        only_there = (quote for quote in self._quotes if old.has(quote) and prints.lost(old, arrived, [quote]))
+        if stayed and (any(map(stayed.defines, whole.defined)) or any(map(stayed.has, only_there))):
+            homes, arrived = [rest, *homes], [stayed, *arrived]
+        sentences = [whole.message] if whole.moved_to in homes else []
+        for path, when in dict.fromkeys(moves.values()):
+            names = ", ".join(f"`{name}`" for name, move in moves.items() if move == (path, when))
+            sentences.append(f"{names} moved from {self._path} to {path}{when}.")
+        if quote := prints.lost(old, arrived, self._quotes):
+            sentences.append(f"None of these files has `{quote}` any more.")
+        return whole._replace(code=MOVED, message=" ".join(sentences), from_git=True, homes=homes)
+
+    def _of_whole_file(self) -> FileVerdict:
         full = self._locate(self._path)
         if not self._blob:
             # With no anchor, only a file that was touched since is worth asking git about.
@@ -76,9 +135,12 @@ class FileCheck:
     def _old(self) -> Print | None:
         if not re.fullmatch("[0-9a-f]{7,64}", self._blob):
             return None
-        if found := prints.kept(self._blob):
-            return found
+        kept = prints.kept(self._blob)
+        if kept and (kept.knows_definitions or not self._names):
+            return kept
         if (data := self._history.blob(self._blob)) is None:
+            if kept:
+                return kept
             data = self._history.next_version(self._path)
             return None if data is None else prints.of(data)
         if found := prints.of(data):
@@ -197,6 +259,17 @@ class _ProjectHistory:
         alike = (each for each in new if each and os.path.splitext(each)[1] == os.path.splitext(path)[1])
         closest = sorted(alike, key=lambda each: os.path.basename(each) != os.path.basename(path))
         return next(filter(resembles, closest[:_MOST_CANDIDATES]), "")
+
+    def mentioning(self, word: str) -> list[str]:
+        """The files that have a word now, committed or not, but for those that are ignored."""
+        return list(filter(None, self._ask("grep", "-lzwFI", "--untracked", "--no-color", "-e", word).split("\0")))
+
+    def last_holding(self, path: str, holds: Callable[[bytes | None], bool]) -> str:
+        """`HEAD`, or else the last commit at which a file held, as the next one and `^`. Empty if unknown."""
+        if holds(self.blob(f"HEAD:{path}")):
+            return "HEAD"
+        commits = self._ask("log", f"-{_MOST_VERSIONS}", "--format=%h", self._since, "--", path).split()
+        return next((f"{commit}^" for commit in commits if holds(self.blob(f"{commit}^:{path}"))), "")
 
     def culprit(self, path: str, holds: Callable[[bytes], bool]) -> str | None:
         """The commit since which a file has not held; empty if it still does as committed, None if unknown."""

@@ -7,13 +7,14 @@ import re
 import zlib
 from array import array
 
+from memskill.anchors import definitions
 from memskill.entry import Value
 from memskill.storage import files
 from memskill.text import prose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from memskill.entry import Entry
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 _MUCH = 0.5
 _SAMPLE = 512
 _MOST_BYTES = 1_000_000
+# The words after its name by which a definition is known again in another file.
+_OPENING_WORDS = 8
+_WITH_DEFINITIONS = "with definitions"
+_MOST_NAMES = 12
 _WORD = re.compile(r"\w+")
 # A name that is given a number, as in `TIMEOUT = 30`, `"port": 8080` or `limit: int = 5`.
 _SETTING = re.compile(r"""\b([A-Za-z_]\w*)["']?(?:: \w+)? ?[:=] ?["']?(\d[\d_]*(?:\.\d+)*)""")
@@ -28,7 +33,18 @@ _SETTING = re.compile(r"""\b([A-Za-z_]\w*)["']?(?:: \w+)? ?[:=] ?["']?(\d[\d_]*(
 
 class Print(Value):
     runs: frozenset[int]  # of three words, so that layout, quotes and line ends do not count
-    marks: frozenset[int]  # its words, and its names with their numbers
+    marks: frozenset[int]  # its words, its names with their numbers, and what it defines
+
+    def has(self, quote: str) -> bool:
+        return _sum(quote) in self.marks
+
+    def defines(self, name: str) -> bool:
+        return self.has(f"defines {name}")
+
+    @property
+    def knows_definitions(self) -> bool:
+        """A print that an earlier version kept does not."""
+        return self.has(_WITH_DEFINITIONS)
 
 
 def _sum(text: str) -> int:
@@ -47,7 +63,14 @@ def of(data: bytes) -> Print | None:
     words = _WORD.findall(text)
     runs = map(" ".join, zip(words, words[1:], words[2:], strict=False)) if len(words) > 2 else words
     settings = (f"{name} = {number.replace('_', '')}" for name, number in _SETTING.findall(text))
-    return Print(runs=_sums(runs), marks=_sums([*words, *settings]))
+    defined = definitions.found_in(data)
+    marks = [*words, *settings, *(f"defines {name}" for name in defined), _WITH_DEFINITIONS]
+    return Print(runs=_sums(runs), marks=_sums([*marks, *(opening(data, *each) for each in defined.items())]))
+
+
+def opening(data: bytes, name: str, at: int) -> str:
+    """How a definition begins, which tells it from a namesake."""
+    return " ".join([name, "begins", *_WORD.findall(data[at : at + 400].decode(errors="replace"))[:_OPENING_WORDS]])
 
 
 def _path(blob: str) -> str:
@@ -72,11 +95,16 @@ def kept(blob: str) -> Print | None:
     return Print(runs=frozenset(sums[:count]), marks=frozenset(sums[count:]))
 
 
+def _sentences(entry: Entry) -> list[str]:
+    """Without their paths, whose parts would pass for names."""
+    sentences = prose.sentences(f"{entry.title}\n{entry.summary}\n{entry.text[:4000]}", prose.PERIOD)
+    return [re.sub(r"\S*/\S*|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|md|json|ya?ml|toml)\b", " ", each) for each in sentences]
+
+
 def cited(entry: Entry) -> list[str]:
     """What an entry may be quoting from a file: names that look like code, and each with the numbers near it."""
     found: list[str] = []
-    for sentence in prose.sentences(f"{entry.title}\n{entry.summary}\n{entry.text[:4000]}", prose.PERIOD):
-        plain = re.sub(r"\S*/\S*|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|md|json|ya?ml|toml)\b", " ", sentence)
+    for plain in _sentences(entry):
         quoted = set(re.findall(r"`(\w{3,})(?:\(\))?`", plain))
         names = [
             word
@@ -88,12 +116,25 @@ def cited(entry: Entry) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def named(entry: Entry) -> list[str]:
+    """What an entry may be calling a function or a class. Only a file that defines one makes it so."""
+    found = [quote for quote in cited(entry) if " " not in quote]
+    for plain in _sentences(entry):
+        found += re.findall(r"[A-Za-z_]\w{2,}", " ".join(plain.split("`")[1::2]))
+        # `policy.judge`, and a capital within a sentence.
+        found += re.findall(r"(?<=\w\.)[A-Za-z_]\w{2,}|(?<=\w )[A-Z]\w{2,}", plain)
+    return list(dict.fromkeys(found))[:_MOST_NAMES]
+
+
 def difference(old: Print, new: Print, quotes: Iterable[str]) -> str:
     """How a file no longer bears an entry out, in words; or an empty string."""
     sample = sorted(old.runs)[:_SAMPLE]
     if sum(run not in new.runs for run in sample) > _MUCH * len(sample):
         return "has changed much"
-    for quote in quotes:
-        if _sum(quote) in old.marks and _sum(quote) not in new.marks:
-            return f"no longer has `{quote}`"
-    return ""
+    quote = lost(old, [new], quotes)
+    return quote and f"no longer has `{quote}`"
+
+
+def lost(old: Print, new: Sequence[Print], quotes: Iterable[str]) -> str:
+    """The first of the quotes that a file had, and that none of these has."""
+    return next((quote for quote in quotes if old.has(quote) and not any(each.has(quote) for each in new)), "")

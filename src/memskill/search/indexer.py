@@ -14,7 +14,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 
 from memskill import clock, ids, kinds, limits
-from memskill.anchors.checking import bare, plain_path
+from memskill.anchors.checking import keys_of
 from memskill.entry import to_data
 from memskill.errors import RefusedError
 from memskill.formats import links, listings
@@ -226,7 +226,7 @@ class _Batch:
             ALIAS: entry.aliases,
             SUPERSEDES: entry.supersedes,
             TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
-            FILE: [key for name in entry.files for key in (plain_path(name), bare(name)) if key],
+            FILE: keys_of(entry),
             TEXT: [text_key(entry.text)],
             LINK: [key for each in links.targets(entry) for key in links.lookups(each, entry.path)],
         }
