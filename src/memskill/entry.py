@@ -23,7 +23,9 @@ NOTE_TYPES = ("preference", "feedback", "fact", "project", "reference", "person"
 TYPES = TOPIC_TYPES + JOURNAL_TYPES + NOTE_TYPES
 
 # The fields that hold several values. Two changes to one of them combine, value by value.
-LIST_FIELDS = ("tags", "links", "files", "anchors", "supersedes", "aliases")
+LIST_FIELDS = ("tags", "links", "files", "anchors", "supersedes", "aliases", "paths", "commands")
+# The fields that say when an entry applies.
+TRIGGERS = ("context", "paths", "commands", "always")
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -91,7 +93,10 @@ class Entry(Value):
     type: str = "note"
     summary: str = ""  # one line on when it applies: a topic entry's Context, a note's description
     details: str = ""  # what else its file says of it; searched and shown, never rewritten
-    context: str = ""  # helps to find it, and is never returned
+    context: str = ""  # a user's words for the tasks that it applies to; they help to find it, and are never returned
+    paths: tuple[str, ...] = ()  # globs of the files that it applies to
+    commands: tuple[str, ...] = ()  # how the commands begin that it applies to
+    always: bool = False  # whether every conversation starts with it
     tags: tuple[str, ...] = ()
     links: tuple[Link, ...] = ()
     files: tuple[str, ...] = ()
@@ -175,6 +180,14 @@ def from_data(data: dict[str, Any]) -> Entry:
 def differences(old: Entry, new: Entry) -> list[str]:
     """The names of the fields in which two versions of an entry differ, wherever each is kept."""
     return [name for name in Entry._fields[:-3] if getattr(old, name) != getattr(new, name)]
+
+
+def in_words(entry: Entry, name: str) -> str:
+    """The value of a field, as a person reads it."""
+    value = getattr(entry, name)
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    return value if isinstance(value, str) else ", ".join(getattr(each, "target", each) for each in value)
 
 
 def weaker(first: str, second: str) -> str:

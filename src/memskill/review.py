@@ -13,7 +13,7 @@ from functools import cache, partial
 from itertools import accumulate
 
 from memskill import clock, ids, kinds
-from memskill.entry import Entry, differences, to_data
+from memskill.entry import Entry, differences, in_words, to_data
 from memskill.errors import ConflictError, NotFoundError
 from memskill.formats import links
 from memskill.formats.document import Document
@@ -39,7 +39,7 @@ _MOST_FILES = 20
 _MOST_LINES = 400
 _MOST_VERSIONS = 30
 _CONTEXT = 2
-_UNSHOWN = ("text", "id", "date", "created", "updated", "by", "author", "anchors", "context")
+_UNSHOWN = ("text", "id", "date", "created", "updated", "by", "author", "anchors")
 _ABSENT = Entry(type="", confidence="")
 
 
@@ -107,6 +107,7 @@ class Review:
 
             return EntryDetail(
                 hit=hit,
+                context=entry.context,
                 kind=shelf.place.kind,
                 targets={target: graph.resolve(index, target, entry.path) for target in links.targets(entry)},
                 in_file=in_file,
@@ -262,9 +263,8 @@ def _entry_diff(old: Entry, new: Entry) -> list[str]:
     lines = _diff(old.text.splitlines(), new.text.splitlines())
     for name in _changed_fields(old, new):
         if name not in _UNSHOWN:
-            for sign, value in (("-", getattr(old, name)), ("+", getattr(new, name))):
-                shown = value if isinstance(value, str) else ", ".join(getattr(v, "target", v) for v in value)
-                lines += [f"{sign}{name.replace('_', ' ')}: {line}" for line in shown.splitlines()]
+            for sign, entry in (("-", old), ("+", new)):
+                lines += [f"{sign}{name.replace('_', ' ')}: {line}" for line in in_words(entry, name).splitlines()]
     return lines[:_MOST_LINES]
 
 

@@ -11,7 +11,7 @@ from memskill import clock, ids, kinds
 from memskill.adapters.trackers.source import Ending
 from memskill.anchors.checking import Checker
 from memskill.brief import claims
-from memskill.entry import Entry, Value, weaker
+from memskill.entry import TRIGGERS, Entry, Value, weaker
 from memskill.errors import ReadOnlyError
 from memskill.results import Hit, Notice, Saved
 from memskill.search import filters, library
@@ -154,7 +154,7 @@ def _mended(old: Entry, outdated: Outdated) -> Entry:
         return new._replace(updated=clock.today())
     kept = ("title", "text", "type", "summary", "tags", "files", "anchors", "namespace", "sensitivity", "expires")
     return Entry(
-        **{name: getattr(new, name) for name in (*kept, "review_after", "confidence", "by", "path")},
+        **{name: getattr(new, name) for name in (*kept, *TRIGGERS, "review_after", "confidence", "by", "path")},
         id=ids.new_id(),
         date=clock.today(),
         created=screen.now(),

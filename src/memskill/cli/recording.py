@@ -29,6 +29,18 @@ _validity_options = several(
     click.option("--review-after", metavar="DAY", help="When to check it again: a day, or a span such as 90d."),
     click.option("--sensitivity", metavar="WORD", help="`internal` asks agents not to quote it elsewhere."),
 )
+_trigger_options = several(
+    click.option(
+        "--context", metavar="TEXT", help="What a user says when it applies, with `;` between phrases. Never returned."
+    ),
+    click.option(
+        "--path", "paths", multiple=True, metavar="GLOB", help="Recall it when such a file is touched. Repeatable."
+    ),
+    click.option(
+        "--command", "commands", multiple=True, metavar="PREFIX", help="Recall it when such a command runs. Repeatable."
+    ),
+    click.option("--always/--no-always", default=None, help="Start every conversation with it, in any case."),
+)
 quote_option = click.option(
     "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
 )
@@ -90,7 +102,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @click.option("--rejected", multiple=True, metavar="TEXT", help="An alternative that lost, and why. Repeatable.")
 @file_option(help="A file that it is about. Repeatable.")
 @click.option("--summary", default="", metavar="TEXT", help="One line on when it applies.")
-@click.option("--context", default="", metavar="TEXT", help="Words that help to find it and are never returned.")
+@_trigger_options
 @click.option("--source", default="", metavar="TEXT", help="Where it comes from. Default: conversation.")
 @click.option(
     "--supersedes",
@@ -116,6 +128,7 @@ def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[
 
     \b
     memskill remember "Install with pnpm, never npm" --type preference --shared
+    memskill remember "Never force push" --command "git push --force" --context "push this; rebase"
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
     vault = saving_to(run.vault(), options)
@@ -132,6 +145,7 @@ def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[
 @click.option("--tag", multiple=True, metavar="TAG", help="Add a tag. Repeatable.")
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
 @file_option(help="Replace its files. Repeatable; an empty one clears them.")
+@_trigger_options
 @_validity_options
 @quote_option
 def edit(
@@ -146,6 +160,7 @@ def edit(
     """Correct an entry. With nothing but the id, its text opens in your editor.
 
     When a fact has changed rather than been misstated, use `remember --supersedes`, which keeps the old one.
+    --path and --command replace those that it had, and an empty one clears them.
 
     \b
     memskill edit k3v9x2mq --title "Package manager" --tag pnpm
@@ -159,6 +174,7 @@ def edit(
     dropped = {name.casefold() for name in untag}
     options["tags"] = [name for name in (*entry.tags, *tag) if name.casefold() not in dropped] if tag or untag else None
     options |= {"files": files_of(file) if file else None} | _spans(options)
+    options |= {name: options[name] or None for name in ("paths", "commands")}
     if run.can_ask and all(value is None for name, value in options.items() if name != "quote"):
         options["text"] = click.edit(entry.text + "\n", extension=".md", require_save=False)
         try:

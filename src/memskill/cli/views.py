@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memskill import Vault, clock
-from memskill.entry import Entry
+from memskill.entry import Entry, in_words
 from memskill.messages import count as count
 from memskill.results import Change, Hit, Saved, where
 from memskill.results import tilde as tilde
@@ -50,8 +50,10 @@ def clipped(text: str, margin: int) -> str:
 
 def entry_json(entry: Entry) -> dict[str, Any]:
     data: dict[str, Any] = {name: getattr(entry, name) or None for name in _SHOWN}
-    lists = {name: list(getattr(entry, name)) for name in ("tags", "files", "supersedes")}
-    return data | lists | {"text": entry.text, "links": [link._asdict() for link in entry.links]}
+    lists = {name: list(getattr(entry, name)) for name in ("tags", "files", "supersedes", "paths", "commands")}
+    return (
+        data | lists | {"text": entry.text, "always": entry.always, "links": [link._asdict() for link in entry.links]}
+    )
 
 
 def hit_json(hit: Hit, *, explain: bool = False) -> dict[str, Any]:
@@ -109,22 +111,10 @@ def why_lines(hit: Hit | None) -> Iterator[str]:
 
 def entry_lines(entry: Entry, own: str) -> Iterator[str]:
     yield bold(entry.title)
-    data = entry_json(entry) | {"path": where(entry, own)}
-    for name in (
-        "id",
-        "path",
-        "type",
-        "confidence",
-        "status",
-        "date",
-        "source",
-        *_SHOWN[14:],
-        "supersedes",
-        "tags",
-        "files",
-    ):
-        if data[name] and name != "created":
-            value = ", ".join(data[name]) if isinstance(data[name], list) else data[name]
+    first = ("id", "path", "type", "confidence", "status", "date", "source")
+    for name in (*first, *_SHOWN[14:], "supersedes", "tags", "files", "paths", "commands", "always"):
+        value = where(entry, own) if name == "path" else in_words(entry, name)
+        if value and name != "created":
             yield f"{dim(name.replace('_', ' ').ljust(13))} {value}"
     for part in filter(None, (entry.summary, entry.text, entry.details)):
         yield f"\n{part}"

@@ -40,12 +40,8 @@ def merge(draft: Draft, kept: Entry, merged: Entry, *, with_text: bool) -> None:
     """`kept` takes the other's id as an alias, its tags, files and links, and `with_text` what only it says."""
     supersede(draft, kept, merged)
     kept, merged = in_draft(draft, kept), in_draft(draft, merged)
-    known = {tag.casefold() for tag in kept.tags}
-    new = kept._replace(
+    new = placement.with_labels(kept, merged)._replace(
         aliases=tuple(dict.fromkeys((*kept.aliases, merged.id, *merged.aliases))),
-        tags=(*kept.tags, *(tag for tag in merged.tags if tag.casefold() not in known)),
-        files=tuple(dict.fromkeys((*kept.files, *merged.files))),
-        anchors=(*kept.anchors, *(mark for mark in merged.anchors if mark.rpartition("@")[0] not in kept.files)),
         links=(*kept.links, *merged.links),
     )
     if with_text and (text := joined(kept, merged)) != kept.text:

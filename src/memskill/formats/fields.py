@@ -19,7 +19,7 @@ _STORED = (
     *("id", "type", "confidence", "status", "by", "author", "source", "created", "updated", "quote", "sensitivity"),
     *("namespace", "valid_from", "valid_to", "expires", "review_after", "supersedes", "superseded_by", "aliases"),
     *("skill", "files", "anchors", "summary", "context", "conversation", "turn_id", "speaker", "conflict_with"),
-    "branch",
+    *("branch", "paths", "commands", "always"),
 )
 
 _FIRST_ID = re.compile(r"<!-- memskill id: ([a-z0-9]{8});(?!.* id:).*-->$")
@@ -95,6 +95,8 @@ def stored(entry: Entry, changed: Collection[str], *, visible: Collection[str]) 
     }
     if values.get("status") == "active":
         values["status"] = ""
+    if "always" in values:
+        values["always"] = "true" if entry.always else ""
     return values
 
 
@@ -108,7 +110,9 @@ def entry_fields(*sources: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _check(name: str, value: Any) -> str | tuple[str, ...]:
+def _check(name: str, value: Any) -> str | bool | tuple[str, ...]:
+    if name == "always":
+        return isinstance(value, str) and markup.plain(value).strip().lower() in ("true", "yes")
     if name in LIST_FIELDS:
         return tuple(item for item in (value if isinstance(value, list) else [value]) if item and isinstance(item, str))
     if not isinstance(value, str):

@@ -22,6 +22,7 @@ _COMMENT = re.compile(r"(?<!\s)\s+#(?:\s.*)?$")
 _PLAIN = re.compile(r"[^\W\d_][\w ./@+()-]*(?::[\w./@+-]+)*(?<! )")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]{8,12}Z)?")
 _TIME_KEYS = ("created", "updated", "date", "valid_from", "valid_to", "valid_until", "expires", "review_after")
+_FLAG_KEYS = ("always", "alwaysApply")
 _ANY_CASE = frozenset(("title", "name", "description", "type", "tags", "status", "confidence", "source", *_TIME_KEYS))
 _NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
@@ -187,7 +188,8 @@ def _with_key(head: list[str], name: str, value: str | Sequence[str], under: str
     if not value:
         lines[first:last] = []
     elif isinstance(value, str):
-        written = value if name in _TIME_KEYS and _TIME.fullmatch(value) else scalar(value)
+        is_typed = _TIME.fullmatch(value) if name in _TIME_KEYS else name in _FLAG_KEYS
+        written = value if is_typed else scalar(value)
         lines[first:last] = [f"{indent}{name}: {written}{tail}"]
     elif last > first + 1 and (dash := re.match(r" *- ", lines[last - 1])):
         items = {_COMMENT.sub("", line)[dash.end() :].strip("\"' "): line for line in lines[first + 1 : last]}

@@ -7,7 +7,7 @@ import re
 from memskill.entry import Entry, Link, differences, lead
 from memskill.errors import FormatError
 from memskill.formats import fields, frontmatter, links
-from memskill.text import dates, markup
+from memskill.text import dates, markup, triggers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ _KEY_OF = {
     "valid_from": "valid_from",
     "valid_to": "valid_until",
 }
+# The same for the triggers of a Claude rule, a Cursor rule and Copilot's instructions.
+_TRIGGER_KEYS = {"paths": "paths", "globs": "paths", "applyTo": "paths", "alwaysApply": "always"}
 _OWN_KEYS = frozenset(("title", "name", "description", "tags", "type", "metadata", "memskill", "created", "date"))
 _DESCRIPTION_LENGTH = 150
 
@@ -97,6 +99,17 @@ def _shown(head: dict[str, Any]) -> dict[str, Any]:
     return fields.entry_fields({field: _text(head.get(key)) for field, key in _KEY_OF.items()})
 
 
+def _trigger_keys(head: dict[str, Any]) -> dict[str, str]:
+    return {field: key for key, field in _TRIGGER_KEYS.items() if key in head}
+
+
+def _triggers(head: dict[str, Any]) -> dict[str, Any]:
+    found = {field: head[key] for field, key in _trigger_keys(head).items()}
+    if isinstance(found.get("paths"), str):
+        found["paths"] = triggers.split_globs(found["paths"])
+    return found
+
+
 def identify(lines: list[str], path: str) -> tuple[str, str]:
     head = frontmatter.read(lines)[0]
     return _title(lines, head, path), fields.entry_fields({"id": _child(head, "memskill").get("id")}).get("id", "")
@@ -126,9 +139,9 @@ def read(lines: list[str], path: str) -> Entry:
         "type": "" if ours and native == _NATIVE_TYPE.get(ours, "project") else native,
         "summary": "" if description == lead(text, _DESCRIPTION_LENGTH) else description,
     }
-    used = _OWN_KEYS | {_KEY_OF[field] for field in shown}
+    used = _OWN_KEYS | {_KEY_OF[field] for field in shown} | _TRIGGER_KEYS.keys()
     return Entry(
-        **fields.entry_fields(defaults, stored, shown, overrides),
+        **fields.entry_fields(defaults, stored, shown, _triggers(head), overrides),
         title=_title(lines, head, path),
         text=text,
         date=dates.read_day(markup.plain(_text(head.get("created") or head.get("date")))),
@@ -167,6 +180,10 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
         lines[start:end] = [*([""] if start == end else []), *(fields.quote(body) if unsafe else body)]
         values["text"] = "quoted" if unsafe else ""
     keys: dict[str, Any] = {_KEY_OF[field]: getattr(new, field) for field in shown if field in changed}
+    for field, key in _trigger_keys(head).items():
+        if field in changed:
+            value, values[field] = values[field], ""
+            keys[key] = (value or "false") if field == "always" else value if key == "paths" else ",".join(value)
     if heading is not None:
         if "title" in changed:
             lines[heading] = f"# {new.title}"

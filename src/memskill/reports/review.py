@@ -40,6 +40,7 @@ class EntryPage(Value):
 
 class EntryDetail(Value):
     hit: Hit
+    context: str  # shown here alone, so that it can be edited
     kind: str  # of its vault
     targets: dict[str, Entry | None]  # where each of its wikilinks leads
     in_file: Callable[[str], Entry | None]  # where a Markdown link to another file leads

@@ -23,22 +23,26 @@ from memskill.formats.memory_file import BESIDE, UNMERGED, MemoryFile
 from memskill.search import filters
 from memskill.search.index import (
     ALIAS,
+    ALWAYS,
+    COMMAND,
     CONFLICT,
     FILE,
     ID,
     LINK,
     MERGED,
     NAME,
+    PATH,
     SUPERSEDES,
     TAG,
     TEXT,
+    WORDING,
     Index,
     stop_terms,
     unpacked,
 )
 from memskill.storage import files, repository
 from memskill.storage.files import UNSETTLED, signature
-from memskill.text import orders, secrets
+from memskill.text import orders, secrets, triggers
 from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
@@ -227,9 +231,14 @@ class _Batch:
             SUPERSEDES: entry.supersedes,
             TAG: [tag.lstrip("#").casefold() for tag in entry.tags],
             FILE: keys_of(entry),
+            PATH: [form for glob in entry.paths for form in triggers.glob_forms(glob)],
+            COMMAND: [prefix for prefix in entry.commands if prefix.strip()],
+            ALWAYS: [""] if entry.always else [],
             TEXT: [text_key(entry.text)],
             LINK: [key for each in links.targets(entry) for key in links.lookups(each, entry.path)],
         }
+        if keys[FILE] or keys[PATH] or keys[COMMAND]:
+            keys[WORDING] = [triggers.wording(entry)]
         rows = [(kind, key, doc) for kind, listed in keys.items() for key in listed]
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", rows)
         self._postings.add(doc, terms, length)

@@ -91,7 +91,7 @@ def mask(text: str) -> str:
 
 
 def masked(entry: Entry) -> Entry:
-    lists = {name: tuple(map(mask, getattr(entry, name))) for name in ("tags", "files")}
+    lists = {name: tuple(map(mask, getattr(entry, name))) for name in ("tags", "files", "paths", "commands")}
     links = tuple(link._replace(target=mask(link.target), note=mask(link.note)) for link in entry.links)
     texts = {name: mask(value) for name in _FIELDS if (value := getattr(entry, name))}
     return entry._replace(**texts, **lists, links=links)

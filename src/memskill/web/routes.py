@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from memskill import Vault
 from memskill.agents.keeper import Keeper
-from memskill.entry import CONFIDENCES, STATUSES, TYPES, Entry, Value
+from memskill.entry import CONFIDENCES, STATUSES, TRIGGERS, TYPES, Entry, Value
 from memskill.errors import MemskillError, UsageError
 from memskill.reports.review import group
 from memskill.reports.upkeep import Finding, LinkGraph, LintReport
@@ -52,10 +52,13 @@ class Fields:
 
     def of_entry(self) -> dict[str, Any]:
         """The fields of an entry that were sent, empty or not."""
-        names = ("title", "summary", "text", "tags")
+        names = ("title", "summary", "text", "tags", *TRIGGERS)
         fields: dict[str, Any] = {name: self.text(name) for name in names if name in self._values}
         if "tags" in fields:
             fields["tags"] = [tag.strip() for tag in fields["tags"].split(",") if tag.strip()]
+        fields |= {name: fields[name].splitlines() for name in ("paths", "commands") if name in fields}
+        if "always" in fields:
+            fields["always"] = bool(fields["always"])
         return fields
 
 
@@ -123,7 +126,7 @@ def entry(vault: Vault, given: Fields) -> Answer:
     links = [{"target": name, "note": notes.get(name, ""), "entry": other} for name, other in found.targets.items()]
     backlinks = [{"note": note, "entry": other} for other, note in found.backlinks]
     return _some(found, "kind older newer") | {
-        "entry": _whole(vault, own),
+        "entry": _whole(vault, own) | {"context": found.context},
         "html": rendering.html(
             "\n\n".join(filter(None, (own.text, own.details))),
             {target: _address(other) for target, other in found.targets.items()},

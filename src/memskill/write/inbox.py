@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memskill import clock, kinds
-from memskill.entry import Entry, differences, weaker
+from memskill.entry import Entry, differences, in_words, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.formats.memory_file import read_lines, revised_lines
 from memskill.merge.entries import ClashError
@@ -22,7 +22,7 @@ from memskill.write.draft import Draft
 from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
 
-_NOT_IN_DIFF = ("updated", "by", "author", "anchors", "context", "text")
+_NOT_IN_DIFF = ("updated", "by", "author", "anchors", "text")
 
 
 class Inbox:
@@ -57,8 +57,7 @@ class Inbox:
         lines = []
         for field in differences(old, new):
             for sign, entry in (("-", old), ("+", new)):
-                value = getattr(entry, field)
-                shown = value if isinstance(value, str) else ", ".join(getattr(each, "target", each) for each in value)
+                shown = in_words(entry, field)
                 if shown and field not in _NOT_IN_DIFF:
                     lines.append(f"{sign}{field.replace('_', ' ')}: {shown}")
         if old.text != new.text:

@@ -63,6 +63,7 @@ _REJECT = _answer("inbox reject ID", OWN_PROPOSALS)
 _PICK = _answer("recordnow")
 _QMD = _user("have memory copied into QMD")
 _FILTERS = "--pool --type --tag --namespace --at"
+_TRIGGERS = "--context --path --command --always"
 _VALIDITY = "--valid-from --valid-to --expires --review-after --sensitivity"
 
 # What `init` may not do depends on what is there already, and it holds for the command and the tool alike.
@@ -98,10 +99,10 @@ COMMANDS = {
     "list": Rights(may=f"--limit {_FILTERS} --category --skill --confidence --global --private"),
     "show": Rights(may="ENTRY_ID"),
     "remember": Rights(
-        may="TEXT --title --type --tag --category --skill --project --rejected --file --summary --context --source "
-        f"--supersedes --into {_VALIDITY} --namespace --quote --propose --global --private --shared"
+        may="TEXT --title --type --tag --category --skill --project --rejected --file --summary --source "
+        f"--supersedes --into {_TRIGGERS} {_VALIDITY} --namespace --quote --propose --global --private --shared"
     ),
-    "edit": Rights(may=f"ENTRY_ID WORDS --text --title --summary --tag --untag --file {_VALIDITY} --quote"),
+    "edit": Rights(may=f"ENTRY_ID WORDS --text --title --summary --tag --untag --file {_TRIGGERS} {_VALIDITY} --quote"),
     "move": Rights(may="ENTRY_ID --category --skill --type --global --private --shared --quote"),
     "link": Rights(may="FIRST SECOND --note --remove --quote"),
     "confirm": Rights(may="ENTRY_ID", limits={"": _user("confirm an entry")}),
@@ -172,11 +173,11 @@ TOOLS = {
     "brief": Rights(may="view"),
     "remember": Rights(
         may="text title type quote tags files category skill project rejected review_after summary source "
-        "supersedes into expires namespace personal side propose work next threads"
+        "supersedes into expires namespace personal side propose work next threads context paths commands always"
     ),
     "revise": Rights(
         may="edit move link unlink forget recheck tick close "
-        "id text title tags files valid_to quote category skill type other note side"
+        "id text title tags files valid_to quote category skill type other note side context paths commands always"
     ),
     "inbox": Rights(
         may="list approve recordnow id quote keep_both pick",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from memskill import clock, kinds
 from memskill.anchors import checking, prints
-from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, Entry
+from memskill.entry import JOURNAL_TYPES, TOPIC_TYPES, TRIGGERS, Entry
 from memskill.errors import UsageError
 from memskill.formats.listings import EXPERIENCE_INDEX, KNOWLEDGE_INDEX, STARTERS, Catalog, Category
 from memskill.results import Notice
@@ -15,7 +15,7 @@ from memskill.search import categories, scope
 from memskill.search.scope import ScopedShelf
 from memskill.storage import files
 from memskill.storage.places import Place
-from memskill.text import claims, secrets
+from memskill.text import claims, secrets, triggers
 from memskill.text.terms import keywords
 from memskill.write import policy
 from memskill.write.draft import Draft
@@ -170,12 +170,27 @@ def supersede(draft: Draft, entry: Entry, old_ids: tuple[str, ...]) -> None:
         draft.update(old._replace(status="superseded", valid_to=until, superseded_by=entry.id))
 
 
+def with_labels(old: Entry, addition: Entry) -> Entry:
+    """An entry with the tags, files, anchors and triggers that another adds to it."""
+    known = {tag.casefold() for tag in old.tags}
+    anchored = {mark.rpartition("@")[0] for mark in old.anchors} | set(old.files)
+    return old._replace(
+        tags=(*old.tags, *(tag for tag in addition.tags if tag.casefold() not in known)),
+        files=tuple(dict.fromkeys((*old.files, *addition.files))),
+        anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in anchored)),
+        context=triggers.joined(old.context, addition.context),
+        paths=tuple(dict.fromkeys((*old.paths, *addition.paths))),
+        commands=tuple(dict.fromkeys((*old.commands, *addition.commands))),
+        always=old.always or addition.always,
+    )
+
+
 def as_successor(draft: Draft, entry: Entry) -> Entry:
     """An entry is found and guarded as those were that it replaces, in whatever the caller left open."""
     for old in filter(None, map(draft.find, entry.supersedes)):
         # Keywords that were made from the old text would keep the old fact matching.
         tags = () if has_default_tags(old) else old.tags
-        kept = {"tags": tags, "context": old.context, "files": old.files, "sensitivity": old.sensitivity}
+        kept = {"tags": tags} | {name: getattr(old, name) for name in (*TRIGGERS, "files", "sensitivity")}
         heir = entry._replace(**{name: value for name, value in kept.items() if not getattr(entry, name)})
         entry = heir if heir.files == entry.files else heir._replace(anchors=anchors(draft.shelf.place, heir))
     return entry

@@ -23,7 +23,7 @@ from memskill.write.policy import Verdict
 _ABOUT_THE_USER = "it may be about you rather than the project"
 _REWORDED = "these are the agent's words, not yours"
 # An entry that leaves one of these empty repeats another whatever that one has there.
-_OPTIONAL = ("title", "type", "summary", "context", "valid_from", "valid_to", "review_after", "sensitivity", "path")
+_OPTIONAL = ("title", "type", "summary", "valid_from", "valid_to", "review_after", "sensitivity", "path")
 
 
 def remember(
@@ -158,7 +158,7 @@ def _write(writer: Writer, entry: Entry, verdict: Verdict, category: str, into: 
     if into:
         with writer.changing() as draft:
             old = draft.get(into)
-            return _merge(writer, draft, old, _with_text(_with_labels(old, new), new), held)
+            return _merge(writer, draft, old, _with_text(placement.with_labels(old, new), new), held)
 
     # Before the lock, since a search may load a model.
     close = close_to(writer, new)
@@ -167,10 +167,10 @@ def _write(writer: Writer, entry: Entry, verdict: Verdict, category: str, into: 
     with writer.changing() as draft:
         twin = repeated(draft, entry)
         if twin and not similar.is_disputed(twin, rivals, clock.now()):
-            return _merge(writer, draft, twin, _with_labels(twin, new), held)
+            return _merge(writer, draft, twin, placement.with_labels(twin, new), held)
         near = None if replacement else _near_repeat(draft, entry, verdict.confidence, close)
         if near:
-            merged = _with_labels(near, new)
+            merged = placement.with_labels(near, new)
             if not sameness.is_same(near.text, new.text):
                 merged = _with_text(merged, new)
             if near.date != clock.today():
@@ -249,17 +249,6 @@ def _covers(other: Entry, entry: Entry) -> bool:
         and set(entry.supersedes) <= set(other.supersedes)
         and other.status == "active"
         and (filters.holds(other) or bool(entry.valid_from or entry.valid_to))
-    )
-
-
-def _with_labels(old: Entry, addition: Entry) -> Entry:
-    """An entry with the tags, files and anchors that another adds to it."""
-    known = {tag.casefold() for tag in old.tags}
-    anchored = {mark.rpartition("@")[0] for mark in old.anchors} | set(old.files)
-    return old._replace(
-        tags=(*old.tags, *(tag for tag in addition.tags if tag.casefold() not in known)),
-        files=tuple(dict.fromkeys((*old.files, *addition.files))),
-        anchors=(*old.anchors, *(mark for mark in addition.anchors if mark.rpartition("@")[0] not in anchored)),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from memskill import clock, ids, kinds
 from memskill.anchors import checking
-from memskill.entry import Entry, differences, weaker
+from memskill.entry import TRIGGERS, Entry, differences, weaker
 from memskill.errors import ConflictError, UsageError
 from memskill.merge.entries import INCIDENTAL
 from memskill.results import Saved
@@ -36,7 +36,7 @@ def edit(
     With `may_share`, an agent's rewording of a shared entry does not wait, as the result itself goes on waiting.
     """
     if not values:
-        raise UsageError("Say what to change: the text, title, summary, tags, files or validity.")
+        raise UsageError("Say what to change: the text, title, summary, tags, files, triggers or validity.")
     if values.get("title") == "":
         raise UsageError("The title is empty. Give one, or leave the title as it is.")
     quote = screen.field("quote", quote)
@@ -92,7 +92,7 @@ def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) 
     if new.text != old.text:
         new = new._replace(confidence=verdict.confidence, quote=verdict.quote, by=writer.actor.by)
         new = new._replace(author=writer.actor.author if old.author or old.created else "")
-    elif writer.actor.by == policy.AGENT:
+    elif writer.actor.by == policy.AGENT and not set(differences(old, new)) <= set(TRIGGERS):
         new = new._replace(confidence=weaker(old.confidence, verdict.confidence))
     return new, verdict
 

@@ -45,6 +45,14 @@ def field(name: str, value: Any, project: str = "") -> Any:
             return tags(filters.names(value))
         case "files":
             return _paths([value] if isinstance(value, str | os.PathLike) else value, project)
+        case "paths":
+            return _globs(value, project)
+        case "commands":
+            return tuple(dict.fromkeys(filter(None, (_command(each) for each in filters.names(value)))))
+        case "always":
+            if not isinstance(value, bool):
+                raise UsageError(f"`always` is true or false, not {value!r}.")
+            return value
         case "supersedes":
             return tuple(dict.fromkeys(filters.names(value)))
         case "valid_from" | "valid_to" | "expires" if value:
@@ -95,6 +103,19 @@ def _paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str,
             path = os.path.relpath(real, project)
         found.append(path.replace(os.sep, "/").removeprefix("./"))
     return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _globs(value: Any, project: str) -> tuple[str, ...]:
+    found = _paths([value] if isinstance(value, str | os.PathLike) else value, project)
+    for glob in found:
+        if os.path.isabs(glob) or glob.startswith(("../", "~/")):
+            raise UsageError(f"The path {glob!r} is outside the project. Give a glob from its top, such as src/*.py.")
+    return found
+
+
+def _command(prefix: str) -> str:
+    """A closing `*`, as a client's permission rules have it, says nothing more."""
+    return re.sub(r"[: ]\*$", "", line(prefix, "A command"))
 
 
 def check(entry: Entry) -> None:

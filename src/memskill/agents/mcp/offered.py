@@ -36,10 +36,10 @@ RULES = {
     "brief": RemoteRule(description="Standing preferences, and how many of your proposals wait."),
     "remember": RemoteRule(
         "text title type quote tags files category skill summary source supersedes into expires namespace propose "
-        "rejected review_after project"
+        "rejected review_after project context paths commands always"
     ),
     "revise": RemoteRule(
-        "action id text title tags files valid_to quote category skill type other note",
+        "action id text title tags files valid_to quote category skill type other note context paths commands always",
         writes="edit move link unlink forget",
         hints={"id": "The entry"},
     ),

@@ -2,7 +2,7 @@
 
 import { entryAddress, get, latest, note, post } from "./api.js";
 import { fill, h, settled } from "./dom.js";
-import { editor } from "./editor.js";
+import { editor, triggerFields } from "./editor.js";
 import { entryPane } from "./entry.js";
 import { badge, button, changed, confidence, empty, failing, group, icon, key, moving, notice, notices, receipt, select, status, step } from "./parts.js";
 import { count, day } from "./words.js";
@@ -165,7 +165,7 @@ export function browse(root, values, overview) {
       load();
     };
     root.classList.add("reading");
-    pane.hold(editor({ name: "new", heading: "New entry", types: overview.words.types, fields: { title: "", text: "", tags: "" }, save, cancel }));
+    pane.hold(editor({ name: "new", heading: "New entry", types: overview.words.types, fields: { title: "", text: "", tags: "", ...triggerFields() }, save, cancel }));
   }
 
   async function move(by) {

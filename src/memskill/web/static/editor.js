@@ -3,7 +3,21 @@
 import { fill, h } from "./dom.js";
 import { button, key, notice } from "./parts.js";
 
-const LABELS = { title: "Title", summary: "When it applies", text: "Text, in Markdown", tags: "Tags, with commas between" };
+const LABELS = {
+  title: "Title",
+  summary: "When it applies",
+  text: "Text, in Markdown",
+  tags: "Tags, with commas between",
+  context: "Recall it for prompts like these, with semicolons between",
+  paths: "Recall it for these files: one glob a line",
+  commands: "Recall it for these commands: the start of one a line",
+  always: "Start every conversation with it",
+};
+
+/** An entry's triggers as the form has them, or those of a new one. */
+export function triggerFields({ context = "", paths = [], commands = [], always = false } = {}) {
+  return { context, paths: paths.join("\n"), commands: commands.join("\n"), always: always ? "yes" : "" };
+}
 
 const stored = (name) => JSON.parse(sessionStorage.getItem(`draft ${name}`));
 export const hasDraft = (name) => stored(name) !== null;
@@ -20,11 +34,16 @@ export function editor({ name, heading, hint, fields, types, edition, action = "
 
   function field([each, value]) {
     const oninput = () => {
-      draft.typed[each] = input.value;
-      if (input.value === value) delete draft.typed[each];
+      draft.typed[each] = each === "always" ? (input.checked ? "yes" : "") : input.value;
+      if (draft.typed[each] === value) delete draft.typed[each];
       keep();
     };
-    const input = h(each === "text" ? "textarea" : "input", { name: each, required: each === "text", autocomplete: "off", oninput });
+    const tag = { text: "textarea", paths: "textarea.short", commands: "textarea.short" }[each] ?? "input";
+    const input = h(tag, { name: each, required: each === "text", autocomplete: "off", oninput });
+    if (each === "always") {
+      Object.assign(input, { type: "checkbox", checked: Boolean(draft.typed[each] ?? value) });
+      return h("label.tick", input, h("span", LABELS[each]));
+    }
     input.value = draft.typed[each] ?? value;
     return h("label", h("span", LABELS[each]), input);
   }

@@ -2,7 +2,7 @@
 
 import { address, get, latest, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { editor, hasDraft } from "./editor.js";
+import { editor, hasDraft, triggerFields } from "./editor.js";
 import { badge, button, confidence, diff, entryLink, failing, group, icon, notice, notices, quote, receipt, section, status, undo } from "./parts.js";
 import { count, day, dayAndTime, maker, number } from "./words.js";
 
@@ -32,6 +32,10 @@ export function facts(entry) {
     Namespace: entry.namespace,
     Sensitivity: entry.sensitivity,
     About: entry.files.length > 0 && entry.files.map((file) => h("code", file)),
+    Always: entry.always && "Every conversation starts with it",
+    "For prompts": entry.context,
+    "For files": entry.paths.length > 0 && entry.paths.map((glob) => h("code", glob)),
+    "For commands": entry.commands.length > 0 && entry.commands.map((prefix) => h("code", prefix)),
     Tags: entry.tags.length > 0 && entry.tags.map((tag) => badge(tag)),
     File: h("code", { title: entry.vault }, entry.path),
     Id: h("code", entry.id),
@@ -99,7 +103,7 @@ export function entryPane(element, overview, { back, moved }) {
       return { edition: now.edition, shown: [said, h("pre.theirs", [now.title, now.summary, now.text].filter(Boolean).join("\n\n"))] };
     };
     const name = `${kind} ${entry.id}`;
-    const fields = { title: entry.title, summary: entry.summary, text: entry.text, tags: entry.tags.join(", ") };
+    const fields = { title: entry.title, summary: entry.summary, text: entry.text, tags: entry.tags.join(", "), ...triggerFields(entry) };
     const shared = { name, edition: entry.edition, cancel: () => show(entry), conflict };
     if (kind === "edit") {
       const save = (typed, edition) => (Object.keys(typed).length ? write("edit", { ...typed, ...named(entry), edition }) : show(entry));
