@@ -12,8 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memskill.adapters import clients, configs, transcripts
+from memskill.adapters import clients, configs
 from memskill.adapters.configs import Config
+from memskill.adapters.transcripts import reading
+from memskill.adapters.transcripts.sources import SOURCES
 from memskill.conversation import commands, statements
 from memskill.errors import MemskillError
 from memskill.formats import journal, links, listings, memory_file
@@ -83,11 +85,20 @@ def _values(chance: random.Random, depth: int = 0) -> Any:
     return chance.choice([*_RECORDS, *_TOOLS, *_ODD, *_TIMES])
 
 
+class _Generated(reading.TranscriptFile):
+    def __init__(self, records: list[Any]) -> None:
+        super().__init__("a.jsonl")
+        self._records = records
+
+    def records(self) -> Iterator[Any]:
+        return iter(self._records)
+
+
 def _transcript(chance: random.Random) -> None:
-    records = [_values(chance) | {"type": chance.choice(_RECORDS)} for _ in range(3)]
-    transcripts.head(records)
-    for client in ("claude", "codex", "gemini", "copilot"):
-        transcripts.steps(client, records)
+    file = _Generated([_values(chance) | {"type": chance.choice(_RECORDS)} for _ in range(3)])
+    for client in ("claude", "codex", "gemini", "copilot", "cursor"):
+        list(SOURCES[client].heads(file))
+        reading.settled(SOURCES[client].steps(file, reading.TranscriptHead(client=client, session="a")))
 
 
 def _payload(chance: random.Random) -> None:

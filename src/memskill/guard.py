@@ -100,7 +100,7 @@ def _is_known_remote(access: Access, given: Given) -> bool:
 def _is_this_project(access: Access, given: Given) -> bool:
     from memskill.conversation.past import Importer
 
-    return Importer(access).is_of_project(given["PATHS"])
+    return Importer(access).named(given["PATHS"]).is_of_project
 
 
 def _has_tokens(access: Access, given: Given) -> bool:

@@ -205,3 +205,16 @@ def test_a_mount_is_recalled_and_never_written(vault, tmp_path):
     assert (vault.entries(), snapshot(tmp_path / "notes")) == ([], before)
     assert ask("mount", tmp_path / "notes", "--remove")["mounts"] == []
     assert ask("list")["entries"] == []
+
+
+def test_a_submodule_has_the_projects_vault_until_it_has_its_own(repo, tmp_path):
+    git(tmp_path, "clone", "-q", repo, "library")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "libs/the core")
+    git(repo, "init", "-q", "vendor")
+    as_user("init", "--private", "--no-model", "--client", "none")
+    as_user("remember", "Invoices are rounded half up")
+    inside = repo / "libs/the core"
+    assert "half up" in hook("How are invoices rounded?", cwd=inside)
+    assert "half up" not in hook("How are invoices rounded?", cwd=repo / "vendor", session="s2")
+    as_user("init", "--shared", "--no-model", "--client", "none", cwd=inside)
+    assert "half up" not in hook("How are invoices rounded?", cwd=inside, session="s3")

@@ -6,7 +6,7 @@ import json
 import pytest
 from support import hook_output, read, write
 
-from memskill.adapters import transcripts
+from memskill.adapters.transcripts.reading import TranscriptFile
 from memskill.formats.listings import KNOWLEDGE_INDEX, STARTERS, Catalog
 from memskill.storage import files
 from memskill.storage.settings import Settings
@@ -31,7 +31,7 @@ def test_each_reads_as_the_clean_file_does(vault, tmp_path, saved):
     assert files.read_layout(str(vault.path)).adopt
     assert Catalog(KNOWLEDGE_INDEX, (vault.path / KNOWLEDGE_INDEX).read_bytes()).categories[0].name == "Café"
     assert Settings(vault._access.place).get("extract.ignore") == "café"
-    assert list(transcripts.read(str(tmp_path / "a.jsonl"))) == [{"text": "café"}, {"text": "thé"}]
+    assert list(TranscriptFile(str(tmp_path / "a.jsonl")).records()) == [{"text": "café"}, {"text": "thé"}]
 
 
 @pytest.mark.parametrize("one", ['"1"', "1.0"])

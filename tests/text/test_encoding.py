@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memskill.adapters import transcripts
+from memskill.adapters.transcripts.reading import TranscriptFile
 from memskill.curate import documents
 from memskill.formats.document import Document
 
@@ -46,7 +46,7 @@ def test_a_stray_byte_in_utf_8_is_reported_at_its_line_and_kept(stray):
 def test_a_transcript_is_read(tmp_path, encoding):
     path = tmp_path / "a.jsonl"
     path.write_bytes((2 * (json.dumps({"text": "café"}, ensure_ascii=False) + "\r\n")).encode(encoding))
-    assert list(transcripts.read(str(path))) == [{"text": "café"}] * 2
+    assert list(TranscriptFile(str(path)).records()) == [{"text": "café"}] * 2
 
 
 @pytest.mark.parametrize(

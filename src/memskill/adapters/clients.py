@@ -239,9 +239,9 @@ def _context(host: Client, values: dict[str, Any]) -> str:
 
 def _answer(host: Client, values: dict[str, Any]) -> str:
     if host.name == "copilot":
-        from memskill.adapters import transcripts
+        from memskill.adapters.transcripts import copilot
 
-        return transcripts.last_answer("copilot", _text(values, "transcriptPath", "transcript_path"))
+        return copilot.last_answer(_text(values, "transcriptPath", "transcript_path"))
     return _text(values, "last_assistant_message", "prompt_response", "assistant_response", "text")
 
 

@@ -44,16 +44,16 @@ def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
     "--client",
     "clients",
     multiple=True,
-    type=click.Choice(["claude", "codex", "gemini", "copilot"]),
+    type=click.Choice(["claude", "codex", "gemini", "copilot", "cursor", "opencode", "specstory"]),
     help="Look only in this client's folder. Repeatable.",
 )
 @quote_option
 @dry_run_option
 def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: str, dry_run: bool) -> None:
-    """Learn from this project's past conversations and from Claude Code's auto-memory.
+    """Learn from this project's past conversations and from the memories that Claude Code and Codex keep.
 
-    It looks in the clients' own folders, or at each PATH: a transcript, or a folder of them or of auto-memory. A second
-    run takes only what is new.
+    It looks in the clients' own folders, or at each PATH: a transcript, or a folder of them or of memories. A second
+    run takes only what is new. It says what it left out.
 
     \b
     memskill import --dry-run
@@ -69,14 +69,14 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
         "changes": done.changes,
     }
     nothing = ["No transcript or auto-memory of this project was found. If it lies elsewhere: memskill import PATH"]
-    run.answer(data, _lines(done, dry_run) if work.transcripts or work.folders else nothing, done.warnings)
+    run.answer(data, _lines(done, dry_run) if work.transcripts or work.notes else nothing, done.warnings)
 
 
 def offer_at_init(run: Run, vault: Vault) -> list[str]:
     work, parts = vault.past.of_project(), []
     if work.transcripts:
         parts.append(views.count(len(work.transcripts), "past conversation"))
-    if work.folders:
+    if work.notes:
         parts.append("auto-memory")
     what = " and ".join(parts)
     if not what or vault.past.has_run:

@@ -37,7 +37,9 @@ class Setup:
     @staticmethod
     def existing(folder: str, *, exactly: bool = False) -> Place | None:
         """The vault that `init` would set up again rather than make a second one beside it."""
-        return places.of_project(folder) if exactly or not repository.around(folder) else places.nearest(folder)
+        if exactly or not repository.around(folder):
+            return places.of_project(folder)
+        return places.nearest(folder, beyond_submodule=False)
 
     @staticmethod
     def may_be_shared(folder: str) -> bool:

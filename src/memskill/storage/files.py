@@ -400,10 +400,10 @@ def is_vault(folder: str) -> bool:
     if is_marked(folder) or _is_auto_memory(folder):
         return True
     journals = (os.path.join(folder, name, "JOURNAL.md") for name in ["", *_names(folder)])
-    return any(os.path.isfile(path) for path in journals) or _has_notes(os.path.join(folder, "memory"))
+    return any(os.path.isfile(path) for path in journals) or has_notes(os.path.join(folder, "memory"))
 
 
-def _has_notes(folder: str) -> bool:
+def has_notes(folder: str) -> bool:
     heads = (_head(os.path.join(folder, name)) for name in _names(folder)[:20] if name.endswith(".md"))
     typed = any(b"\ndescription:" in head and b"type:" in head for head in heads)
     return typed or os.path.isfile(os.path.join(folder, "MEMORY.md"))
@@ -412,7 +412,7 @@ def _has_notes(folder: str) -> bool:
 def _is_auto_memory(folder: str) -> bool:
     names = _names(folder)
     only_notes = all(name.endswith(".md") for name in names) and "README.md" not in names
-    return only_notes and not os.path.exists(os.path.join(folder, ".git")) and _has_notes(folder)
+    return only_notes and not os.path.exists(os.path.join(folder, ".git")) and has_notes(folder)
 
 
 def _notes_folder(root: str, chosen: object) -> str:
@@ -427,7 +427,7 @@ def _notes_folder(root: str, chosen: object) -> str:
     # Once `init` has claimed the name, plain Markdown there is the user's notes. Source code never is.
     others = (name for name in names if not name.endswith(".md") and not os.path.isdir(os.path.join(folder, name)))
     unrelated = any(others) if chosen else bool(names)
-    return _OTHER_NOTES if os.path.isfile(folder) or (unrelated and not _has_notes(folder)) else "memory"
+    return _OTHER_NOTES if os.path.isfile(folder) or (unrelated and not has_notes(folder)) else "memory"
 
 
 def _log_file(root: str, chosen: object) -> str:

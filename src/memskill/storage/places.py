@@ -171,12 +171,19 @@ def _in(folder: str) -> Place | None:
     return at(shared) if os.path.isdir(shared) and not os.path.islink(shared) and files.is_vault(shared) else None
 
 
-def nearest(folder: str) -> Place | None:
-    """The vault for work in a folder: the nearest one up to the repository's root, or else the private one."""
-    for each in _searched(folder, repository.around(folder)):
+def nearest(folder: str, *, beyond_submodule: bool = True) -> Place | None:
+    """The vault for work in a folder: the nearest one up to the repository's root, or else the private one.
+
+    A submodule that has neither has the vault of the project that it is a part of.
+    """
+    repo = repository.around(folder)
+    for each in _searched(folder, repo):
         if place := _in(each):
             return place
-    return private(folder)
+    own = private(folder)
+    if own is None and repo and beyond_submodule and repository.is_submodule(repo.root):
+        return nearest(os.path.dirname(repo.root))
+    return own
 
 
 def of_project(folder: str) -> Place | None:

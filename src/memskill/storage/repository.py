@@ -134,6 +134,19 @@ def around(folder: str) -> Repository | None:
     return None
 
 
+def is_submodule(root: str) -> bool:
+    """Whether the repository around this one lists it as a part of itself."""
+    outer = around(os.path.dirname(root))
+    if outer is None or outer.root == root:
+        return False
+    try:
+        listed = os.fsdecode(files.read_plain(os.path.join(outer.root, ".gitmodules")) or b"")
+    except OSError:
+        return False
+    paths = re.findall(r'(?mi)^\s*path\s*=\s*"?(.+?)/?"?\s*$', listed)
+    return os.path.relpath(root, outer.root).replace(os.sep, "/") in paths
+
+
 MARK_FILE = ".memskill-id"
 
 

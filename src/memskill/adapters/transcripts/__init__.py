@@ -1,0 +1,1 @@
+"""What the clients keep of past conversations, one module each. `sources.py` lists them."""
