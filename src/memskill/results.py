@@ -168,6 +168,12 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
+def beside(turn: Entry) -> str:
+    """A turn as it is shown beside another. A long one keeps its end too, where it asks what the next one answers."""
+    text = " ".join(turn.text.split())
+    return text if len(text) <= 600 else f"{text[:300]} … {text[-300:]}"
+
+
 def framed(parts: Sequence[str]) -> str:
     """Any other text out of memory, in the same frame."""
     return "\n\n".join([FRAME_OPENING, *map(inert, parts)]) + f"\n{FRAME_CLOSING}"

@@ -592,6 +592,12 @@ class Vault:
         )
         return found._replace(hits=tuple(hits)[:limit])
 
+    def found_everywhere(self, query: str, wanted: Filter, limit: int, *, deep: bool) -> tuple[Found, dict[str, str]]:
+        """With the folder of each vault that is another project's."""
+        from memskill.sharing import everywhere
+
+        return everywhere.search(self._access, query, wanted, limit, deep=deep)
+
     def standing(self, entry_id: str, query: str, wanted: Filter, limit: int, *, deep: bool) -> Standing:
         from memskill.search import explain
 
@@ -609,6 +615,16 @@ class Vault:
             if place.kind != "mount"
             for problem in self._access.shelf(place).problems()
         ]
+
+    def around(self, entry: Entry) -> tuple[list[Entry], list[Entry]]:
+        """The turns just before a turn, and just after it. Any other entry has none."""
+        from memskill.search import graph, library
+
+        if not entry.turn_id:
+            return [], []
+        shelf, _ = self._access.library(turns=True).locate(entry.id)
+        before, after = shelf.read(lambda index: graph.around(index, entry))
+        return list(map(library.returned, before)), list(map(library.returned, after))
 
     def neighbours(self, entry_id: str) -> tuple[list[Entry], list[Entry]]:
         """What an entry links to, and what links to it."""

@@ -15,7 +15,7 @@ import pytest
 from mcp import Client
 from support import HEAVY, PROGRAM, ask, hook, hook_imports, hook_output, run
 
-from memskill import Vault
+from memskill import Turn, Vault
 from memskill.agents.keeper import Keeper
 from memskill.agents.mcp import server
 from memskill.storage import sessions
@@ -196,6 +196,14 @@ def test_a_long_entry_is_read_in_pages(vault, call):
     assert "The end" not in call("read", id=entry.id)
     assert "The end" in call("read", id=entry.id, offset=20_000)
     assert len(call("search", query="tulips")) < 1000
+
+
+def test_a_turn_is_read_with_those_around_it(vault, call):
+    said = [("assistant", "Shall I prune the tulips?"), ("user", "ok"), ("assistant", "They are pruned")]
+    vault.add_turns("garden", [Turn(str(n), *each) for n, each in enumerate(said)])
+    shown = call("read", id=next(entry.id for entry in vault.entries(type="turn") if entry.text == "ok"))
+    assert "assistant: Shall I prune the tulips?" in shown.partition("After it:")[0]
+    assert "assistant: They are pruned" in shown.partition("After it:")[2]
 
 
 def test_memos_tools_keep_their_parameters_and_shapes(vault):

@@ -12,9 +12,10 @@ PROMISED = {
     **{name: [SAVED] for name in ["remember", "edit", "move", "link", "confirm", "forget", "undo", "inbox approve"]},
     "search": ["hits", "hits: score warnings id title text"],
     "search --explain": ["hits named", "hits: explain"],
+    "search --everywhere": ["hits: project"],
     "recall": ["abstained text hits left_out reason"],
     "list": ["entries"],
-    "show": ["entry linked backlinks"],
+    "show": ["entry linked backlinks before after"],
     "log": ["changes reads"],
     "inbox": [f"proposals: {PROPOSAL}"],
     "inbox approve several": ["saved rejected"],
@@ -64,6 +65,7 @@ def printed(remote):
     run("search", "pnpm")
     run("search --explain", "pnpm", "--entry", first)
     run("recall", "pnpm")
+    run("search --everywhere", "pnpm")
     run("show", first)
     run("turn", "how do I install with pnpm?")
     hook("From now on, always write commit messages in the imperative.")

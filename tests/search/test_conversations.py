@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support import ask, hook, read, snapshot
+from support import ask, hook, read, run, snapshot
 
 from memskill import MemskillError, Turn
 
@@ -88,3 +88,16 @@ def test_scopes_hold_for_turns_and_their_neighbours(vault):
     for user in ("al", "alice"):
         vault.add_turns("chat", [Turn("1", "user", "deploy helm"), Turn("2", "user", user)], namespace=f"u:{user}")
     assert {hit.entry.namespace for hit in vault.search("deploy", namespace="u:al")} == {"u:al"}
+
+
+def test_a_turn_is_shown_with_those_around_it(vault):
+    said = ["first", "second", "word " * 300 + "Shall I drop the table?", "ok", "Dropped", "sixth", "seventh"]
+    vault.add_turns("before", [Turn("1", "user", "another conversation")])
+    vault.add_turns("c", [Turn(str(n), ("assistant", "user")[n % 2], text) for n, text in enumerate(said)])
+    ids = {entry.turn_id: entry.id for entry in vault.entries(type="turn") if entry.conversation == "c"}
+    shown = ask("show", ids["3"])
+    assert (shown["before"], shown["after"]) == ([ids["1"], ids["2"]], [ids["4"], ids["5"]])
+    assert ask("show", ids["0"])["before"] == []
+    printed = run("show", ids["3"]).stdout
+    assert "Shall I drop the table?\n\nAfter it" in printed
+    assert "assistant: Dropped" in printed

@@ -10,6 +10,7 @@ from memskill import Vault
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, filter_options, filters_of, personal_option, private_option, say, text_of
 from memskill.entry import CONFIDENCES
+from memskill.errors import UsageError
 from memskill.results import Notice
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
@@ -39,6 +40,7 @@ def _problems(vault: Vault) -> list[Notice]:
     shell_complete=completion.entries,
     help="Also say where this entry ranked, or why it did not.",
 )
+@click.option("--everywhere", is_flag=True, help="Search all your projects on this machine. Only you can.")
 @personal_option
 def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str | None, **options: Any) -> None:
     """Rank entries by how well they match. Any string is a query.
@@ -47,19 +49,31 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
     memskill search "why do we use pnpm?"
     memskill search --type decision --at 2026-03-01 cache
     memskill search "add a dependency" --entry k3v9x2mq
+    memskill search --everywhere "stripe webhook signature"
     """
+    if options["everywhere"] and (entry or options["personal"]):
+        raise UsageError("--entry and --global are about one vault. Leave them out, or leave out --everywhere.")
     vault, text = run.vault(personal=options["personal"]), text_of(query)
     wanted = Vault.filter(**filters_of(options), closed=options["closed"])
     explain = options["explain"] or bool(entry)
-    found = vault.found(text, wanted, limit, deep=deep)
+    if options["everywhere"]:
+        found, projects = vault.found_everywhere(text, wanted, limit, deep=deep)
+    else:
+        found, projects = vault.found(text, wanted, limit, deep=deep), {}
     # A person reads the whole list, so it is spared the small talk around a turn that matches.
     is_curt = run.by == "user" and not (explain or wanted.pools)
     aside = [hit for hit in found.hits if is_curt and hit.is_bystander][_MOST_BYSTANDERS:]
     shown = [] if run.as_json else [hit for hit in found.hits if hit not in aside]
-    lines = [line for hit in shown for line in views.hit_lines(hit, vault.root, explain=explain)]
+    lines: list[str] = []
+    for hit in shown:
+        lines += views.hit_lines(hit, vault.root, explain=explain, project=projects.get(hit.entry.vault, ""))
+    if any(hit.entry.vault in projects for hit in shown):
+        lines.append(views.dim("To open one of another project: memskill show ID --vault FOLDER"))
     if aside:
         lines.append(views.dim(f"And {views.count(len(aside), 'turn')} with none of these words: add --pool event"))
     data: dict[str, Any] = {"hits": [views.hit_json(hit, explain=explain) for hit in found.hits]}
+    for hit, listed in zip(found.hits, data["hits"], strict=True) if options["everywhere"] else ():
+        listed["project"] = projects.get(hit.entry.vault)
     if entry:
         named = vault.standing(entry, text, wanted, limit, deep=deep)
         parts = views.hit_json(named.hit, explain=True)["explain"] if named.hit else None
@@ -137,7 +151,7 @@ def list_entries(
 @command("show")
 @click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 def show(run: Run, entry_id: str) -> None:
-    """Print one entry with its origin and links.
+    """Print one entry with its origin and links, or a turn with those around it.
 
     \b
     memskill show k3v9x2mq
@@ -149,5 +163,10 @@ def show(run: Run, entry_id: str) -> None:
     for heading, others in (("Links", linked), ("Linked from", [other for other in backlinks if other not in linked])):
         if others:
             lines += [f"\n{views.dim(heading)}", *map(views.row, others)]
-    ids = {"linked": [other.id for other in linked], "backlinks": [other.id for other in backlinks]}
+    before, after = vault.around(entry)
+    for heading, turns in (("Before it", before), ("After it", after)):
+        if turns:
+            lines += [f"\n{views.dim(heading)}", *map(views.turn_row, turns)]
+    related = {"linked": linked, "backlinks": backlinks, "before": before, "after": after}
+    ids = {name: [other.id for other in others] for name, others in related.items()}
     run.answer({"entry": views.entry_json(entry)} | ids, lines)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memskill import Vault, clock
+from memskill import Vault, clock, results
 from memskill.entry import Entry, in_words
 from memskill.messages import count as count
 from memskill.results import Change, Hit, Saved, where
@@ -90,13 +90,19 @@ def row(entry: Entry, side: str = "") -> str:
     return f"{dim(entry.id)}  {clipped(entry.title, 45)}  {dim(f'({_about(entry, side)})')}"
 
 
-def hit_lines(hit: Hit, own: str, *, explain: bool) -> Iterator[str]:
+def turn_row(turn: Entry) -> str:
+    return f"{dim(turn.id)}  {bold(turn.speaker)}: {results.beside(turn)}"
+
+
+def hit_lines(hit: Hit, own: str, *, explain: bool, project: str = "") -> Iterator[str]:
+    """`project` is the folder of another project that the hit is from."""
     entry = hit.entry
     yield f"{dim(entry.id)}  {bold(clipped(entry.title, 10))}"
     snippet = Vault.excerpt(entry, hit.why, 200)
     if snippet.removesuffix(".") not in ("", entry.title):
         yield f"          {clipped(snippet, 10)}"
-    yield dim(f"          {where(entry, own)} ({_about(entry)})")
+    source = f"in {tilde(project)}: {where(entry, entry.vault)}" if project else where(entry, own)
+    yield dim(f"          {source} ({_about(entry)})")
     yield from (f"          Warning: {warning.message}" for warning in hit.warnings)
     if explain:
         yield from why_lines(hit)

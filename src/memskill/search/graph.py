@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from memskill.entry import Entry
     from memskill.search.index import Index
 
+# Two on each side hold the question that "ok" answers and what came of it.
+_AROUND = ((-2, -1), (1, 2))
+
 
 def locate(index: Index, target: str, source: str = "") -> int | None:
     """The number of the entry that a link in the file `source` leads to."""
@@ -56,6 +59,13 @@ def backlinks(index: Index, entry: Entry) -> list[Entry]:
         for other in candidates.values()
         if other.id != entry.id and any(leads_to(index, each, entry, other.path) for each in targets(other))
     ]
+
+
+def around(index: Index, turn: Entry) -> tuple[list[Entry], list[Entry]]:
+    """The turns before one and after it, in the order in which they were said."""
+    docs = index.docs(ID, turn.id)
+    found = [list(index.load(index.beside(docs[0], *side)).values()) if docs else [] for side in _AROUND]
+    return found[0], found[1]
 
 
 def target_for(index: Index, entry: Entry) -> str:

@@ -150,6 +150,12 @@ class Index:
     def docs_in(self, path: str) -> list[int]:
         return self._column("SELECT doc FROM entries WHERE path = ?", (path,))
 
+    def beside(self, doc: int, first: int, last: int) -> list[int]:
+        """The entries of the same file from one offset to another, in order."""
+        sql = "SELECT b.doc FROM entries a JOIN entries b USING (path) WHERE a.doc = ?"
+        near = "b.position BETWEEN a.position + ? AND a.position + ?"
+        return self._column(f"{sql} AND {near} ORDER BY b.position", (doc, first, last))
+
     def every_doc(self, limit: int = 0) -> list[int]:
         """Newest first."""
         return self._column("SELECT doc FROM entries ORDER BY since DESC, path, position DESC LIMIT ?", (limit or -1,))

@@ -141,8 +141,7 @@ class TurnEngine(DefaultEngine):
 
 
 def _texts_to_embed(index: Index, doc: int, turn: Entry) -> list[str]:
-    sql = "SELECT b.doc FROM entries a JOIN entries b USING (path) WHERE a.doc = ? AND b.position = a.position - 1"
-    before = list(index.load(row[0] for row in index.db.execute(sql, (doc,))).values())
+    before = list(index.load(index.beside(doc, -1, -1)).values())
     text = _after_question(turn.text, before[0] if before else None)
     return [f"{turn.context[:300]}\n{text}".strip()]
 

@@ -116,6 +116,28 @@ def every_private() -> list[Place]:
     return [at(root) for root in roots if files.is_marked(root)]
 
 
+def every_project() -> list[Place]:
+    """A vault of each project that was set up or written to on this machine: of its checkouts, the one used last."""
+    from glob import glob
+
+    base, found = states_folder(), {}
+    names = glob(f"*/{OWNER}", root_dir=base) + glob(f"*/{CHECKOUTS}/*/{OWNER}", root_dir=base)
+    for owner in sorted((os.path.join(base, name) for name in names), key=_last_used):
+        root = files.read_state(owner).get("root")
+        if isinstance(root, str) and files.is_vault(root) and (place := at(root)).kind == "project":
+            found[place.state()] = place
+    folders = {project.vault: project.folder for project in repository.known_projects()}
+    for place in every_private():
+        folder = folders.get(os.path.basename(place.root), "")
+        there = private(folder, above=False) if os.path.isdir(folder) else None
+        found[place.root] = there if there and there.root == place.root else place
+    return list(found.values())
+
+
+def _last_used(owner: str) -> float:
+    return os.path.getmtime(os.path.dirname(owner))
+
+
 def new_private(folder: str, vault: str = "") -> Place:
     """Mark a project, and say where its private vault is to be. `vault` names one that is there already."""
     repo = repository.around(folder)

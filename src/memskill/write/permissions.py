@@ -69,6 +69,8 @@ _VALIDITY = "--valid-from --valid-to --expires --review-after --sensitivity"
 # What `init` may not do depends on what is there already, and it holds for the command and the tool alike.
 TRUST = _user("trust a vault that they have not set up on this machine")
 SHARE = _user("put memory in the project's folder, where they have chosen a private vault")
+# What an agent reads goes to its model's provider and into this project's log, and it may save it for this team.
+EVERYWHERE = _user("search the memory of their other projects")
 
 EVERY_COMMAND = frozenset(("--vault", "--json"))
 
@@ -94,7 +96,9 @@ COMMANDS = {
     "install": Rights(may="CLIENTS --user --dry-run"),
     "uninstall": Rights(may="CLIENTS --all --user --dry-run"),
     "doctor": Rights(may="--fix"),
-    "search": Rights(may=f"QUERY --limit {_FILTERS} --all --deep --explain --entry --global"),
+    "search": Rights(
+        may=f"QUERY --limit {_FILTERS} --all --deep --explain --entry --global", limits={"--everywhere": EVERYWHERE}
+    ),
     "recall": Rights(may=f"QUERY --budget {_FILTERS} --deep --global"),
     "list": Rights(may=f"--limit {_FILTERS} --category --skill --confidence --global --private"),
     "show": Rights(may="ENTRY_ID"),

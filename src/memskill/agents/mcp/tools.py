@@ -64,6 +64,9 @@ def _read(vault: Vault, given: Arguments) -> str:
     for heading, others in (("Links", linked), ("Linked from", [each for each in backlinks if each not in linked])):
         if others:
             parts.append("\n".join([f"{heading}:", *map(row, others[:20])]))
+    for heading, turns in zip(("Before it", "After it"), vault.around(entry), strict=True):
+        if turns:
+            parts.append("\n".join([f"{heading}:", *(f"[{t.id}] {t.speaker}: {results.beside(t)}" for t in turns)]))
     return results.framed([*parts, *notes])
 
 
