@@ -1,5 +1,6 @@
 """Finding turns: LoCoMo under the protocol that MemOS publishes, and DevMemBench."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def locomo(scratch: Path, tuning_only: bool) -> None:
 
 
 def devmembench(scratch: Path, tuning_only: bool) -> None:
-    """Its evidence is whole conversations, so a turn counts if it is from one of them. Nothing is tuned on it."""
+    """Its evidence is whole conversations, so a turn counts if it is from one of them."""
     conversations = {
         session["sessionId"]: [
             Turn(
@@ -82,7 +83,11 @@ def devmembench(scratch: Path, tuning_only: bool) -> None:
         ]
         for session in data.load("devmembench/sessions.json")
     }
-    questions = data.load("devmembench/questions.json")
+    for half, questions in data.halves(data.load("devmembench/questions.json"), tuning_only).items():
+        _devmembench_table(scratch, conversations, half, questions)
+
+
+def _devmembench_table(scratch: Path, conversations: Conversations, half: str, questions: Sequence[Any]) -> None:
     found = _top_ten(scratch, conversations, [each["question"] for each in questions])
     unanswerable = [each["question"] for each in questions if each["questionType"] == "abstention"]
     answerable = [at for at, each in enumerate(questions) if each["questionType"] != "abstention"]
@@ -112,4 +117,4 @@ def devmembench(scratch: Path, tuning_only: bool) -> None:
         [f"Unanswerable ({len(unanswerable)}): recall abstains", *silent(unanswerable)],
         ["Answerable: recall abstains", *silent([questions[at]["question"] for at in answerable])],
     ]
-    data.table("DevMemBench", ["Questions", "BM25", *SETTINGS], rows)
+    data.table(f"DevMemBench, {half}", ["Questions", "BM25", *SETTINGS], rows)

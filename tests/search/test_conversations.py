@@ -101,3 +101,28 @@ def test_a_turn_is_shown_with_those_around_it(vault):
     printed = run("show", ids["3"]).stdout
     assert "Shall I drop the table?\n\nAfter it" in printed
     assert "assistant: Dropped" in printed
+
+
+def test_a_turn_that_says_nothing_ranks_below_the_answers_around_it(talked):
+    said = [
+        ("assistant", "The cron job overlaps with itself. Shall I guard the cron job with a lock?"),
+        ("user", "ok"),
+        ("assistant", "It takes an advisory lock in Postgres before it starts."),
+        ("user", "?"),
+        ("assistant", "A second run finds the lock taken and exits."),
+    ]
+    talked.add_turns("cron", [Turn(f"cron:{n}", *each) for n, each in enumerate(said)])
+    found = [hit.entry.turn_id for hit in talked.search("guard the cron job with a lock")]
+    assert set(found[:3]) == {"cron:0", "cron:2", "cron:4"}
+
+
+def test_the_latest_word_on_a_subject_comes_first_unless_a_date_is_asked_for(talked):
+    said = {
+        "2023-01-10": "Current setup: the thumbnails are stored in the uploads bucket on MinIO.",
+        "2023-06-10": "The thumbnails are stored on Backblaze from this week on.",
+        "2023-08-10": "The invoices are stored on paper.",
+    }
+    for day, text in said.items():
+        talked.add_turns(day, [Turn("1", "user", text, day)])
+    assert "Backblaze" in talked.search("Where are the thumbnails currently stored?")[0].entry.text
+    assert "MinIO" in talked.search("Where were the thumbnails stored in January 2023?")[0].entry.text

@@ -20,7 +20,15 @@ from memskill.search.engine import Match, Query
 from memskill.search.index import Index
 from memskill.text import dates, questions
 from memskill.text.dates import Span
-from memskill.text.terms import COMMON_WEIGHT, STOP, common_terms, entry_terms, irregular_forms, query_terms
+from memskill.text.terms import (
+    COMMON_WEIGHT,
+    STOP,
+    common_terms,
+    entry_terms,
+    has_subject,
+    irregular_forms,
+    query_terms,
+)
 
 if TYPE_CHECKING:
     from memskill.adapters.local_models import Embedder
@@ -62,6 +70,12 @@ WEIGHTS = {
     "new words": _Weight(0.6, 0.8),
     # Facts come with "I" and "we", comments on them with "you".
     "first person": _Weight(0.8, 0.8),
+    # "ok" and "?" lie in the right exchange, and may even answer its question, but they tell the reader nothing.
+    "says nothing": _Weight(-6.0, -6.0),
+    # Facts change, so of the conversations that match about as well, a later one is more likely to hold.
+    "later": _Weight(0.5, 0.5),
+    # More so where the query asks how things are now.
+    "present": _Weight(1.5, 1.5),
     # The turn means what the query means, in whatever words.
     "meaning": _Weight(0.0, 0.35),
     # So does the exchange: the closest turn within two positions.
@@ -75,6 +89,9 @@ RERANKED = 30
 # A turn this many points behind the best is weaker by a factor of e. It puts turns on the scale of other entries.
 _POINTS_TO_FADE = 12.0
 _LEAST_STRENGTH = 0.2
+# A conversation this many points behind the best is less of a rival to it by a factor of e.
+_POINTS_TO_RIVAL = 2.0
+_FEW_LETTERS = 12  # "Noted." and "lgtm"
 
 _QUERY_END = 2000
 _SEEDS = 60  # From each of terms, vectors and dates.
@@ -209,10 +226,23 @@ class _TurnSearch:
         chosen = nlargest(max(_READ, 2 * limit), outlines, key=lambda at: (self._promise(at, outlines[at]), at))
         turns = self._load({_moved(position, -back) for position in chosen for back in range(3)})
         details = self._details([position for position in chosen if position in turns], turns)
-        ranked = _ordered({position: self._weigh(outlines[position] | values) for position, values in details.items()})
+        parts = {position: self._weigh(outlines[position] | values) for position, values in details.items()}
+        ranked = _ordered(parts if self._spans else self._favour_later(parts))
         if rerank and ranked:
             ranked[:RERANKED] = _reranked(self._text, ranked[:RERANKED], turns, rerank)
         return ranked[:limit]
+
+    def _favour_later(self, parts: dict[Position, dict[str, float]]) -> dict[Position, dict[str, float]]:
+        """A conversation gains by the share of its rivals that came before it, so the log's length plays no part."""
+        rivals: defaultdict[int, float] = defaultdict(float)
+        for (conversation, _), values in parts.items():
+            rivals[conversation] = max(rivals[conversation], exp(sum(values.values()) / _POINTS_TO_RIVAL))
+        gains, earlier, whole = {}, 0.0, sum(rivals.values())
+        for conversation in sorted(rivals):
+            share = earlier / whole
+            gains[conversation] = self._weigh({"later": share, "present": share * self._question.is_about_present})
+            earlier += rivals[conversation]
+        return {position: values | gains[position[0]] for position, values in parts.items()}
 
     def _load(self, positions: set[Position]) -> dict[Position, Entry]:
         docs = filter(self._allowed, (self._log.docs[each] for each in positions if each in self._log.docs))
@@ -262,14 +292,17 @@ class _TurnSearch:
             turn, day = turns[position], _day(turns[position].date)
             new = set(words[position]).difference(STOP, *(words.get(_moved(position, -back), ()) for back in (1, 2)))
             mentioned = self._mentions_date(turn.text, day)
+            fits = self._question.fits(turn.text)
+            is_curt = not has_subject(turn.text) or (len(turn.text) <= _FEW_LETTERS and not match[position])
             details[position] = {
                 "match": match[position] / best,
                 "date": 1.0 if mentioned else max((_closeness(day, span) for span in self._spans), default=0.0),
                 "date mentioned": float(mentioned),
                 "speaker": float(turn.speaker == self._question.speaker),
-                "answer kind": float(self._question.fits(turn.text)),
+                "answer kind": float(fits),
                 "new words": log1p(min(len(new), _MOST_NEW_WORDS)),
                 "first person": questions.self_reference(words[position]),
+                "says nothing": float(is_curt and not fits and position not in self._matches.turns),
             }
         return details
 

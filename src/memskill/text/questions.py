@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 
 from memskill.text import prose
-from memskill.text.terms import COMMON, STOP
+from memskill.text.terms import COMMON, STOP, has_subject
 
 # How much of a turn is read. A pasted log says no more about its speaker after this.
 _READ = 2000
@@ -25,6 +25,7 @@ _ASKS_TIME = re.compile(
 )
 _ASKS_NUMBER = re.compile(r"(?i)\bhow (?:many|much|long|old|often)\b")
 _ASKS_NAME = re.compile(r"(?i)\b(?:where|which|who|name[ds]?|called)\b")
+_ASKS_PRESENT = re.compile(r"(?i)\b(?:current(?:ly)?|now(?:adays)?|still|latest|newest|most recent(?:ly)?|any ?more)\b")
 _TIME = re.compile(
     r"(?i)\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|the other day|(?:week|weekend|month|year)s?"
     r"|(?:last|next|this|past) (?:night|spring|summer|autumn|fall|winter|tues|thurs|fri)"
@@ -69,6 +70,10 @@ class Question:
         for _, name in named:
             self.subject = patterns[name].sub(" ", self.subject)
             self.addressed = patterns[name].sub(lambda found: "your" if found["owns"] else "you", self.addressed)
+        # Such a word says when, not what. As a term it would find whatever was once called current.
+        self.is_about_present = bool(_ASKS_PRESENT.search(text))
+        if has_subject(timeless := _ASKS_PRESENT.sub(" ", self.subject)):
+            self.subject = timeless
         self._speakers = speakers
         self._wants_time = bool(_ASKS_TIME.search(text))
         self._wants_number = bool(_ASKS_NUMBER.search(text))
