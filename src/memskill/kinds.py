@@ -12,6 +12,9 @@ CATALOG = "catalog"
 OTHER = "other"
 ENTRY_KINDS = (TOPIC, JOURNAL, NOTE)
 
+# Cursor's rules end in `.mdc`. Under any ending but the first, a file can only be a note.
+MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
+
 KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
 JOURNAL_FILE = "JOURNAL.md"
@@ -29,7 +32,7 @@ def kind_of(path: str) -> str:
     if folder in (KNOWLEDGE, EXPERIENCE) and name == "_index.json":
         return CATALOG
     if not name.lower().endswith(".md"):
-        return OTHER
+        return NOTE if name.endswith(MARKDOWN) else OTHER
     if name.endswith(TURNS_SUFFIX):
         return TURNS
     if name.endswith(SECTIONS_SUFFIX):
@@ -39,6 +42,11 @@ def kind_of(path: str) -> str:
     if name == JOURNAL_FILE or (f"/{folder}".endswith("/journal") and len(name) == 10 and name[:4].isdigit()):
         return JOURNAL
     return MEMORY_INDEX if name == "MEMORY.md" else NOTE
+
+
+def stem(path: str) -> str:
+    """A path without the ending that makes it Markdown."""
+    return path.rpartition(".")[0] if path.lower().endswith(MARKDOWN) else path
 
 
 def journal_of(path: str) -> str:

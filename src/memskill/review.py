@@ -99,17 +99,18 @@ class Review:
         recalls = tuple(read.time for read in usage.latest_reads(self._access.place, entry.id))
 
         def in_file(path: str) -> Entry | None:
-            return shelf.read(lambda index: graph.resolve(index, f"./{path}", entry.path))
+            return shelf.read(lambda index: graph.resolve(index, links.FileLink(path), entry.path))
 
         def around(index: Index) -> EntryDetail:
             def named(*names: str) -> tuple[Entry, ...]:
                 return tuple(other for name in names for other in index.by(ID, name) or index.by(ALIAS, name))
 
+            led = {target: graph.resolve(index, target, entry.path) for target in links.targets(entry)}
             return EntryDetail(
                 hit=hit,
                 context=entry.context,
                 kind=shelf.place.kind,
-                targets={target: graph.resolve(index, target, entry.path) for target in links.targets(entry)},
+                targets={target: to for target, to in led.items() if to or not isinstance(target, links.FileLink)},
                 in_file=in_file,
                 backlinks=tuple((other, _note(index, other, entry)) for other in graph.backlinks(index, entry)),
                 older=named(*entry.supersedes),
@@ -239,7 +240,7 @@ class Review:
 
 
 def _groups(index: Index) -> tuple[str, ...]:
-    return tuple(sorted({group(path) for path in index.blobs() if path.endswith(".md")} - {""}))
+    return tuple(sorted({group(path) for path in index.blobs() if path.endswith(kinds.MARKDOWN)} - {""}))
 
 
 def _hit(entry: Entry, wanted: Filter) -> Hit:

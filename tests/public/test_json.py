@@ -28,7 +28,7 @@ PROMISED = {
     "turn": ["text hits keywords switched cue suggestion"],
     "init": ["vault kind policy entries"],
     "status": [
-        "vault kind policy entries problems uncommitted proposals",
+        "vault kind policy entries problems ignored uncommitted proposals",
         "sync: remote time unsynced edited conflicts error",
     ],
     "token": [f"tokens: {TOKEN}"],

@@ -7,7 +7,7 @@ import pytest
 from support import write
 
 from memskill import Vault
-from memskill.storage import files, watching
+from memskill.storage import files, scan, watching
 
 JOURNAL = "# Journal\n\n## 2026-05-02 — Kept\n\nThe {} is fed daily.\n"
 
@@ -53,8 +53,8 @@ def test_the_next_read_sees(change, tmp_path, monkeypatch):
         os.link(root / "memory/deep/a.md", root.parent / "outside.md")
     vault.close()
     vault._access.watches = True
-    scans, scan = [], files.Scan
-    monkeypatch.setattr(files, "Scan", lambda found: scans.append(found) or scan(found))
+    scans, real = [], scan.Scan
+    monkeypatch.setattr(scan, "Scan", lambda found: scans.append(found) or real(found))
     for _ in range(6):
         assert vault.search("zebra") == []
     if not os.path.exists("/proc/self/mountinfo") or not watching._is_local(root.stat().st_dev):

@@ -6,7 +6,7 @@ import os
 
 from memskill import ids
 from memskill.errors import ReadOnlyError
-from memskill.storage import files
+from memskill.storage import files, scan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def finds_none(place: Place, paths: Sequence[str]) -> bool:
             if db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED:
                 return True
             known = dict(db.execute("SELECT path, signature FROM files"))
-            changed, _ = files.changed_files(known, files.Scan(files.read_layout(place.root)))
+            changed, _ = scan.changed_files(known, scan.of(place, files.read_layout(place.root)))
             return not changed
         finally:
             db.close()

@@ -257,6 +257,8 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     types = ", ".join(views.count(count, name, _PLURALS.get(name, "")) for name, count in found["types"].items())
     yield "Vault", f"{views.tilde(found['vault'])} ({found['kind']})"
     yield "Holds", _entries(found) + (f": {types}" if types else "")
+    if ignored := found["ignored"]:
+        yield "Ignores", ", ".join(ignored[:5]) + (f" and {len(ignored) - 5:,} more" if ignored[5:] else "")
     yield "Policy", found["policy"]
     model = found["model"]
     yield "Search", f"keywords and {model['name']}" if model["ready"] else "keywords alone"

@@ -17,6 +17,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import Notice
 from memskill.search.offering import AUTO_MEMORY
 from memskill.storage import files, git, places, repository
+from memskill.storage.scan import Scan
 from memskill.text import dates
 
 _CODEX_MEMORY = "codex-memory:"
@@ -136,7 +137,7 @@ class PastWork:
                 self._leave_out(folder, f"{settings} names it for auto-memory, but it has no MEMORY.md")
 
     def _add_auto_memory(self, folder: str) -> None:
-        scan = files.Scan(files.Layout(root=folder, adopt=True, log=""))
+        scan = Scan(files.Layout(root=folder, adopt=True, log=""))
         for problem in scan.problems:
             self._leave_out(os.path.join(folder, problem.path), problem.message)
         for path, found in scan.files.items():

@@ -12,7 +12,7 @@ from contextlib import suppress
 from memskill import ids
 from memskill.errors import MemskillError, NoVaultError
 from memskill.search.engine import NEVER
-from memskill.storage import files, places, sessions, usage
+from memskill.storage import files, places, scan, sessions, usage
 from memskill.write.access import NO_VAULT
 
 TYPE_CHECKING = False
@@ -85,7 +85,7 @@ def _head(place: Place) -> str:
 
 def _on_disk(place: Place, others: list[str]) -> str:
     """A mark of the files' names and times, or nothing while those cannot be trusted."""
-    found = files.Scan(files.read_layout(place.root)).files
+    found = scan.of(place, files.read_layout(place.root)).files
     try:
         found |= {path: os.stat(os.path.join(place.root, path)) for path in others}
     except OSError:

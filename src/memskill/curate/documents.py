@@ -21,7 +21,7 @@ from memskill.text import encoding
 _MOST_CHARACTERS = 4_000_000
 _ENCODINGS = (*encoding.USUAL, "cp1251", "gb18030", "big5", "cp932", "euc_jp", "cp949")
 _HTML = ("text/html", "application/xhtml+xml")
-_DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".html", ".htm", ".pdf")
+_DOCUMENTS = (".md", ".mdc", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".html", ".htm", ".pdf")
 
 Rules = list[tuple[str, GitIgnoreSpec]]
 

@@ -20,10 +20,11 @@ def _leaving(index: Index, entry: Entry, located: _Located) -> Iterator[tuple[in
     """What an entry leads to: the number of the entry, how it was named, the kind of edge and its note."""
     notes = {link.target: link.note for link in entry.links}
     for target in dict.fromkeys(links.targets(entry)):
-        asked = links.anchored(target, entry.path), entry.path.rpartition("/")[0]
+        asked = " ".join(links.lookups(target, entry.path)), entry.path.rpartition("/")[0]
         if asked not in located:
             located[asked] = graph.locate(index, target, entry.path)
-        yield located[asked], target, "link", notes.get(target, "")
+        if located[asked] is not None or not isinstance(target, links.FileLink):
+            yield located[asked], target, "link", notes.get(target, "")
     for older in entry.supersedes:
         yield from ((doc, older, SUPERSEDES, "") for doc in index.docs(ID, older))
 

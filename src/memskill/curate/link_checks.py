@@ -130,6 +130,8 @@ def broken(snapshot: Snapshot) -> Iterator[Finding]:
         entry = snapshot.entries[doc]
         listed = {link.target for link in entry.links}
         for target in (target for target, to in led.items() if to is None and entry.status in ("active", "draft")):
+            if isinstance(target, links.FileLink):
+                continue
             anchored = links.anchored(target, entry.path)
             if not (target in listed or _is_link(target)) or targets.is_file(anchored):
                 continue

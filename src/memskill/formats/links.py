@@ -1,11 +1,12 @@
-"""Wikilinks: how entries are named in them, and how lists of them are read and edited."""
+"""Links: how entries are named in them, and how lists of wikilinks are read and edited."""
 
 from __future__ import annotations
 
+import posixpath
 import re
 
 from memskill.entry import Entry, Link
-from memskill.kinds import JOURNAL, TOPIC, kind_of
+from memskill.kinds import JOURNAL, TOPIC, kind_of, stem
 from memskill.text import markup
 
 TYPE_CHECKING = False
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
 WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]")
 _LISTED = re.compile(WIKILINK.pattern + r"(?: \(((?:(?!\[\[).)*)\)(?=\s*(?:,|$)))?")
 _CODE_OR_LINK = re.compile(r"`[^`]*`|" + WIKILINK.pattern)
+# Code and images are matched only to be passed over. The last form is a reference's definition.
+_MARKDOWN_LINK = (
+    r"(?m)`[^`\n]*`|!\[[^\[\]\n]*\]\(|(?:\]\(\s*|^ {0,3}\[[^\]^\n]+\]:[ \t]*)"
+    r"(?:<([^<>\n]+)>|((?:[^\s()\[\]]|\([^\s()]*\))+))"
+)
+
+
+class FileLink(str):
+    """The target of a Markdown link. It is a path from the file that holds it, and may well lead to no entry."""
 
 
 def _plain(text: str) -> str:
@@ -33,9 +43,9 @@ def _heading(entry: Entry) -> str:
 
 def address(entry: Entry) -> str:
     """What a link to an entry holds. Outside our own folders a bare file name could mean another file."""
-    path = entry.path.removesuffix(".md")
-    folder, _, stem = path.rpartition("/")
-    name = stem if folder in ("knowledge-base", "experience", "memory") else path
+    path = stem(entry.path)
+    folder, _, last = path.rpartition("/")
+    name = last if folder in ("knowledge-base", "experience", "memory") else path
     return f"{name}#{heading}" if (heading := _heading(entry)) else name
 
 
@@ -43,7 +53,7 @@ def key(target: str) -> str:
     """A link's target in the form by which entries are looked up."""
     # Inside a table, Obsidian writes the bar as `\|`.
     name, _, heading = target.partition("|")[0].removesuffix("\\").partition("#")
-    name = name.strip().lstrip("/").removesuffix(".md")
+    name = stem(name.strip().lstrip("/"))
     return (f"{name}#{_plain(heading)}" if heading else name).casefold()
 
 
@@ -60,6 +70,8 @@ def title_key(target: str) -> str:
 
 def anchored(target: str, source: str) -> str:
     """A target as it would be written from the vault's root. `#Heading` and `../Note` start at the file `source`."""
+    if isinstance(target, FileLink):
+        return posixpath.normpath(posixpath.join(source.rpartition("/")[0], target))
     if target.startswith("#"):
         return source + target
     if not target.startswith(("./", "../")):
@@ -73,13 +85,18 @@ def anchored(target: str, source: str) -> str:
 
 def lookups(target: str, source: str = "") -> list[str]:
     """The keys to try for a link in the file `source`, best first. A heading inside a note leads to the note."""
+    if isinstance(target, FileLink):
+        # Obsidian also writes a path from the vault's root, or a name alone. A folder stands for its first page.
+        exact = key(anchored(target, source))
+        file = exact.partition("#")[0]
+        return list(dict.fromkeys([exact, file, key(target).partition("#")[0], f"{file}/readme", f"{file}/index"]))
     target = anchored(target, source)
     return list(dict.fromkeys([key(target), key(target).partition("#")[0], loose_key(target), title_key(target)]))
 
 
 def keys(entry: Entry, name: str = "", aliases: Sequence[str] = ()) -> list[str]:
     """Every key under which links find an entry. `name` and `aliases` are a note's own fields."""
-    path = entry.path.removesuffix(".md")
+    path = stem(entry.path)
     heading = _heading(entry)
     names = [path, path.rpartition("/")[2]]
     if heading:
@@ -100,6 +117,22 @@ def inline(text: str) -> list[str]:
     if "[[" in text:
         retarget(text.split("\n"), note)
     return found
+
+
+def to_files(text: str) -> list[FileLink]:
+    """The targets of a text's Markdown links, leaving out code, addresses and places in the same file."""
+    if "](" not in text and "]:" not in text:
+        return []
+    lines = text.split("\n")
+    inside = markup.hidden([line.lstrip(" ") for line in lines])
+    shown = "\n".join(line for n, line in enumerate(lines) if n not in inside)
+    found = [bracketed or bare for bracketed, bare in re.findall(_MARKDOWN_LINK, shown)]
+    found = [each for each in found if each and not re.match(r"#|//|[a-zA-Z][\w+.-]*:", each)]
+    if any("%" in each for each in found):
+        from urllib.parse import unquote
+
+        found = list(map(unquote, found))
+    return list(map(FileLink, found))
 
 
 def retarget(lines: list[str], change: Callable[[str], str]) -> list[str]:
@@ -129,4 +162,5 @@ def revise_list(value: str, links: tuple[Link, ...]) -> str:
 
 def targets(entry: Entry) -> list[str]:
     """The targets of an entry's listed links, then of those in its text."""
-    return [*(link.target for link in entry.links), *inline(f"{entry.text}\n{entry.details}")]
+    text = f"{entry.text}\n{entry.details}"
+    return [*(link.target for link in entry.links), *inline(text), *to_files(text)]

@@ -7,7 +7,7 @@ import re
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import frontmatter, journal, links, note, topic, turns
+from memskill.formats import decisions, frontmatter, journal, links, note, topic, turns
 from memskill.formats.document import Document
 from memskill.ids import derived_id, digest
 from memskill.text import markup
@@ -145,7 +145,9 @@ class MemoryFile:
     def link_keys(self, entry: Entry) -> list[str]:
         if self.kind in (kinds.TURNS, kinds.SECTIONS) or entry.conflict_with:
             return []
-        return links.keys(entry, *note.names_of(self.document.lines)) if self.kind == kinds.NOTE else links.keys(entry)
+        if self.kind != kinds.NOTE:
+            return links.keys(entry)
+        return [*links.keys(entry, *note.names_of(self.document.lines)), *decisions.number_keys(self.path)]
 
     def written_id(self, block: Block) -> str:
         """The id in a block's lines. A copy has its original's there, though it goes by another."""

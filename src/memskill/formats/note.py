@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
+from memskill import kinds
 from memskill.entry import Entry, Link, differences, lead
 from memskill.errors import FormatError
-from memskill.formats import fields, frontmatter, links
+from memskill.formats import decisions, fields, frontmatter, links
 from memskill.text import dates, markup, triggers
 
 TYPE_CHECKING = False
@@ -99,6 +100,14 @@ def _shown(head: dict[str, Any]) -> dict[str, Any]:
     return fields.entry_fields({field: _text(head.get(key)) for field, key in _KEY_OF.items()})
 
 
+def _decided(head: dict[str, Any], lines: list[str]) -> dict[str, str]:
+    """What a decision record says of itself. A status in our own words wins, and our own notes have no other."""
+    if ("memskill" in head and "type" in _child(head, "metadata")) or "status" in _shown(head):
+        return {}
+    closed = decisions.closed(_text(head.get("status")), lines[frontmatter.span(lines) :])
+    return {"status": closed[0], "superseded_by": closed[1]} if closed else {}
+
+
 def _trigger_keys(head: dict[str, Any]) -> dict[str, str]:
     return {field: key for key, field in _TRIGGER_KEYS.items() if key in head}
 
@@ -122,7 +131,7 @@ def _title(lines: list[str], head: dict[str, Any], path: str) -> str:
         or ("" if heading is None else markup.after("#", lines[heading]))
         or _text(head.get("name"))
     )
-    return " ".join(title.split()) or path.rpartition("/")[2][:-3]
+    return " ".join(title.split()) or kinds.stem(path.rpartition("/")[2])
 
 
 def read(lines: list[str], path: str) -> Entry:
@@ -141,7 +150,7 @@ def read(lines: list[str], path: str) -> Entry:
     }
     used = _OWN_KEYS | {_KEY_OF[field] for field in shown} | _TRIGGER_KEYS.keys()
     return Entry(
-        **fields.entry_fields(defaults, stored, shown, _triggers(head), overrides),
+        **fields.entry_fields(defaults, _decided(head, lines), stored, shown, _triggers(head), overrides),
         title=_title(lines, head, path),
         text=text,
         date=dates.read_day(markup.plain(_text(head.get("created") or head.get("date")))),
@@ -180,6 +189,8 @@ def revise(block: list[str], old: Entry, new: Entry) -> list[str]:
         lines[start:end] = [*([""] if start == end else []), *(fields.quote(body) if unsafe else body)]
         values["text"] = "quoted" if unsafe else ""
     keys: dict[str, Any] = {_KEY_OF[field]: getattr(new, field) for field in shown if field in changed}
+    if "status" in changed and _decided(head, block):
+        keys["status"] = new.status
     for field, key in _trigger_keys(head).items():
         if field in changed:
             value, values[field] = values[field], ""

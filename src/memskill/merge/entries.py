@@ -149,7 +149,7 @@ def _rank(version: Version) -> tuple[object, ...]:
 
 def as_conflict(loser: Version) -> Version:
     entry, name = loser.entry, ids.derived_id("conflict", loser.id, *loser.lines)
-    path = f"{loser.path[:-3]}.{name}.md" if kinds.kind_of(loser.path) == kinds.NOTE else loser.path
+    path = f"{kinds.stem(loser.path)}.{name}.md" if kinds.kind_of(loser.path) == kinds.NOTE else loser.path
     return loser.named(entry._replace(id=name, path=path, conflict_with=entry.conflict_with or loser.id, aliases=()))
 
 

@@ -138,7 +138,7 @@ def _joined(tree: Tree, log: str, ancestry: Ancestry) -> Replaced:
             replaced |= {version: [] for version in versions}
             for each in kept:
                 # A note's copy has a name of its own, and takes the place of the note that lost.
-                places = (v for v in versions if each.path in (v.path, f"{v.path[:-3]}.{each.id}.md"))
+                places = (v for v in versions if each.path in (v.path, f"{kinds.stem(v.path)}.{each.id}.md"))
                 replaced[next(places)].append(each)
     return replaced
 

@@ -153,7 +153,7 @@ def unpacked(path: str, data: bytes) -> dict[str, bytes]:
     for line in of(path, data):
         note = _note(line)
         entry = read_lines(path, note)
-        name = f"{path[:-3]}{'.' if entry.conflict_with else '-'}{entry.id}.md"
+        name = f"{kinds.stem(path)}{'.' if entry.conflict_with else '-'}{entry.id}.md"
         if entry.id and name not in found:
             found[name] = encoded(name, note, data)
         else:

@@ -99,7 +99,7 @@ def _keep_apart(slots: Slots) -> None:
             names.setdefault(versions[0].path, []).append(versions)
     for namesakes in (each for each in names.values() if len(each) > 1):
         for versions in sorted(namesakes, key=lambda each: _claim(each[0]))[1:]:
-            versions[0] = entries.renamed(versions[0], f"{versions[0].path[:-3]}-{versions[0].id}.md")
+            versions[0] = entries.renamed(versions[0], f"{kinds.stem(versions[0].path)}-{versions[0].id}.md")
 
 
 def _claim(note: Version) -> tuple[bool, str, str]:

@@ -42,7 +42,7 @@ from memskill.search.index import (
 )
 from memskill.storage import files, repository
 from memskill.storage.files import UNSETTLED, signature
-from memskill.text import orders, secrets, triggers
+from memskill.text import encoded, orders, secrets, triggers
 from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
@@ -308,7 +308,7 @@ def _term_counts(entry: Entry) -> tuple[dict[str, int], int]:
     for term in entry_terms(title):
         found[term] += TITLE_WEIGHT
     parts = (entry.summary, entry.text, entry.details, entry.context, entry.skill, *entry.files)
-    found.update(entry_terms("\n".join(parts)))
+    found.update(entry_terms(encoded.left_out("\n".join(parts))))
     for term in entry_terms("\n".join(entry.tags)):
         found[term] = max(found[term], TAG_WEIGHT)
     return dict(found) | dict.fromkeys(stop_terms(title), 1), sum(found.values())

@@ -253,11 +253,20 @@ def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
     while not filters.holds(entry, wanted.at):
         seen.add(entry.id)
         docs = index.docs(ID, entry.superseded_by) or index.docs(ALIAS, entry.superseded_by)
-        if not docs or entry.superseded_by in seen:
+        doc = docs[0] if docs else _named_successor(index, entry)
+        if doc is None or (entry := index.load([doc])[doc]).id in seen:
             return None
-        doc = docs[0]
-        entry = index.load([doc])[doc]
     return entry if doc is None or index.selects(wanted, doc) else None
+
+
+def _named_successor(index: Index, entry: Entry) -> int | None:
+    """A decision record names the one that replaces it by a link or a number, and not by an id."""
+    if not entry.superseded_by:
+        return None
+    from memskill.formats.links import FileLink
+    from memskill.search import graph
+
+    return graph.locate(index, FileLink(entry.superseded_by), entry.path)
 
 
 def disagreeing(shelves: Library, wanted: Filter, hit: Hit) -> list[Hit]:

@@ -6,7 +6,7 @@ from memskill import clock
 from memskill.results import FRAME_CLOSING, FRAME_OPENING, Hit, Notice, Pack, inert
 from memskill.search import filters
 from memskill.storage import settings
-from memskill.text import prose, sameness, terms
+from memskill.text import encoded, prose, sameness, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     about += [settings.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
     heading = " ".join(f"[{entry.id}]{title[:200]} ({', '.join(filter(None, about))})".split())
-    body = [entry.summary, entry.text, entry.details, f"Files: {', '.join(entry.files)}" if entry.files else ""]
+    body = [encoded.left_out(part) for part in (entry.summary, entry.text, entry.details)]
+    body.append(f"Files: {', '.join(entry.files)}" if entry.files else "")
     if entry.quote and entry.confidence != "unverified" and entry.quote.strip(". ") not in entry.text:
         body.append(f'The user said: "{entry.quote[:300]}"')
     if excerpt is not None:

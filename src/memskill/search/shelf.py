@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from _thread import RLock
@@ -11,7 +12,7 @@ from memskill.results import Notice, Problem
 from memskill.search import index
 from memskill.search.default_engine import DefaultEngine
 from memskill.search.engine import DEFAULT, FALLBACK, NEVER, POSTGRES, Host, load
-from memskill.storage import files
+from memskill.storage import files, scan
 from memskill.storage.settings import NO_MODEL, Settings
 
 TYPE_CHECKING = False
@@ -46,6 +47,9 @@ class Shelf:
         self.behind = 0  # how many files the last refresh had no time for
         self.unreadable: tuple[str, ...] = ()  # how the paths start that the last refresh could not look at
         self.has_looked = False
+        self.scan: scan.Scan | None = None  # the last one
+        self.elsewhere: frozenset[str] = frozenset()  # those of a mount's files that another shelf has
+        self._left_to_others = self.elsewhere
         self._scanned: list[Problem] = []
         self._index: index.Index | None = None
         self._lock = RLock()
@@ -80,19 +84,22 @@ class Shelf:
     def _refresh(self, deadline: float = NEVER, progress: Progress | None = None) -> None:
         if self._index and self._index.db.is_replaced():
             self.close()
-        if self._watch and self._watch.is_silent():
+        if self._watch and self._watch.is_silent() and self._left_to_others == self.elsewhere:
             return
         self.layout = files.read_layout(self.place.root)
         if self.adopting:
             self.layout = self.layout._replace(adopt=True)
-        scan = files.Scan(self.layout)
-        self._scanned, self.unreadable = scan.problems, tuple(scan.unreadable)
+        self.scan = found = scan.of(self.place, self.layout)
+        self._left_to_others = self.elsewhere
+        for path in self.elsewhere:
+            found.files.pop(path, None)
+        self._scanned, self.unreadable = found.problems, tuple(found.unreadable)
         opened = self._open()
-        paths, gone = files.changed_files(opened.signatures(), scan)
+        paths, gone = scan.changed_files(opened.signatures(), found)
         self.behind, self.has_looked = len(paths), True
         if not paths:
             if self._watch:
-                self._watch.cover(scan)
+                self._watch.cover(found)
             return
         from memskill.search import indexer
         from memskill.text import secrets
@@ -108,6 +115,10 @@ class Shelf:
             # Another process is indexing. With a deadline, a slightly old answer beats none.
             if deadline == NEVER or not index.is_busy(error):
                 raise
+
+    def ignores(self, path: str) -> bool:
+        """Whether a file is on the disk, and left out on purpose."""
+        return bool(self.scan and self.scan.ignores(path)) and os.path.lexists(os.path.join(self.place.root, path))
 
     def read(self, action: Callable[[index.Index], T]) -> T:
         """Run a read on one consistent state of the index."""

@@ -17,7 +17,7 @@ from memskill.entry import Entry, lead
 from memskill.search.index import DamagedIndexError, Database, Index, connect, discard, in_memory, is_damage
 from memskill.search.probes import PROBES
 from memskill.storage import files
-from memskill.text import triggers
+from memskill.text import encoded, triggers
 from memskill.text.prose import sections
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _PIECE = 8
 def texts_of(entry: Entry) -> list[str]:
     """One text for each section, under the title, and one for each cue phrase."""
     title = "" if entry.title == lead(entry.text) else entry.title
-    parts = sections(entry.body)[:_MOST_SECTIONS]
+    parts = sections(encoded.left_out(entry.body))[:_MOST_SECTIONS]
     texts = ["\n".join(filter(None, (title, entry.context[:300], part))) for part in parts]
     # A title can drown a short text, so that gets a vector of its own too.
     if title and 0 < len(entry.body) <= _SHORT:

@@ -19,6 +19,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, git, places, repository, settings, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
+from memskill.storage.scan import Scan
 from memskill.storage.settings import NO_MODEL
 from memskill.write import permissions
 from memskill.write.access import NO_VAULT, Access
@@ -326,7 +327,7 @@ def _private_vaults() -> dict[str, Place]:
 
 def _has_entries(place: Place) -> bool:
     layout = files.read_layout(place.root)
-    return any(path.endswith(".md") and path != layout.log for path in files.Scan(layout).files)
+    return any(path.endswith(".md") and path != layout.log for path in Scan(layout).files)
 
 
 def _summary(shelf: Shelf) -> dict[str, Any]:
@@ -339,6 +340,7 @@ def _summary(shelf: Shelf) -> dict[str, Any]:
         "entries": sum(types.values()),
         "types": types,
         "problems": [problem._asdict() for problem in shelf.problems()],
+        "ignored": sorted(filter(shelf.scan.ignores, shelf.scan.ignored)) if shelf.scan else [],
         "sync": sync_status(shelf),
     }
 

@@ -136,6 +136,7 @@ class Exchange:
             traces = purge.find_traces(writer.shelf, due, history.log(ours[0].name, tip), _entries(sides[2], log))
             sides = [traces.tree(side) for side in sides]
         changed = _put(draft, own, leftovers.mend(trees.merge(*sides, log=log), log))
+        self._spare_ignored(draft, changed)
         before = {entry.id: entry for entry in _entries({path: own[path] for path in changed if path in own}, log)}
         after = {entry.id: entry for entry in _entries({path: data for path, data in changed.items() if data}, log)}
         touched = tuple(name for name in before | after if before.get(name) != after.get(name))
@@ -163,6 +164,16 @@ class Exchange:
             warnings=tuple(dict.fromkeys((*so_far.warnings, *saved.warnings, *notices))),
         )
         return True
+
+    def _spare_ignored(self, draft: Draft, changed: dict[str, bytes | None]) -> None:
+        """A merge would send what the user wrote in a file since it became ignored."""
+        for path in filter(draft.shelf.ignores, changed):
+            here = draft.original(path) or b""
+            if here != changed[path] and files.blob_id(here) != self._writer.history.tree().get(path):
+                raise RefusedError(
+                    f"Nothing was changed: the remote has changed {path}, which you edited here while it was ignored. "
+                    "Stop ignoring it to share your edit, or move it away, then sync again."
+                )
 
     def _sides(self, draft: Draft, base: Commit | None, tip: str, *, whole: bool) -> list[Tree]:
         """The files that the merge needs: the base's, ours and theirs.

@@ -28,6 +28,8 @@ class Place(Value):
     root: str
     kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections` or `unmerged`
     project: str  # the folder that the files an entry names are relative to
+    exclude: str = ""  # of a mount: that setting, as the project has it
+    overlaps: tuple[str, ...] = ()  # of a mount: the folders in or around it that are read before it
 
     @property
     def name(self) -> str:
@@ -63,7 +65,9 @@ class Place(Value):
 
     @property
     def index(self) -> str:
-        return index_of(self.root)
+        """Projects that read different parts of one mount each have an index of it."""
+        part = ids.checksum(f"{self.exclude} {self.overlaps}") if self.exclude or self.overlaps else ""
+        return index_of(os.path.join(self.root, part) if part else self.root)
 
     @property
     def settings_file(self) -> str:

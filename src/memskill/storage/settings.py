@@ -59,6 +59,7 @@ SETTINGS = {
         f"route.{kind}": Setting(default=to, choices=_ROUTABLE, help="The type that this kind is saved as, or `none`")
         for kind, to in ROUTES.items()
     },
+    "exclude": Setting(default="", help="What is not read of adopted and mounted folders: globs, with commas between"),
     "log.reads": Setting(default=False, help="Whether recalls are also written to `log.md`"),
     "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
     "model": Setting(default="default", help="The embedder: `default`, `multilingual`, `none`, a hub name or a folder"),
@@ -170,6 +171,8 @@ class Settings:
             try:
                 if name not in SETTINGS and name not in _BOOKKEEPING:
                     describe(name)
+                elif name == "exclude" and isinstance(value, list):
+                    values[name] = ",".join(map(str, value))
                 elif name in SETTINGS and value is not None and not SETTINGS[name].allows(value):
                     values[name] = parse(name, str(value).strip().lower().removesuffix(".0"))
                 elif name == "extract.ignore" and value:

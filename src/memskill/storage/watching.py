@@ -11,7 +11,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from memskill.storage.files import Scan, identity
+from memskill.storage.files import UNSETTLED, identity, signature_at
+from memskill.storage.scan import Scan
 
 # Each user has only so many watches, and editors need them too.
 LEAST_FILES, _MOST_FOLDERS = 200, 1000
@@ -35,6 +36,7 @@ class Watch:
         self._root = root
         self._notices: Any = None
         self._watched: set[int] = set()
+        self._consulted: dict[str, int | None] = {}
         self._covered: tuple[int, int] | None = None  # the folder, while its last scan still holds
 
     def is_silent(self) -> bool:
@@ -45,6 +47,9 @@ class Watch:
             has_notices = True
         # A folder above it may have been renamed, and another put in its place.
         if has_notices or self._covered != identity(self._root):
+            self._covered = None
+        # What says which files are ignored mostly lies outside the folders.
+        if any(signature_at(path) != was or was == UNSETTLED for path, was in self._consulted.items()):
             self._covered = None
         return self._covered is not None
 
@@ -64,7 +69,7 @@ class Watch:
             before, self._watched = self._watched, set()
             self._watched = self._watch(folders)
             if self._watched <= before:
-                self._covered = root
+                self._covered, self._consulted = root, scan.consulted
 
     def _watch(self, folders: list[str]) -> set[int]:
         from inotify_simple import INotify, flags

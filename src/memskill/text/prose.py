@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from memskill.text import encoded
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
@@ -72,7 +74,7 @@ def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
 
 def matched(entry: Entry, why: Why | None, most: int = SECTION) -> str:
     """The part of an entry, of at most that many characters, that a query matched."""
-    text = entry.body
+    text = encoded.left_out(entry.body)
     if why and why.section is not None:
         parts = sections(text)
         if why.section < len(parts):

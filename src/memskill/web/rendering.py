@@ -14,7 +14,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
-_NOTE = re.compile(r"[^:#]+\.md(#.*)?")
+_NOTE = re.compile(r"(?!//)[^:#]+(#.*)?")
 _LEAVES = 'target="_blank" rel="noopener noreferrer"'
 _MOST = 100_000  # characters rendered; beyond that the parser takes seconds
 

@@ -25,6 +25,14 @@ if TYPE_CHECKING:
 
 NO_VAULT = "There is no vault here. Run `memskill init` to make one, or name one with --vault."
 SHARED, PRIVATE, PERSONAL = "shared", "private", "personal"
+_OF_FILES = ("project", "private", "personal", "mount")
+
+
+def _overlapping(root: str, others: list[str]) -> tuple[str, ...]:
+    """Those of the folders that lie in this one, or around it."""
+    return tuple(
+        each for each in others if os.path.join(max(each, root), "").startswith(os.path.join(min(each, root), ""))
+    )
 
 
 class Access:
@@ -90,7 +98,8 @@ class Access:
             if place != self.place:
                 raise RefusedError("This server offers one vault, and nothing beside it.")
             return self.scoped
-        if place.root not in self._shelves:
+        kept = self._shelves.get(place.root)
+        if kept is None or (place.kind == "mount" and kept.place != place):
             self._shelves[place.root] = self._open(place, without_model=self.without_model, is_kept=True)
         return self._shelves[place.root]
 
@@ -130,7 +139,11 @@ class Access:
         if turns and not self.token and os.path.isdir(self.place.root):
             found += [place.sections for place in found] + [place.conversations for place in own]
         if self._mounts:
-            found += [places.Place(root=root, kind="mount", project=root) for root in self.settings.mounts]
+            # The outer ones first, so that links within one are not cut.
+            for root in sorted(self.settings.mounts, key=lambda root: root.count(os.sep)):
+                overlaps = _overlapping(root, [place.root for place in found if place.kind in _OF_FILES])
+                exclude = self.settings.get("exclude")
+                found.append(places.Place(root=root, kind="mount", project=root, exclude=exclude, overlaps=overlaps))
         first = {place.root: place for place in reversed(found)}
         return [place for place in found if first[place.root] is place and os.path.isdir(place.root)]
 
@@ -160,6 +173,8 @@ class Access:
         return Library(shelves)
 
     def _refresh(self, shelf: Shelf, deadline: float) -> None:
+        if shelf.place.overlaps:
+            shelf.elsewhere = self._held_elsewhere(shelf.place, deadline)
         if shelf.place.is_mid_change:
             from memskill.write.change import finish_interrupted
 
@@ -167,6 +182,17 @@ class Access:
         elif self.looks_once and shelf.has_looked and not shelf.behind:
             return
         shelf.refresh(deadline, self.progress)
+
+    def _held_elsewhere(self, mount: Place, deadline: float) -> frozenset[str]:
+        """A file that lies in two searched folders belongs to the first that reads it."""
+        held, top = set(), os.path.join(mount.root, "")
+        for shelf in (self.shelf(place) for place in self.places() if place.root in mount.overlaps):
+            self._refresh(shelf, deadline)
+            paths = (
+                os.path.join(shelf.place.root, *path.split("/")) for path in (shelf.scan.files if shelf.scan else ())
+            )
+            held |= {path[len(top) :].replace(os.sep, "/") for path in paths if path.startswith(top)}
+        return frozenset(held)
 
     def _unmerged(self, shelf: Shelf, deadline: float) -> list[Shelf]:
         from memskill.search import unmerged

@@ -103,7 +103,9 @@ class Writer:
         contents: dict[str, bytes | None] = {}
         # A file that a change wrote stays in history though it holds no entry, as a project's README does.
         for path in self._tree | on_disk:
-            if self._tree.get(path) != on_disk.get(path) != "" and not path.startswith(self.shelf.unreadable):
+            differs = self._tree.get(path) != on_disk.get(path) != ""
+            # An ignored file stays as history last had it, so sync neither removes it elsewhere nor sends more of it.
+            if differs and not path.startswith(self.shelf.unreadable) and not self.shelf.ignores(path):
                 try:
                     contents[path] = files.read_memory(self.place.root, path)
                 except (RefusedError, IsADirectoryError):
@@ -112,7 +114,8 @@ class Writer:
                     # What cannot be read has not been deleted.
                     continue
         self._record_external(contents)
-        self.unindexed = sorted(path for path, blob in self._tree.items() if blob and path not in on_disk)
+        unindexed = (path for path, blob in self._tree.items() if blob and path not in on_disk)
+        self.unindexed = sorted(path for path in unindexed if not self.shelf.ignores(path))
 
     def _differs(self, path: str, data: bytes | None) -> bool:
         return self._tree.get(path, "") != ("" if data is None else files.blob_id(data))

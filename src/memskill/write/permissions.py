@@ -236,6 +236,7 @@ SETTINGS = {
     "enabled": _only_to(False, "turn the hooks on, which keep what is said"),
     "notices": _only_to(True, "silence the notices"),
     "recall.budget": ANY,
+    "exclude": Direction(may=lambda before, after: before == after, what="choose which of their notes are read"),
     "capture": _only_to(False, "turn capture on"),
     # See also `SHORTEN`.
     "capture.days": Direction(may=lambda before, after: after < before, what="have conversations kept for longer"),
