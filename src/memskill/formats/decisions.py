@@ -10,6 +10,7 @@ from memskill.text import markup
 # Each word with the status of an entry that it stands for. adr-tools long spelled the first with a c.
 _CLOSED = {"superseded": "superseded", "superceded": "superseded"}
 _CLOSED |= dict.fromkeys(("rejected", "deprecated", "withdrawn", "obsolete"), "archived")
+_LONGEST_LINE = 500
 _OPEN = ("accepted", "approved", "proposed")
 # The word alone, or with who, when or why. "Deprecated calls are half removed" is a sentence.
 _STATED = r"(?i)[^a-z]*([a-z]+)[*_`\]]*(?:[ -](?:by|on|in|as of)\b|\s*(?:$|[^\w\s|/]|\d))"
@@ -22,7 +23,7 @@ def closed(field: str, body: list[str]) -> tuple[str, str] | None:
     """The status of a record that no longer holds, and how it names its successor. `field` is the frontmatter's."""
     found = None
     for written in filter(None, (field, *_statements(body))):
-        line = re.sub(r"~~.*?~~|\[ \].*", "", written)
+        line = re.sub(r"~~.*?~~|\[ \].*", "", written[:_LONGEST_LINE])
         stated = re.match(_STATED, line)
         word = stated[1].lower() if stated else ""
         if stated and _CLOSED.get(word) == "superseded":
@@ -34,7 +35,7 @@ def closed(field: str, body: list[str]) -> tuple[str, str] | None:
 
 def _statements(body: list[str]) -> list[str]:
     """What the opening gives as `Status: …`, or else the lines under the first Status heading."""
-    named = [at for at, line in enumerate(body) if "status" in line.lower()]
+    named = [at for at, line in enumerate(body) if len(line) < _LONGEST_LINE and "status" in line.lower()]
     hidden = markup.hidden(body) if named else {}
     headings = [at for at, line in enumerate(body) if line.startswith("#") and at not in hidden] if named else []
     # Further down, a status may be that of one option, or of one decision among many.

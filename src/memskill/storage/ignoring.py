@@ -79,7 +79,7 @@ class Ignoring:
             rules = self._with_git(rules, folder, f"{folder}.gitignore")
         if ".obsidian" in hidden:
             rules = self._with_obsidian(rules, folder)
-        if "logseq" in hidden:
+        if "logseq" in hidden and os.path.isdir(f"{folder}logseq"):
             config = re.sub(r'("[^"\n]*")|;.*', r"\1", self._text(f"{folder}logseq/config.edn"))
             listed = re.findall(r'"/?([^"]+)"', "".join(re.findall(r":hidden\s*\[([^\]]*)\]", config)))
             paths = (*listed, *(f"logseq/{name}" for name in _LOGSEQ_COPIES))
@@ -91,7 +91,8 @@ class Ignoring:
         by_git = set(names) if rules.is_in_ignored else patterns.matched(rules.git, folder, names)
         tracked = {name for name in by_git if self._is_tracked(rules.repo, folder + name)}
         found = dict.fromkeys(by_git - tracked, GIT)
-        if starts := tuple(start for start in rules.starts if start.startswith(_folded(folder))):
+        here = _folded(folder)
+        if starts := tuple(start for start in rules.starts if start.startswith(here)):
             found |= {name: EDITOR for name in names if _folded(folder + name).startswith(starts)}
         for expression in rules.expressions:
             found |= {name: EDITOR for name in names if not name.endswith("/") and _finds(expression, folder + name)}

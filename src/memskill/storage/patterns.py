@@ -25,15 +25,14 @@ class Pattern:
         *self._way, self.name = line.removeprefix("/").split("/") if "/" in line else ["**", line]
         if self.name == "**":
             self._way, self.name = [*self._way, "**"], "*"
-        self._fixed = max(_WILD.split(self.name), key=len)
+        self.fixed = max(_WILD.split(self.name), key=len).lower()  # a part of every name that it matches
 
     def _folded(self, text: str) -> str:
         return text.lower() if self._any_case else text
 
-    def among(self, folder: str, names: Sequence[str], joined: str) -> list[str]:
-        """Those of a folder's names that match. A subfolder's ends in `/`. `joined` is all of them, in lower case."""
-        # Most patterns are for files that are not here, and need not be compiled.
-        if self._fixed.lower() not in joined or not self._reaches(self._folded(folder)):
+    def among(self, folder: str, names: Sequence[str]) -> list[str]:
+        """Those of a folder's names that match. A subfolder's ends in `/`."""
+        if not self._reaches(self._folded(folder)):
             return []
         wanted = (name for name in names if name.endswith("/") or not self._only_folders)
         return [name for name in wanted if _fits(self._folded(name.removesuffix("/")), self.name)]
@@ -67,7 +66,8 @@ def matched(patterns: Iterable[Pattern], folder: str, names: Sequence[str]) -> s
     joined = "\n".join(names).lower()
     found: set[str] = set()
     for pattern in patterns:
-        if these := pattern.among(folder, names, joined):
+        # Most patterns are for files that are not here, and need not be compiled.
+        if pattern.fixed in joined and (these := pattern.among(folder, names)):
             found = found.difference(these) if pattern.is_negated else found.union(these)
     return found
 
