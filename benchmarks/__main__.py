@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks import (
     brief,
     conversations,
+    cues,
     curation,
     data,
     footprint,
@@ -33,7 +34,7 @@ USUAL = {
     "devmembench": conversations.devmembench,
     "til": notes.til,
     "sizes": notes.sizes,
-    "extraction": recording.extraction,
+    "extraction": cues.shipped,
     "screening": recording.screening,
     "pairs": curation.pairs,
     "lint": curation.speed,
@@ -44,6 +45,7 @@ USUAL = {
     "brief": brief.local,
 }
 ON_REQUEST = {
+    "cues": cues.held_out,
     "kills": kills.report,
     "fuzz": fuzz.report,
     "recall-huge": growth.recall,

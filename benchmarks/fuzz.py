@@ -16,7 +16,7 @@ from memskill.adapters import clients, configs
 from memskill.adapters.configs import Config
 from memskill.adapters.transcripts import reading
 from memskill.adapters.transcripts.sources import SOURCES
-from memskill.conversation import commands, statements
+from memskill.conversation import classifier, commands, statements
 from memskill.errors import MemskillError
 from memskill.formats import journal, links, listings, memory_file
 from memskill.formats.document import Document
@@ -107,6 +107,12 @@ def _payload(chance: random.Random) -> None:
     clients.read_event(client, chance.choice(list(client.events)), payload)
 
 
+def _statements(text: str) -> object:
+    found = statements.sentences(prompts.abridged(text))
+    scores = classifier.score(statements.to_score(found), "none", may_load=False)
+    return statements.find(found, scores, {}), statements.is_satisfied(found, scores)
+
+
 def _tool(text: str) -> None:
     payload = {"cwd": "/nowhere", "tool_name": "Bash", "tool_input": {"command": text}, "tool_response": text}
     event = clients.read_event(clients.CLIENTS["codex"], "PostToolUse", payload)
@@ -146,7 +152,6 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
         "terms": lambda text: (terms.entry_terms(text), terms.query_terms(text), terms.keywords(text)),
         "claims": lambda text: (claims.key(text), claims.denied(text), terms.families(text)),
         "cues": lambda text: (
-            prompts.is_satisfied(text),
             prompts.invoked(text),
             prompts.mentioned(text),
             prompts.is_analysis(text),
@@ -156,7 +161,7 @@ TEXTS: dict[str, tuple[Callable[[str], object], str, list[str]]] = {
         "errors": lambda text: prose.error_codes(prose.telling_lines(text)),
         "sections": prose.sections,
         "wording": lambda text: (questions.Question(text, ["a"]), questions.questions(text)),
-        "statements": statements.find,
+        "statements": _statements,
     }.items()
 }
 

@@ -1,29 +1,9 @@
-"""What extraction picks out of prompts, and what the screening for secrets finds in real notes."""
+"""What the screening for secrets finds in real notes."""
 
 from pathlib import Path
 
 from benchmarks import data
-from memskill.conversation import statements
 from memskill.text import orders, secrets
-
-
-def extraction(_: Path, tuning_only: bool) -> None:
-    labelled = data.own("benchmarks/statements.json")
-    rows = [
-        (
-            f"lasting statements, {name.replace('_', ' ')}",
-            len(labelled[name]),
-            data.percent(bool(statements.find(each["prompt"])) for each in labelled[name]),
-        )
-        for name in ("tuning", "held_out")[: 1 if tuning_only else 2]
-    ]
-    passing = {"passing remarks, tuning": labelled["passing_tuning"], "real prompts": data.prompts()}
-    passing |= {} if tuning_only else {"passing remarks, held out": labelled["passing_held_out"]}
-    rows += [(name, len(each), data.percent(map(bool, map(statements.find, each)))) for name, each in passing.items()]
-    data.table("Extraction", ("Set", "Prompts", "With a candidate, %"), rows)
-    real = enumerate(data.prompts())
-    found = ((n, each.kind, each.text.replace("|", "\\|")) for n, prompt in real for each in statements.find(prompt))
-    data.table("Every candidate from the real prompts", ("Prompt", "Kind", "Text"), found)
 
 
 def _fields(entry: dict[str, object]) -> str:

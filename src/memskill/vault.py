@@ -570,8 +570,11 @@ class Vault:
 
     def warm_up(self) -> bool:
         """Load the model and embed a little of the backlog. Return whether more of it waits."""
+        from memskill.conversation import classifier
         from memskill.search.filters import Filter
 
+        # A search of an empty vault loads no model, and the cue has a use for it even then.
+        classifier.score(["warm"], self._access.settings.get("model"), may_load=True)
         found = self._access.library().search("warm embedder", Filter(), 1)
         return any(notice.code == "backlog" for notice in found.warnings)
 

@@ -8,7 +8,6 @@ import pytest
 from support import HEAVY, PROGRAM, as_user, ask, at_terminal, git, hook, hook_imports, hook_output, run, write
 
 from memskill import Vault
-from memskill.text.prompts import is_satisfied
 from memskill.text.terms import is_switch, keywords
 
 LANDING = "Use one HTML file: hero, features, stats, call to action"
@@ -62,7 +61,7 @@ def test_carried_keywords_help_a_follow_up_and_a_switch_drops_them(vault):
     hook(f"{subject} unseal rotation", session="leaves")
     vault.remember("Ask the security team first", title="Unseal rotation", type="fact")
     assert "security team" in hook(subject, session="stays")
-    assert hook(f"by the way, {subject}", session="leaves") == ""
+    assert "security team" not in hook(f"by the way, {subject}", session="leaves")
 
 
 def test_the_switch_follows_mem_skills_arithmetic():
@@ -96,29 +95,6 @@ def test_the_cue_comes_once_a_task_and_names_a_skill_with_no_experience(vault):
     assert "record it" in cue
     assert "--skill" not in cue
     assert "--category" not in cue
-
-
-def test_satisfaction_is_told_from_its_look_alikes():
-    praise = [
-        "great",
-        "Perfect!",
-        "that works",
-        "It is OK",
-        "It looks OK",
-        "ok, that fixed it",
-        "LGTM",
-        "it's good, thanks",
-    ]
-    other = [
-        "thanks",
-        "yes",
-        "great, but it is slow",
-        "it works?",
-        "it doesn't work",
-        "Perfect the parser",
-        "it is ok to skip",
-    ]
-    assert [text for text in praise + other if is_satisfied(text)] == praise
 
 
 def test_turn_suggests_a_category_only_where_none_fits(vault):

@@ -5,48 +5,7 @@ import datetime
 import pytest
 from support import as_user, ask, at_terminal, run
 
-from memskill.conversation import commands, statements
-
-
-@pytest.mark.parametrize(
-    ("kind", "prompt"),
-    [
-        ("preference", "I prefer tabs over spaces."),
-        ("preference", "Never commit directly to main."),
-        ("preference", "From now on, write commit messages in English."),
-        ("decision", "We decided to use Postgres for the queue."),
-        ("decision", "we moved to pnpm"),
-        ("correction", "No, we use yarn here."),
-        ("environment", "Our staging database runs on port 5433."),
-        ("pull_request", "I merged PR #41 this morning."),
-    ],
-)
-def test_lasting_statements(kind, prompt):
-    assert [(each.kind, each.text) for each in statements.find(prompt)] == [(kind, prompt)]
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "don't rename it yet",
-        "Should we always use pnpm?",
-        "Use the second option for now.",
-        "Maybe we should prefer Postgres.",
-        "The tests always fail on CI.",
-        "fix this:\n```\n# Always use pnpm.\n```",
-        "Summarise this page:\nWe decided to use Postgres for the queue.",
-        "> I prefer tabs over spaces.",
-        "thanks, that works",
-    ],
-)
-def test_orders_questions_and_pasted_text_are_no_memories(prompt):
-    assert statements.find(prompt) == []
-
-
-@pytest.mark.parametrize("prompt", ["Add a login page. {}", "{} Now add a login page."])
-@pytest.mark.parametrize("rule", ["Always use pnpm.", "Don't use mocks."])
-def test_a_short_rule_leaves_the_order_beside_it_out(prompt, rule):
-    assert [each.text for each in statements.find(prompt.format(rule))] == [rule]
+from memskill.conversation import commands
 
 
 def fixes(*steps):
@@ -88,7 +47,8 @@ def test_a_retry_ordinary_work_and_a_narrower_run_are_no_fix(steps):
 
 def test_a_candidate_that_the_agent_saves_is_confirmed_and_leaves_the_inbox_empty(asking, talk, waiting):
     cue = talk.say("Always install with pnpm. Now add a login page.")
-    assert '- type preference: "Always install with pnpm."' in cue
+    assert cue.endswith('Type preference: "Always install with pnpm."')
+    assert "\n" not in cue
     run("remember", "Always install with pnpm", "--type", "preference", "--quote", "Always install with pnpm.")
     talk.answer()
     assert waiting() == []

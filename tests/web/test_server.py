@@ -154,7 +154,8 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
     assert tried == again
     assert tried["text"] == hook(prompt) != ""
     assert [(row["id"], row["injected"]) for row in tried["weighed"]] == [(entry.id, True)]
-    assert (missed["text"], hook(weak, session="s2")) == ("", "")
+    assert missed["text"] == hook(weak, session="s2")
+    assert entry.title not in missed["text"]
     assert "only everyday words" in ui.post("trial", prompt="Fix it, please")["reason"]
     assert "No entry is close enough" in missed["reason"]
     assert {row["injected"] for row in missed["weighed"]} == {False}

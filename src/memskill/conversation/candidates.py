@@ -12,14 +12,16 @@ from memskill.entry import Entry, from_data
 from memskill.errors import BusyError, UsageError
 from memskill.results import Proposal, Saved
 from memskill.search.engine import NEVER
+from memskill.search.filters import Filter
 from memskill.storage import files, inbox, places, sessions, usage
-from memskill.text import claims
-from memskill.write import capture, intake, placement, policy, projects, receipt, screen
+from memskill.text import claims, sameness
+from memskill.write import capture, intake, placement, policy, projects, proposals, receipt, screen
 from memskill.write.access import PRIVATE, SHARED, Access
 from memskill.write.inbox import Inbox
 from memskill.write.remember import remember
 
-_EXTRACTED = "it was picked out of a conversation by rule"
+_EXTRACTED = "it was picked out of a conversation"
+_LATEST = 20
 _LISTED = "recordnow.json"
 # With no hook, nothing tells when the conversation began.
 _LATELY_SECONDS = 12 * 3600
@@ -107,6 +109,8 @@ class Candidates:
         with sessions.RecordingFile(access.place, session, deadline) as file, suppress(BusyError):
             recording = file.load()
             left = [routed(access, from_data(each), each.get("folder", "")) for each in recording.candidates]
+            latest = self._latest() if left else []
+            left = [entry for entry in left if not any(_answers(other, entry) for other in latest)]
             if access.settings.get("policy") == "auto":
                 # An agent that saved after a cue about a command has used its own words, which no rule would match.
                 saved_at = usage.last_save(access.place)
@@ -130,6 +134,12 @@ class Candidates:
             taken.append(intake.take(writer, own, op="write", message=message, held=held, wait=wait, beside=beside))
         return taken
 
+    def _latest(self) -> list[Entry]:
+        """What was last saved or proposed, on any side."""
+        access = self._access
+        saved = [entry for shelf in access.keyword_shelves(NEVER) for entry in shelf.newest(Filter(), _LATEST)]
+        return [*saved, *(each.entry for each in self._waiting().values() if each.op == "write")]
+
     def _in_log(self, name: str) -> list[Entry]:
         """The log also has what was said while extraction was off."""
         access, found = self._access, []
@@ -137,12 +147,25 @@ class Candidates:
             if turn.speaker == capture.USER:
                 lasting = statements.in_prompt(access.settings, turn.text)
                 found += statements.entries(access.settings, lasting, name, turn.created)
-        return [routed(access, entry, access.folder) for entry in found]
+        latest = self._latest() if found else []
+        left = [entry for entry in found if not any(_answers(other, entry) for other in latest)]
+        return [routed(access, entry, access.folder) for entry in left]
 
     def _waiting(self) -> dict[str, Proposal]:
         sides = filter(None, (self._access.place, self._access.private))
         found = (each for place in sides for each in inbox.waiting(place))
         return {each.id: each for each in sorted(found, key=lambda each: (each.time, each.id))}
+
+
+def _answers(saved: Entry, candidate: Entry) -> bool:
+    """Whether it is the agent's own save of what the candidate says: made since, with its quote or half its terms."""
+    if not candidate.quote or saved.confidence == "unverified" or saved.created < candidate.created:
+        return False
+    if proposals.repeats(candidate, saved):
+        return True
+    said, kept = set(claims.key_terms(candidate.quote)), claims.key_terms(f"{saved.title}\n{saved.body}")
+    is_about_it = bool(said) and 2 * len(said.intersection(kept)) >= len(said)
+    return is_about_it and sameness.compare(candidate.text, saved.text) != sameness.OPPOSITE
 
 
 def _numbers(answer: str, count: int) -> set[int]:

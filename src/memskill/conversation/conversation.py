@@ -9,6 +9,8 @@ from __future__ import annotations
 import os
 import time
 
+from memskill.conversation import classifier
+from memskill.conversation.classifier import Scores
 from memskill.entry import from_data, to_data
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Reply
 from memskill.storage import sessions, usage
@@ -116,7 +118,7 @@ class Conversation:
             )
             reply = self._finish(file, reply, context)
         recorder = self._recorder()
-        return _with_cue(reply, recorder.action(action) if recorder else "")
+        return recorder.action(action, reply) if recorder else reply
 
     def answer(self, text: str, *, is_over: bool = True) -> None:
         """Take the agent's last answer of a turn."""
@@ -159,10 +161,10 @@ class Conversation:
 
         prompt, reply = prompts.read(text), Reply()
         if self._reads:
-            recorder = self._recorder()
-            cue = recorder.rehearse(prompt) if recorder else ""
-            reply, _ = self._recall(Context(cued=bool(cue), spent=len(cue.encode())), _abridged(prompt), ())
-            reply = _with_cue(reply, cue)
+            reply, context = self._recall(Context(), _abridged(prompt), ())
+            if recorder := self._recorder():
+                recorder.read(prompt)
+                reply, _ = recorder.cue(reply, Context(), context, (), is_trial=True)
         if self._listens and not self._settings.trusted:
             reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
         return trial.explained(self._access, self._readable if self._reads else [], prompt.kept, reply)
@@ -194,9 +196,12 @@ class Conversation:
         self._deadline = time.monotonic() + _SERVER_SECONDS / 2
         context, prompt = Context.from_data(request["context"]), prompts.UserPrompt(**request["prompt"])
         reply, context = self._recall(context, prompt, request["skills"])
+        scores = classifier.score(request.get("sentences", ()), self._settings.get("model"), may_load=False)
         return {
+            "scores": [each._asdict() for each in scores],
             "text": reply.text,
             "line": reply.line,
+            "keywords": reply.keywords,
             "entries": [to_data(hit.entry._replace(text="", details="")) for hit in reply.hits],
             "warnings": [warning._asdict() for warning in reply.warnings],
             "context": context._asdict(),
@@ -205,41 +210,46 @@ class Conversation:
     def _for_prompt(
         self, context: Context, prompt: UserPrompt, skills: Sequence[str], *, is_subagent: bool
     ) -> tuple[Reply, Context]:
-        opening, cue = Reply(), ""
+        opening, sentences = Reply(), []
         if context.start_is_due:
             opening, context = self._opening(context, is_start=True)
-        if prompt.kept and not is_subagent and (recorder := self._recorder()):
-            cue, is_recorded = recorder.prompt(prompt)
-            # Praise calls for a reminder only if nothing was recorded.
-            context = context._replace(cued=context.cued or is_recorded, spent=context.spent + len(cue.encode()))
-        prompt = _abridged(prompt)
-        reply, context = self._ask_server(context, prompt, skills) or self._recall(context, prompt, skills)
-        return _with_cue(_joined(opening, reply), cue), context._replace(begun=True, renewed_at=0.0, spent=0)
+        recorder = self._recorder() if prompt.kept and not is_subagent else None
+        if recorder:
+            recorder.prompt(prompt)
+            sentences = recorder.read(prompt)
+        prompt, before = _abridged(prompt), context
+        served = self._ask_server(context, prompt, skills, sentences)
+        reply, context, scores = served or (*self._recall(context, prompt, skills), [])
+        if recorder:
+            reply, context = recorder.cue(reply, before, context, scores)
+        return _joined(opening, reply), context._replace(begun=True, renewed_at=0.0, spent=0)
 
-    def _ask_server(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> tuple[Reply, Context] | None:
-        """Have a running MCP server do a hook's `_recall`, since it has the model loaded."""
+    def _ask_server(
+        self, context: Context, prompt: UserPrompt, skills: Sequence[str], sentences: Sequence[str]
+    ) -> tuple[Reply, Context, list[Scores]] | None:
+        """Have a running MCP server do a hook's `_recall`, and score its sentences, since it has the model loaded."""
         if not self._client:
             return None
         key = self._server_key()
         request = {"key": key, "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
-        answer = sessions.ask_server(key, request, _SERVER_SECONDS)
+        answer = sessions.ask_server(key, request | {"sentences": sentences}, _SERVER_SECONDS)
         if not answer:
             return None
         reply = Reply(
             text=answer["text"],
             line=answer["line"],
+            keywords=tuple(answer.get("keywords", ())),
             hits=tuple(Hit(entry=from_data(entry), score=0.0) for entry in answer["entries"]),
             warnings=tuple(Notice(**warning) for warning in answer["warnings"]),
         )
-        return reply, Context.from_data(answer["context"])
+        return reply, Context.from_data(answer["context"]), [Scores(**each) for each in answer.get("scores", ())]
 
     def _recall(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> tuple[Reply, Context]:
         """It writes nothing, so that a server can run it for a hook."""
         from memskill.search import offering
 
-        policy = self._settings.get("policy") if self._settings.trusted and not self._access.fallback else ""
         return offering.for_prompt(
-            self._library(), context, prompt, skills, budget=self._budget, policy=policy, deadline=self._deadline
+            self._library(), context, prompt, skills, budget=self._budget, deadline=self._deadline
         )
 
     def _core(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
@@ -348,10 +358,6 @@ def _renewed(context: Context) -> Context:
 def _joined(opening: Reply, reply: Reply) -> Reply:
     text, line = _paragraphs(opening.text, reply.text), _lines(reply.line, opening.line)
     return reply._replace(text=text, line=line, brief=opening.brief)
-
-
-def _with_cue(reply: Reply, cue: str) -> Reply:
-    return reply._replace(text=_paragraphs(reply.text, cue), cue=True) if cue else reply
 
 
 def _paragraphs(*texts: str) -> str:

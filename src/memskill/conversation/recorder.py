@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import time
+from contextlib import nullcontext
 
-from memskill import clock
-from memskill.conversation import statements
+from memskill import clock, results
+from memskill.conversation import classifier, statements
 from memskill.entry import from_data, to_data
+from memskill.search.engine import NEVER
 from memskill.storage import sessions, usage
 from memskill.text import prompts
 from memskill.write import capture
@@ -16,20 +19,25 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.adapters.clients import Action
-    from memskill.conversation.statements import Statement
+    from memskill.conversation.classifier import Scores
+    from memskill.conversation.statements import Sentence, Statement
     from memskill.entry import Entry
-    from memskill.storage.sessions import Recording
+    from memskill.results import Reply
+    from memskill.storage.sessions import Context, Recording
     from memskill.text.prompts import UserPrompt
     from memskill.write.access import Access
 
-_MOST_CUE = 700
+_MOST_CUE = 900
 _MOST_CANDIDATES = 20
 _SAVE = (
-    "memskill: the user said something that may last. If it does, save it now with `remember`, without asking: their "
-    "sentence, unchanged, as both text and quote. If it corrects an entry, pass that id as supersedes."
+    "memskill: if what the user said may last beyond this task, `remember` it without asking, with their sentence as "
+    "quote, as text too if it stands alone, and supersedes if it corrects an entry."
 )
 _SAVE_DONE = "memskill: this may be worth keeping. If so, save it with `remember`, with the cause if you know it:"
 _ANALYSIS = "memskill: your last answer held a comparison or analysis. If it would save time again, {} its conclusion."
+_SATISFIED = "memskill: the user seems satisfied. If this task taught something that would save time again, {}"
+_HOW = 'with memskill\'s `remember` tool, or with: memskill remember "what worked, and why" --title "a short title"'
+_BARE_SKILL = "The skill {0} has no experience yet: offer to record some, with --skill {0}"
 
 
 class Recorder:
@@ -39,45 +47,69 @@ class Recorder:
         self._session = session
         self._deadline = deadline
         self._name = capture.name(client, session)
+        self._sentences: list[Sentence] = []  # of the prompt that was read
+        self._has_saved = False  # whether the agent did in the turn before it
 
-    def prompt(self, prompt: UserPrompt) -> tuple[str, bool]:
-        """The cue for the agent, and whether it has just saved something or is now asked to."""
+    def read(self, prompt: UserPrompt) -> list[str]:
+        """The sentences that are to be scored for the cue."""
+        self._sentences = statements.sentences(capture.kept(prompt.typed))
+        return statements.to_score(self._sentences)
+
+    def prompt(self, prompt: UserPrompt) -> None:
+        """Capture it. The cue comes after recall, which may have loaded the model."""
         kept = capture.kept(prompt.kept)
-        typed = kept if prompt.typed == prompt.kept else capture.kept(prompt.typed)
         with self._file() as file:
             recording = file.load()
-            has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
+            self._has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
             self._capture(capture.USER, kept)
-            found, recording = self._add(recording, self._statements(typed))
-            lines, analysis = _to_save(found), recording.analysis
-            if analysis == "due" and (has_saved or found or prompts.is_satisfied(typed)):
-                analysis = ""
-            elif analysis == "due":
-                analysis = "told"
-                how = "ask once whether to record" if self._settings.get("policy") == "ask" else "record"
-                lines.append(_ANALYSIS.format(how))
             file.save(
                 recording._replace(
                     name=self._name,
                     started=recording.started or clock.now(),
                     prompted=time.time(),
                     turn=capture.mark_of(capture.USER, kept),
-                    analysis=analysis,
                 )
             )
-        return _cue(lines), has_saved or bool(found)
 
-    def rehearse(self, prompt: UserPrompt) -> str:
-        """The cue that `prompt` gives in a new conversation. Nothing is captured or kept."""
-        found, _ = self._add(sessions.Recording(), self._statements(capture.kept(prompt.typed)))
-        return _cue(_to_save(found))
+    def cue(
+        self, reply: Reply, before: Context, context: Context, scores: Sequence[Scores], *, is_trial: bool = False
+    ) -> tuple[Reply, Context]:
+        """Add the cue for the prompt that was read to what recall gave, which took the context from `before`.
 
-    def action(self, action: Action) -> str:
-        """Follow what the agent ran or edited. The cue is for a failure that is now fixed, or a pull request."""
+        `scores` are a server's, if one answered. A trial is of a new conversation, and keeps nothing.
+        """
+        scores = scores or classifier.score(
+            statements.to_score(self._sentences), self._settings.get("model"), may_load=self._deadline == NEVER
+        )
+        is_satisfied = statements.is_satisfied(self._sentences, scores)
+        with nullcontext() if is_trial else self._file() as file:
+            found, recording = self._statements(file.load() if file else sessions.Recording(), scores)
+            is_recorded = self._has_saved or any(each.is_candidate or each.is_requested for each in found)
+            lines = []
+            if recording.analysis == "due":
+                is_due = not (is_recorded or is_satisfied)
+                lines += [_ANALYSIS.format("ask once whether to record" if self._asks else "record")] if is_due else []
+                recording = recording._replace(analysis="told" if is_due else "")
+            if file:
+                file.save(recording)
+        if is_satisfied:
+            # Praise is about the task before it, so it leaves that task's keywords in place.
+            context = context._replace(keywords=before.keywords or context.keywords)
+        if is_satisfied and not (is_recorded or before.cued):
+            from memskill.search import categories
+
+            reply = reply._replace(suggestion=categories.suggestion(self._access.place.root, context.keywords))
+            lines += self._after_praise(context.bare_skills, reply.suggestion)
+            context = context._replace(bare_skills=())
+        cued = is_satisfied or ((before.cued or is_recorded) and not reply.keywords)
+        return _with_cue(reply, [*lines, self._to_save(found)]), context._replace(cued=cued)
+
+    def action(self, action: Action, reply: Reply) -> Reply:
+        """Follow what the agent ran or edited. Add a cue for a failure that is now fixed, or a pull request."""
         command, error, edits = action.command, action.error, action.edits
         is_telling = error or "gh pr " in command or sessions.awaits_fix(self._access.place, self._session)
         if not (is_telling and (command or edits) and self._settings.get("extract")):
-            return ""
+            return reply
         from memskill.conversation import commands
 
         with self._file() as file:
@@ -88,9 +120,9 @@ class Recorder:
             found, recording = self._add(recording, shown)
             file.save(recording._replace(failures=tuple(failures)))
         # Under `ask` the agent's own save would wait in the inbox too, so there is nothing to gain from a cue.
-        if not found or self._settings.get("policy") == "ask":
-            return ""
-        return _cue([_SAVE_DONE, *(f"- type {entry.type}: {' '.join(entry.text.split())}" for entry in found)])
+        if not found or self._asks:
+            return reply
+        return _with_cue(reply, [_SAVE_DONE, *(f"- type {each.type}: {' '.join(each.text.split())}" for each in found)])
 
     def answer(self, text: str) -> None:
         """Capture the agent's answer, and keep the candidates that it did not save."""
@@ -109,8 +141,40 @@ class Recorder:
     def _file(self) -> sessions.RecordingFile:
         return sessions.RecordingFile(self._access.place, self._session, self._deadline)
 
-    def _statements(self, typed: str) -> list[Statement]:
-        return statements.in_prompt(self._settings, typed) if self._settings.get("extract") else []
+    @property
+    def _asks(self) -> bool:
+        return bool(self._settings.get("policy") == "ask")
+
+    def _statements(self, recording: Recording, scores: Sequence[Scores]) -> tuple[list[Statement], Recording]:
+        """Those to cue, and the recording with the new candidates. Only a candidate is worth a look into memory."""
+        if not self._settings.get("extract"):
+            return [], recording
+        found = statements.find(self._sentences, scores, statements.patterns_of(self._settings))
+        found = [each for each in found if self._type(each) != "none"]
+        fresh, recording = self._add(recording, [each for each in found if each.is_candidate])
+        news = {entry.quote for entry in fresh}
+        return [each for each in found if each.text in news or each.is_requested or not each.is_candidate], recording
+
+    def _type(self, statement: Statement) -> str:
+        return str(self._settings.get(f"route.{statement.kind}"))
+
+    def _to_save(self, found: Sequence[Statement]) -> str:
+        """One line, with as many of the sentences as fit whole, since half of one is no quote."""
+        line = _SAVE if found else ""
+        for each in found:
+            longer = f'{line} Type {self._type(each)}: "{each.text}"'
+            line = longer if _fits(longer) else line
+        return line
+
+    def _after_praise(self, bare_skills: Sequence[str], suggestion: tuple[str, tuple[str, ...]] | None) -> list[str]:
+        step = f"record it {_HOW}"
+        if self._asks:
+            step = f'show the text, and ask once whether to record it. On a yes, do so {_HOW} --quote "their answer"'
+        lines = [_SATISFIED.format(step), *map(_BARE_SKILL.format, bare_skills)]
+        if suggestion:
+            name, words = suggestion
+            lines.append(f'No category fits. Suggest a new one: --category {name} --tag "{", ".join(words)}"')
+        return lines
 
     def _capture(self, speaker: str, text: str) -> None:
         if not self._settings.get("capture"):
@@ -134,21 +198,16 @@ class Recorder:
         return fresh, recording._replace(candidates=waiting[-_MOST_CANDIDATES:])
 
 
-def _to_save(found: Sequence[Entry]) -> list[str]:
-    if not found:
-        return []
-    return [_SAVE, *(f'- type {entry.type}: "{entry.quote}"' for entry in found)]
+def _fits(cue: str) -> bool:
+    return len(json.dumps(results.inert(cue), ensure_ascii=False).encode("utf-8", "replace")) <= _MOST_CUE
 
 
-def _cue(lines: Sequence[str]) -> str:
-    """Whole lines only, since half a sentence is no quote."""
-    if not lines:
-        return ""
-    from memskill import results
-    from memskill.search import pack
-
+def _with_cue(reply: Reply, lines: Sequence[str]) -> Reply:
+    """With as many whole lines as fit."""
     kept: list[str] = []
-    for line in lines:
-        if pack.size("\n".join([*kept, line])) <= _MOST_CUE:
+    for line in filter(None, lines):
+        if _fits("\n".join([*kept, line])):
             kept.append(line)
-    return "" if kept in ([_SAVE], [_SAVE_DONE]) else results.inert("\n".join(kept))
+    if kept in ([], [_SAVE_DONE]):
+        return reply
+    return reply._replace(text="\n\n".join(filter(None, (reply.text, results.inert("\n".join(kept))))), cue=True)

@@ -36,7 +36,6 @@ WANTED = Filter(pools=("note", "procedure"))
 STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
 _MOST_EXPERIENCE = 50
 _SHARED_TERMS = 3
-_MOST_CUE = 900
 
 
 def for_start(shelves: Library, context: Context, *, budget: int) -> tuple[Reply, Context]:
@@ -50,13 +49,9 @@ def for_prompt(
     skills: Sequence[str],
     *,
     budget: int,
-    policy: str,
     deadline: float,
 ) -> tuple[Reply, Context]:
-    """The loop's five steps: keywords, topic switch, experience, knowledge, and the cue to record.
-
-    An empty `policy` means that there is no vault to record to.
-    """
+    """The loop's first four steps: keywords, topic switch, experience and knowledge."""
     # Keywords are kept, and are offered to the agent as tags.
     current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
     switched = terms.is_switch(prompt.kept, current, context.keywords)
@@ -73,18 +68,8 @@ def for_prompt(
     reply, context = offer(shelves, context, hits, budget=budget, beyond=beyond, links=True)
     reply = reply._replace(keywords=current, switched=switched, warnings=found.warnings)
 
-    # Praise is about the task before it, so it leaves that task's keywords in place.
-    satisfied = prompts.is_satisfied(prompt.typed)
-    task = context.keywords if satisfied and context.keywords else (*current, *carried)[: terms.MOST_KEYWORDS]
-    if satisfied and policy and not context.cued:
-        from memskill.search import categories
-
-        suggestion = categories.suggestion(shelves.shelves[0].place.root, task)
-        text = "\n\n".join(filter(None, (reply.text, _cue(policy, context.bare_skills, suggestion))))
-        reply = reply._replace(text=text, cue=True, suggestion=suggestion)
-        context = context._replace(bare_skills=())
-    cued = satisfied or (context.cued and not current)
-    return reply, context._replace(keywords=task, cued=cued, waiting=(), start_is_due=False)
+    task = (*current, *carried)[: terms.MOST_KEYWORDS]
+    return reply, context._replace(keywords=task, waiting=(), start_is_due=False)
 
 
 def for_action(
@@ -242,19 +227,3 @@ def _waiting(shelves: Library, context: Context) -> list[Hit]:
     entries = (shelf.get(entry_id) for entry_id in context.waiting for shelf in shelves.shelves)
     hits = as_hits(entry._replace(context="") for entry in entries if entry)
     return [*hits, *(standing(shelves) if context.start_is_due else ())]
-
-
-def _cue(policy: str, bare_skills: Sequence[str], suggestion: tuple[str, tuple[str, ...]] | None) -> str:
-    how = 'with memskill\'s `remember` tool, or with: memskill remember "what worked, and why" --title "a short title"'
-    if policy == "ask":
-        step = f'show the text, and ask once whether to record it. On a yes, do so {how} --quote "their answer"'
-    else:
-        step = f"record it {how}"
-    lines = [f"memskill: the user seems satisfied. If this task taught something that would save time again, {step}"]
-    lines += [
-        f"The skill {skill} has no experience yet: offer to record some, with --skill {skill}" for skill in bare_skills
-    ]
-    if suggestion:
-        name, words = suggestion
-        lines.append(f'No category fits. Suggest a new one: --category {name} --tag "{", ".join(words)}"')
-    return results.inert("\n".join(lines)).encode("utf-8", "replace")[:_MOST_CUE].decode(errors="ignore")

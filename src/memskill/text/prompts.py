@@ -75,21 +75,6 @@ _SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：")
 _MOST_PHRASE_WORDS = 3
 _NEAR = 200  # how far along its line the surroundings of a tag are read
 
-_LEAD_IN = r"\W*(?:(?:ok(?:ay)?|yes|yep|thanks|thank you|wow|ah|oh|now)\W+)*"
-_EXCLAIMED = r"great|perfect|excellent|awesome|brilliant|nice|lgtm|well done|(?:good|great|nice) (?:job|work)"
-_IT = r"(?:that|this|it|everything|all)"
-_PRAISES = (
-    rf"(?:{_EXCLAIMED})(?=\s*(?:[^\w\s]|$|thank|that|it))",
-    rf"{_IT}(?: all| now| finally)? (?:works|worked|(?:fixed|solved|did) it|did the trick|is working)",
-    rf"(?:{_IT}(?: is|'s| looks)|looks) (?:all |very )?(?:ok|okay|good|great|fine|perfect|fixed|exactly)\b",
-    r"works (?:now|great|perfectly)|太好了|完美|可以了|完璧",
-)
-_PRAISE = rf"(?i){_LEAD_IN}(?:{'|'.join(_PRAISES)})"
-_PRAISE_HINTS = "great perfect excellent awesome brilliant nice lgtm done good work fixed solved did ok fine exactly"
-_RESERVATION = (
-    r"(?i)\b(?:but\b|however|except|still|although|though|only|not\b"
-    r"|(?:ok|okay|fine|good) (?:to|if) (?!me\b))|n't|[?？]"
-)
 _WEIGHING = r"(?i)\b(?:pros|cons|trade-?offs?|compar(?=ison|ed)|versus|vs\b|"
 _WEIGHING += r"recommend|root cause|option [ab12]\b|verdict|downside)"
 _LEAST_ANALYSIS = 600
@@ -280,14 +265,6 @@ def _is_mention(text: str, tag: re.Match[str]) -> bool:
 
 
 # What a prompt or an answer says apart from its subject.
-
-
-def is_satisfied(prompt: str) -> bool:
-    opening = prompt[:300].replace("’", "'")
-    # The pattern takes longer to compile than most prompts take to rule out.
-    if opening.isascii() and not any(word in opening[:100].lower() for word in _PRAISE_HINTS.split()):
-        return False
-    return re.match(_PRAISE, opening) is not None and not re.search(_RESERVATION, opening)
 
 
 def invoked(prompt: str) -> list[str]:
