@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-def differing(old: Sequence[str], new: Sequence[str], context: int = 0) -> tuple[int, list[str], list[str]]:
+def differing(old: Sequence[str], new: Sequence[str]) -> tuple[int, list[str], list[str]]:
     """Where they begin to differ, and what is left of each without the start and the end that they share."""
-    head = max(_alike(old, new) - context, 0)
-    tail = max(_alike(old[head:][::-1], new[head:][::-1]) - context, 0)
+    head = _alike(old, new)
+    tail = _alike(old[head:][::-1], new[head:][::-1])
     return head, list(old[head : len(old) - tail]), list(new[head : len(new) - tail])
 
 
@@ -25,10 +25,14 @@ def hunks(old: Sequence[str], new: Sequence[str], context: int) -> list[str]:
     """The lines of a unified diff, without the two that name the files. An `@@` line has no line end."""
     from difflib import unified_diff
 
-    head, old, new = differing(old, new, context)
+    start, was, now = differing(old, new)
+    head, end = max(start - context, 0), start + len(was)
+    # The context is marked, or difflib might match it elsewhere, and `patch` would misplace the hunk.
+    above, below = [f"\0{line}" for line in old[head:start]], [f"\0\0{line}" for line in old[end : end + context]]
+    old, new = [*above, *was, *below], [*above, *now, *below]
 
     def in_whole_file(span: re.Match[str]) -> str:
         return f"{head + int(span[1])},{span[2] or 1}"
 
-    lines = list(unified_diff(old, new, n=context, lineterm=""))[2:]
+    lines = [line[0] + line[1:].lstrip("\0") for line in unified_diff(old, new, n=context, lineterm="")][2:]
     return [re.sub(r"(\d+)(?:,(\d+))?", in_whole_file, line) if line.startswith("@@") else line for line in lines]
