@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks import (
     brief,
+    coding,
     conversations,
     cues,
     curation,
@@ -28,6 +29,10 @@ from benchmarks import (
 )
 
 USUAL = {
+    "own": partial(coding.report, is_crowded=False, with_triggers=True),
+    "own-plain": partial(coding.report, is_crowded=False, with_triggers=False),
+    "crowded": partial(coding.report, is_crowded=True, with_triggers=True),
+    "crowded-plain": partial(coding.report, is_crowded=True, with_triggers=False),
     "locomo": conversations.locomo,
     "stackfaq": partial(notes.threads, "stackfaq"),
     "sql": partial(notes.threads, "codenn-sql"),

@@ -6,7 +6,7 @@ import sys
 import pytest
 from drivers import Claude
 from mock_model import SUMMARY
-from support import ROOT, write
+from support import ROOT, read, write
 
 PREFERENCE = "Write commit messages in the imperative mood."
 ERROR = "Error: listen EADDRINUSE: address already in use :::3000"
@@ -15,7 +15,7 @@ ANCHORED = "Amounts here are whole cents, never floats."
 EXPERIENCE = "Scanned pages need OCR before extraction."
 
 ENTRIES = [
-    {"text": PREFERENCE, "title": "Commit style", "type": "preference"},
+    {"text": PREFERENCE, "title": "Commit style", "type": "preference", "always": True},
     {"text": f"`{ERROR}`. {FIX}", "title": "Port clash"},
     {"text": ANCHORED, "title": "Money units", "files": ["src/billing.py"]},
     {"text": EXPERIENCE, "title": "Scans", "skill": "pdf"},
@@ -30,6 +30,8 @@ FULL = {"tokens": 990_000}
 
 
 def stock(client):
+    # Room for the preference alone, so that the others have to be called for.
+    client.sandbox.run("memskill", "config", "core.budget", "76")
     project = client.sandbox.project
     write(project / "src/billing.py", "RATE = 19\n")
     write(project / "serve.sh", f"echo '{ERROR}' >&2\nexit 1\n")
@@ -75,6 +77,26 @@ def test_each_entry_arrives_once_when_it_is_called_for(client, sandbox):
     assert sandbox.changes() == []
 
 
+def test_the_model_sees_the_rule_before_a_force_push_has_run(client, sandbox):
+    client.init("--no-model")
+    stock(client)
+    rule = {"text": "Never rewrite a branch that others have pulled.", "commands": "git push --force"}
+    sandbox.run(sys.executable, "-c", SEED, json.dumps([rule]))
+    push = client.shell("echo ran >> pushes.txt; git push --force")
+    task = client.say("Carry on with the ticket", push, client.shell("ls"), push)
+    assert [rule["text"] in request for request in task.requests[:2]] == [False, True]
+    assert "pushes.txt" not in task.results[1]
+    assert read(sandbox.project / "pushes.txt") == "ran\n"
+
+
+def test_all_that_fits_is_there_from_the_first_request(client, sandbox):
+    client.init("--no-model")
+    stock(client)
+    sandbox.run("memskill", "config", "core.budget", "--unset")
+    task = client.say("Carry on with the ticket", client.read("src/billing.py"))
+    assert list(map(heard, task.requests)) == [[PREFERENCE, FIX, ANCHORED, EXPERIENCE]] * 2
+
+
 def test_a_teammate_without_memskill_works_as_before(client, sandbox):
     client.init("--no-model")
     stock(client)
@@ -88,13 +110,13 @@ def test_claude_code_hears_what_a_subagent_heard_and_of_a_failure_behind_a_pipe(
     claude.init("--no-model")
     stock(claude)
     errand = {"description": "Look", "prompt": "Look at the billing code", "run_in_background": False}
-    read = claude.read("src/billing.py")
-    subagent = [{"name": "Agent", "arguments": errand}, read, {"text": "It has one rate."}]
-    task = claude.say("Carry on with the ticket", *subagent, read, claude.shell("sh serve.sh 2>&1 | tail -5"))
+    look = claude.read("src/billing.py")
+    subagent = [{"name": "Agent", "arguments": errand}, look, {"text": "It has one rate."}]
+    task = claude.say("Carry on with the ticket", *subagent, look, claude.shell("sh serve.sh 2>&1 | tail -5"))
     assert list(map(heard, task.requests)) == [
         [PREFERENCE],
-        [],
-        [ANCHORED],
+        [PREFERENCE],
+        [PREFERENCE, ANCHORED],
         [PREFERENCE],
         [PREFERENCE, ANCHORED],
         [PREFERENCE, FIX, ANCHORED],

@@ -35,6 +35,11 @@ def test_an_approved_approach_is_recalled_in_the_next_conversation(client, sandb
     recalled = client.say("Make a landing page for AMD")
     assert QUESTION not in recalled.requests[0]
     assert TEXT in recalled.requests[0]
+
+    # Where the core has no room for it, only a prompt that needs it brings it.
+    sandbox.run("memskill", "config", "core.budget", "10")
+    recalled = client.say("Make a landing page for AMD")
+    assert TEXT in recalled.requests[0]
     if client.shows_notices:
         assert f"memskill recalled: {TITLE}" in "\n".join(recalled.notices)
 

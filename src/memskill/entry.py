@@ -21,6 +21,8 @@ TOPIC_TYPES = ("lesson", "procedure", "experience")
 JOURNAL_TYPES = ("decision", "status", "plan")
 NOTE_TYPES = ("preference", "feedback", "fact", "project", "reference", "person", "user", "note")
 TYPES = TOPIC_TYPES + JOURNAL_TYPES + NOTE_TYPES
+# Those that say how the user wants things done.
+STANDING_TYPES = ("preference", "feedback", "user")
 
 # The fields that hold several values. Two changes to one of them combine, value by value.
 LIST_FIELDS = ("tags", "links", "files", "anchors", "supersedes", "aliases", "paths", "commands")

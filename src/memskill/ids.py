@@ -45,6 +45,13 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
+def strong_checksum(text: str) -> str:
+    """One that does, and is as quick to import, since it goes round the hashing library."""
+    from _blake2 import blake2s
+
+    return blake2s(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
 def kind_of(text: str) -> str:
     """What an id that we made names: `change`, `proposal` or `entry`. For any other text, nothing."""
     if len(text) != 8 or not set(text) <= set(_SYMBOLS):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from memskill.curate.upkeep import Upkeep
     from memskill.entry import Entry, Turn
     from memskill.reports.serving import Token
-    from memskill.results import Change, Found, Hit, Notice, Pack, Saved, Why
+    from memskill.results import Change, Found, Hit, Miss, Notice, Pack, Saved, Why
     from memskill.review import Review
     from memskill.search.explain import Standing
     from memskill.search.filters import Filter, Names
@@ -240,6 +240,7 @@ class Vault:
         tags: Names = None,
         files: Iterable[StrPath] | None = None,
         context: str | None = None,
+        add_context: str | None = None,
         paths: Names = None,
         commands: Names = None,
         always: bool | None = None,
@@ -261,6 +262,7 @@ class Vault:
             tags=tags,
             files=files,
             context=context,
+            add_context=add_context,
             paths=paths,
             commands=commands,
             always=always,
@@ -605,6 +607,13 @@ class Vault:
         from memskill.search import explain
 
         return explain.standing(self._access.library(turns=True), entry_id, query, wanted, limit, deep=deep)
+
+    def misses(self, query: str, wanted: Filter) -> list[Miss]:
+        """Why the entries that come closest to a query are not recalled."""
+        from memskill.search import misses
+
+        pools = wanted.pools or (() if wanted.names_turns else ("note", "procedure"))
+        return misses.closest(self._access.library(turns=wanted.names_turns), query, wanted._replace(pools=pools))
 
     def listed(self, wanted: Filter, limit: int) -> list[Entry]:
         return self._access.library(turns=wanted.names_turns).newest(wanted, limit)

@@ -195,6 +195,7 @@ def stocked(vault):
 
 @pytest.mark.parametrize("kind", CLIENTS, ids=lambda kind: kind.name)
 def test_each_event_brings_its_entry_once(kind, stocked):
+    run("config", "core.budget", "76")  # room for the preference alone
     client, billing = kind(stocked.path), str(stocked.path / "src/billing.py")
     assert PREFERENCE in client.begins()
     heard = client.says("Help me write a landing page for AMD")
@@ -215,6 +216,7 @@ def test_each_event_brings_its_entry_once(kind, stocked):
 def test_recorded_payloads_bring_the_preference_and_the_fix(folder, vault, shared_data):
     vault.remember(PREFERENCE, type="preference")
     vault.remember("`ls: cannot access 'nosuchfile': No such file or directory`: run make first", title="Missing file")
+    run("config", "core.budget", "76")
     recorded = read(shared_data / "clients" / folder / "hooks.jsonl")
     heard = ""
     for row in map(json.loads, recorded.splitlines()):
@@ -240,15 +242,16 @@ def test_two_hook_files_in_one_host_say_a_thing_once_and_in_its_shape(stocked):
     assert LANDING in json.loads(output)["additionalContext"]
 
 
-def test_the_rule_written_last_of_hundreds_comes_first_and_the_rest_are_counted(vault):
+def test_the_rule_written_last_of_hundreds_comes_first_and_the_rest_are_mentioned(vault):
     for n in range(300):
         write(vault.path / f"memory/p{n}.md", f"---\ntype: feedback\n---\nStyle rule {n} is to indent block {n}.\n")
     vault.remember("Never force-push to main", type="preference")
-    for source in ("startup", "compact"):
-        output = hook_output({"hook_event_name": "SessionStart", "source": source})
+    hook_output({"hook_event_name": "SessionStart", "source": "startup"})
+    for payload in ({"prompt": "hello"}, {"hook_event_name": "SessionStart", "source": "compact"}):
+        output = hook_output(payload)
         text = output["hookSpecificOutput"]["additionalContext"]
         assert text.index("Never force-push") < text.index("Style rule")
-        assert f"{300 - text.count('Style rule')} more left out" in text
+        assert "Memory holds more" in text
         assert len(json.dumps(output).encode()) < 9000
 
 

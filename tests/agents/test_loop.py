@@ -42,8 +42,8 @@ def test_an_entry_is_offered_once_per_context(landing):
     assert LANDING in hook(AMD, session="other")
     hook_output({"hook_event_name": "SessionStart", "source": "resume"})
     assert hook(AMD) == ""
-    hook_output({"hook_event_name": "SessionStart", "source": "compact"})
-    assert LANDING in hook(AMD)
+    assert LANDING in json.dumps(hook_output({"hook_event_name": "SessionStart", "source": "compact"}))
+    assert hook(AMD) == ""
     landing.edit(landing.entries()[0].id, text="Two files now")
     assert "Two files now" in hook(AMD)
 
@@ -176,8 +176,11 @@ def test_heavy_modules_stay_off_the_hooks_path(landing):
 
 def test_an_idle_tool_call_imports_neither_the_search_nor_the_writes(landing):
     call = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "make"}}
+    time.sleep(2.1)  # until then, the times of a new file are not trusted
+    landing.entries()
     modules, output = hook_imports(call)
-    assert (output, [name for name in modules if name.startswith(("memskill.search", "memskill.write"))]) == ("", [])
+    deep = [name for name in modules if name.startswith(("memskill.search.", "memskill.write"))]
+    assert (output, deep) == ("", ["memskill.search.actions"])
 
 
 def test_a_start_or_stop_takes_the_write_path_only_after_a_change(landing):

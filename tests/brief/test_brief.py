@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -161,13 +162,14 @@ def test_the_fullest_brief_has_ten_lines_and_fits_a_hook(word, own, cli):
     assert "memskill undo c1234567" in text
 
     cli("config", "recall.budget", 100_000)
+    cli("config", "core.budget", 100_000)
     for n in range(12):
         write(own.path / f"memory/{n}.md", f"---\ntype: preference\n---\n# {n} {word * 9}\n\n" + f"{n}x{word}" * 60)
         write(f"{n}{word * 5}", "")
     cli.commit(word * 40, by="Ana")
     cli("checkpoint", word * 90, "--task", word * 90, "--next", word * 90, "--thread", word * 90)
     for output in (cli.hook(), cli.hook("BeforeAgent", "gemini", "g", prompt=f"Perfect! {word}")):
-        assert "memskill recalled" in output["systemMessage"]
+        assert re.search("memskill recalled|in view from the start", output["systemMessage"])
         assert "\nNext: " in output["systemMessage"]
         assert len(json.dumps(output, ensure_ascii=False).encode()) < 9000
 

@@ -66,7 +66,7 @@ def test_a_start_mends_all_in_one_change_which_stays_undone(own, cli):
     assert (after.title, after.confidence) == (f"PR #12 was merged on {clock.today()}", "probable")
     assert after.text.endswith("PR #13 is open.")
     own.undo(change.id)
-    assert ("#12" in cli.start("second"), snapshot(own.path)) == (False, before)
+    assert ("#12 was merged" in cli.start("second"), snapshot(own.path)) == (False, before)
 
 
 def test_a_journal_gets_a_new_entry(own, cli):

@@ -97,9 +97,10 @@ def test_codexs_two_approvals_are_read_and_never_given(doctor, memskill, vault, 
     assert "does not trust this project" in doctor("--fix")["codex.approval"]
     assert not (home / ".codex").exists()
     trust = f'[projects."{project}"]\ntrust_level = "trusted"\n'
+    events = ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use", "post_tool_use")
     approvals = [
         f'[hooks.state."{project}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:1"\n'
-        for event in ("session_start", "user_prompt_submit", "post_tool_use", "session_end", "stop")
+        for event in [*events, "session_end", "stop"]
     ]
     write(home / ".codex/config.toml", "".join([trust, *approvals[:-1]]))
     assert "so it skips them: Stop." in doctor()["codex.approval"]

@@ -72,6 +72,7 @@ def opencode(memskill, repo, vault, tmp_path):
         unavailable("node is not installed")
     vault.remember("Deploy the staging cluster with helmfile, never by hand — café rule")
     vault.remember("Keep its badges on one line", files=["README.md"])
+    memskill("config", "core.budget", "10")  # so that each entry has to be called for
     memskill("install", "opencode")
     # Node, unlike OpenCode, takes a module by its ending.
     module = shutil.copy(".opencode/plugins/memskill.js", tmp_path / "memskill.mjs")

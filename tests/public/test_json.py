@@ -13,7 +13,9 @@ PROMISED = {
     "search": ["hits", "hits: score warnings id title text"],
     "search --explain": ["hits named", "hits: explain"],
     "search --everywhere": ["hits: project"],
-    "recall": ["abstained text hits left_out reason"],
+    "recall": ["abstained text hits left_out reason misses"],
+    "recall chart": ["misses: id title code reason remedy"],
+    "recall --start": ["text hits tokens budget misses"],
     "list": ["entries"],
     "show": ["entry linked backlinks before after"],
     "log": ["changes reads"],
@@ -65,6 +67,7 @@ def printed(remote):
     run("search", "pnpm")
     run("search --explain", "pnpm", "--entry", first)
     run("recall", "pnpm")
+    run("recall chart", "of", "rainfall", "in", "Lisbon", "and", "Porto,", "with", "helm", "legends")
     run("search --everywhere", "pnpm")
     run("show", first)
     run("turn", "how do I install with pnpm?")
@@ -96,4 +99,4 @@ def test_every_key_in_the_manual_is_promised():
     shown = {word for row in table.splitlines()[2:] for word in re.findall(r"`(\w+)`", row.split("|")[2])}
     promised = {key for groups in PROMISED.values() for group in groups for key in re.findall(r"\w+", group)}
     # Values and commands that the table names, and the key that tests/serve reads from a running server.
-    assert shown - promised == {"empty", "budget", "url"}
+    assert shown - promised == {"empty", "url"}

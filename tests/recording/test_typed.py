@@ -138,6 +138,7 @@ def turns(vault):
 
 @pytest.fixture
 def knowing(asking):
+    run("config", "core.budget", "10")  # so that only a prompt brings it
     asking.remember("The integration tests need the staging tunnel.", title="Integration tests before merging")
     return asking
 

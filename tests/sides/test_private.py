@@ -64,7 +64,8 @@ def test_both_sides_are_read_and_a_teammate_gets_only_the_shared_one(shared, tmp
     ask_as_user("remember", CENTS)
     write(shared / "billing.py", "RATE = 3\n")
     ask_as_user("remember", "The rate comes from the contract", "--file", "billing.py", "--private")
-    assert DETAIL in str(hook_output({"hook_event_name": "SessionStart"}))
+    start = str(hook_output({"hook_event_name": "SessionStart"}, session="other"))
+    assert [text in start for text in (DETAIL, CENTS)] == [True, True]
     read = {
         "hook_event_name": "PostToolUse",
         "tool_name": "Read",

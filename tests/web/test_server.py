@@ -147,7 +147,7 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
         return snapshot(project, without=()), {path: data for path, data in kept if "/cache/index/" not in path}
 
     before, statement = state(), "From now on, always log each Stripe webhook. <private>And vacuum Postgres.</private>"
-    weak = "Draw a bar chart of rainfall in Lisbon and Porto, with a large legend"
+    weak = "Can you draw a bar chart of rainfall in Lisbon and Porto, with a large legend?"
     stated = ui.post("trial", prompt=statement)
     tried, again, missed = (ui.post("trial", prompt=text) for text in (prompt, prompt, weak))
     assert state() == before

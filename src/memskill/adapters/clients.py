@@ -14,19 +14,23 @@ if TYPE_CHECKING:
 
 START, PROMPT, TOOL, FAILURE, COMPACT, STOP, END = "start", "prompt", "tool", "failure", "compact", "stop", "end"
 ANSWER = "answer"  # for a client whose stop event does not hold it
+BEFORE, SUBAGENT = "before", "subagent"  # a tool call that has not run yet, and the start of a subagent
 
 
 class Client(Value):
     name: str
     events: dict[str, str]  # from the client's names to ours
     key: str  # the key under which it reads context, or `nested` for Claude's shape
-    hears: tuple[str, ...] = (START, PROMPT, TOOL, FAILURE)  # the events whose context reaches the model
+    hears: tuple[str, ...] = (START, SUBAGENT, PROMPT, TOOL, FAILURE)  # the events whose context reaches the model
+    denial: tuple[str, str, str] = ("permissionDecision", "deny", "permissionDecisionReason")  # key, value, reason
     tells_user: bool = False  # whether it shows `systemMessage`
     marks_failures: bool = True  # whether a failed command can be told from one that worked
 
 
 _SHARED = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": TOOL, "Stop": STOP, "SessionEnd": END}
+_SHARED |= {"PreToolUse": BEFORE, "SubagentStart": SUBAGENT}
 _CAMEL = {"sessionStart": START, "postToolUse": TOOL, "postToolUseFailure": FAILURE, "preCompact": COMPACT}
+_CAMEL |= {"preToolUse": BEFORE}
 
 CLIENTS = {
     client.name: client
@@ -37,7 +41,8 @@ CLIENTS = {
             name="gemini",
             # Not SessionStart: `--resume` drops the message with that hook's text, which under -p holds the prompt too.
             events={"BeforeAgent": PROMPT, "AfterTool": TOOL, "PreCompress": COMPACT}
-            | {"AfterAgent": STOP, "SessionEnd": END},
+            | {"AfterAgent": STOP, "SessionEnd": END, "BeforeTool": BEFORE},
+            denial=("decision", "deny", "reason"),
             key="nested",
             hears=(PROMPT, TOOL, FAILURE),
             tells_user=True,
@@ -50,7 +55,8 @@ CLIENTS = {
         Client(
             name="opencode",
             events={"chat.message": PROMPT, "tool.execute.after": TOOL, "session.compacted": COMPACT}
-            | {"session.idle": STOP, "session.deleted": END},
+            | {"session.idle": STOP, "session.deleted": END, "tool.execute.before": BEFORE},
+            denial=("decision", "deny", "context"),
             key="context",
             hears=(PROMPT, TOOL, FAILURE),
         ),
@@ -59,10 +65,13 @@ CLIENTS = {
             events=_CAMEL
             | {"beforeSubmitPrompt": PROMPT, "afterAgentResponse": ANSWER, "stop": STOP, "sessionEnd": END},
             key="additional_context",
+            denial=("permission", "deny", "agent_message"),
         ),
         Client(
             name="hermes",
-            events={"pre_llm_call": PROMPT, "post_tool_call": TOOL, "post_llm_call": STOP, "on_session_finalize": END},
+            events={"pre_llm_call": PROMPT, "post_tool_call": TOOL, "post_llm_call": STOP, "on_session_finalize": END}
+            | {"pre_tool_call": BEFORE},
+            denial=("action", "block", "message"),
             key="context",
             hears=(PROMPT,),
         ),
@@ -82,7 +91,7 @@ _READERS = "cat|sed|head|tail|nl|bat|less|rg|grep|git (?:diff|log|show)"
 _READER = rf"(?:^|&&|[;|\n])[^\S\n]*(?:{_READERS})\s([^|;&\n<>]*)"
 _ONLY_PRINTS = rf"(?:{_READERS}|cd|wc|sort|uniq|cut|awk|jq|echo|printf|pwd|true|git (?:status|grep|blame))(?!\S)"
 _QUOTED = r"'[^']*'|\"[^\"]*\""
-_PATCHED = r"(?m)^\*\*\* (?:Update|Delete) File: (.+)$"
+_PATCHED = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$"
 _EXIT_CODE = r"(?i)exit(?:ed with)?(?:[ _]?(?:exit )?code| status)\"?:? ?(\d{1,10})"
 _MOST_FILES = 20
 _MOST_OUTPUT = 20_000
@@ -94,6 +103,7 @@ class Action(Value):
     skills: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()  # those of the files that were changed
+    creates: tuple[str, ...] = ()  # those that are to be written and are not there yet
     command: str = ""
     output: str = ""
     error: str = ""  # the output of a command that failed
@@ -109,6 +119,7 @@ class Event(Value):
     is_subagent: bool = False  # whether the event is a subagent's, whose prompt is another agent's words
     prompt: str = ""  # empty where the client says that it sent the prompt by itself
     is_new_context: bool = False  # the agent has lost what it was told before
+    is_compacted: bool = False  # and it goes on with its task, so no prompt may follow
     action: Action = Action()
     answer: str = ""  # the agent's last of a turn
     also_nested: bool = False  # the host may read Claude's shape instead of its own
@@ -142,7 +153,8 @@ def read_event(named: Client, given: str, payload: dict[str, Any]) -> Event | No
         is_subagent=_is_subagent(host, values),
         prompt=_prompt(host, values) if kind == PROMPT else "",
         is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
-        action=_action(host, kind, cwd, values) if kind in (TOOL, FAILURE) else Action(),
+        is_compacted=kind == START and values.get("source") == "compact",
+        action=_action(host, kind, cwd, values) if kind in (BEFORE, TOOL, FAILURE) else Action(),
         answer=_answer(host, values) if kind in (ANSWER, STOP) else "",
         also_nested=host.name == "copilot" and bool(stated),
     )
@@ -167,6 +179,18 @@ def output(event: Event, text: str, line: str, brief: str) -> dict[str, object]:
     if client.tells_user and (line or brief):
         found["systemMessage"] = "\n".join(filter(None, (line, brief)))
     return found
+
+
+def held(event: Event, reason: str, line: str) -> dict[str, object]:
+    """The answer that keeps a tool call from running, and gives the agent the reason."""
+    client = event.client
+    key, value, reason_key = client.denial
+    denial: dict[str, object] = {key: value, reason_key: reason}
+    nested = {"hookSpecificOutput": {"hookEventName": event.name, **denial}}
+    found = dict[str, object](nested) if event.name == "PreToolUse" and client.key == "nested" else denial
+    if event.also_nested:
+        found |= nested
+    return found | ({"systemMessage": line} if client.tells_user and line else {})
 
 
 def _first(values: dict[str, Any], *keys: str) -> Any:
@@ -262,6 +286,10 @@ def _action(host: Client, kind: str, cwd: str, values: dict[str, Any]) -> Action
         files=tuple(paths[:_MOST_FILES]),
         edits=tuple(named) if any(word in tool for word in _EDITING) else (),
     )
+    if kind == BEFORE:
+        written = (os.path.join(cwd, path.strip()) for path in action.edits[:_MOST_FILES])
+        creates = tuple(path for path in written if not os.path.exists(path))
+        return Action(creates=creates, command="" if named else command)
     if not command or named or values.get("is_interrupt"):
         return action
     printed = _ends(_flat({key: values.get(key) for key in (*_OUTPUT_KEYS, "exit_code")}))

@@ -56,6 +56,7 @@ TARGETS = {
             matchers=(
                 ("PostToolUse", "Bash|Skill|Read|Edit|Write|MultiEdit|NotebookEdit"),
                 ("PostToolUseFailure", "Bash"),
+                ("PreToolUse", "Bash|Write"),
             ),
             approve="trust the folder and allow the memskill server when it asks. "
             "With -p, add --allowedTools mcp__memskill.",
@@ -88,7 +89,7 @@ TARGETS = {
             ),
             hooks="nested",
             second=1000,
-            matchers=(("PreCompress", "manual"),),
+            matchers=(("PreCompress", "manual"), ("BeforeTool", "run_shell_command|write_file")),
             approve="trust the folder and allow the memskill tools when it asks. "
             "With -p, it hides them unless a rule in ~/.gemini/policies allows the server memskill.",
         ),

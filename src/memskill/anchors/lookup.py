@@ -6,16 +6,13 @@ import os
 
 from memskill import ids
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, scan
+from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from memskill.storage.places import Place
 
-# In a larger vault, a hand edit is noticed with the next prompt, and not with each tool call before it.
-_MOST_FILES_CHECKED = 200
 _MOST_NOTED = 3000
 
 
@@ -50,10 +47,15 @@ def note(project: str, moves: dict[str, str], defined: Sequence[str]) -> None:
         return
 
 
+def relative(project: str, paths: Sequence[str]) -> list[str]:
+    """As the project knows them. One that is outside it stays whole."""
+    return [os.path.realpath(path).removeprefix(project + os.sep).replace(os.sep, "/") for path in paths]
+
+
 def keys(project: str, paths: Sequence[str]) -> list[str]:
     """The files, the definitions that have come to them, the folders that hold them, and what they were once called."""
     moves, defined = _noted(project)
-    own = [os.path.realpath(path).removeprefix(project + os.sep).replace(os.sep, "/") for path in paths]
+    own = relative(project, paths)
     found = own + (_arrived(project, own, defined) if defined else [])
     found += [path.rsplit("/", up)[0] for path in own for up in range(1, path.count("/") + 1)]
     found += [old for old, new in moves.items() if new in found]
@@ -73,28 +75,3 @@ def _arrived(project: str, paths: Sequence[str], defined: Sequence[str]) -> list
             others = (home for home in homes[name] if home != path)
             found += [key(home, name) for home in others if not definitions.among(os.path.join(project, home), [name])]
     return found
-
-
-def finds_none(place: Place, paths: Sequence[str]) -> bool:
-    """Whether a glance at the index shows that no entry is about these files. In any doubt it does not."""
-    # The package around it only adds adapters for dates.
-    import _sqlite3
-
-    wanted = keys(place.project, paths)
-    if not os.path.exists(place.index) or place.is_mid_change:
-        return False
-    try:
-        db = _sqlite3.connect(place.index, timeout=0)
-        try:
-            marks = ", ".join("?" * len(wanted))
-            if db.execute(f"SELECT 1 FROM keys WHERE kind = 'file' AND key IN ({marks})", wanted).fetchone():
-                return False
-            if db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED:
-                return True
-            known = dict(db.execute("SELECT path, signature FROM files"))
-            changed, _ = scan.changed_files(known, scan.of(place, files.read_layout(place.root)))
-            return not changed
-        finally:
-            db.close()
-    except (_sqlite3.Error, UnicodeError):
-        return False

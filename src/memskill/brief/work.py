@@ -23,6 +23,7 @@ from memskill.reports.work import Brief, Checkpoint, Plan
 from memskill.results import Hit, Saved
 from memskill.search import conflicts, library, offering
 from memskill.search.engine import NEVER
+from memskill.search.filters import WANTED
 from memskill.text import wording
 from memskill.text.secrets import mask
 from memskill.write import screen
@@ -80,7 +81,7 @@ class Work:
         checkpoint, shelves = situation.checkpoint, self._access.library()
         about = [checkpoint.task, checkpoint.note, checkpoint.next, *checkpoint.threads]
         query = "\n".join(filter(None, [*about, *(plan.text for plan in checkpoint.plans), situation.last.asked]))
-        relevant = library.relevant(shelves, query, offering.WANTED).hits[:4] if query else ()
+        relevant = library.relevant(shelves, query, WANTED).hits[:4] if query else ()
         hits = {hit.entry.id: hit for hit in (*relevant, *offering.standing(shelves))}
         return shelves.checked(list(hits.values())[:_MOST_KEPT_IN_MIND])
 
@@ -89,7 +90,7 @@ class Work:
         shelf = own_shelf(self._access)
         hits = {entry.id: Hit(entry=library.returned(entry), score=0.0) for entry in doubts.due(shelf)}
         hits |= {hit.entry.id: hit for hit in doubts.changed(shelf, NEVER, None)}
-        return [h._replace(warnings=(*library.warnings(h.entry, offering.WANTED), *h.warnings)) for h in hits.values()]
+        return [h._replace(warnings=(*library.warnings(h.entry, WANTED), *h.warnings)) for h in hits.values()]
 
     def source_hints(self) -> list[str]:
         """How to turn on each remote source that nobody has chosen about, and that seems usable here."""

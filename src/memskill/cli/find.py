@@ -11,10 +11,12 @@ from memskill.cli import completion, views
 from memskill.cli.common import Run, command, filter_options, filters_of, personal_option, private_option, say, text_of
 from memskill.entry import CONFIDENCES
 from memskill.errors import UsageError
-from memskill.results import Notice
+from memskill.results import Miss, Notice
 
 _EMPTY = 'The vault is empty. Add to it with `memskill remember "…"`.'
 _MOST_PROBLEMS = 3
+_MOST_MISSES = 3
+_MOST_LISTED = 30
 _MOST_BYSTANDERS = 2
 
 _deep_option = click.option("--deep", is_flag=True, help="Rerank with a cross-encoder, which the first use downloads.")
@@ -79,37 +81,92 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
         parts = views.hit_json(named.hit, explain=True)["explain"] if named.hit else None
         data["named"] = {"id": named.entry.id, "rank": named.rank, "reason": named.reason, "explain": parts}
         lines += [f'\n{named.entry.id}  "{named.entry.title}": {named.reason}', *views.why_lines(named.hit)]
+        data["named"]["miss"] = named.miss and _miss_json(named.miss)
+        lines += _miss_lines(named.miss, "Recall leaves it out.") if named.miss else []
     run.answer(data, lines, [*found.warnings, *_problems(vault)])
     if not found.hits and not run.as_json:
         say(f"No match among {views.count(found.entries, 'entry', 'entries')}." if found.entries else _EMPTY)
 
 
+def _miss_json(miss: Miss) -> dict[str, Any]:
+    named = {"id": miss.proposal or miss.entry.id, "title": miss.entry.title}
+    return named | {"code": miss.code, "reason": miss.reason, "remedy": miss.remedy or None}
+
+
+def _miss_lines(miss: Miss, opening: str = "") -> list[str]:
+    opening = opening or f'{miss.proposal or miss.entry.id}  "{miss.entry.title}":'
+    return [f"{opening} {miss.reason}", *([views.dim(f"          {miss.remedy}")] if miss.remedy else [])]
+
+
 @command("recall", takes_text=True)
-@click.argument("query", nargs=-1, required=True)
+@click.argument("query", nargs=-1)
+@click.option("--start", is_flag=True, help="Print the core that a conversation starts with, and what is left out.")
+@click.option(
+    "--client",
+    default="",
+    metavar="NAME",
+    shell_complete=completion.clients(),
+    help="With --start: as this client gets it, less what its own files say.",
+)
 @click.option(
     "--budget", type=click.IntRange(min=1), default=2000, show_default=True, metavar="N", help="The most tokens."
 )
 @filter_options
 @_deep_option
 @personal_option
-def recall(run: Run, query: tuple[str, ...], budget: int, deep: bool, personal: bool, **options: Any) -> None:
-    """Print the entries that are relevant, ready for a prompt, or nothing.
+def recall(run: Run, query: tuple[str, ...], start: bool, client: str, budget: int, deep: bool, **options: Any) -> None:
+    """Print the entries that are relevant, ready for a prompt. If there are none, say why.
 
-    Raw turns come only with `--pool event`.
+    Raw turns come only with `--pool event`. With --start, QUERY is the first prompt, and may be left out.
 
     \b
     memskill recall "add a dependency" --budget 500
+    memskill recall --start
     """
-    vault = run.vault(personal=personal)
-    pack = vault.recall(text_of(query), budget=budget, deep=deep, **filters_of(options))
+    filters = filters_of(options)
+    if start and (any(filters.values()) or deep or budget != 2000):
+        raise click.UsageError("--start takes no filter or budget. To change its size: memskill config core.budget N")
+    if not start and (client or not query):
+        raise click.UsageError("--client goes with --start." if client else "Give a QUERY, or --start.")
+    vault, text = run.vault(personal=options["personal"]), text_of(query) if query else ""
+    if start:
+        _core(run, vault, text, client)
+        return
+    pack = vault.recall(text, budget=budget, deep=deep, **filters)
     vault.note_recall(pack)
+    missed = vault.misses(text, Vault.filter(**filters))[:_MOST_MISSES] if pack.reason in ("empty", "no-match") else []
     data = {"abstained": pack.abstained, "text": pack.text, "hits": [views.hit_json(hit) for hit in pack.hits]}
-    run.answer(
-        data | {"reason": pack.reason or None, "left_out": pack.left_out}, filter(None, [pack.text]), pack.warnings
-    )
-    if pack.abstained and not run.as_json:
+    data |= {"reason": pack.reason or None, "left_out": pack.left_out, "misses": list(map(_miss_json, missed))}
+    run.answer(data, filter(None, [pack.text]), pack.warnings)
+    if missed and not run.as_json:
+        say("\n".join(["Nothing is recalled. The closest:", *(line for miss in missed for line in _miss_lines(miss))]))
+    elif pack.abstained and not run.as_json:
         reasons = {"empty": _EMPTY, "budget": f"What is relevant does not fit in {budget} tokens. Raise --budget."}
-        say(reasons.get(pack.reason, "Nothing relevant. `memskill search` also shows weak matches."))
+        say(reasons.get(pack.reason, "Nothing relevant, and no entry comes close."))
+
+
+def _core(run: Run, vault: Vault, prompt: str, client: str) -> None:
+    vault.clients.check_names([client] if client else [])
+    core = vault.conversation().try_start(prompt, client)
+    hits = [views.hit_json(hit) | {"rule": hit.entry.id in core.rules} for hit in core.reply.hits]
+    data = {"text": core.reply.text, "hits": hits, "tokens": core.tokens, "budget": core.budget}
+    run.answer(data | {"misses": list(map(_miss_json, core.left_out))}, filter(None, [core.reply.text]))
+    if run.as_json:
+        return
+    count = views.count(len(hits), "entry", "entries")
+    lines = [core.reason or f"{count} in about {core.tokens:,} tokens, of a budget of {core.budget:,}."]
+    repeated = [hit.entry.id for hit in core.reply.hits if hit.entry.id in core.said_again]
+    if repeated:
+        lines.append(f"Always, as you had to repeat them: {', '.join(repeated)}. To undo: memskill edit ID --no-always")
+    crowded = [miss for miss in core.left_out if miss.code == "budget"]
+    lines += [line for miss in core.left_out if miss.code != "budget" for line in _miss_lines(miss, "")]
+    if crowded:
+        lines.append("No room for these, or they repeat another. The first prompt and past use decide which come:")
+        lines += [f"  {views.row(miss.entry)}" for miss in crowded[:_MOST_LISTED]]
+        lines += [f"  and {len(crowded) - _MOST_LISTED:,} more; --json has all"] if crowded[_MOST_LISTED:] else []
+        lines.append("To keep one in: memskill edit ID --always. For more room: memskill config core.budget N")
+    lines += [f"Only when they match: {each}." for each in core.others]
+    say("\n".join(lines))
 
 
 @command("list")

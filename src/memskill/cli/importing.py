@@ -50,7 +50,7 @@ def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
 @quote_option
 @dry_run_option
 def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: str, dry_run: bool) -> None:
-    """Learn from this project's past conversations and from the memories that Claude Code and Codex keep.
+    """Learn from this project's past conversations, and from the clients' own memories.
 
     It looks in the clients' own folders, or at each PATH: a transcript, or a folder of them or of memories. A second
     run takes only what is new. It says what it left out.

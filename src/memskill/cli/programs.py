@@ -214,7 +214,7 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
 @click.argument("prompt", nargs=-1)
 @click.option("--session", default="", envvar="MEMSKILL_SESSION", metavar="ID", help="Names the conversation.")
 @click.option("--skill", multiple=True, metavar="ID", help="A skill that is in use. Repeatable.")
-@click.option("--new", is_flag=True, help="The context is new or was compacted: offer entries again, and preferences.")
+@click.option("--new", is_flag=True, help="The context is new or was compacted: offer the core and entries again.")
 def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...], new: bool) -> None:
     """Run the loop on one prompt, for an agent that has no hook.
 

@@ -146,6 +146,7 @@ def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
 @file_option(help="Replace its files. Repeatable; an empty one clears them.")
 @_trigger_options
+@click.option("--add-context", metavar="TEXT", help="Add a phrase to its context, and keep the others.")
 @_validity_options
 @quote_option
 def edit(

@@ -259,6 +259,10 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Holds", _entries(found) + (f": {types}" if types else "")
     if ignored := found["ignored"]:
         yield "Ignores", ", ".join(ignored[:5]) + (f" and {len(ignored) - 5:,} more" if ignored[5:] else "")
+    cost = found["cost"]
+    last = f"the last {cost['conversations']} conversations" if cost["conversations"] > 1 else "the last conversation"
+    whole = f"; {cost['tokens']:,} in all, on average over {last}" if cost["conversations"] else ""
+    yield "Cost", f"about {cost['core']:,} tokens at the start of a conversation{whole}"
     yield "Policy", found["policy"]
     model = found["model"]
     yield "Search", f"keywords and {model['name']}" if model["ready"] else "keywords alone"
@@ -303,8 +307,10 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
 @personal_option
 def status(run: Run, personal: bool) -> None:
     """Show which vault is in use, what it holds, and what needs attention."""
-    setup = run.vault(personal=personal).setup
+    vault = run.vault(personal=personal)
+    setup = vault.setup
     found = setup.status()
+    found["cost"]["core"] = vault.conversation().try_start().tokens
     lines = [f"{views.dim(label.ljust(9))} {value}" for label, value in _facts(found)]
     if attention := list(_attention(found)):
         lines += ["", *attention]

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from memskill.adapters.clients import Action
     from memskill.conversation.candidates import Candidates
     from memskill.conversation.recorder import Recorder
-    from memskill.reports.conversation import PromptTrial
+    from memskill.reports.conversation import CoreTrial, PromptTrial
     from memskill.search.library import Library
+    from memskill.search.offering import Offer
     from memskill.text.prompts import UserPrompt
     from memskill.write.access import Access
 
@@ -41,8 +42,6 @@ _SAME_EVENT_SECONDS = 5
 _SERVER_SECONDS = 1.0
 _PREVIEW_SECONDS = 0.4  # of the little that a client gives its last hook
 _HOOK_IS_LIVE_SECONDS = 3600
-# What a hook's output has to spare beside the largest pack, cue and line.
-_SPARE_BYTES = 1000
 
 
 class Conversation:
@@ -64,16 +63,27 @@ class Conversation:
         self._writes = self._reads and settings.trusted
         self._listens = self._reads or (is_on and not settings.trusted)
 
-    def start(self, *, is_new: bool) -> Reply:
-        """The brief and the standing preferences. With `is_new`, the agent has lost what it was given before."""
+    def start(self, *, is_new: bool, is_compacted: bool = False) -> Reply:
+        """The brief and the core. With `is_new`, the agent has lost what it was given before."""
         if not self._listens:
             return Reply()
         with self._file() as file:
             reply, context = Reply(), self._load(file)
             if self._reads:
-                reply, context = self._core(_renewed(context) if is_new else context, is_start=True)
+                context = _renewed(context) if is_new else context
+                reply, context = self._core(context, is_start=True, is_under_way=is_compacted)
             reply, context = self._with_set_up_notes(reply, context)
             return self._finish(file, reply, context)
+
+    def start_subagent(self) -> Reply:
+        """The core, as chosen for the conversation that it works for. The brief is not its concern."""
+        if not self._reads:
+            return Reply()
+        with sessions.ContextFile(self._access.place, self._session, self._deadline) as file:
+            parent = file.load()
+        with self._file() as file:
+            context = self._load(file)._replace(keywords=parent.keywords, near=parent.near, told=("brief",))
+            return self._finish(file, *self._offer_core(context, is_under_way=True))._replace(line="")
 
     def prompt(
         self, text: str, skills: Sequence[str] = (), *, is_subagent: bool = False, may_start: bool = False
@@ -92,9 +102,12 @@ class Conversation:
             return Reply()
         with self._file() as file:
             reply, context = Reply(), self._load(file)
-            if self._reads and may_start and not context.begun:
+            if is_subagent and not context.begun:
+                context = context._replace(core_is_due=True)
+            elif may_start and not context.begun:
                 context = context._replace(start_is_due=True)
-            if self._reads and (prompt.kept or skills or context.start_is_due or context.waiting):
+            is_due = context.start_is_due or context.core_is_due or context.waiting
+            if self._reads and (prompt.kept or skills or is_due):
                 reply, context = self._for_prompt(context, prompt, skills, is_subagent=is_subagent)
             reply, context = self._with_set_up_notes(reply, context)
             return self._finish(file, reply, context)
@@ -107,7 +120,7 @@ class Conversation:
             return Reply()
         self._access.without_model = True
         with self._file() as file:
-            reply, context = offering.for_action(
+            offer = offering.for_action(
                 self._library(),
                 self._load(file),
                 action,
@@ -116,9 +129,22 @@ class Conversation:
                 deadline=self._deadline,
                 later=later,
             )
-            reply = self._finish(file, reply, context)
+            reply = self._finish(file, *self._learned(offer))
         recorder = self._recorder()
         return recorder.action(action, reply) if recorder else reply
+
+    def before_action(self, action: Action) -> Reply:
+        """Whether to hold a tool call, and the rules that are the reason."""
+        from memskill.search import offering
+
+        if not self._reads or not self._settings.get("hold"):
+            return Reply()
+        self._access.without_model = True
+        with self._file() as file:
+            project = self._access.place.project
+            offer = offering.before_action(self._library(), self._load(file), action, project, budget=self._budget)
+            # Unless the hold can be noted, the same call would be held for ever.
+            return self._finish(file, offer.reply, offer.context) if file.save(offer.context) else Reply()
 
     def answer(self, text: str, *, is_over: bool = True) -> None:
         """Take the agent's last answer of a turn."""
@@ -153,7 +179,7 @@ class Conversation:
 
     def brief(self) -> str:
         """What a start gives, for an agent that asks for it. It leaves the conversation's state alone."""
-        return self._core(Context(), is_start=False)[0].text
+        return self._core(Context(), is_start=False, is_under_way=True)[0].text
 
     def try_prompt(self, text: str) -> PromptTrial:
         """What a prompt would bring to a conversation that was given nothing yet, and why. It leaves no trace."""
@@ -161,13 +187,22 @@ class Conversation:
 
         prompt, reply = prompts.read(text), Reply()
         if self._reads:
-            reply, context = self._recall(Context(), _abridged(prompt), ())
+            offer = self._recall(Context(), _abridged(prompt), ())
+            reply, context = offer.reply, offer.context
             if recorder := self._recorder():
                 recorder.read(prompt)
                 reply, _ = recorder.cue(reply, Context(), context, (), is_trial=True)
         if self._listens and not self._settings.trusted:
             reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
         return trial.explained(self._access, self._readable if self._reads else [], prompt.kept, reply)
+
+    def try_start(self, prompt: str = "", client: str = "") -> CoreTrial:
+        """The core of a new conversation with this first prompt, in that client. It leaves no trace."""
+        from memskill.conversation import trial
+
+        user = self._settings.get("author") if client == "claude" else None
+        context = Context(client=client, folder=self._access.folder, has_auto_memory_of=user)
+        return trial.core_of(self._access, self._readable if self._reads else [], context, prompt)
 
     @property
     def candidates(self) -> Candidates:
@@ -195,7 +230,7 @@ class Conversation:
             return None
         self._deadline = time.monotonic() + _SERVER_SECONDS / 2
         context, prompt = Context.from_data(request["context"]), prompts.UserPrompt(**request["prompt"])
-        reply, context = self._recall(context, prompt, request["skills"])
+        reply, context = self._learned(self._recall(context, prompt, request["skills"]), request["session"])
         scores = classifier.score(request.get("sentences", ()), self._settings.get("model"), may_load=False)
         return {
             "scores": [each._asdict() for each in scores],
@@ -212,14 +247,14 @@ class Conversation:
     ) -> tuple[Reply, Context]:
         opening, sentences = Reply(), []
         if context.start_is_due:
-            opening, context = self._opening(context, is_start=True)
+            opening, context = self._opening(context._replace(core_is_due=True), is_start=True)
         recorder = self._recorder() if prompt.kept and not is_subagent else None
         if recorder:
             recorder.prompt(prompt)
             sentences = recorder.read(prompt)
         prompt, before = _abridged(prompt), context
         served = self._ask_server(context, prompt, skills, sentences)
-        reply, context, scores = served or (*self._recall(context, prompt, skills), [])
+        reply, context, scores = served or (*self._learned(self._recall(context, prompt, skills)), [])
         if recorder:
             reply, context = recorder.cue(reply, before, context, scores)
         return _joined(opening, reply), context._replace(begun=True, renewed_at=0.0, spent=0)
@@ -232,7 +267,7 @@ class Conversation:
             return None
         key = self._server_key()
         request = {"key": key, "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
-        answer = sessions.ask_server(key, request | {"sentences": sentences}, _SERVER_SECONDS)
+        answer = sessions.ask_server(key, request | {"sentences": sentences, "session": self._session}, _SERVER_SECONDS)
         if not answer:
             return None
         reply = Reply(
@@ -244,20 +279,41 @@ class Conversation:
         )
         return reply, Context.from_data(answer["context"]), [Scores(**each) for each in answer.get("scores", ())]
 
-    def _recall(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> tuple[Reply, Context]:
-        """It writes nothing, so that a server can run it for a hook."""
+    def _recall(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> Offer:
+        """It leaves the context's file alone, so that a server can run it for a hook."""
         from memskill.search import offering
 
         return offering.for_prompt(
-            self._library(), context, prompt, skills, budget=self._budget, deadline=self._deadline
+            self._library(),
+            context,
+            prompt,
+            skills,
+            budget=self._budget,
+            core_budget=self._settings.get("core.budget"),
+            deadline=self._deadline,
         )
 
-    def _core(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
+    def _learned(self, offer: Offer, session: str = "") -> tuple[Reply, Context]:
+        """Keep what later cores are chosen by."""
+        if self._settings.trusted:
+            usage.note_matches(self._access.place, session or self._session, offer.matched)
+            for entry_id in offer.said_again:
+                usage.note_said_again(self._access.place, entry_id)
+        return offer.reply, offer.context
+
+    def _core(self, context: Context, *, is_start: bool, is_under_way: bool) -> tuple[Reply, Context]:
+        opening, context = self._opening(context, is_start=is_start)
+        reply, context = self._offer_core(context, is_under_way=is_under_way)
+        return _joined(opening, reply), context._replace(start_is_due=False, spent=0)
+
+    def _offer_core(self, context: Context, *, is_under_way: bool) -> tuple[Reply, Context]:
+        """Work that `is_under_way` has no first prompt to wait for."""
         from memskill.search import offering
 
-        opening, context = self._opening(context, is_start=is_start)
-        reply, context = offering.for_start(self._library(), context, budget=self._budget)
-        return _joined(opening, reply), context._replace(start_is_due=False, spent=0)
+        # A start must not wait for a model. What the prompts were near to stands in for it.
+        self._access.without_model = self._access.without_model or bool(self._client)
+        prompt, budget = "" if is_under_way else None, self._settings.get("core.budget")
+        return offering.for_core(self._library(), context, prompt, budget=budget, deadline=self._deadline)
 
     def _opening(self, context: Context, *, is_start: bool) -> tuple[Reply, Context]:
         """The brief, once for each context. A start first does what a closed window kept the last stop from doing."""
@@ -274,8 +330,8 @@ class Conversation:
         if is_start and self._access.place in self._readable and (note := preview.take_preview(self._access.place)):
             note = f"memskill: {note}"
             reply = reply._replace(text=_paragraphs(reply.text, note), line=_lines(note, reply.line))
-        spent = pack.size(reply.text) + pack.size(_lines(reply.line, reply.brief)) - _SPARE_BYTES
-        return reply, context._replace(told=(*context.told, "brief"), spent=max(spent, 0))
+        spent = pack.size(reply.text) + pack.size(_lines(reply.line, reply.brief))
+        return reply, context._replace(told=(*context.told, "brief"), spent=spent)
 
     def _brief_or_inbox(self, *, is_start: bool) -> Reply:
         from memskill.search import conflicts
@@ -314,7 +370,7 @@ class Conversation:
         is_saved = file.save(context._replace(told=(*context.told, *(warning.code for warning in warnings))))
         if reply.hits and not is_saved:
             warnings.append(_STATELESS)
-        self._access.note_recall(reply.hits, reply.text)
+        self._access.note_recall(reply.hits, reply.text, self._session)
         if not self._settings.get("notices"):
             reply = reply._replace(line="", brief="")
         return reply._replace(warnings=tuple(warnings))
@@ -324,7 +380,7 @@ class Conversation:
 
     def _load(self, file: sessions.ContextFile) -> Context:
         user = self._settings.get("author") if self._client == "claude" else None
-        return file.load()._replace(has_auto_memory_of=user)
+        return file.load()._replace(client=self._client, folder=self._access.folder, has_auto_memory_of=user)
 
     def _library(self) -> Library:
         return self._access.library(self._readable, deadline=self._deadline)
@@ -349,6 +405,9 @@ def _renewed(context: Context) -> Context:
         return context
     return Context(
         keywords=context.keywords,
+        near=context.near,
+        client=context.client,
+        folder=context.folder,
         bare_skills=context.bare_skills,
         has_auto_memory_of=context.has_auto_memory_of,
         renewed_at=time.time(),

@@ -6,9 +6,10 @@ Most runs have nothing to say, so the conversation and the search are imported o
 from __future__ import annotations
 
 import json
+import os
 
 from memskill.adapters import clients
-from memskill.adapters.clients import ANSWER, COMPACT, END, FAILURE, PROMPT, START, STOP, TOOL
+from memskill.adapters.clients import ANSWER, BEFORE, COMPACT, END, FAILURE, PROMPT, START, STOP, SUBAGENT, TOOL
 from memskill.results import Reply
 from memskill.storage import places, usage
 
@@ -51,6 +52,9 @@ class Hook:
         except Exception as error:  # noqa: BLE001 - a start that fails each time must still be able to say so
             self.note_fault(error)
             reply = Reply()
+        if event.kind == BEFORE:
+            # Any other answer could be taken for a permission, which is the user's to give.
+            return clients.held(event, reply.text, reply.line) if reply.holds else {}
         return clients.output(event, reply.text, _line_for_user(event, reply, home), reply.brief)
 
     def note_fault(self, fault: Exception | str) -> None:
@@ -66,7 +70,11 @@ class Hook:
         conversation = Conversation(access, event.session, self._deadline, event.context, event.client.name)
         hears = event.client.hears
         if event.kind == START:
-            return conversation.start(is_new=event.is_new_context)
+            return conversation.start(is_new=event.is_new_context, is_compacted=event.is_compacted)
+        if event.kind == SUBAGENT:
+            return conversation.start_subagent() if event.context else Reply()
+        if event.kind == BEFORE:
+            return conversation.before_action(event.action)
         if event.kind == PROMPT:
             return conversation.prompt(event.prompt, is_subagent=event.is_subagent, may_start=START not in hears)
         if event.kind in (TOOL, FAILURE):
@@ -99,16 +107,37 @@ def _is_idle(event: Event, place: Place) -> bool:
     from memskill.storage import sessions
 
     action = event.action
-    if event.kind not in (TOOL, FAILURE) or action.skills or action.error or "gh pr " in action.command:
+    if event.kind not in (BEFORE, TOOL, FAILURE):
         return False
-    if (action.command or action.edits) and sessions.awaits_fix(place, event.session):
-        return False
-    if not action.files:
+    if event.kind != BEFORE:
+        if action.skills or action.error or "gh pr " in action.command:
+            return False
+        if (action.command or action.edits) and sessions.awaits_fix(place, event.session):
+            return False
+    paths = action.creates if event.kind == BEFORE else action.files
+    if not (paths or action.command):
         return True
-    from memskill.anchors import lookup
+    from memskill.search.actions import Touched
 
-    beside = [places.beside(place), place.unmerged if places.has_unmerged(place) else None]
-    return all(lookup.finds_none(each, action.files) for each in (place, *beside) if each)
+    touched, triggered = Touched(place.project, paths, action.command, anchors=event.kind != BEFORE), dict[str, str]()
+    for each in _in_reach(place):
+        if (found := touched.glance(each)) is None:
+            return False
+        triggered |= found
+    if triggered and not sessions.in_view(place, event.session, event.context).issuperset(triggered.values()):
+        return False
+    if triggered and event.kind != BEFORE:
+        usage.note_matches(place, event.session, triggered)
+    return True
+
+
+def _in_reach(place: Place) -> list[Place]:
+    """As `Access.places` has them, which is too slow to import for each call."""
+    from memskill.storage.settings import Settings
+
+    found = [place, places.beside(place), place.unmerged if places.has_unmerged(place) else None, places.personal()]
+    found += [places.Place(root=root, kind="mount", project=root) for root in Settings(place).mounts]
+    return [each for each in dict.fromkeys(found) if each and os.path.isdir(each.root)]
 
 
 def _line_for_user(event: Event, reply: Reply, home: Place) -> str:

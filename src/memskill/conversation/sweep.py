@@ -12,7 +12,7 @@ from contextlib import suppress
 from memskill import ids
 from memskill.errors import MemskillError, NoVaultError
 from memskill.search.engine import NEVER
-from memskill.storage import files, places, scan, sessions, usage
+from memskill.storage import accepted, files, places, scan, sessions, usage
 from memskill.write.access import NO_VAULT
 
 TYPE_CHECKING = False
@@ -58,6 +58,7 @@ def secure(access: Access, *, deadline: float | None = None) -> list[str] | None
     others = list(map(str, listed)) if isinstance(listed, list) else []
     mark, head = _on_disk(place, others), _head(place)
     is_under_way = place.is_mid_change or os.path.exists(place.state(places.PURGING))
+    is_under_way = is_under_way or not os.path.exists(place.state(accepted.CAUGHT_UP))
     if mark and head and (mark, head) == (agreed.get("mark"), agreed.get("head")) and not is_under_way:
         return []
     if deadline is not None and access.library([place], deadline=deadline).shelves[0].behind:

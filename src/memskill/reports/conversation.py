@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memskill.entry import Entry, Value
-from memskill.results import Hit, Notice, Reply
+from memskill.results import Hit, Miss, Notice, Reply
 
 
 class PromptTrial(Value):
@@ -13,7 +13,21 @@ class PromptTrial(Value):
     tokens: int
     budget: int
     reason: str  # why no entry is injected
-    weighed: tuple[tuple[Hit, bool, str], ...]  # each with whether it is injected, and why or why not
+    given: tuple[tuple[Hit, str], ...]  # each with why
+    missed: tuple[Miss, ...]
+
+
+class CoreTrial(Value):
+    """What the next conversation would start with."""
+
+    reply: Reply
+    tokens: int
+    budget: int
+    reason: str  # why the hooks give nothing at all
+    rules: tuple[str, ...]  # the ids of those that are given as the user's own rules
+    said_again: tuple[str, ...]  # and of those that count as `always` because the user had to repeat them
+    left_out: tuple[Miss, ...]
+    others: tuple[str, ...]  # how many more there are, which come only when they match
 
 
 class Imported(Value):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from memskill.entry import Entry, Value
-from memskill.results import Hit
-from memskill.search import filters, library
+from memskill.results import Hit, Miss
+from memskill.search import filters, library, misses
 from memskill.search.engine import Query
 from memskill.search.filters import Filter
 from memskill.search.index import ID, Index
@@ -28,6 +28,7 @@ class Standing(Value):
     reason: str
     rank: int | None = None
     hit: Hit | None = None
+    miss: Miss | None = None  # why a recall leaves it out
 
 
 def standing(shelves: Library, entry_id: str, text: str, wanted: Filter, limit: int, *, deep: bool) -> Standing:
@@ -40,24 +41,27 @@ def standing(shelves: Library, entry_id: str, text: str, wanted: Filter, limit: 
             entry=entry, reason=f"The filters leave it out: it has {about}, namespace {entry.namespace or 'none'}."
         )
     if not wanted.closed and not filters.holds(entry, wanted.at):
-        return Standing(entry=entry, reason=_not_held(entry, wanted))
+        miss = misses.why(library.unranked(entry, wanted), text, wanted)
+        return Standing(entry=entry, reason=f"{miss.reason if miss else ''} --all shows it.", miss=miss)
     for count in (limit, max(limit, _LOOKED_AT)):
         for rank, hit in enumerate(shelves.search(text, wanted, count, deep=deep).hits, 1):
             if hit.entry == entry:
                 beyond = f", beyond the limit of {limit}" if count > limit else ""
-                return Standing(entry=entry, rank=rank, hit=hit, reason=f"It ranks {rank}{beyond}.")
+                return Standing(
+                    entry=entry,
+                    rank=rank,
+                    hit=hit,
+                    reason=f"It ranks {rank}{beyond}.",
+                    miss=misses.why(hit, text, wanted),
+                )
     scored = library.ask_engine(shelf, Query(text=text, limit=limit, also=(doc,)), wanted).hits
     own = next((hit for hit in scored if hit.entry == entry), None)
+    miss = misses.why(own or library.unranked(entry, wanted), text, wanted)
     if own and own.why and own.why.terms:
-        return Standing(entry=entry, hit=own, reason=f"At least {_LOOKED_AT} entries match better.")
-    return Standing(entry=entry, hit=own, reason="It shares no word with the query, and is not close to it in meaning.")
-
-
-def _not_held(entry: Entry, wanted: Filter) -> str:
-    if entry.status == "superseded" and (not wanted.at or filters.end(entry) <= wanted.at):
-        return f"It was superseded by {entry.superseded_by or 'a later entry'}. --all shows it."
-    until = f" until {filters.end(entry)}" if filters.end(entry) else ""
-    return f"It holds only from {filters.start(entry) or 'the start'}{until}. --all shows it."
+        return Standing(entry=entry, hit=own, miss=miss, reason=f"At least {_LOOKED_AT} entries match better.")
+    return Standing(
+        entry=entry, hit=own, miss=miss, reason="It shares no word with the query, and is not close to it in meaning."
+    )
 
 
 def _is_whole(index: Index, word: str) -> bool:

@@ -36,6 +36,10 @@ class Filter(Value):
         return "event" in self.pools or "turn" in self.types or "section" in self.types
 
 
+# What a conversation is offered: all but raw turns and the sections of documents.
+WANTED = Filter(pools=("note", "procedure"))
+
+
 def names(value: Names) -> tuple[str, ...]:
     if isinstance(value, str):
         return (value,)

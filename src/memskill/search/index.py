@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, the terms or the reading of a format changes: every index is then rebuilt.
-VERSION = 10
+VERSION = 11
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, signature INTEGER, blob TEXT, problems TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS tangled (path TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -58,7 +58,7 @@ CONFLICT = "conflict"  # its only key is the empty one
 SUPERSEDES = "supersedes"
 PATH, COMMAND = "path", "command"
 WORDING = "wording"  # of an entry that an action can bring, so that a glance tells whether it is in view
-ALWAYS = "always"  # its only key is the empty one
+ALWAYS, CORE = "always", "core"  # their only key is the empty one
 MERGED = "merged"  # under which it is noted what git left half merged
 
 _WAIT_SECONDS = 30

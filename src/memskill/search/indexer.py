@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 
 from memskill import clock, ids, kinds, limits
 from memskill.anchors.checking import keys_of
-from memskill.entry import to_data
+from memskill.entry import STANDING_TYPES, to_data
 from memskill.errors import RefusedError
 from memskill.formats import links, listings
 from memskill.formats.listings import Catalog
@@ -26,6 +26,7 @@ from memskill.search.index import (
     ALWAYS,
     COMMAND,
     CONFLICT,
+    CORE,
     FILE,
     ID,
     LINK,
@@ -233,7 +234,8 @@ class _Batch:
             FILE: keys_of(entry),
             PATH: [form for glob in entry.paths for form in triggers.glob_forms(glob)],
             COMMAND: [prefix for prefix in entry.commands if prefix.strip()],
-            ALWAYS: [""] if entry.always else [],
+            ALWAYS: [""] if entry.always and _is_current(entry) else [],
+            CORE: [""] if _is_current(entry) and not _only_if_matched(entry, self._layout) else [],
             TEXT: [text_key(entry.text)],
             LINK: [key for each in links.targets(entry) for key in links.lookups(each, entry.path)],
         }
@@ -299,6 +301,20 @@ class _PostingsWriter:
             else:
                 db.execute("DELETE FROM postings WHERE term = ?", (term,))
         db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", rows)
+
+
+def _is_current(entry: Entry) -> bool:
+    """Whether it is active, and everybody's who has the vault."""
+    return entry.status == "active" and entry.pool != "event" and not entry.namespace
+
+
+def _only_if_matched(entry: Entry, layout: Layout) -> bool:
+    """What was imported or extracted and is still unverified, and the notes of an adopted folder."""
+    if entry.created:
+        return entry.confidence == "unverified"
+    is_in_notes = bool(layout.notes) and entry.path.startswith(f"{layout.notes}/")
+    is_adopted = layout.adopt and kinds.kind_of(entry.path) == kinds.NOTE and not is_in_notes
+    return is_adopted and entry.type not in STANDING_TYPES
 
 
 def _term_counts(entry: Entry) -> tuple[dict[str, int], int]:

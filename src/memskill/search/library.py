@@ -13,14 +13,16 @@ from memskill.search import filters, pack
 from memskill.search.engine import NEVER, Query
 from memskill.search.index import ALIAS, ID
 from memskill.storage import inbox
-from memskill.text import sameness, terms
+from memskill.storage.accepted import Accepted
+from memskill.text import prose, sameness, terms, triggers
 from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from memskill.entry import Entry
+    from memskill.search.actions import Touched
     from memskill.search.engine import Engine, Match
     from memskill.search.filters import Filter
     from memskill.search.index import Index, Postings
@@ -30,16 +32,18 @@ _SAME_SUBJECT = 0.5
 _OVERRIDDEN = "overridden"
 _CHECK_SECONDS = 2.0
 _MOST_FINDINGS = 3
-_UNRECALLED = (_OVERRIDDEN, "orders")
+UNRECALLED = (_OVERRIDDEN, "orders")
 _STATUS_WARNINGS = {
     "conflict": "It is part of an unresolved conflict, so it may be wrong.",
     "archived": "It is archived.",
     "draft": "It is a draft.",
 }
-_CANDIDATES = 30
+CANDIDATES = 30
 # A further hit is at least this strong beside the best, so that one good answer brings no tail of fair ones.
 _NEAR_BEST = 0.7
 _MOST_LINKED = 2
+_MOST_SENTENCES = 40
+_CUED_SCORE = 0.55  # a little above the floor
 _MOST_POSTINGS = 3000  # counted for one entry, from its rarest term on
 _MOST_COMPARED = 8
 
@@ -50,7 +54,7 @@ def returned(entry: Entry) -> Entry:
 
 
 def is_recallable(hit: Hit) -> bool:
-    return hit.entry.status not in ("conflict", "archived") and all(w.code not in _UNRECALLED for w in hit.warnings)
+    return hit.entry.status not in ("conflict", "archived") and all(w.code not in UNRECALLED for w in hit.warnings)
 
 
 def is_due(entry: Entry) -> bool:
@@ -85,17 +89,32 @@ def unranked(entry: Entry, wanted: Filter) -> Hit:
     return Hit(entry=returned(entry), score=0.0, warnings=warnings(entry, wanted))
 
 
+def as_hits(entries: Iterable[Entry]) -> list[Hit]:
+    """Entries that are offered for what they are, not for how well they match."""
+    hits = (unranked(entry, filters.Filter())._replace(score=1.0, relevant=True) for entry in entries)
+    return list(filter(is_recallable, hits))
+
+
 class Library:
     """The first shelf is the one that is written to."""
 
     def __init__(self, shelves: Sequence[Shelf]) -> None:
         self.shelves = list(shelves)
         self._is_served = any(shelf.is_served for shelf in shelves)
+        self._accepted: Accepted | None = None
         self._of_project = {each.place.root for each in shelves if each.place.kind in ("project", "private")}
 
     def with_quote(self, entry: Entry) -> Entry:
         """What a server's owner said to their own agent is theirs."""
         return entry if self._is_served else inbox.with_quote(entry)
+
+    def is_rule(self, entry: Entry) -> bool:
+        """Whether this user saved, said or accepted it. Their personal vault has nobody else's word."""
+        if self._is_served:
+            return False
+        self._accepted = self._accepted or Accepted()
+        is_personal = any(shelf.place.kind == "personal" and shelf.place.root == entry.vault for shelf in self.shelves)
+        return (is_personal and entry.confidence == "confirmed") or entry in self._accepted
 
     def search(self, text: str, wanted: Filter, limit: int, *, deep: bool = False, deadline: float = NEVER) -> Found:
         found = self.ranked(text, wanted, limit, deep=deep, deadline=deadline)
@@ -210,7 +229,8 @@ def search_shelf(shelf: Shelf, query: Query, wanted: Filter, chosen: Engine | No
         asked = query._replace(allowed=index.allowed(wanted))
         while True:
             matches = engine.candidates(index, asked)
-            hits = _hits(index, [each for each in matches if not asked.allowed or asked.allowed(each.doc)], wanted)
+            allowed = [each for each in matches if not asked.allowed or asked.allowed(each.doc)]
+            hits = _hits(index, allowed, wanted, query.text)
             # Old versions of one entry count once, which can leave the list short.
             if len(hits) >= query.limit or len(matches) < asked.limit:
                 return Found(hits=hits, entries=index.size)
@@ -223,11 +243,11 @@ def search_shelf(shelf: Shelf, query: Query, wanted: Filter, chosen: Engine | No
     return shelf.read(run)._replace(warnings=tuple(notices))
 
 
-def _hits(index: Index, matches: list[Match], wanted: Filter) -> tuple[Hit, ...]:
+def _hits(index: Index, matches: list[Match], wanted: Filter, text: str) -> tuple[Hit, ...]:
     """A match of an old version counts for the entry that replaces it."""
     entries = index.load(match.doc for match in matches)
     hits: dict[str, Hit] = {}
-    for match in matches:
+    for match in _with_cue_phrases(matches, entries, text):
         matched = entry = entries.get(match.doc)
         if matched and not wanted.closed:
             entry = _current(index, matched, wanted)
@@ -244,6 +264,26 @@ def _hits(index: Index, matches: list[Match], wanted: Filter) -> tuple[Hit, ...]
             entry=returned(entry), score=score, warnings=notices, relevant=match.relevant, why=match.why
         )
     return tuple(hits.values())
+
+
+def _with_cue_phrases(matches: list[Match], entries: dict[int, Entry], text: str) -> list[Match]:
+    """An entry is relevant if a sentence says one of its cue phrases, however everyday the words, with any engine."""
+    cued = {doc: entry.context for doc, entry in entries.items() if entry.context and entry.pool != "event"}
+    if not cued:
+        return matches
+    sentences = [set(terms.query_terms(each)) for each in prose.sentences(text, prose.EVERY_STOP)[:_MOST_SENTENCES]]
+
+    def is_said(phrase: str) -> bool:
+        own = set(terms.query_terms(phrase))
+        # A short phrase must be a good part of its sentence, or a long one would have it by chance.
+        return any(own and own <= each and (len(own) > 2 or 3 * len(own) >= len(each)) for each in sentences)
+
+    def lifted(match: Match) -> Match:
+        why = match.why._replace(verdict="passes the floor by one of its cue phrases")
+        return match._replace(score=max(match.score, _CUED_SCORE), relevant=True, why=why)
+
+    said = {doc for doc, context in cued.items() if any(map(is_said, triggers.phrases(context)))}
+    return sorted((lifted(each) if each.doc in said else each for each in matches), key=lambda each: -each.score)
 
 
 def _current(index: Index, entry: Entry, wanted: Filter) -> Entry | None:
@@ -313,14 +353,28 @@ def _neighbours(index: Index, entry: Entry, wanted: Filter) -> list[Entry]:
     return [other for other in index.load(close[: _MOST_COMPARED + 1]).values() if other.id != entry.id]
 
 
-def _strength(hit: Hit) -> float:
+def strength(hit: Hit) -> float:
+    """Its score as a multiple of the floor."""
     return hit.score / max(1 - hit.score, 1e-9)
 
 
 def relevant(shelves: Library, text: str, wanted: Filter, *, deep: bool = False, deadline: float = NEVER) -> Found:
-    found = shelves.ranked(text, wanted, _CANDIDATES, deep=deep, deadline=deadline)
+    return passing(shelves.ranked(text, wanted, CANDIDATES, deep=deep, deadline=deadline))
+
+
+def passing(found: Found) -> Found:
     passed = [hit for hit in found.hits if hit.relevant and is_recallable(hit)]
-    return found._replace(hits=tuple(hit for hit in passed if _strength(hit) >= _NEAR_BEST * _strength(passed[0])))
+    return found._replace(hits=tuple(hit for hit in passed if strength(hit) >= _NEAR_BEST * strength(passed[0])))
+
+
+def triggered(shelves: Library, touched: Touched) -> list[tuple[Entry, float]]:
+    """The entries whose triggers or anchors match a tool call, each with how closely it names that."""
+
+    def read(shelf: Shelf, index: Index) -> list[tuple[Entry, float]]:
+        found = touched.triggered(index.db, shelf.place)
+        return [(entry, found[doc]) for doc, entry in index.load(found).items()]
+
+    return [pair for shelf in shelves.shelves for pair in shelf.read(partial(read, shelf))]
 
 
 def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
@@ -354,7 +408,7 @@ def recall(shelves: Library, text: str, wanted: Filter, *, budget: int, most: in
     packed = pack.build(
         shelves.checked(hits),
         shelves.checked(followers),
-        place_words(shelves),
+        pack.Style(place_words(shelves)),
         budget=budget,
         beyond=beyond,
         disagreeing=partial(disagreeing, shelves, wanted),

@@ -5,41 +5,104 @@ Each is offered once for as long as the agent has it in its context. Nothing her
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
+from itertools import accumulate
 
-from memskill import ids, results
-from memskill.entry import CONFIDENCES, lead
+from memskill import messages, results
+from memskill.entry import CONFIDENCES, STANDING_TYPES, Value, lead
 from memskill.results import Hit, Reply
 from memskill.search import filters, library, pack
-from memskill.search.filters import Filter
-from memskill.search.index import FILE
+from memskill.search.actions import Touched
+from memskill.search.engine import NEVER
+from memskill.search.filters import WANTED, Filter
 from memskill.search.library import returned
-from memskill.text import prompts, prose, secrets, terms
+from memskill.text import claims, prompts, prose, sameness, secrets, terms, triggers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Sequence
 
     from memskill.adapters.clients import Action
+    from memskill.adapters.instructions import Instructions
     from memskill.entry import Entry
-    from memskill.search.index import Index
     from memskill.search.library import Library
     from memskill.storage.sessions import Context
     from memskill.text.prompts import UserPrompt
 
-# Clients drop or cut a hook's output at about 10,000 characters. This leaves room for the cue and the user's line.
-_MOST_BYTES = 6000
+# Clients drop or cut a hook's output at about 10,000 characters. These leave room for the user's line.
+_MOST_CORE_BYTES = 8100
+_MOST_BYTES = 7000
+_MOST_PACK_BYTES = 6000
+_CUE_BYTES = 900
 # More than this at once is a search, not a reminder.
 MOST_HITS = 3
 AUTO_MEMORY = "auto-memory:"
-WANTED = Filter(pools=("note", "procedure"))
-STANDING = Filter(types=("preference", "feedback", "user"), namespaces=("",))
+STANDING = Filter(types=STANDING_TYPES, namespaces=("",))
+_MOST_NEAR = 100
+# A sentence says a rule again if it has this much of the rule's words.
+_SAID_AGAIN = 0.8
+_HELD = (
+    "memskill held this call, once, to show you the user's rule for it. Nothing was run. "
+    "If the call follows the rule, make it again unchanged."
+)
 _MOST_EXPERIENCE = 50
 _SHARED_TERMS = 3
 
 
-def for_start(shelves: Library, context: Context, *, budget: int) -> tuple[Reply, Context]:
-    return offer(shelves, context, standing(shelves), budget=budget)
+class Offer(Value):
+    """A reply, the context after it, and what there is to learn from the event."""
+
+    reply: Reply
+    context: Context
+    matched: tuple[str, ...] = ()
+    said_again: tuple[str, ...] = ()
+
+
+def for_core(
+    shelves: Library,
+    context: Context,
+    prompt: str | None,
+    *,
+    budget: int,
+    most_bytes: float = _MOST_CORE_BYTES,
+    deadline: float = NEVER,
+) -> tuple[Reply, Context]:
+    """With no `prompt` yet, where not all fit, only the `always` ones come, and the rest wait for it."""
+    from memskill.search import core
+
+    is_new, left = newness(context), budget - context.core_tokens
+    found = core.candidates(shelves, is_new, budget)
+    hits, passed_over = [*found.always, *found.others], list[Hit]()
+    if not found.fit(left) and prompt is None:
+        hits, passed_over = list(found.always), list(found.others)
+    elif not found.fit(left):
+        likely = core.likeliest(shelves, found, prompt or "", context.near, budget=budget, deadline=deadline)
+        hits, passed_over = _filling([*found.always, *filter(is_new, likely)], left)
+    packed = pack.build(
+        shelves.checked(hits),
+        (),
+        pack.Style(library.place_words(shelves), is_rule=shelves.is_rule, is_core=True),
+        budget=left,
+        most_bytes=most_bytes - context.spent,
+        beyond=() if prompt is None else passed_over,
+        disagreeing=partial(library.disagreeing, shelves, WANTED),
+        is_new=is_new,
+    )
+    line = f"memskill: {messages.count(len(packed.hits), 'entry', 'entries')} in view from the start."
+    reply = Reply(text=packed.text, line=line if len(packed.hits) > MOST_HITS else _line(packed.hits), hits=packed.hits)
+    return reply, context._replace(
+        offered=(*context.offered, *(triggers.wording(hit.entry) for hit in packed.hits)),
+        core_is_due=not prompt and bool(packed.left_out or passed_over),
+        core_tokens=context.core_tokens + terms.count_tokens(packed.text),
+    )
+
+
+def _filling(hits: Sequence[Hit], budget: int) -> tuple[list[Hit], list[Hit]]:
+    """The first ones that take up a budget, and the rest. Only the first need be checked against the code."""
+    for at, tokens in enumerate(accumulate(map(pack.core_line_tokens, hits)), 1):
+        if tokens > budget:
+            return list(hits[:at]), list(hits[at:])
+    return list(hits), []
 
 
 def for_prompt(
@@ -49,9 +112,10 @@ def for_prompt(
     skills: Sequence[str],
     *,
     budget: int,
+    core_budget: int,
     deadline: float,
-) -> tuple[Reply, Context]:
-    """The loop's first four steps: keywords, topic switch, experience and knowledge."""
+) -> Offer:
+    """The loop's first four steps: keywords, topic switch, experience and knowledge. And the core, if that is due."""
     # Keywords are kept, and are offered to the agent as tags.
     current = terms.keywords(secrets.mask(prompt.kept).replace(secrets.MASK, " "))
     switched = terms.is_switch(prompt.kept, current, context.keywords)
@@ -59,32 +123,113 @@ def for_prompt(
 
     used = [*skills, *prompts.invoked(prompt.typed)]
     experience, context = _experience(shelves, context, used, prompts.mentioned(prompt.typed))
-    found = library.relevant(shelves, prompt.kept, WANTED, deadline=deadline)
+    closest = shelves.ranked(prompt.kept, WANTED, library.CANDIDATES, deadline=deadline)
+    found = library.passing(closest)
     if current and carried and not found.hits:
         found = library.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
     hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience]
     beyond = () if experience else found.hits[MOST_HITS:]
     reply, context = offer(shelves, context, hits, budget=budget, beyond=beyond, links=True)
+    if context.core_is_due:
+        spent = context._replace(spent=context.spent + pack.size(reply.text) + _CUE_BYTES)
+        start, context = for_core(shelves, spent, prompt.kept, budget=core_budget, deadline=deadline)
+        reply = Reply(
+            text="\n".join(filter(None, (start.text, reply.text))),
+            line="\n".join(filter(None, (reply.line, start.line))),
+            hits=(*reply.hits, *start.hits),
+        )
     reply = reply._replace(keywords=current, switched=switched, warnings=found.warnings)
+    near = tuple(dict.fromkeys([*(hit.entry.id for hit in closest.hits), *context.near]))[:_MOST_NEAR]
 
     task = (*current, *carried)[: terms.MOST_KEYWORDS]
-    return reply, context._replace(keywords=task, waiting=(), start_is_due=False)
+    return Offer(
+        reply=reply,
+        context=context._replace(keywords=task, near=near, waiting=(), start_is_due=False),
+        matched=tuple(hit.entry.id for hit in closest.hits[:MOST_HITS]),
+        said_again=tuple(hit.entry.id for hit in found.hits[:MOST_HITS] if _says_again(prompt.typed, hit.entry)),
+    )
+
+
+def _says_again(typed: str, entry: Entry) -> bool:
+    own = set(claims.key_terms(entry.text[: terms.MOST_COMPARED]))
+    for sentence in prose.sentences(typed, prose.EVERY_STOP) if len(own) > 2 else ():
+        if not sentence.endswith("?") and len(own.intersection(claims.key_terms(sentence))) >= _SAID_AGAIN * len(own):
+            return sameness.compare(sentence, entry.text) != sameness.OPPOSITE
+    return False
 
 
 def for_action(
     shelves: Library, context: Context, action: Action, project: str, *, budget: int, deadline: float, later: bool
-) -> tuple[Reply, Context]:
+) -> Offer:
     """With `later`, the client cannot be told now, so what is found waits in the context for the next prompt."""
     experience, context = _experience(shelves, context, action.skills)
-    found = _fixes(shelves, action.error, deadline) if action.error else []
-    if action.files:
-        found += _anchored(shelves, project, action.files)
+    fixes = _fixes(shelves, action.error, deadline) if action.error else []
+    triggered = _triggered(shelves, context, Touched(project, action.files, action.command))
+    is_new = newness(context)
+    # The cut comes last, so that a later touch brings the next ones.
+    found = [*fixes[:MOST_HITS], *filter(is_new, triggered)]
     hits = [*found[:MOST_HITS], *experience]
+    context = _with_loaded(context, triggered, is_new)
     if later:
         waiting = dict.fromkeys((*context.waiting, *(hit.entry.id for hit in hits)))
-        return Reply(), context._replace(waiting=tuple(waiting))
-    return offer(shelves, context, hits, budget=budget, beyond=found[MOST_HITS:])
+        reply, context = Reply(), context._replace(waiting=tuple(waiting))
+    else:
+        reply, context = offer(shelves, context, hits, budget=budget, beyond=[*found[MOST_HITS:], *fixes[MOST_HITS:]])
+    return Offer(reply=reply, context=context, matched=tuple(hit.entry.id for hit in (*fixes[:MOST_HITS], *triggered)))
+
+
+def before_action(shelves: Library, context: Context, action: Action, project: str, *, budget: int) -> Offer:
+    """What a call is given comes too late to change it. So it is held once for a rule that is not in view."""
+    triggered = _triggered(shelves, context, Touched(project, action.creates, action.command, anchors=False))
+    is_new = newness(context)
+    rules = [
+        hit for hit in triggered if hit.entry.id not in context.held and shelves.is_rule(hit.entry) and is_new(hit)
+    ]
+    reply, context = offer(shelves, _with_loaded(context, triggered, is_new), rules, budget=budget)
+    if reply.hits:
+        line = reply.line.replace("recalled:", "held a call for your rule:", 1)
+        reply = reply._replace(text=f"{_HELD}\n{reply.text}", line=line, holds=True)
+    # Also those that had no room, or the same call would be held again.
+    return Offer(reply=reply, context=context._replace(held=(*context.held, *(hit.entry.id for hit in rules))))
+
+
+def _triggered(shelves: Library, context: Context, touched: Touched) -> list[Hit]:
+    """The best for this conversation first: near its prompts, on its subject, and naming the very file."""
+    keywords = set(terms.entry_terms(" ".join(context.keywords)))
+    near = {entry_id: 1 - at / len(context.near) for at, entry_id in enumerate(context.near)}
+
+    def worth(found: tuple[Entry, float]) -> float:
+        entry, closeness = found
+        own = terms.entry_terms(f"{entry.title} {entry.context} {entry.text[: terms.MOST_COMPARED]}")
+        return near.get(entry.id, 0.0) + len(keywords.intersection(own)) / max(len(keywords), 1) + closeness / 2
+
+    found = sorted(library.triggered(shelves, touched), key=worth, reverse=True)
+    return library.as_hits({entry.id: entry for entry, _ in found}.values())
+
+
+def newness(context: Context) -> Callable[[Hit], bool]:
+    """A test of whether an entry is not in view: neither given by us, nor loaded by the client itself."""
+    offered = set(context.offered)
+
+    @cache
+    def instructions() -> Instructions:
+        from memskill.adapters.instructions import Instructions
+
+        return Instructions(context.client, context.folder)
+
+    def is_new(hit: Hit) -> bool:
+        if triggers.wording(hit.entry) in offered or _is_loaded(hit.entry, context.has_auto_memory_of):
+            return False
+        return not context.client or hit.entry not in instructions()
+
+    return is_new
+
+
+def _with_loaded(context: Context, hits: Sequence[Hit], is_new: Callable[[Hit], bool]) -> Context:
+    """Note as in view what the client loads, so that the next call's glance at the index is enough."""
+    in_view = (triggers.wording(hit.entry) for hit in hits if not is_new(hit))
+    return context._replace(offered=tuple(dict.fromkeys((*context.offered, *in_view))))
 
 
 def offer(
@@ -97,11 +242,7 @@ def offer(
     links: bool = False,
 ) -> tuple[Reply, Context]:
     """Pack those of `hits` that are new to the conversation. `beyond` are relevant too, and only counted."""
-    offered = set(context.offered)
-
-    def is_new(hit: Hit) -> bool:
-        return _mark(hit) not in offered and not _is_loaded(hit.entry, context.has_auto_memory_of)
-
+    is_new = newness(context)
     disagreeing = partial(library.disagreeing, shelves, WANTED)
     fresh = shelves.checked([hit for hit in hits if is_new(hit)])
     # An entry that is in view may have been corrected since.
@@ -119,20 +260,15 @@ def offer(
     packed = pack.build(
         fresh,
         shelves.checked(linked),
-        library.place_words(shelves),
+        pack.Style(library.place_words(shelves), is_rule=shelves.is_rule),
         budget=budget,
-        most_bytes=_MOST_BYTES - context.spent,
+        most_bytes=min(_MOST_BYTES - context.spent, _MOST_PACK_BYTES),
         beyond=more,
         disagreeing=disagreeing,
         is_new=is_new,
     )
     reply = Reply(text=packed.text, line=_line(packed.hits), hits=packed.hits)
-    return reply, context._replace(offered=(*context.offered, *map(_mark, packed.hits)))
-
-
-def _mark(hit: Hit) -> str:
-    """Names one wording of an entry, so that an edited entry is offered again."""
-    return ids.checksum(f"{hit.entry.id}\n{hit.entry.title}\n{hit.entry.text}")
+    return reply, context._replace(offered=(*context.offered, *(triggers.wording(hit.entry) for hit in packed.hits)))
 
 
 def _is_loaded(entry: Entry, user: str | None) -> bool:
@@ -155,12 +291,6 @@ def _line(hits: Sequence[Hit]) -> str:
     return results.inert(f"memskill recalled: {'; '.join(titles)}{more}") if hits else ""
 
 
-def as_hits(entries: Iterable[Entry]) -> list[Hit]:
-    """Entries that are offered for what they are, not for how well they match."""
-    hits = (Hit(entry=entry, score=1.0, relevant=True, warnings=library.warnings(entry, WANTED)) for entry in entries)
-    return list(filter(library.is_recallable, hits))
-
-
 def standing(shelves: Library) -> list[Hit]:
     """The user's preferences: the best attested first, then the newest. A project's replaces a personal namesake."""
     entries: list[Entry] = []
@@ -169,7 +299,7 @@ def standing(shelves: Library) -> list[Hit]:
             taken = {entry.title.casefold() for entry in entries if shelf.place.kind == "personal"}
             entries += [returned(e) for e in shelf.newest(STANDING, 0) if e.title.casefold() not in taken]
     entries.sort(key=filters.start, reverse=True)
-    return as_hits(sorted(entries, key=lambda entry: CONFIDENCES.index(entry.confidence)))
+    return library.as_hits(sorted(entries, key=lambda entry: CONFIDENCES.index(entry.confidence)))
 
 
 def _experience(
@@ -183,28 +313,13 @@ def _experience(
         # A plugin's skill is called `plugin:skill`.
         names = dict.fromkeys((skill, skill.rpartition(":")[2] or skill))
         entries = [entry for name in names for entry in shelves.newest(Filter(skill=name), _MOST_EXPERIENCE)]
-        hits += as_hits(entries)
+        hits += library.as_hits(entries)
         is_ours = skill.rpartition(":")[2].startswith(("mem-skill", "memskill"))
         if entries or is_ours:
             context = context._replace(skills=(*context.skills, skill))
         elif skill in map(str.casefold, used):
             context = context._replace(skills=(*context.skills, skill), bare_skills=(*context.bare_skills, skill))
     return hits, context
-
-
-def _anchored(shelves: Library, project: str, paths: Sequence[str]) -> list[Hit]:
-    """The entries about these files, or about a folder that holds one; those about the file itself first."""
-    from memskill.anchors import lookup
-
-    keys = lookup.keys(project, paths)
-
-    def look_up(index: Index) -> list[Entry]:
-        return [entry for key in keys for entry in reversed(index.by(FILE, key))]
-
-    # Another vault's relative paths are about another project.
-    own = [shelf for shelf in shelves.shelves if shelf.place.project == project]
-    found = {entry.id: returned(entry) for shelf in own for entry in shelf.read(look_up) if filters.holds(entry)}
-    return as_hits(found.values())
 
 
 def _fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
@@ -225,5 +340,4 @@ def _fixes(shelves: Library, output: str, deadline: float) -> list[Hit]:
 def _waiting(shelves: Library, context: Context) -> list[Hit]:
     """What an earlier event called for and had no way to say."""
     entries = (shelf.get(entry_id) for entry_id in context.waiting for shelf in shelves.shelves)
-    hits = as_hits(entry._replace(context="") for entry in entries if entry)
-    return [*hits, *(standing(shelves) if context.start_is_due else ())]
+    return library.as_hits(filter(None, entries))

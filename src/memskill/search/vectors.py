@@ -44,7 +44,9 @@ def texts_of(entry: Entry) -> list[str]:
     # A title can drown a short text, so that gets a vector of its own too.
     if title and 0 < len(entry.body) <= _SHORT:
         texts.append(entry.body)
-    return [*texts, *triggers.phrases(entry.context)[: triggers.MOST_PHRASES]]
+    # Alone, a phrase such as "run the tests" would be close to too many prompts.
+    phrases = triggers.phrases(entry.context)[: triggers.MOST_PHRASES]
+    return [*texts, *(f"{phrase}\n{entry.text[:_SHORT]}" for phrase in phrases if len(phrases) > 1)]
 
 
 class Cosines:

@@ -94,6 +94,14 @@ export const Memskill = async ({ client, directory }) => ({
     parts.push({ id: idAfter(parts), sessionID: input.sessionID, messageID: message.id, type: "text", text, synthetic: true })
   }),
 
+  // Only an error keeps a call from running, and the model reads its message.
+  "tool.execute.before": async (input, output) => {
+    if (!["bash", "write", "apply_patch", "patch"].includes(input.tool)) return
+    const call = { session_id: input.sessionID, cwd: directory, tool_name: input.tool, tool_input: output.args ?? {} }
+    const reason = await hook("tool.execute.before", call)
+    if (reason) throw new Error(reason)
+  },
+
   "tool.execute.after": quietly(async (input, output) => {
     // An MCP tool's result has another shape, and nothing to recall for.
     if (typeof output.output !== "string") return

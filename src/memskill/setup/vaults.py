@@ -265,7 +265,7 @@ class Setup:
         shelves = access.library().shelves
         logs = [place for place in access.places(turns=True) if place.kind == "conversations"]
         own, history = shelves[0], History(access.place)
-        summary = _summary(own)
+        summary, costs = _summary(own), usage.costs(access.place)
         return summary | {
             "problems": [*summary["problems"], *(problem._asdict() for problem in access.settings.problems)],
             "initialised": access.settings.trusted,
@@ -280,6 +280,7 @@ class Setup:
             "uncommitted": _uncommitted(own),
             "others": [_summary(shelf) for shelf in shelves[1:]],
             "missing_mounts": [root for root in self.mounts if not os.path.isdir(root)],
+            "cost": {"conversations": len(costs), "tokens": round(sum(costs) / len(costs)) if costs else None},
             "hook_error": usage.latest_fault(),
         }
 

@@ -190,7 +190,7 @@ class Guest:
         shelves = self._access.library()
         found = shelves.newest(offering.STANDING._replace(namespaces=self._token.scope or ("",)), 0)
         found.sort(key=lambda entry: (not entry.namespace, CONFIDENCES.index(entry.confidence)))
-        hits, budget = offering.as_hits(map(library.returned, found)), self._access.settings.get("recall.budget")
+        hits, budget = library.as_hits(found), self._access.settings.get("recall.budget")
         return offering.offer(shelves, Context(), hits, budget=budget)[0].text
 
     def status(self) -> dict[str, Any]:

@@ -59,10 +59,16 @@ class Context(SessionState):
     told: tuple[str, ...] = ()  # the codes of the notices that were given
     cued: bool = False  # whether the cue to record was given since the last task
     waiting: tuple[str, ...] = ()  # the ids of entries to offer with the next prompt
+    held: tuple[str, ...] = ()  # the ids of the rules for which a call was held
+    near: tuple[str, ...] = ()  # the ids of the entries that the prompts came closest to, the latest prompt's first
+    core_is_due: bool = False  # whether the next prompt is to bring the rest of the core
+    core_tokens: int = 0  # what the core has taken so far
+    client: str = ""  # whose hook it is, and `folder` is where that works: they tell which instructions it loads
+    folder: str = ""
     has_auto_memory_of: str | None = None  # the user whose auto-memory the client loads by itself
     begun: bool = False  # whether there has been a prompt
     start_is_due: bool = False  # whether the next prompt must also bring what a start brings
-    spent: int = 0  # the bytes of this answer that the brief has taken from the pack
+    spent: int = 0  # the bytes of this answer that are taken already
     renewed_at: float = 0.0  # when the agent last lost its context, if no prompt came since
 
 
@@ -103,10 +109,18 @@ class StateFile:
         return True
 
 
+def _context_path(place: Place, name: str) -> str:
+    return os.path.join(files.cache_folder(), "contexts", f"{ids.checksum(place.root + name)}.json")
+
+
+def in_view(place: Place, session: str, context: str) -> set[str]:
+    """The wordings that a context was given, without waiting for its lock."""
+    return set(files.read_state(_context_path(place, session + context)).get("offered", ())) if session else set()
+
+
 class ContextFile(StateFile):
     def __init__(self, place: Place, session: str, deadline: float) -> None:
-        name = f"{ids.checksum(place.root + session)}.json"
-        super().__init__(os.path.join(files.cache_folder(), "contexts", name), deadline)
+        super().__init__(_context_path(place, session), deadline)
         self._is_anonymous = not session
 
     def load(self) -> Context:

@@ -46,6 +46,8 @@ SETTINGS = {
     "enabled": Setting(default=True, help="Whether hooks and `turn` recall anything"),
     "notices": Setting(default=True, help="Whether the user sees a line for each recall and save"),
     "recall.budget": Setting(default=1200, help="The most tokens that are added to one prompt"),
+    "core.budget": Setting(default=2400, help="The most tokens that a conversation starts with, beside the brief"),
+    "hold": Setting(default=True, help="Whether a call is held once when one of your rules for it is not in view"),
     "capture": Setting(default=True, help="Whether prompts and final answers go to the private conversation log"),
     "capture.days": Setting(default=90, help="How long a captured conversation is kept"),
     "extract": Setting(default=True, help="Whether lasting statements and fixes are picked out of each turn"),

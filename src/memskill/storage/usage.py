@@ -1,4 +1,4 @@
-"""The private record of memory in use: what was recalled, what agents wrote, and whether hooks run or fail.
+"""The private record of memory in use: what was recalled and matched, what agents wrote, and how hooks fared.
 
 It is kept outside the vault, so that a recall leaves a checkout clean. Where it cannot be written, work goes on.
 """
@@ -9,13 +9,15 @@ import json
 import os
 import time
 
-from memskill import clock
+from memskill import clock, ids
 from memskill.errors import ReadOnlyError
 from memskill.results import Change
 from memskill.storage import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from memskill.storage.places import Place
 
 _READS = "reads.jsonl"
@@ -29,14 +31,18 @@ _FRESH_SECONDS = 900
 _WAIT_SECONDS = 1.0
 _COUNT_BYTES = 50
 
+_MATCHES, _SAID_AGAIN = "matches", "said-again"
+_MOST_CONVERSATIONS = 30
+
 _LAST_SAVE = "saved"
 _HOOK_RUNS = "fired"
 
 
-def note_read(place: Place, message: str, entries: list[str], by: str, tokens: int = 0) -> None:
+def note_read(place: Place, message: str, entries: list[str], by: str, tokens: int = 0, session: str = "") -> None:
     """Add a line to the log of recalls. When that is full, one older file is kept."""
     path = place.state(_READS)
-    line = json.dumps({"time": clock.now(), "message": message, "entries": entries, "by": by, "tokens": tokens}) + "\n"
+    row = {"time": clock.now(), "message": message, "entries": entries, "by": by, "tokens": tokens}
+    line = json.dumps(row | {"conversation": session and ids.checksum(session)}) + "\n"
     try:
         files.private_folder(place.state())
         with open(path, "ab") as file:
@@ -48,8 +54,8 @@ def note_read(place: Place, message: str, entries: list[str], by: str, tokens: i
         return
 
 
-def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int]]:
-    """Each read with its tokens, oldest first. A read has no id, as there is nothing to undo."""
+def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int, str]]:
+    """Each read with its tokens and its conversation, oldest first. A read has no id, as there is nothing to undo."""
     found = []
     for name in (f"{_READS}.old", _READS):
         for line in (files.read(place.state(name)) or b"").splitlines():
@@ -59,7 +65,7 @@ def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int]]:
                 row = json.loads(line)
                 fields = {"time": str(row["time"]), "message": row["message"], "by": row["by"]}
                 read = Change(id="", op="read", entries=tuple(row["entries"]), **fields)
-                found.append((read, int(row.get("tokens", 0))))
+                found.append((read, int(row.get("tokens", 0)), str(row.get("conversation", ""))))
             except (ValueError, TypeError, KeyError):
                 continue
     return found
@@ -68,13 +74,69 @@ def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int]]:
 def latest_reads(place: Place, entry_id: str = "") -> list[Change]:
     """The recalls of one entry or of any, newest first, in the shape of the log's other lines."""
     if entry_id:
-        return [read for read, _ in reversed(_reads(place, json.dumps(entry_id).encode())) if entry_id in read.entries]
-    return [read for read, _ in reversed(_reads(place)) if read.entries]
+        return [read for read, *_ in _reads(place, json.dumps(entry_id).encode())[::-1] if entry_id in read.entries]
+    return [read for read, *_ in reversed(_reads(place)) if read.entries]
 
 
 def read_sizes(place: Place) -> list[tuple[str, int]]:
     """The time of each read, and how many tokens it gave the agent."""
-    return [(read.time, tokens) for read, tokens in _reads(place)]
+    return [(read.time, tokens) for read, tokens, _ in _reads(place)]
+
+
+def costs(place: Place) -> list[int]:
+    """The tokens that each of the latest conversations was given."""
+    totals: dict[str, int] = {}
+    for _, tokens, conversation in _reads(place):
+        if conversation:
+            totals[conversation] = totals.pop(conversation, 0) + tokens
+    return list(totals.values())[-_MOST_CONVERSATIONS:]
+
+
+def note_matches(place: Place, session: str, entry_ids: Iterable[str]) -> None:
+    """Note the entries that a conversation's prompts or actions called for, whether or not they were in view."""
+    path = place.state(_MATCHES, ids.checksum(session))
+    try:
+        known = (files.read(path) or b"").decode(errors="replace").split()
+        if new := [entry_id for entry_id in entry_ids if entry_id not in known]:
+            files.private_folder(os.path.dirname(path))
+            with open(path, "a", encoding="utf-8") as file:
+                file.write("".join(f"{entry_id}\n" for entry_id in new))
+            for _, old in [] if known else _match_files(place)[_MOST_CONVERSATIONS:]:
+                files.remove(old)
+    except OSError:
+        return
+
+
+def _match_files(place: Place) -> list[tuple[float, str]]:
+    with os.scandir(place.state(_MATCHES)) as found:
+        return sorted(((each.stat().st_mtime, each.path) for each in found), reverse=True)
+
+
+def matches(place: Place) -> list[tuple[str, set[str]]]:
+    """The latest conversations, newest first: when something last matched in each, and all that did."""
+    try:
+        found = [(ended, files.read(path) or b"") for ended, path in _match_files(place)]
+    except OSError:
+        return []
+    return [(clock.sortable(clock.at(ended)), set(data.decode(errors="replace").split())) for ended, data in found]
+
+
+def note_said_again(place: Place, entry_id: str, *, holds: bool = True) -> None:
+    """The user had to repeat this entry, so for them it counts as `always`, until they say otherwise."""
+    if not ids.is_id(entry_id):
+        return
+    try:
+        if holds:
+            files.write_state(place.state(_SAID_AGAIN, entry_id), {}, sync=False)
+        else:
+            files.remove(place.state(_SAID_AGAIN, entry_id))
+    except (ReadOnlyError, OSError):
+        return
+
+
+def said_again(place: Place) -> list[str]:
+    folder = place.state(_SAID_AGAIN)
+    return os.listdir(folder) if os.path.isdir(folder) else []
 
 
 def note_receipt(place: Place, line: str, *, urgent: bool = False) -> None:

@@ -174,10 +174,10 @@ def trends(vault: Vault, given: Fields) -> Answer:
 
 def trial(vault: Vault, given: Fields) -> Answer:
     found = vault.conversation().try_prompt(given.needed("prompt"))
-    weighed = [
-        _row(hit) | {"injected": injected, "why": why, "parts": hit.why.parts if hit.why else ()}
-        for hit, injected, why in found.weighed
-    ]
+    weighed = [_row(hit) | {"injected": True, "why": why} for hit, why in found.given]
+    for miss in found.missed:
+        about = _some(miss, "code remedy proposal") | {"injected": False, "why": miss.reason}
+        weighed.append(as_json(miss.entry) | about)
     answer = _some(found.reply, "text line keywords cue warnings") | _some(found, "tokens reason")
     return answer | {"budget": found.budget, "weighed": weighed}
 

@@ -35,6 +35,9 @@ def _overlapping(root: str, others: list[str]) -> tuple[str, ...]:
     )
 
 
+_MOST_TITLES = 10
+
+
 class Access:
     scoped: ScopedShelf  # only with a token: the one vault, as its scope shows it
 
@@ -272,7 +275,7 @@ class Access:
         if self.gives_notices:
             usage.note_receipt(self.place, f"memskill: {line}", urgent=True)
 
-    def note_recall(self, hits: Sequence[Hit], text: str) -> None:
+    def note_recall(self, hits: Sequence[Hit], text: str, session: str = "") -> None:
         """Note in private state what was recalled. `text` is what the agent was given."""
         from memskill.storage import usage
         from memskill.text import terms
@@ -280,12 +283,12 @@ class Access:
         if not hits:
             if text and self.settings.trusted:
                 # A brief or a cue names no entry, and still takes room in the agent's context.
-                usage.note_read(self.place, "", [], self.by, terms.count_tokens(text))
+                usage.note_read(self.place, "", [], self.by, terms.count_tokens(text), session)
             return
-        titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits)
-        usage.note_read(
-            self.place, f"Recalled {titles}", [hit.entry.id for hit in hits], self.by, terms.count_tokens(text)
-        )
+        titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits[:_MOST_TITLES])
+        more = f" and {len(hits) - _MOST_TITLES} more" if len(hits) > _MOST_TITLES else ""
+        entry_ids = [hit.entry.id for hit in hits]
+        usage.note_read(self.place, f"Recalled {titles}{more}", entry_ids, self.by, terms.count_tokens(text), session)
         names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
         if names and not self.token and self.settings.get("log.reads"):
             what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"

@@ -11,9 +11,10 @@ from memskill.entry import Entry
 from memskill.errors import BusyError, ConflictError, HistoryError, MemskillError, ReadOnlyError, RefusedError
 from memskill.results import Change, Notice, Saved
 from memskill.search import unmerged
+from memskill.search.filters import Filter
 from memskill.search.library import returned
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, inbox, places, transaction
+from memskill.storage import accepted, files, git, inbox, places, transaction
 from memskill.storage.history import SYNC, History
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions, locked
@@ -23,6 +24,7 @@ from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL, USER, Actor
 
 BASELINE, MEND = "baseline", "mend"
+_SAYING = ("write", "update", "confirm")
 
 _NO_HISTORY = Notice(code="no-history", message="Git is not on the PATH, so this change cannot be undone.")
 
@@ -64,12 +66,23 @@ class Writer:
             self.shelf.refresh()
             if self.has_history:
                 self._commit_external()
+                self._accept_earlier()
                 if os.path.exists(self.place.state(PURGING)):
                     from memskill.write import purge
 
                     purge.resume(self.shelf, self.commit)
                     self._commit_external()
             yield Draft(self.shelf)
+
+    def _accept_earlier(self) -> None:
+        """Once: the first release kept no list of the user's own rules, but history shows which they saved here."""
+        if os.path.exists(mark := self.place.state(accepted.CAUGHT_UP)):
+            return
+        changes = [each for each in self.history.changes() if each.op in _SAYING and not (each.pulled or each.caller)]
+        saved = {(entry_id, change.author) for change in changes for entry_id in change.entries}
+        confirmed = self.shelf.newest(Filter(confidences=("confirmed",)), 0) if saved else []
+        accepted.accept(entry for entry in confirmed if (entry.id, entry.author) in saved)
+        files.write_state(mark, {}, sync=False)
 
     def require_history(self, what: str) -> None:
         if not self.has_history:
@@ -184,6 +197,7 @@ class Writer:
             places.mark_owner(self.place, self.shelf.layout.id)
             if op not in (SYNC, MEND):
                 derived.note_checked(draft)
+                _keep_accepted(draft, op)
                 unmerged.note(self.place, draft.touched(), draft.given[self.shelf.layout.log] or b"")
             notices += self.shelf.written()
         stored = self._shown(draft.find(entry.id) or entry) if entry else None
@@ -223,6 +237,16 @@ class Writer:
             transaction.take_back(self.place, versions)
             raise
         transaction.finish(self.place, versions)
+
+
+def _keep_accepted(draft: Draft, op: str) -> None:
+    """A rule stays the user's when it moves, or when its paths and links follow what was renamed."""
+    pairs = [(old, new) for old, new in draft.touched() if old and new]
+    reworded = [(old, new) for old, new in pairs if (old.title, old.body) != (new.title, new.body)]
+    kept = [(old, new) for old, new in reworded if op == "move" or old.confidence == new.confidence == "confirmed"]
+    if kept and op != "undo":
+        before = accepted.Accepted()
+        accepted.accept(secrets.masked(new) for old, new in kept if secrets.masked(old) in before)
 
 
 def _screened(draft: Draft, op: str) -> tuple[Versions, list[str]]:

@@ -99,14 +99,17 @@ COMMANDS = {
     "search": Rights(
         may=f"QUERY --limit {_FILTERS} --all --deep --explain --entry --global", limits={"--everywhere": EVERYWHERE}
     ),
-    "recall": Rights(may=f"QUERY --budget {_FILTERS} --deep --global"),
+    "recall": Rights(may=f"QUERY --start --client --budget {_FILTERS} --deep --global"),
     "list": Rights(may=f"--limit {_FILTERS} --category --skill --confidence --global --private"),
     "show": Rights(may="ENTRY_ID"),
     "remember": Rights(
         may="TEXT --title --type --tag --category --skill --project --rejected --file --summary --source "
         f"--supersedes --into {_TRIGGERS} {_VALIDITY} --namespace --quote --propose --global --private --shared"
     ),
-    "edit": Rights(may=f"ENTRY_ID WORDS --text --title --summary --tag --untag --file {_TRIGGERS} {_VALIDITY} --quote"),
+    "edit": Rights(
+        may=f"ENTRY_ID WORDS --text --title --summary --tag --untag --file --add-context "
+        f"{_TRIGGERS} {_VALIDITY} --quote"
+    ),
     "move": Rights(may="ENTRY_ID --category --skill --type --global --private --shared --quote"),
     "link": Rights(may="FIRST SECOND --note --remove --quote"),
     "confirm": Rights(may="ENTRY_ID", limits={"": _user("confirm an entry")}),
@@ -237,6 +240,8 @@ SETTINGS = {
     "notices": _only_to(True, "silence the notices"),
     "recall.budget": ANY,
     "exclude": Direction(may=lambda before, after: before == after, what="choose which of their notes are read"),
+    "core.budget": ANY,
+    "hold": _only_to(True, "let calls run without the user's rules in view"),
     "capture": _only_to(False, "turn capture on"),
     # See also `SHORTEN`.
     "capture.days": Direction(may=lambda before, after: after < before, what="have conversations kept for longer"),

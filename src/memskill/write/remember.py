@@ -11,7 +11,7 @@ from memskill.formats import topic
 from memskill.results import Notice, Saved
 from memskill.search import filters, similar
 from memskill.search.library import returned
-from memskill.storage import inbox, places
+from memskill.storage import accepted, inbox, places, usage
 from memskill.storage.places import Place
 from memskill.text import claims, sameness
 from memskill.write import placement, policy, projects, proposals, screen
@@ -71,6 +71,8 @@ def remember(
         entry = entry._replace(path=projects.journal_for(home, folder, project))
 
     saved = _write(writer, entry, verdict, category, into)
+    if saved.entry and not verdict.held:
+        _note_users_word(access, saved.entry, entry, verdict, is_new=saved.outcome == "created")
     if saved.outcome != "created" or saved.entry is None:
         return saved
     for place in (access.place, access.private):
@@ -78,6 +80,15 @@ def remember(
             # The same sentence may wait there as a candidate.
             proposals.settle(access.writer(place), saved.entry)
     return _offer_to_share(access, saved, saved.entry, why_private, corrected) if why_private else saved
+
+
+def _note_users_word(access: Access, stored: Entry, given: Entry, verdict: Verdict, *, is_new: bool) -> None:
+    """What the user said is their rule. One that they have to tell an agent again becomes `always`."""
+    is_repeat = not is_new and sameness.is_same(stored.text, given.text)
+    if verdict.confidence == "confirmed" and (is_new or (is_repeat and stored.body == stored.text)):
+        accepted.accept([stored])
+    if is_repeat and verdict.quote and access.by == policy.AGENT and stored.date < clock.today():
+        usage.note_said_again(access.place, stored.id)
 
 
 def _choose_vault(access: Access, entry: Entry, into: str, propose: bool) -> tuple[Writer, Verdict, str]:

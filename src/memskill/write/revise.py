@@ -15,10 +15,10 @@ from memskill.merge.entries import INCIDENTAL
 from memskill.results import Saved
 from memskill.search.engine import NEVER
 from memskill.search.library import is_due
-from memskill.storage import inbox, places
+from memskill.storage import inbox, places, usage
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
-from memskill.text import claims, secrets
+from memskill.text import claims, secrets, triggers
 from memskill.write import placement, policy, proposals, screen
 from memskill.write.access import PERSONAL, SHARED, Access
 from memskill.write.change import Writer
@@ -50,6 +50,8 @@ def edit(
             if not INCIDENTAL.issuperset(differences(entry, shown)):
                 raise ConflictError(f"{old.id} has changed since you read it. Read it again, then repeat the edit.")
         new, verdict = reworded(writer, old, values, quote)
+        if values.get("always") is False and not verdict.held:
+            usage.note_said_again(access.place, old.id, holds=False)
         if new == old:
             return writer.unchanged(old)
         new = new._replace(updated=clock.today())
@@ -76,7 +78,10 @@ def apply(writer: Writer, draft: Draft, old: Entry, new: Entry, op: str = "updat
 
 def reworded(writer: Writer, old: Entry, values: Mapping[str, Any], quote: str) -> tuple[Entry, policy.Verdict]:
     """An entry after an edit, and what the policy says of that edit."""
-    shown = secrets.masked(old)
+    shown, values = secrets.masked(old), dict(values)
+    if phrase := values.pop("add_context", ""):
+        # First, so that it is among those that get a vector.
+        values["context"] = "; ".join(triggers.phrases(f"{phrase}; {values.get('context', old.context)}"))
     values = {name: getattr(old, name) if value == getattr(shown, name) else value for name, value in values.items()}
     new = _following_text(old, old._replace(**values), values)
     verdict = policy.judge(writer.actor, new, quote, old)
@@ -120,7 +125,9 @@ def confirm(access: Access, entry_id: str) -> Saved:
         old = draft.get(entry_id)
         screen.release(writer.place.root, old)
         new = _rechecked(writer.place, old)._replace(confidence="confirmed")
-        if new.confidence == old.confidence:
+        if old.status == "archived" and not kinds.is_archived(old.path):
+            new = new._replace(status="active", updated=clock.today())
+        elif new.confidence == old.confidence:
             return _recheck(writer, draft, old, new)
         return apply(writer, draft, old, new, "confirm")
 

@@ -15,7 +15,7 @@ from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.results import FRAME
 from memskill.search import filters
-from memskill.storage import inbox
+from memskill.storage import accepted, inbox
 from memskill.storage.transaction import Versions
 from memskill.text import encoding, orders, secrets
 from memskill.write import masks
@@ -172,7 +172,9 @@ def refuse_overgrown(versions: Versions) -> None:
 
 
 def release(root: str, entry: Entry | None) -> None:
-    """Let an entry that the user wrote or approved be recalled, even if it reads like orders."""
+    """An entry that the user wrote or approved is their rule, and is recalled even if it reads like orders."""
+    if entry:
+        accepted.accept([secrets.masked(entry)])
     if entry and orders.find(f"{entry.title}\n{entry.body}"):
         inbox.release(root, secrets.masked(entry))
 

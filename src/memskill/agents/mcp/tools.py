@@ -73,7 +73,7 @@ def _read(vault: Vault, given: Arguments) -> str:
 def _brief(vault: Vault, given: Arguments) -> str:
     if "view" in given:
         return work.view(vault, given["view"])
-    return vault.conversation().brief() or "There are no standing preferences, and nothing waits for the user."
+    return vault.conversation().brief() or "There is nothing to know first, and nothing waits for the user."
 
 
 def _remember(vault: Vault, given: Arguments) -> str:

@@ -1,6 +1,6 @@
 // Trying a prompt: what the hook would inject, and why, or why nothing.
 
-import { latest, post } from "./api.js";
+import { address, latest, post } from "./api.js";
 import { fill, h, settled } from "./dom.js";
 import { badge, empty, entryLink, failing, notices, prose, section } from "./parts.js";
 import { number } from "./words.js";
@@ -8,16 +8,10 @@ import { number } from "./words.js";
 let typed = "";
 
 function weighed(row) {
-  const parts = row.parts.map(([name, value]) => `${name} ${value.toFixed(2)}`);
   return h(
     "li",
     badge(row.injected ? "injected" : "left out", row.injected && "ok"),
-    h(
-      "div",
-      entryLink(row),
-      h("p", prose(row.why)),
-      parts.length > 0 && h("p.quiet", row.terms.length > 0 && ["Shares ", row.terms.map((term) => [h("code", term), " "]), "· "], parts.join(", ")),
-    ),
+    h("div", row.proposal ? h("a", { href: address("inbox") }, row.title) : entryLink(row), h("p", prose(row.why)), row.remedy && h("p.quiet", h("code", row.remedy))),
   );
 }
 
