@@ -219,9 +219,10 @@ class Vault:
             review_after=review_after,
         )
         options = filters.names(rejected)
-        return remember(
+        saved = remember(
             self._access, entry, category=category, into=into, project=project, rejected=options, propose=propose
         )
+        return screen.noting_private(saved, text, title, summary, context, source, *options)
 
     def add_turns(self, conversation: str, turns: Iterable[Turn], *, namespace: str = "") -> int:
         """Add turns, in order, to a conversation in the private log. Return how many were new or differed."""
@@ -272,7 +273,7 @@ class Vault:
             review_after=review_after,
             sensitivity=sensitivity,
         )
-        return revise.edit(self._access, entry, values, quote)
+        return screen.noting_private(revise.edit(self._access, entry, values, quote), text, title, summary)
 
     def confirm(self, id: str) -> Saved:
         """Vouch for an entry, and note what its files hold now."""
@@ -294,9 +295,9 @@ class Vault:
 
     def link(self, first: str, second: str, *, note: str = "", remove: bool = False, quote: str = "") -> Saved:
         """Link two entries both ways, or remove that link."""
-        from memskill.write import revise
+        from memskill.write import revise, screen
 
-        return revise.link(self._access, first, second, note, remove, quote)
+        return screen.noting_private(revise.link(self._access, first, second, note, remove, quote), note)
 
     def forget(self, id: str, *, quote: str = "") -> Saved:
         """Remove an entry and the listed links to it. History keeps it, so this can be undone."""
@@ -472,6 +473,11 @@ class Vault:
 
     def warnings(self, entry: Entry) -> tuple[Notice, ...]:
         return self._access.library().warned(entry)
+
+    def twins(self, entries: Iterable[Entry]) -> list[Notice]:
+        """A notice for each of these whose id is also in a vault of the user's own."""
+        library = self._access.library()
+        return [notice for entry in entries for notice in library.twins(entry)]
 
     def why_redundant(self, text: str, namespace: str) -> str:
         """`acknowledgement` or `near-duplicate` for a text that would add nothing, and otherwise an empty string."""

@@ -1,7 +1,7 @@
 """What the user saved and git took away before it was merged."""
 
 import pytest
-from support import ask, ask_as_user, git, holding, hook, snapshot, write
+from support import ask, ask_as_user, git, holding, hook, run, snapshot, write
 
 DEAD_END = "Kafka is too heavy for the job queue"
 QUESTION = "is Kafka too heavy for the job queue?"
@@ -102,3 +102,34 @@ def test_what_the_user_removed_stays_removed(shared, spike, how):
     assert DEAD_END not in listed()
     abandon(shared)
     assert DEAD_END not in listed()
+
+
+def test_it_has_no_byline_as_it_is_the_users_own(shared, spike):
+    abandon(shared)
+    assert " by " not in run("list").stdout + run("recall", QUESTION).stdout
+
+
+@pytest.mark.parametrize("is_rewording", [False, True])
+def test_undoing_its_save_ends_it_and_that_can_be_redone(shared, spike, is_rewording):
+    text = DEAD_END
+    if is_rewording:
+        text, prices = "Prices are whole pence", ask("list")["entries"][1]["id"]
+        ask_as_user("edit", prices, "--text", text)
+    commit(shared)
+    abandon(shared)
+    before = listed()
+    ask_as_user("remember", "Tulips want cold winters")
+    ask_as_user("undo")
+    undone = ask_as_user("undo")["change"]
+    assert listed() == {each: branch for each, branch in before.items() if each != text}
+    ask_as_user("undo", undone)
+    assert (listed(), before[text]) == (before, "spike")
+
+
+def test_an_undo_that_cannot_end_it_says_how_to(shared, spike):
+    saved = ask("log")["changes"][0]["id"]
+    ask_as_user("edit", spike, "--text", "Kafka is far too heavy")
+    abandon(shared)
+    assert f"forget {spike}" in run("undo", env={"MEMSKILL_ACTOR": "user"}, status=1).stderr
+    assert f"forget {spike}" in ask_as_user("undo", saved)["warnings"][0]["message"]
+    assert listed()["Kafka is far too heavy"] == "spike"

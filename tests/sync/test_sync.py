@@ -259,3 +259,24 @@ def test_bad_input_says_what_to_do(desk, repo):
     assert "URL or the folder" in run("sync", "--", "--upload-pack=x", cwd=desk.root, status=2).stderr
     run("init", "--shared", "--no-model", "--client", "none")
     assert "install merge-driver" in as_user("sync", desk.remote, status=2).stderr
+
+
+@pytest.mark.parametrize("is_across_entries", [False, True])
+def test_a_part_marked_private_by_hand_is_not_sent_and_stays_in_its_file(desk, laptop, is_across_entries):
+    names = [desk.remember(text, category="shop").entry.id for text in ("Refunds wait", "Marguerite", "Tulips grow")]
+    path = desk.root / "knowledge-base/shop.md"
+    text = path.read_text().replace("- Refunds wait", "- Refunds wait <private>for the pin 4711\n- from Ottoline")
+    end = "- Marguerite" if is_across_entries else "from Ottoline"
+    path.write_text(text.replace(end, f"{end}</private>"))
+    desk.sync()
+    laptop.sync()
+    assert not holding(["Ottoline"], laptop.home)
+    laptop.edit(names[2], text="Tulips grow tall")
+    laptop.sync()
+    if is_across_entries:
+        with pytest.raises(MemskillError, match="within each entry"):
+            desk.sync()
+        path.write_text(text.replace("from Ottoline", "from Ottoline</private>"))
+    desk.sync()
+    assert "- from Ottoline" in path.read_text()
+    assert ("- Marguerite" in path.read_text(), desk.get(names[2]).text) == (True, "Tulips grow tall")

@@ -198,7 +198,8 @@ def list_entries(
     shown = entries[: limit or None]
     private = vault.private_root
     rows = (views.row(entry, "private" if entry.vault == private else "") for entry in shown)
-    run.answer({"entries": [views.entry_json(entry) for entry in shown]}, rows, _problems(vault))
+    notices = [*_problems(vault), *vault.twins(shown)]
+    run.answer({"entries": [views.entry_json(entry) for entry in shown]}, rows, notices)
     if not run.as_json and len(entries) > len(shown):
         say("There are more. See them all with --limit 0.")
     elif not run.as_json and not entries:
@@ -207,13 +208,15 @@ def list_entries(
 
 @command("show")
 @click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
-def show(run: Run, entry_id: str) -> None:
+@personal_option
+@private_option
+def show(run: Run, entry_id: str, personal: bool) -> None:
     """Print one entry with its origin and links, or a turn with those around it.
 
     \b
     memskill show k3v9x2mq
     """
-    vault = run.vault()
+    vault = run.vault(personal=personal)
     entry = vault.get(entry_id)
     linked, backlinks = vault.neighbours(entry_id)
     lines = list(views.entry_lines(entry, vault.root))
@@ -226,4 +229,4 @@ def show(run: Run, entry_id: str) -> None:
             lines += [f"\n{views.dim(heading)}", *map(views.turn_row, turns)]
     related = {"linked": linked, "backlinks": backlinks, "before": before, "after": after}
     ids = {name: [other.id for other in others] for name, others in related.items()}
-    run.answer({"entry": views.entry_json(entry)} | ids, lines)
+    run.answer({"entry": views.entry_json(entry)} | ids, lines, vault.twins([entry]))

@@ -12,7 +12,7 @@ from memskill.cli import completion, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
 from memskill.errors import UsageError
-from memskill.results import Proposal, Saved
+from memskill.results import Notice, Proposal, Saved
 
 _MOST_LINES = 6
 
@@ -45,13 +45,23 @@ def _edit(run: Run, vault: Vault, proposal: Proposal, given: dict[str, str | Non
     run.answer({"outcome": "proposed", "proposal": _json(vault, edited)}, _lines(vault, edited, whole=True))
 
 
-def _answered(run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence[Proposal]) -> None:
+def _answered(
+    run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence[Proposal], conflicts: Sequence[Proposal] = ()
+) -> None:
+    """`conflicts` are those that --all passed over."""
     for each in saved:
         vault.announce(each)
     lines = [vault.receipt(each) for each in saved]
     lines += [f'Rejected "{each.entry.title}".' for each in rejected]
     data = {"saved": [views.saved_json(each) for each in saved], "rejected": [each.id for each in rejected]}
-    run.answer(data, lines or ["There was nothing to answer."], [notice for each in saved for notice in each.warnings])
+    notices = [notice for each in saved for notice in each.warnings]
+    for conflict in conflicts:
+        message = (
+            f'The conflict over "{conflict.entry.title}" still waits, as --all takes none. '
+            f"Answer it with `memskill inbox approve {conflict.id}` or `reject {conflict.id}`."
+        )
+        notices.append(Notice(code="conflict", message=message))
+    run.answer(data, lines or ["Nothing was changed." if conflicts else "There was nothing to answer."], notices)
 
 
 @command("inbox")
@@ -80,8 +90,9 @@ def inbox(
         raise click.UsageError(f"Give the id of a proposal to {action}{every}. `memskill inbox` lists them.")
     vault = saving_to(run.vault(), given)
     chosen = vault.inbox.named(ids) if ids else vault.inbox.waiting()
+    conflicts = [] if ids else [each for each in chosen if each.op == "conflict"]
     if everything and action in ("approve", "reject"):
-        chosen = [each for each in chosen if each.op != "conflict"]
+        chosen = [each for each in chosen if each not in conflicts]
     if action == "edit":
         _edit(run, vault, chosen[0], given, quote)
     elif action == "approve" and len(ids) == 1:
@@ -89,18 +100,19 @@ def inbox(
     elif action == "approve":
         # Approving one may settle another.
         still = (each.id for each in chosen if each in vault.inbox.waiting())
-        _answered(run, vault, [vault.inbox.approve(each, quote=quote, keep_both=keep_both) for each in still], [])
+        approved = [vault.inbox.approve(each, quote=quote, keep_both=keep_both) for each in still]
+        _answered(run, vault, approved, [], conflicts)
     elif action == "reject" and len(ids) == 1:
         rejected = vault.inbox.reject(ids[0])
         run.answer({"outcome": "rejected", "proposal": rejected.id}, [f'Rejected "{rejected.entry.title}".'])
     elif action == "reject":
-        _answered(run, vault, [], [vault.inbox.reject(each.id) for each in chosen])
+        _answered(run, vault, [], [vault.inbox.reject(each.id) for each in chosen], conflicts)
     else:
         lines = (line for each in chosen for line in _lines(vault, each, whole=action != "list"))
         run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
         if not run.as_json:
             say(
-                "Answer with `memskill inbox approve ID` or `reject ID`; --all takes every one."
+                "Answer with `memskill inbox approve ID` or `reject ID`; --all takes every one but a conflict."
                 if chosen
                 else "The inbox is empty."
             )

@@ -13,7 +13,7 @@ import click
 
 from memskill import Vault, clock
 from memskill.cli import completion, views
-from memskill.cli.common import Run, command, namespace_option, personal_option, say, several, text_of
+from memskill.cli.common import Run, command, namespace_option, personal_option, private_option, say, several, text_of
 from memskill.entry import TYPES
 from memskill.errors import MemskillError
 from memskill.results import Change, Saved
@@ -258,7 +258,9 @@ def confirm(run: Run, entry_id: str) -> None:
 @click.argument("entry_id", metavar="ID", shell_complete=completion.entries)
 @click.option("--purge", is_flag=True, help="Remove it from history and private state too. This is final.")
 @quote_option
-def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
+@personal_option
+@private_option
+def forget(run: Run, entry_id: str, purge: bool, quote: str, personal: bool) -> None:
     """Remove an entry and the listed links to it. History keeps it, so this can be undone.
 
     With --purge it also goes from history, the log, the inbox, the index and conversation logs, even if it was
@@ -267,7 +269,9 @@ def forget(run: Run, entry_id: str, purge: bool, quote: str) -> None:
     \b
     memskill forget k3v9x2mq
     """
-    vault = run.vault()
+    if purge and (personal or click.get_current_context().meta.get("private")):
+        raise click.UsageError("A purge clears the entry from every vault. Leave out --private and --global.")
+    vault = run.vault(personal=personal)
     if not purge:
         report(run, vault, vault.forget(entry_id, quote=quote))
         return

@@ -117,7 +117,7 @@ def supplied(rows: object, source: str) -> list[Entry]:
         is_whole = isinstance(row, dict) and row.keys() <= {"text", "title", "category"} and "text" in row
         if not is_whole or not all(isinstance(value, str) for value in row.values()) or not row["text"].strip():
             raise UsageError(f"The entries must be {shape}.")
-        category = row.get("category", "").strip()
+        category = screen.field("category", row.get("category", ""))
         path = f"{kinds.KNOWLEDGE}/{category}.md" if category else ""
         found.append(_drafted(Entry(title=row.get("title", ""), text=row["text"], path=path), source))
     return found

@@ -63,20 +63,22 @@ def fix(writer: Writer, model: str, only: Collection[str], picks: Sequence[str],
     """Apply the fixes that are named, or else the safe ones. The report is of what is left."""
     writer.require_history("fixing")
     with writer.changing() as blank:
-        if not dry_run:
-            writer.mend()
+        merged = tuple(sorted(path for path, (was, now) in writer.shelf.unmended().items() if was != now))
+        mended = None if dry_run else writer.mend()
         before = check(writer.shelf, model, only)
         draft, fixed, notices = _apply(blank, _chosen(before, picks))
         if dry_run or not draft.versions():
             done = {each.id for each, _ in fixed}
             left = tuple(each for each in before.findings if each.id not in done)
-            return before._replace(findings=left, fixed=tuple(fixed), warnings=tuple(notices))
+            return before._replace(
+                findings=left, fixed=tuple(fixed), merged=merged, saved=mended, warnings=tuple(notices)
+            )
         counts = Counter(each.check for each, _ in fixed)
         listed = ", ".join(f"{number} {name}" for name, number in counts.items())
         message = f"Fixed {len(fixed)} of {len(before.findings)} findings: {listed}"
         saved = writer.commit(draft, "lint", message, outcome="updated")
     after = check(writer.shelf, model, only)
-    return after._replace(fixed=tuple(fixed), saved=saved, warnings=(*notices, *saved.warnings))
+    return after._replace(fixed=tuple(fixed), merged=merged, saved=saved, warnings=(*notices, *saved.warnings))
 
 
 def _chosen(report: LintReport, picks: Sequence[str]) -> list[tuple[Finding, Fix]]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from memskill import kinds
 from memskill.entry import Entry
 from memskill.errors import FormatError
-from memskill.formats import journal, links, listings
+from memskill.formats import frontmatter, journal, links, listings
 from memskill.formats.document import Document
 from memskill.formats.listings import Catalog
 from memskill.formats.memory_file import MemoryFile
@@ -50,7 +50,9 @@ def _versions(tree: Tree, log: str) -> list[Version]:
 def _untangled(tree: Tree, log: str, ancestry: Ancestry) -> dict[str, bytes]:
     """Each file that git could not merge as the driver would have merged it, and each note in a file of its own."""
     result = dict(tree)
-    ids_in = {path: {block.id for block in MemoryFile(path, data).blocks} for path, data in tree.items() if path != log}
+    spare = _spare_names(tree, log, ancestry)
+    held = (path for path in tree if path != log and path not in spare)
+    ids_in = {path: {block.id for block in MemoryFile(path, tree[path]).blocks} for path in held}
     holders = Counter(name for names in ids_in.values() for name in names)
     taken = listings.removal_counts(tree.get(log, b""))
     for path, data in sorted(tree.items()):
@@ -58,7 +60,7 @@ def _untangled(tree: Tree, log: str, ancestry: Ancestry) -> dict[str, bytes]:
         def is_elsewhere(name: str, own: Collection[str] = ids_in.get(path, ())) -> bool:
             return holders[name] > 1 if name in own else name in holders
 
-        made = _merged(path, data, "", log, ancestry, is_elsewhere)
+        made = {} if path in spare else _merged(path, data, "", log, ancestry, is_elsewhere)
         names = {path, *ids_in.get(path, ())}
         if kinds.kind_of(path) == kinds.MEMORY_INDEX:
             names = set(taken)
@@ -73,6 +75,25 @@ def _untangled(tree: Tree, log: str, ancestry: Ancestry) -> dict[str, bytes]:
             # The list may have any of these under the one name that they shared.
             _list(result, path, [note._replace(path=path) for note in notes] or [Entry(path=path)], notes)
     return result
+
+
+def _spare_names(tree: Tree, log: str, ancestry: Ancestry) -> set[str]:
+    """Where both sides renamed a note, git leaves its conflict under both names. That of the winner is enough."""
+    names: dict[bytes, list[str]] = {}
+    for path in trees.entry_paths(tree, log):
+        data = tree[path]
+        if kinds.kind_of(path) == kinds.NOTE and (
+            lines.conflict_sides(path, data) or len(lines.unpacked(path, data)) > 1
+        ):
+            names.setdefault(data, []).append(path)
+    spare: set[str] = set()
+    for data, (first, *others) in names.items():
+        if others:
+            winner = _merged(first, data, "", log, ancestry, lambda _: False).get(first)
+            name = frontmatter.read(lines.of(first, winner))[0].get("name")
+            kept = next((path for path in others if path.rpartition("/")[2] == f"{name}.md"), first)
+            spare |= {first, *others} - {kept}
+    return spare
 
 
 def _before_its_deletion(path: str, names: Collection[str], tree: Tree, log: str, ancestry: Ancestry) -> bytes:

@@ -97,6 +97,7 @@ class LintReport(Value):
     entries: int
     ignored: int = 0
     fixed: tuple[tuple[Finding, Fix], ...] = ()
+    merged: tuple[str, ...] = ()  # the files that git had left half merged
     saved: Saved | None = None
     warnings: tuple[Notice, ...] = ()
 
@@ -135,10 +136,17 @@ class LintReport(Value):
             yield ""
 
     def fixed_lines(self, *, dry_run: bool) -> Iterator[str]:
+        if self.merged:
+            more = f" and {len(self.merged) - _MOST_LISTED} more" if self.merged[_MOST_LISTED:] else ""
+            names = ", ".join(self.merged[:_MOST_LISTED]) + more
+            yield f"{'Would merge' if dry_run else 'Merged'} what git left in {names}."
         for finding, fix in self.fixed[:_MOST_LISTED]:
             yield f"{finding.message}\n  {fix.does}."
         done = f"{'Would fix' if dry_run else 'Fixed'} {count(len(self.fixed), 'finding')}.{_undo_hint(self.saved)}"
-        yield done if self.fixed else "Nothing was fixed."
+        if self.fixed:
+            yield done
+        elif not self.merged:
+            yield "Nothing was fixed."
 
     def summary(self) -> str:
         found = Counter(each.severity for each in self.findings)
@@ -150,6 +158,7 @@ class LintReport(Value):
         return {
             "findings": [each.as_json() for each in self.shown(limit)],
             "counts": dict(Counter(each.check for each in self.findings)),
+            "merged": list(self.merged),
             "fixed": [each.as_json() | {"did": fix.does} for each, fix in self.fixed],
             "change": self.saved.change if self.saved else None,
         }

@@ -38,6 +38,7 @@ _STATUS_WARNINGS = {
     "archived": "It is archived.",
     "draft": "It is a draft.",
 }
+_OPTIONS = {"private": "--private", "personal": "--global"}
 CANDIDATES = 30
 # A further hit is at least this strong beside the best, so that one good answer brings no tail of fair ones.
 _NEAR_BEST = 0.7
@@ -128,7 +129,12 @@ class Library:
                 hit._replace(warnings=tuple(w for w in hit.warnings if w.code != "may-be-replaced")) for hit in hits
             ]
         own = self.shelves[0].place if self.shelves else None
-        hits = [hit._replace(entry=self.with_quote(hit.entry)) for hit in hits]
+        hits = [
+            hit._replace(
+                entry=self.with_quote(hit.entry), warnings=(*hit.warnings, *self.twins(hit.entry, differing=True))
+            )
+            for hit in hits
+        ]
         if not hits or own is None or own.kind not in ("project", "private"):
             return hits
         from memskill.anchors.checking import Checker
@@ -145,6 +151,20 @@ class Library:
 
         with Checker(own.project, time.monotonic() + _CHECK_SECONDS) as checker:
             return list(map(check, hits))
+
+    def twins(self, entry: Entry, *, differing: bool = False) -> tuple[Notice, ...]:
+        """The user's own entries with this one's id. Git can bring back an entry that they moved out of its vault."""
+        notices = []
+        for shelf in self.shelves[1:] if self.shelves and entry.vault == self.shelves[0].place.root else ():
+            option = _OPTIONS.get(shelf.place.kind)
+            for twin in shelf.read(lambda index: index.by(ID, entry.id)) if option else ():
+                if twin.text != entry.text or not differing:
+                    message = (
+                        f'Your {shelf.place.kind} vault has its own {twin.id}, "{twin.title}". '
+                        f"To reach that one, add {option} to `memskill show` or `memskill forget`."
+                    )
+                    notices.append(Notice(code="twin", message=message))
+        return tuple(notices)
 
     def warned(self, entry: Entry) -> tuple[Notice, ...]:
         """All the warnings of an entry that was asked for by its id."""

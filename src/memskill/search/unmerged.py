@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from memskill import ids
 from memskill.errors import MemskillError
-from memskill.storage import files, repository
+from memskill.storage import files, places, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from memskill.storage.repository import Repository
 
 COPIES = "saves"
-_LOOKED = ".looked.json"
 _PRUNED = "pruned.json"
 # A commit is never older than the save that it holds, but for a clock that is wrong.
 _SLACK_SECONDS = 86400
@@ -51,6 +50,11 @@ def _name(entry: Entry) -> str:
 def _served_id(name: str, *, is_rewording: bool) -> str:
     """A wording that was lost stands beside the entry's present one, and so needs an id of its own."""
     return ids.derived_id(name) if is_rewording else name.partition(".")[0]
+
+
+def served_ids(entry: Entry) -> list[str]:
+    """The ids under which the copy of a save may be read."""
+    return [_served_id(_name(entry), is_rewording=each) for each in (True, False)]
 
 
 def _lines(log: bytes) -> list[str]:
@@ -125,11 +129,12 @@ def refresh(shelf: Shelf) -> None:
     with suppress(OSError, MemskillError):
         log = os.path.join(place.root, shelf.layout.log)
         times = [os.stat(path).st_mtime_ns for path in (place.state(COPIES), log) if os.path.exists(path)]
-        stamp = [shelf.read(lambda index: index.generation), *times]
-        looked = os.path.join(place.unmerged.root, _LOOKED)
-        if files.read_state(looked).get("stamp") != stamp and not (shelf.behind or shelf.unreadable):
+        state = {"stamp": [shelf.read(lambda index: index.generation), *times], "vault": place.root}
+        looked = os.path.join(place.unmerged.root, places.LOOKED)
+        known = files.read_state(looked)
+        if any(known.get(name) != value for name, value in state.items()) and not (shelf.behind or shelf.unreadable):
             _write(place.unmerged.root, _taken(shelf, files.read_plain(log) or b""))
-            files.write_state(looked, {"stamp": stamp}, sync=False)
+            files.write_state(looked, state, sync=False)
 
 
 def _taken(shelf: Shelf, log: bytes) -> list[Entry]:

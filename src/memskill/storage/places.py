@@ -22,6 +22,8 @@ STATE = "state"
 MIRROR = "remote.git"
 # What is known of its syncs.
 SYNC_STATE = "sync.json"
+# In a folder of entries that git took away: the vault that they are from, and how it was when they were written.
+LOOKED = ".looked.json"
 
 
 class Place(Value):
@@ -51,9 +53,7 @@ class Place(Value):
     @property
     def unmerged(self) -> Place:
         """Where the entries are that the user saved here and git took away."""
-        return Place(
-            root=real(os.path.join(files.cache_folder(), "unmerged", self.name)), kind="unmerged", project=self.project
-        )
+        return Place(root=os.path.join(_unmerged_base(), self.name), kind="unmerged", project=self.project)
 
     @property
     def is_read_only(self) -> bool:
@@ -183,6 +183,17 @@ def at(root: str) -> Place:
     repo = repository.around(root)
     project = repo.root if repo else os.path.dirname(root) if os.path.basename(root) == SHARED else root
     return Place(root=root, kind="project", project=project)
+
+
+def _unmerged_base() -> str:
+    return real(os.path.join(files.cache_folder(), "unmerged"))
+
+
+def saved_at(root: str) -> Place:
+    """The vault to which the entries in a folder were saved. It is another one only for those that git took away."""
+    if os.path.dirname(root) == _unmerged_base():
+        root = files.read_state(os.path.join(root, LOOKED)).get("vault") or root
+    return at(root)
 
 
 def _searched(folder: str, repo: repository.Repository | None) -> list[str]:

@@ -262,5 +262,5 @@ def byline(entry: Entry) -> str:
     if not entry.author or not os.path.isabs(entry.vault):
         return ""
     if time.monotonic() > _own.get(entry.vault, (0.0, ""))[0]:
-        _own[entry.vault] = time.monotonic() + _FRESH_SECONDS, Settings(places.at(entry.vault)).get("author")
+        _own[entry.vault] = time.monotonic() + _FRESH_SECONDS, Settings(places.saved_at(entry.vault)).get("author")
     return "" if entry.author == _own[entry.vault][1] else f"by {' '.join(entry.author.split())[:_LONGEST]}"

@@ -265,11 +265,19 @@ def tags(text: str, most: int = MOST_KEYWORDS) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for word in chosen for each in (before.get(word), word) if each))
 
 
-def is_first_person(text: str) -> bool:
-    without_code = " ".join(text.split("`")[::2])
-    return re.search(_FIRST_PERSON, without_code) is not None
+def first_person(entry: Entry) -> set[str]:
+    """The sentences that say "I" or "my". The context is left out, since it holds a user's words for a task."""
+    # A title that was cut from the text may have lost the marks around its code.
+    parts = (entry.text, entry.summary, "" if has_made_title(entry) else entry.title)
+    lines = (line for part in parts for line in " ".join(part.split("`")[::2]).split("\n"))
+    return {
+        sentence.strip("-*. ")
+        for line in lines
+        for sentence in prose.sentences(line)
+        if re.search(_FIRST_PERSON, sentence)
+    }
 
 
 def may_be_personal(entry: Entry) -> bool:
     """Whether it may be about the user rather than the project. In doubt it is, since that keeps it private."""
-    return entry.type in _PERSONAL_TYPES or is_first_person(entry.text)
+    return entry.type in _PERSONAL_TYPES or bool(first_person(entry))

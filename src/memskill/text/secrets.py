@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     Span = tuple[int, int]
 
 MASK = "[secret removed]"
+PRIVATE = "<private> part"
+
+# Alone between backticks, the tag is only spoken of.
+_PRIVATE_TAG = r"(?i)(?<!`)</?private>|</?private>(?!`)"
 
 # What it is, the words of which a match needs one, and the pattern.
 _KNOWN = (
@@ -97,8 +101,43 @@ def masked(entry: Entry) -> Entry:
     return entry._replace(**texts, **lists, links=links)
 
 
+def without_private(text: str) -> str:
+    """A `<private>` that is never closed stays, since nothing says how much it was to hide."""
+    kept, at = [], 0
+    for start, end in sorted(_private_parts(text)[0]):
+        if start >= at:
+            kept.append(text[at:start].rstrip(" ") if text[end : end + 1] in " \n.,;" else text[at:start])
+            at = end
+    return "".join([*kept, text[at:]])
+
+
+def _private_parts(text: str) -> tuple[list[Span], list[int]]:
+    """Those that are closed, and where the others start."""
+    closed: list[Span] = []
+    opened: list[int] = []
+    for tag in re.finditer(_PRIVATE_TAG, text) if "<" in text else ():
+        if tag[0][1] != "/":
+            opened.append(tag.start())
+        elif opened:
+            closed.append((opened.pop(), tag.end()))
+    return closed, opened
+
+
+def _private(text: str) -> Iterator[Secret]:
+    """In a file, one that is never closed ends with its line, as it does in a title that was cut short."""
+    spans, opened = _private_parts(text)
+    rest = re.compile(r'.*?(?="?\r?$)', re.MULTILINE)
+    end = 0
+    for start in opened:
+        if start >= end and (match := rest.match(text, start)):
+            spans.append((start, end := match.end()))
+    return (Secret(start=start, end=end, kind=PRIVATE) for start, end in spans)
+
+
 def _all(text: str) -> Iterator[Secret]:
     lower = text.lower()
+    if "<private>" in lower:
+        yield from _private(text)
     for kind, needed, pattern in _KNOWN:
         if any(word in lower for word in needed):
             for match in re.finditer(f"{_START}(?:{pattern})", text):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from memskill.reports.serving import Token
-    from memskill.results import Hit
+    from memskill.results import Hit, Saved
     from memskill.search.indexer import Progress
     from memskill.search.library import Library
     from memskill.search.scope import ScopedShelf
@@ -240,16 +240,23 @@ class Access:
 
     def writer_of(self, entry_id: str) -> Writer:
         """An entry that git took away first gets a place in the private vault, where it can be changed."""
-        shelf, entry = self.library(turns=True).locate(entry_id)
-        if shelf.place.kind != "unmerged":
-            return self.writer(shelf.place)
+        library = self.library(turns=True)
+        shelf, entry = library.locate(entry_id)
+        if shelf.place.kind == "unmerged":
+            return self.keep_unmerged(entry.id)[0]
+        writer = self.writer(shelf.place)
+        writer.notices = library.twins(entry)
+        return writer
+
+    def keep_unmerged(self, entry_id: str) -> tuple[Writer, Saved]:
+        """Give an entry that git took away a place in the private vault."""
         from memskill.search import unmerged
         from memskill.write.draft import Draft
 
-        writer = self.writer_for(PRIVATE)
-        writer.take_in(Draft(shelf).get(entry.id), f"Kept from the branch {entry.branch}")
+        entry, writer = Draft(self.shelf(self.place.unmerged)).get(entry_id), self.writer_for(PRIVATE)
+        saved = writer.take_in(entry, f"Kept from the branch {entry.branch}")
         unmerged.drop(self.place, entry.id)
-        return writer
+        return writer, saved
 
     def writer_for(self, side: str = "") -> Writer:
         """By default, this vault's. One that nobody shares is private already."""

@@ -39,6 +39,7 @@ class Writer:
         self.history = History(shelf.place)
         self.has_history = git.available()
         self.change_id = ""  # set where one change is made in two vaults
+        self.notices: tuple[Notice, ...] = ()  # about the entry that it was opened for, to go with its change
         self.recovered: list[str] = []  # the files that were found changed on disk
         self.unindexed: list[str] = []  # the files that history holds and the index does not
         self._tree: dict[str, str] = {}
@@ -143,14 +144,16 @@ class Writer:
         self._tree |= {path: "" if data is None else files.blob_id(data) for path, data in contents.items()}
         self.recovered += changed
 
-    def mend(self, writing: Collection[str] | None = None) -> None:
+    def mend(self, writing: Collection[str] | None = None) -> Saved | None:
         """Under the lock, store what reads already make of the files that git left half merged."""
-        if draft := recovery.mending_draft(self.shelf, writing):
-            self._tree = self.history.tree() if self.has_history else {}
-            self.commit(
-                draft, MEND, recovery.mending_message(draft), outcome="updated", entries=recovery.mended_entries(draft)
-            )
-            self._tree = self.history.tree() if self.has_history else {}
+        draft = recovery.mending_draft(self.shelf, writing)
+        if draft is None:
+            return None
+        self._tree = self.history.tree() if self.has_history else {}
+        message, entries = recovery.mending_message(draft), recovery.mended_entries(draft)
+        saved = self.commit(draft, MEND, message, outcome="updated", entries=entries)
+        self._tree = self.history.tree() if self.has_history else {}
+        return saved
 
     def commit(
         self,
@@ -164,7 +167,7 @@ class Writer:
         entries: tuple[str, ...] = (),
     ) -> Saved:
         """Write a draft with all that follows from it, as one change. `entries` are by default those that differ."""
-        notices = derived.follow(draft)
+        notices = [*self.notices, *derived.follow(draft)]
         message = secrets.mask(message)
         # A sync brings the lines of the changes that it pulls. One of its own would need another sync, without end.
         if op not in (SYNC, MEND):

@@ -7,7 +7,8 @@ from collections import Counter
 from memskill import ids
 from memskill.errors import ConflictError, MemskillError, NotFoundError
 from memskill.formats import listings
-from memskill.results import Change, Saved
+from memskill.results import Change, Notice, Saved
+from memskill.search import unmerged
 from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
@@ -36,7 +37,8 @@ class ChangeLog:
             return [each for each in History(self._access.place).changes() if each.caller == token.caller][
                 : limit or None
             ]
-        found = {change.id: change for listed in self._by_vault(limit).values() for change in listed}
+        # Of a change in two vaults, the first vault's part is the one that its log has.
+        found = {change.id: change for listed in reversed(self._by_vault(limit).values()) for change in listed}
         return sorted(found.values(), key=lambda change: change.time, reverse=True)[: limit or None]
 
     def logged(self) -> list[Change]:
@@ -80,7 +82,29 @@ class ChangeLog:
         for writer in map(self._access.writer, holders):
             writer.change_id = undo_id
             done.append(undo.undo(writer, change_id, quote))
+        if len(parts) == 1:
+            done += self._undo_unmerged(writer, parts[0][0], undo_id)
         return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
+
+    def _undo_unmerged(self, undone_by: Writer, change: Change, undo_id: str) -> list[Saved]:
+        """What git took away is recalled from a copy, which the undo in the vault does not reach.
+
+        The copy passes through the private vault, so that its history can bring the entry back.
+        """
+        access, done = self._access, []
+        shelf = access.library().shelves[-1]
+        if shelf.place != undone_by.place.unmerged:
+            return []
+        for saved in undo.worded(undone_by.history.versions(change)):
+            if copy := next(filter(None, map(shelf.get, unmerged.served_ids(saved))), None):
+                if copy.text not in (saved.text, saved.body):
+                    message = f"You still recall it as you later worded it. To end that: memskill forget {copy.id}"
+                    done.append(Saved(outcome="unchanged", warnings=(Notice(code="unmerged", message=message),)))
+                    continue
+                writer, kept = access.keep_unmerged(copy.id)
+                writer.change_id = undo_id
+                done.append(undo.undo(writer, kept.change or ""))
+        return done
 
     def _undo_own(self, change_id: str | None) -> Saved:
         """For a caller of `serve`, to whom no word of the user's opens another caller's change."""

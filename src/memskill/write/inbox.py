@@ -15,8 +15,8 @@ from memskill.results import Proposal, Saved
 from memskill.search import conflicts
 from memskill.storage import inbox, places
 from memskill.text import dates, diffs
-from memskill.write import placement, policy, proposals, remember, revise, screen
-from memskill.write.access import Access
+from memskill.write import personal, placement, policy, proposals, remember, revise, screen
+from memskill.write.access import PRIVATE, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.proposals import not_waiting
@@ -139,9 +139,14 @@ class Inbox:
             if writer.actor.by != policy.USER and entry != proposal.entry:
                 # A yes to the old words, or the user's own sentence, must not pass for these.
                 entry = entry._replace(confidence=weaker(entry.confidence, "probable"))
+            is_personal = personal.is_added(entry, proposal.entry)
             proposal = proposal._replace(entry=entry)
             inbox.add(writer.place, proposal)
-            return proposal
+        access = self._access
+        is_new = proposal.op == "write" and not entry.supersedes
+        if is_personal and is_new and access.is_shared and writer.place == access.place:
+            return _still_waiting(_redirect(writer, access.writer_for(PRIVATE), proposal), proposal_id)
+        return proposal
 
     def reject(self, proposal_id: str) -> Proposal:
         writer, proposal = self._find(proposal_id)
@@ -269,8 +274,10 @@ def _take_version(writer: Writer, copy_id: str, *, keep_both: bool) -> Saved:
         else:
             _remove_version(draft, copy)
             # Its place among other entries stays the winner's.
-            kept = ("id", "path", "aliases", "links", "status", "superseded_by", "supersedes", "valid_to")
+            kept = ("id", "path", "links", "status", "superseded_by", "supersedes", "valid_to")
             new = new._replace(**{name: getattr(winner, name) for name in kept})
+            # The user has seen this version under its own id, which goes on finding it.
+            new = new._replace(aliases=tuple(dict.fromkeys((*winner.aliases, copy.id))))
             if kinds.kind_of(copy.path) == kinds.kind_of(winner.path):
                 draft.file(winner.path).rewrite(winner.id, revised_lines(copy.path, lines, was, new))
             else:

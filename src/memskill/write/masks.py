@@ -209,11 +209,25 @@ def files(versions: Versions) -> tuple[Versions, list[str]]:
     if masking and (holding := [path for path, (old, _) in versions.items() if old and masked(path, old) != old]):
         sources = _Sources(versions, holding)
         for path in masking:
+            if path in holding:
+                _refuse_across_entries(path, versions[path][0] or b"")
             after, is_lost = sources.restored(path)
             result[path] = versions[path][0], after
             if is_lost:
                 unmatched.append(path)
     return result, unmatched
+
+
+def _refuse_across_entries(path: str, data: bytes) -> None:
+    """One mask stands for all of such a part, so the entries in it would seem to have been deleted."""
+    text = Document(path, data).text
+    marked = [text[each.start : each.end] for each in secrets.find(text) if each.kind == secrets.PRIVATE]
+    parts = [part.text for part in _parts(path, data)] if marked else []
+    if not all(any(each in part for part in parts) for each in marked):
+        raise RefusedError(
+            f"Nothing was changed: a <private> part of {path} runs past the edge of an entry. "
+            "Open and close it within each entry, then try again."
+        )
 
 
 def refusal(path: str) -> RefusedError:

@@ -101,7 +101,7 @@ COMMANDS = {
     ),
     "recall": Rights(may=f"QUERY --start --client --budget {_FILTERS} --deep --global"),
     "list": Rights(may=f"--limit {_FILTERS} --category --skill --confidence --global --private"),
-    "show": Rights(may="ENTRY_ID"),
+    "show": Rights(may="ENTRY_ID --global --private"),
     "remember": Rights(
         may="TEXT --title --type --tag --category --skill --project --rejected --file --summary --source "
         f"--supersedes --into {_TRIGGERS} {_VALIDITY} --namespace --quote --propose --global --private --shared"
@@ -113,7 +113,14 @@ COMMANDS = {
     "move": Rights(may="ENTRY_ID --category --skill --type --global --private --shared --quote"),
     "link": Rights(may="FIRST SECOND --note --remove --quote"),
     "confirm": Rights(may="ENTRY_ID", limits={"": _user("confirm an entry")}),
-    "forget": Rights(may="ENTRY_ID --quote", limits={"--purge": _user("purge an entry")}),
+    "forget": Rights(
+        may="ENTRY_ID --quote",
+        limits={
+            "--purge": _user("purge an entry"),
+            "--private": _user("choose the vault to forget from"),
+            "--global": _user("choose the vault to forget from"),
+        },
+    ),
     "project": Rights(
         may="list new check NAMES --purpose --fix --max-kb --min-keep --quote --dry-run --global",
         limits={

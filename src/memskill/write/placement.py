@@ -115,6 +115,8 @@ def _best(draft: Draft, entry: Entry, close: Sequence[Entry]) -> Category:
 def note_path(draft: Draft, entry: Entry) -> str:
     folder = draft.shelf.layout.notes
     taken = {*_names(draft, folder), *(path.rpartition("/")[2].casefold() for path in draft.files)}
+    # A name is free once its note has left in this change.
+    taken -= {path.rpartition("/")[2].casefold() for path in _vacated(draft, folder)}
     stem = categories.file_name(entry.title, "note")
     if entry.namespace and _scoped(draft):
         # A number would say that another scope has a note of this title.
@@ -124,6 +126,12 @@ def note_path(draft: Draft, entry: Entry) -> str:
         number += 1
         name = f"{stem}-{number}.md"
     return f"{folder}/{name}".lstrip("/")
+
+
+def _vacated(draft: Draft, folder: str) -> list[str]:
+    emptied = (path for path, file in draft.files.items() if draft.before[path] and not file.exists)
+    # Where case tells no files apart, a name in other letters would be written and then removed.
+    return [path for path in emptied if path.rpartition("/")[0] == folder and path == path.casefold()]
 
 
 def anchors(place: Place, entry: Entry, also: tuple[str, ...] = ()) -> tuple[str, ...]:

@@ -79,10 +79,10 @@ def ask_if_replaces(writer: Writer, saved: Saved, replacement: Replacement | Non
     return with_question(saved, asked, replacement)
 
 
-def with_question(saved: Saved, asked: Saved, replacement: Replacement) -> Saved:
+def with_question(saved: Saved, asked: Saved, replacement: Replacement, then: str = "If so") -> Saved:
     message = (
         f'It may replace "{replacement.old.title}" ({replacement.old.id}): {"; ".join(replacement.reasons)}. '
-        f"If so: memskill inbox approve {asked.proposal}"
+        f"{then}: memskill inbox approve {asked.proposal}"
     )
     notices = (Notice(code="may-replace", message=message),) if asked.proposal else ()
     return saved._replace(proposal=asked.proposal, warnings=(*saved.warnings, *notices))

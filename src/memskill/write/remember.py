@@ -14,13 +14,12 @@ from memskill.search.library import returned
 from memskill.storage import accepted, inbox, places, usage
 from memskill.storage.places import Place
 from memskill.text import claims, sameness
-from memskill.write import placement, policy, projects, proposals, screen
+from memskill.write import personal, placement, policy, projects, proposals, screen
 from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 from memskill.write.policy import Verdict
 
-_ABOUT_THE_USER = "it may be about you rather than the project"
 _REWORDED = "these are the agent's words, not yours"
 # An entry that leaves one of these empty repeats another whatever that one has there.
 _OPTIONAL = ("title", "type", "summary", "valid_from", "valid_to", "review_after", "sensitivity", "path")
@@ -60,10 +59,10 @@ def remember(
         raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
 
     writer, verdict, why_private = _choose_vault(access, entry, into, propose)
-    corrected = None
-    if why_private and entry.supersedes:
-        # The correction is recalled at once, and the team gets it when the user approves.
-        corrected = access.shelf(access.place).get(entry.supersedes[0])
+    changed = into or next(iter(entry.supersedes), "")
+    shared = access.shelf(access.place).get(changed) if changed and access.is_shared else None
+    if why_private:
+        # A correction is recalled at once, and the team gets it when the user approves.
         entry = entry._replace(supersedes=())
     if is_journal and not into:
         home = access.place if writer.place.kind == "private" else writer.place
@@ -73,13 +72,15 @@ def remember(
     saved = _write(writer, entry, verdict, category, into)
     if saved.entry and not verdict.held:
         _note_users_word(access, saved.entry, entry, verdict, is_new=saved.outcome == "created")
+    if shared and not (why_private or access.saves_to):
+        saved = personal.noted(saved, shared)
     if saved.outcome != "created" or saved.entry is None:
         return saved
     for place in (access.place, access.private):
         if place and place != writer.place and inbox.count(place):
             # The same sentence may wait there as a candidate.
             proposals.settle(access.writer(place), saved.entry)
-    return _offer_to_share(access, saved, saved.entry, why_private, corrected) if why_private else saved
+    return _offer_to_share(access, saved, saved.entry, why_private, shared) if why_private else saved
 
 
 def _note_users_word(access: Access, stored: Entry, given: Entry, verdict: Verdict, *, is_new: bool) -> None:
@@ -94,14 +95,14 @@ def _note_users_word(access: Access, stored: Entry, given: Entry, verdict: Verdi
 def _choose_vault(access: Access, entry: Entry, into: str, propose: bool) -> tuple[Writer, Verdict, str]:
     """The vault, what its policy says of the entry, and why the entry stays private if the caller did not ask that."""
     existing = entry.supersedes[0] if entry.supersedes else into
+    if entry.type == "user" and access.saves_to == SHARED:
+        raise UsageError("An entry of the type `user` is about you, and is never shared. Give it another type.")
     if existing:
         writer = access.writer_of(existing)
         if access.saves_to and writer.place != access.writer_for(access.saves_to).place:
             raise UsageError(
                 f"{existing} is not in the {access.saves_to} vault. Leave that out, or move it there first."
             )
-    elif entry.type == "user" and access.saves_to == SHARED:
-        raise UsageError("An entry of the type `user` is about you, and is never shared. Give it another type.")
     elif entry.type == "user" and not access.saves_to and (access.personal or access.is_shared):
         writer = access.writer_for(PERSONAL)
     else:
@@ -112,11 +113,15 @@ def _choose_vault(access: Access, entry: Entry, into: str, propose: bool) -> tup
         verdict = verdict._replace(held="it was proposed for review")
     if writer.place != access.place or not access.is_shared:
         return writer, verdict, ""
-    why = _why_not_changed(access, entry, verdict) if existing else _why_not_shared(access, entry, verdict)
+    if existing:
+        why = _why_not_changed(access, writer, entry, existing, verdict)
+    else:
+        why = _why_not_shared(access, entry, verdict)
     if not why:
         return writer, verdict, ""
-    if into:
-        return writer, verdict._replace(held=policy.NOT_APPROVED), ""
+    # The question that follows a private save can name only one entry to replace.
+    if into or len(entry.supersedes) > 1:
+        return writer, verdict._replace(held=policy.NOT_APPROVED if why == _REWORDED else personal.WAITS), ""
     return access.writer_for(PRIVATE), verdict, why
 
 
@@ -125,13 +130,14 @@ def _is_approved(access: Access, verdict: Verdict) -> bool:
     return bool(verdict.may_share or verdict.held or (access.saves_to and verdict.is_yes))
 
 
-def _why_not_changed(access: Access, entry: Entry, verdict: Verdict) -> str:
-    """Why an agent's words may not add to a shared entry, or replace it, at once."""
-    if access.by == policy.USER or verdict.held:
+def _why_not_changed(access: Access, writer: Writer, entry: Entry, old_id: str, verdict: Verdict) -> str:
+    """Why these words may not add to a shared entry, or replace it, at once."""
+    if verdict.held:
         return ""
     if not _is_approved(access, verdict):
         return _REWORDED
-    return _ABOUT_THE_USER if claims.is_first_person(entry.text) and not access.saves_to else ""
+    old = Draft(writer.shelf).get(old_id)
+    return personal.ABOUT_THE_USER if not access.saves_to and personal.must_wait(writer.actor, entry, old) else ""
 
 
 def _why_not_shared(access: Access, entry: Entry, verdict: Verdict) -> str:
@@ -140,7 +146,7 @@ def _why_not_shared(access: Access, entry: Entry, verdict: Verdict) -> str:
     if (access.saves_to and is_approved) or _has(access, access.place, entry):
         return ""
     if claims.may_be_personal(entry) and not access.saves_to:
-        return _ABOUT_THE_USER
+        return personal.ABOUT_THE_USER
     if not is_approved:
         return _REWORDED
     if access.private and (_has(access, access.private, entry) or _replacement(access, access.private, entry)):
@@ -279,16 +285,20 @@ def _with_text(old: Entry, addition: Entry) -> Entry:
 def _offer_to_share(access: Access, saved: Saved, entry: Entry, why: str, corrected: Entry | None) -> Saved:
     """Say why an entry is private. Where it would replace a shared one, ask whether to share it in that one's place."""
     message = f"It is private, as {why}. To share it with your team: memskill move {entry.id} --shared"
-    saved = saved._replace(warnings=(Notice(code=PRIVATE, message=message), *saved.warnings))
     replacement = None
     if corrected:
-        replacement = similar.Replacement(old=corrected, reasons=("the agent saved it in place of that one",))
+        # A plain move would leave the old entry standing beside it.
+        message = f"It is private, as {why}, so your team still has {corrected.id}."
+        who = "you" if access.by == policy.USER else "the agent"
+        replacement = similar.Replacement(old=corrected, reasons=(f"{who} saved it in place of that one",))
     elif why == _REWORDED:
         replacement = _replacement(access, access.place, entry)
+    saved = saved._replace(warnings=(Notice(code=PRIVATE, message=message), *saved.warnings))
     if replacement is None:
         return saved
     shared = access.writer_for(SHARED)
+    reason = policy.NOT_APPROVED if why == _REWORDED else personal.WAITS
     asked = proposals.propose(
-        shared, policy.NOT_APPROVED, entry, replacement=replacement, op=proposals.MOVE, arguments={"to": SHARED}
+        shared, reason, entry, replacement=replacement, op=proposals.MOVE, arguments={"to": SHARED}
     )
-    return proposals.with_question(saved, asked, replacement)
+    return proposals.with_question(saved, asked, replacement, "To share it in that one's place")

@@ -10,7 +10,7 @@ from typing import Any
 from memskill import clock, ids, kinds
 from memskill.anchors import checking
 from memskill.entry import TRIGGERS, Entry, differences, weaker
-from memskill.errors import ConflictError, UsageError
+from memskill.errors import ConflictError, RefusedError, UsageError
 from memskill.merge.entries import INCIDENTAL
 from memskill.results import Saved
 from memskill.search.engine import NEVER
@@ -19,7 +19,7 @@ from memskill.storage import inbox, places, usage
 from memskill.storage.places import Place
 from memskill.storage.settings import Settings
 from memskill.text import claims, secrets, triggers
-from memskill.write import placement, policy, proposals, screen
+from memskill.write import personal, placement, policy, proposals, screen
 from memskill.write.access import PERSONAL, SHARED, Access
 from memskill.write.change import Writer
 from memskill.write.declined import FORGOTTEN, Declined
@@ -55,13 +55,17 @@ def edit(
         if new == old:
             return writer.unchanged(old)
         new = new._replace(updated=clock.today())
+        if is_shared and personal.must_wait(writer.actor, new, old):
+            if may_share:
+                raise RefusedError(f"Nothing was changed: {personal.WAITS}. Approve it first, then edit the entry.")
+            verdict = verdict._replace(held=verdict.held or personal.WAITS)
         may_share = may_share or verdict.may_share or (verdict.is_yes and new.body == old.body)
         if verdict.held or (is_shared and not may_share):
             return proposals.propose(writer, verdict.held or policy.NOT_APPROVED, new, old)
         saved = apply(writer, draft, old, new)
         if new.confidence == "confirmed" and new.text != old.text:
             screen.release(writer.place.root, saved.entry)
-        return saved
+        return personal.noted(saved, old) if is_shared else saved
 
 
 def apply(writer: Writer, draft: Draft, old: Entry, new: Entry, op: str = "update") -> Saved:

@@ -13,7 +13,7 @@ from memskill.entry import TYPES, Entry
 from memskill.errors import RefusedError, UsageError
 from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
-from memskill.results import FRAME
+from memskill.results import FRAME, Notice, Saved
 from memskill.search import filters
 from memskill.storage import accepted, inbox
 from memskill.storage.transaction import Versions
@@ -34,6 +34,7 @@ def fields(project: str, **given: Any) -> dict[str, Any]:
 
 
 def field(name: str, value: Any, project: str = "") -> Any:
+    value = _without_private(value)
     for part in value if isinstance(value, list | tuple) else [value]:
         refuse_secrets(text(str(part), f"The {name}"), f"the {name.removesuffix('s')}")
     match name:
@@ -68,6 +69,24 @@ def field(name: str, value: Any, project: str = "") -> Any:
         case "sensitivity" if value not in ("", "internal"):
             raise UsageError(f"The sensitivity is `internal` or empty, not {value!r}.")
     return line(value, f"The {name}")
+
+
+def _without_private(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_without_private(each) for each in value]
+    if not isinstance(value, str):
+        return value
+    public = secrets.without_private(value)
+    # What has nothing else stays as it is, and so is refused with the reason.
+    return public if public.strip() else value
+
+
+def noting_private(saved: Saved, *given: object) -> Saved:
+    """Say that `field` left something out of what a caller gave."""
+    if all(_without_private(each) == each for each in given if isinstance(each, str)):
+        return saved
+    notice = Notice(code="left-out", message="What was between <private> and </private> was left out.")
+    return saved._replace(warnings=(*saved.warnings, notice))
 
 
 def text(value: str, what: str = "The text") -> str:
@@ -131,6 +150,11 @@ def check(entry: Entry) -> None:
 
 def refuse_secrets(value: str, what: str) -> None:
     for secret in secrets.find(value):
+        if secret.kind == secrets.PRIVATE:
+            raise RefusedError(
+                f"Nothing was saved: {what} has a <private> part. Take that part out. "
+                "To speak of the tag itself, put it between backticks."
+            )
         raise RefusedError(
             f"Nothing was saved: {what} holds a secret ({secret.kind}). "
             "Leave it out, or say where it is kept instead, such as the name of its environment variable."

@@ -82,7 +82,8 @@ const VERBS = { created: "Saved", merged: "Added to", updated: "Updated", forgot
 export function receipt(saved) {
   const did = saved.entry && VERBS[saved.outcome] ? `${VERBS[saved.outcome]} “${saved.entry.title}”` : saved.message;
   const action = saved.change && button(saved.outcome === "undone" ? "Redo" : "Undo", () => undo(saved.change), { press: "u" });
-  toast([`${did}.`, ...saved.warnings.map((warning) => warning.message)].join(" "), { action });
+  const line = saved.outcome === "proposed" ? `Not saved yet: ${did}. It waits in the inbox.` : `${did}.`;
+  toast([line, ...saved.warnings.map((warning) => warning.message)].join(" "), { action });
 }
 
 export async function undo(id) {
