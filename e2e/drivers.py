@@ -147,9 +147,8 @@ class Codex(Driver):
         return ["codex", "exec", *(["resume", "--last"] if resume else []), prompt]
 
     def hook_outcomes(self, run):
-        return [
-            (line[0], line[1] == "Completed") for line in re.finditer(r"^hook: \w+ (\w+)", run.stderr, re.MULTILINE)
-        ]
+        lines = re.findall(r"^hook: \w+ \w+", run.stderr, re.MULTILINE)
+        return [(line, line.endswith((" Completed", "PreToolUse Blocked"))) for line in lines]
 
     def notices(self, run):
         return []

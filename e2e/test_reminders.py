@@ -6,7 +6,7 @@ import sys
 import pytest
 from drivers import Claude
 from mock_model import SUMMARY
-from support import ROOT, read, write
+from support import ROOT, write
 
 PREFERENCE = "Write commit messages in the imperative mood."
 ERROR = "Error: listen EADDRINUSE: address already in use :::3000"
@@ -82,11 +82,11 @@ def test_the_model_sees_the_rule_before_a_force_push_has_run(client, sandbox):
     stock(client)
     rule = {"text": "Never rewrite a branch that others have pulled.", "commands": "git push --force"}
     sandbox.run(sys.executable, "-c", SEED, json.dumps([rule]))
-    push = client.shell("echo ran >> pushes.txt; git push --force")
+    push = client.shell("mktemp pushed.XXXX; git push --force")
     task = client.say("Carry on with the ticket", push, client.shell("ls"), push)
     assert [rule["text"] in request for request in task.requests[:2]] == [False, True]
-    assert "pushes.txt" not in task.results[1]
-    assert read(sandbox.project / "pushes.txt") == "ran\n"
+    assert "pushed." not in task.results[1]
+    assert len(list(sandbox.project.glob("pushed.*"))) == 1
 
 
 def test_all_that_fits_is_there_from_the_first_request(client, sandbox):
