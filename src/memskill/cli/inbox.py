@@ -45,6 +45,22 @@ def _edit(run: Run, vault: Vault, proposal: Proposal, given: dict[str, str | Non
     run.answer({"outcome": "proposed", "proposal": _json(vault, edited)}, _lines(vault, edited, whole=True))
 
 
+def _rejected(proposal: Proposal) -> str:
+    return f'Rejected "{proposal.entry.title}". Undo: memskill inbox restore {proposal.id}'
+
+
+def _restore(run: Run, vault: Vault, ids: Sequence[str], quote: str) -> None:
+    """With no ids, list the answers that can be taken back."""
+    if ids:
+        _answered(run, vault, [vault.inbox.restore(each, quote=quote) for each in dict.fromkeys(ids)], [])
+        return
+    found = vault.inbox.answered()
+    rows = [_json(vault, each.proposal) | {"answer": each.answer} for each in found]
+    lines = [f"{views.dim(each.proposal.id)}  {each.answer}  {each.proposal.entry.title}" for each in found]
+    advice = "To take an answer back: memskill inbox restore ID" if found else "No proposal was answered lately."
+    run.answer({"proposals": rows}, [*lines, advice])
+
+
 def _answered(
     run: Run, vault: Vault, saved: Sequence[Saved], rejected: Sequence[Proposal], conflicts: Sequence[Proposal] = ()
 ) -> None:
@@ -52,7 +68,7 @@ def _answered(
     for each in saved:
         vault.announce(each)
     lines = [vault.receipt(each) for each in saved]
-    lines += [f'Rejected "{each.entry.title}".' for each in rejected]
+    lines += map(_rejected, rejected)
     data = {"saved": [views.saved_json(each) for each in saved], "rejected": [each.id for each in rejected]}
     notices = [notice for each in saved for notice in each.warnings]
     for conflict in conflicts:
@@ -65,7 +81,9 @@ def _answered(
 
 
 @command("inbox")
-@click.argument("action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject"]), default="list")
+@click.argument(
+    "action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject", "restore"]), default="list"
+)
 @click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completion.proposals)
 @click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
 @click.option("--keep-both", is_flag=True, help="approve: save the new entry, and let the old one stand too.")
@@ -79,6 +97,8 @@ def inbox(
 ) -> None:
     """Review the writes that wait for your word. One that you reject is not proposed again.
 
+    `restore` takes an answer back, and with no ID lists those of the last 30 days.
+
     \b
     memskill inbox
     memskill inbox show p4m8s1zr
@@ -89,6 +109,9 @@ def inbox(
         every = "" if action == "edit" else ", or --all"
         raise click.UsageError(f"Give the id of a proposal to {action}{every}. `memskill inbox` lists them.")
     vault = saving_to(run.vault(), given)
+    if action == "restore":
+        _restore(run, vault, ids, quote)
+        return
     chosen = vault.inbox.named(ids) if ids else vault.inbox.waiting()
     conflicts = [] if ids else [each for each in chosen if each.op == "conflict"]
     if everything and action in ("approve", "reject"):
@@ -104,7 +127,7 @@ def inbox(
         _answered(run, vault, approved, [], conflicts)
     elif action == "reject" and len(ids) == 1:
         rejected = vault.inbox.reject(ids[0])
-        run.answer({"outcome": "rejected", "proposal": rejected.id}, [f'Rejected "{rejected.entry.title}".'])
+        run.answer({"outcome": "rejected", "proposal": rejected.id}, [_rejected(rejected)])
     elif action == "reject":
         _answered(run, vault, [], [vault.inbox.reject(each.id) for each in chosen], conflicts)
     else:

@@ -174,6 +174,8 @@ def _go_through(vault: Vault, report: LintReport, limit: int | None, *, dry_run:
 
 
 def _advice(report: LintReport, limit: int | None) -> Iterator[str]:
+    if report.ignored:
+        yield "To see or restore what you ignored: memskill lint --ignored"
     if safe := sum(bool(each.fixes) and each.fixes[0].safe for each in report.findings):
         yield f"To apply the {views.count(safe, 'safe fix', 'safe fixes')}: memskill lint --fix"
     if any(each.fixes and not each.fixes[0].safe for each in report.findings):
@@ -182,11 +184,21 @@ def _advice(report: LintReport, limit: int | None) -> Iterator[str]:
         yield "To see all of one check: memskill lint --check NAME --limit 0"
 
 
+def _list_ignored(run: Run, vault: Vault, only: tuple[str, ...], limit: int | None) -> None:
+    report = vault.upkeep.lint()
+    hidden = tuple(each for each in report.hidden if not only or each.check in only)
+    report = report._replace(findings=hidden)
+    advice = "To have one reported again: memskill lint --restore ID" if hidden else "No finding is ignored."
+    run.answer(report.as_json(limit), [*report.lines(limit, _lines), advice], report.warnings)
+
+
 @command("lint")
 @click.argument("findings", metavar="[ID[:N]]...", nargs=-1)
 @click.option("--fix", is_flag=True, help="Apply the safe fixes; or, given IDs, the first or Nth fix of each.")
 @click.option("--interactive", "-i", is_flag=True, help="Go through the findings one by one, at a terminal.")
 @click.option("--ignore", is_flag=True, help="Leave these IDs out of later reports, until their entries change.")
+@click.option("--ignored", is_flag=True, help="List the findings that you ignored, in place of the others.")
+@click.option("--restore", is_flag=True, help="Report these ignored IDs again.")
 @click.option(
     "--check", "only", multiple=True, metavar="NAME", help="Only this check, ignored findings too. Repeatable."
 )
@@ -201,6 +213,8 @@ def lint(
     fix: bool,
     interactive: bool,
     ignore: bool,
+    ignored: bool,
+    restore: bool,
     only: tuple[str, ...],
     limit: int | None,
     dry_run: bool,
@@ -215,15 +229,20 @@ def lint(
     memskill lint --fix
     memskill lint --check contradiction --interactive
     """
-    if fix + interactive + ignore > 1:
-        raise click.UsageError("Give only one of --fix, --interactive and --ignore.")
-    if (findings and not (fix or ignore)) or (ignore and not findings):
-        raise click.UsageError("The IDs of findings go with --fix or --ignore. To name a vault, use --vault.")
+    if fix + interactive + ignore + ignored + restore > 1:
+        raise click.UsageError("Give only one of --fix, --interactive, --ignore, --ignored and --restore.")
+    if bool(findings) != (ignore or restore) and not fix:
+        raise click.UsageError("IDs go with --fix, --ignore or --restore. To name a vault, use --vault.")
     if interactive and not run.can_ask:
         raise click.UsageError("--interactive needs a terminal. Name the findings instead: memskill lint --fix ID.")
     vault = run.vault(personal=personal)
     if ignore and not dry_run:
         vault.upkeep.ignore(findings)
+    if restore and not dry_run:
+        vault.upkeep.stop_ignoring(findings)
+    if ignored:
+        _list_ignored(run, vault, only, limit)
+        return
     with run.waiting("Checking the vault…"):
         report = vault.upkeep.lint(only, fix=findings if fix else None, dry_run=dry_run)
     if interactive and (picks := _go_through(vault, report, limit, dry_run=dry_run)):

@@ -18,13 +18,12 @@ from memskill.reports.upkeep import CHECKS, ERROR, INFO, WARNING, Finding, Fix, 
 from memskill.results import Notice, Problem
 from memskill.search.index import Index
 from memskill.search.shelf import Shelf
-from memskill.storage import files
+from memskill.storage import answers
 from memskill.text import dates, sameness
 from memskill.text.claims import statements
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
 
-IGNORED = "lint-ignored.json"
 _HALF_A_YEAR = timedelta(days=183)
 _SHARED_KEYWORDS = 3
 
@@ -50,13 +49,27 @@ def check(shelf: Shelf, model: str, only: Collection[str] = ()) -> LintReport:
 
     def run(index: Index) -> tuple[list[Finding], int]:
         snapshot = Snapshot(index, shelf.layout, model=model)
-        found = (each for names, find in checks if wanted.intersection(names.split()) for each in find(snapshot))
+        found = (each for served, find in checks if wanted.intersection(served.split()) for each in find(snapshot))
         return [each for each in found if each.check in wanted], len(snapshot.entries)
 
     found, entries = shelf.read(run)
-    ignored = {} if only else files.read_state(shelf.place.state(IGNORED))
-    kept = sorted((each for each in found if not ignored or each.id not in ignored), key=lambda each: each.rank)
-    return LintReport(findings=tuple(kept), entries=entries, ignored=len(found) - len(kept))
+    return without_ignored(
+        LintReport(findings=tuple(found), entries=entries), {} if only else answers.ignored(shelf.place)
+    )
+
+
+def names(finding: Finding) -> set[str]:
+    """Those under which it may be ignored."""
+    is_pair = finding.check in ("contradiction", "duplicate")
+    return {finding.id, answers.pair_name(finding.entries)} if is_pair else {finding.id}
+
+
+def without_ignored(report: LintReport, ignored: Collection[str]) -> LintReport:
+    kept: list[Finding] = []
+    hidden: list[Finding] = []
+    for each in sorted((*report.findings, *report.hidden), key=lambda each: each.rank):
+        (hidden if ignored and any(name in ignored for name in names(each)) else kept).append(each)
+    return report._replace(findings=tuple(kept), hidden=tuple(hidden))
 
 
 def fix(writer: Writer, model: str, only: Collection[str], picks: Sequence[str], *, dry_run: bool) -> LintReport:

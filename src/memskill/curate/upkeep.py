@@ -15,9 +15,9 @@ from memskill.results import Notice, Saved
 from memskill.search import filters
 from memskill.search.index import Index
 from memskill.search.shelf import Shelf
-from memskill.storage import files
+from memskill.storage import answers
 from memskill.storage.settings import NO_MODEL
-from memskill.write import projects, receipt, screen
+from memskill.write import projects, receipt, revise, screen
 from memskill.write.access import NO_VAULT, Access
 from memskill.write.draft import Draft
 
@@ -69,11 +69,22 @@ class Upkeep:
     def ignore(self, finding_ids: Iterable[str], report: LintReport | None = None) -> LintReport:
         """Leave findings out of this user's later reports, until their entries change. Return what is left."""
         report = report or self.lint()
-        ignored = {finding.id: finding.check for finding, _ in report.picked(finding_ids)}
-        path = self._access.place.state(lint.IGNORED)
-        files.write_state(path, files.read_state(path) | ignored)
-        left = tuple(each for each in report.findings if each.id not in ignored)
-        return report._replace(findings=left, ignored=report.ignored + len(report.findings) - len(left))
+        place = self._access.place
+        answers.ignore(place, {finding.id: finding.check for finding, _ in report.picked(finding_ids)})
+        return lint.without_ignored(report, answers.ignored(place))
+
+    def stop_ignoring(self, finding_ids: Iterable[str], report: LintReport | None = None) -> LintReport:
+        report, place = report or self.lint(), self._access.place
+        picked = report._replace(findings=(*report.findings, *report.hidden)).picked(finding_ids)
+        answers.stop_ignoring(place, {name for finding, _ in picked for name in lint.names(finding)})
+        return lint.without_ignored(report, answers.ignored(place))
+
+    def retire(self, entry_id: str) -> Saved:
+        """Archive an entry of any vault in reach. It is still searched, and `confirm` brings it back."""
+        writer = self._access.writer_of(entry_id)
+        with writer.changing() as draft:
+            old = draft.get(entry_id)
+            return revise.apply(writer, draft, old, old._replace(status="archived"))
 
     def consolidate(
         self, steps: Collection[str] = (), *, apply: bool, namespace: str | None = None, decay: Decay | None = None

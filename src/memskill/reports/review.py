@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from memskill import kinds
 from memskill.entry import Entry, Value
-from memskill.results import Change, Hit, Notice
+from memskill.results import Change, Hit, Notice, Proposal
 
 
 class Contents(Value):
@@ -48,6 +48,15 @@ class EntryDetail(Value):
     older: tuple[Entry, ...]
     newer: tuple[Entry, ...]
     recalls: tuple[str, ...]  # their times
+
+
+class Answered(Value):
+    """A proposal that has left the inbox."""
+
+    proposal: Proposal
+    answer: str  # `approved`, `rejected`, or `undone` if an undo of its approval put it back
+    time: str
+    change: str = ""  # the one to undo, if the answer changed the vault
 
 
 class FileDiff(Value):

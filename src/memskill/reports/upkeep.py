@@ -95,11 +95,15 @@ class Finding(Value):
 class LintReport(Value):
     findings: tuple[Finding, ...]  # all of them, ranked
     entries: int
-    ignored: int = 0
+    hidden: tuple[Finding, ...] = ()  # those that the user ignored
     fixed: tuple[tuple[Finding, Fix], ...] = ()
     merged: tuple[str, ...] = ()  # the files that git had left half merged
     saved: Saved | None = None
     warnings: tuple[Notice, ...] = ()
+
+    @property
+    def ignored(self) -> int:
+        return len(self.hidden)
 
     def shown(self, limit: int | None = None) -> list[Finding]:
         """The first few of each check; with a `limit` of 0, all."""

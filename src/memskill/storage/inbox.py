@@ -14,6 +14,10 @@ from memskill.results import Proposal
 from memskill.storage import files
 from memskill.storage.places import Place
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 QUOTES = "quotes"
 
 
@@ -23,6 +27,10 @@ def _path(place: Place, proposal_id: str) -> str:
 
 def get(place: Place, proposal_id: str) -> Proposal | None:
     data = files.read_state(_path(place, proposal_id)) if ids.is_id(proposal_id) else {}
+    return read(place, proposal_id, data)
+
+
+def read(place: Place, proposal_id: str, data: dict[str, Any]) -> Proposal | None:
     if not data.get("entry"):
         return None
     entry = from_data(data["entry"])._replace(vault=place.root)
@@ -45,9 +53,13 @@ def count(place: Place) -> int:
     return sum(name.endswith(".json") for name in os.listdir(folder)) if os.path.isdir(folder) else 0
 
 
-def add(place: Place, proposal: Proposal) -> None:
+def as_data(proposal: Proposal) -> dict[str, Any]:
     entries = {"entry": to_data(proposal.entry), "base": to_data(proposal.base) if proposal.base else None}
-    files.write_state(_path(place, proposal.id), proposal._asdict() | entries)
+    return proposal._asdict() | entries
+
+
+def add(place: Place, proposal: Proposal) -> None:
+    files.write_state(_path(place, proposal.id), as_data(proposal))
     for path in _marks(place, proposal):
         files.write_state(path, {}, sync=False)
 

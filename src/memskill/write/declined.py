@@ -35,6 +35,12 @@ class Declined:
         self._rows.append(row | {"text": secrets.mask(entry.text[:_READ]), "namespace": entry.namespace})
         self._save()
 
+    def withdraw(self, why: str, entry: Entry, *, about: str = "") -> None:
+        """Take back what `add` noted."""
+        noted = (why, entry.id, about, sorted(keys([entry.text, entry.quote])))
+        self._rows = [row for row in self._rows if (row["why"], row["id"], row["about"], row["keys"]) != noted]
+        self._save()
+
     def purge(self, entry_id: str, keys: set[str]) -> None:
         """Keep keys alone, from which the words cannot be read."""
         gone = [row for row in self._rows if entry_id in (row["id"], row["about"]) or keys.intersection(row["keys"])]

@@ -12,7 +12,7 @@ from memskill.search import unmerged
 from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
-from memskill.write import undo
+from memskill.write import proposals, undo
 from memskill.write.access import Access
 from memskill.write.change import Writer
 
@@ -84,7 +84,11 @@ class ChangeLog:
             done.append(undo.undo(writer, change_id, quote))
         if len(parts) == 1:
             done += self._undo_unmerged(writer, parts[0][0], undo_id)
-        return done[0]._replace(warnings=tuple(warning for each in done for warning in each.warnings))
+        warnings = [warning for each in done for warning in each.warnings]
+        for place in histories:
+            for proposal in proposals.follow_undo(place, change_id, undo_id):
+                warnings.append(Notice(code="waits-again", message=f"Its proposal {proposal.id} is back in the inbox."))
+        return done[0]._replace(warnings=tuple(warnings))
 
     def _undo_unmerged(self, undone_by: Writer, change: Change, undo_id: str) -> list[Saved]:
         """What git took away is recalled from a copy, which the undo in the vault does not reach.

@@ -8,17 +8,19 @@ from typing import Any
 
 from memskill import clock, kinds
 from memskill.entry import Entry, differences, in_words, weaker
-from memskill.errors import ConflictError, UsageError
+from memskill.errors import ConflictError, NotFoundError, UsageError
 from memskill.formats.memory_file import read_lines, revised_lines
 from memskill.merge.entries import ClashError
+from memskill.reports.review import Answered
 from memskill.results import Proposal, Saved
 from memskill.search import conflicts
-from memskill.storage import inbox, places
+from memskill.storage import answers, inbox, places
 from memskill.text import dates, diffs
 from memskill.write import personal, placement, policy, proposals, remember, revise, screen
 from memskill.write.access import PRIVATE, Access
 from memskill.write.change import Writer
 from memskill.write.draft import Draft
+from memskill.write.history import ChangeLog
 from memskill.write.proposals import not_waiting
 from memskill.write.replay import carry
 
@@ -104,11 +106,22 @@ class Inbox:
         writer, proposal = self._find(proposal_id)
         policy.require_word(writer.actor, quote, f"memskill inbox approve {proposal_id}")
         if proposal is None:
-            return _take_version(writer, proposal_id, keep_both=keep_both)
-        if access.saves_to:
-            writer = _redirect(writer, access.writer_for(access.saves_to), proposal)
+            proposal = conflicts.proposal(*access.library().locate(proposal_id))
+            rival, saved = proposal.base, _take_version(writer, proposal_id, keep_both=keep_both)
+        else:
+            if access.saves_to:
+                writer = _redirect(writer, access.writer_for(access.saves_to), proposal)
+            rival, saved = self._replaced(proposal), self._carry_out(writer, proposal, keep_both=keep_both)
+        proposals.note_answer(writer.place, proposal, answers.APPROVED, saved.change)
+        if keep_both and rival:
+            # The user has judged this pair, so lint need not ask again.
+            answers.ignore(writer.place, {answers.pair_name([rival, saved.entry or proposal.entry]): "kept both"})
+        return saved
+
+    def _carry_out(self, writer: Writer, proposal: Proposal, *, keep_both: bool) -> Saved:
+        access = self._access
         if proposal.op not in proposals.ACTIONS:
-            return _approve_wording(writer, proposal_id, keep_both=keep_both)
+            return _approve_wording(writer, proposal.id, keep_both=keep_both)
         entry = proposal.entry
         if access.library().locate(entry.id)[1].body != entry.body:
             raise ConflictError(
@@ -125,8 +138,10 @@ class Inbox:
         """Change fields of a proposal's entry. It goes on waiting."""
         values = screen.fields(self._access.place.project, **given)
         quote = screen.field("quote", quote)
-        if not any(values.values()):
+        if not values:
             raise UsageError("Say what to change: the text or the title.")
+        if values.get("title") == "":
+            raise UsageError("The title is empty. Give one, or leave the title as it is.")
         writer, proposal = self._find(proposal_id)
         if proposal is None:
             revise.edit(self._access, proposal_id, values, quote, may_share=True)
@@ -158,6 +173,27 @@ class Inbox:
                 proposals.reject(writer, proposal)
         self._access.tell_user(f'Rejected "{proposal.entry.title}" ({proposal.entry.id}), which waited in the inbox.')
         return proposal
+
+    def answered(self) -> list[Answered]:
+        """The answers that can still be taken back, the latest first."""
+        found = (each for place in self._access.places() for each in answers.listed(place))
+        standing = (each for each in found if each.answer != answers.UNDONE)
+        return sorted(standing, key=lambda each: each.time, reverse=True)
+
+    def restore(self, proposal_id: str, *, quote: str = "") -> Saved:
+        """Take back an answer, so that the proposal waits again."""
+        for place in self._access.places():
+            answered = answers.get(place, proposal_id)
+            if answered is None or answered.answer == answers.UNDONE:
+                continue
+            if answered.change:
+                return ChangeLog(self._access).undo(answered.change, quote)
+            writer = self._access.writer(place)
+            with writer.changing():
+                proposals.put_back(writer, answered.proposal)
+            message = f'"{answered.proposal.entry.title}" is back in the inbox'
+            return Saved(outcome="undone", proposal=proposal_id, message=message)
+        raise NotFoundError(f"No answer to {proposal_id!r} is kept. See those that are with `memskill inbox restore`.")
 
     def _find(self, proposal_id: str) -> tuple[Writer, Proposal | None]:
         """The vault in which it waits, and the proposal; or None, if the id is of a version that lost in a merge."""
@@ -292,7 +328,7 @@ def _drop_version(writer: Writer, copy_id: str) -> Proposal:
         copy = _lost_version(draft, copy_id)
         dropped = conflicts.proposal(writer.shelf, copy)
         _remove_version(draft, copy)
-        writer.commit(
-            draft, "forget", f'Dropped the other version from {copy.path}: "{copy.title}"', outcome="forgotten"
-        )
+        message = f'Dropped the other version from {copy.path}: "{copy.title}"'
+        saved = writer.commit(draft, "forget", message, outcome="forgotten")
+        proposals.note_answer(writer.place, dropped, answers.REJECTED, saved.change)
         return dropped

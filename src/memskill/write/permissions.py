@@ -136,7 +136,7 @@ COMMANDS = {
     "recheck": Rights(may="ENTRY_ID"),
     "inbox": Rights(
         may="list show diff approve IDS --all --keep-both --text --title --quote --private --shared",
-        limits={"reject": _REJECT, "edit": _word("inbox edit ID", OWN_PROPOSALS)},
+        limits={"reject": _REJECT, "edit": _word("inbox edit ID", OWN_PROPOSALS), "restore": _word("inbox restore ID")},
     ),
     "recordnow": Rights(may="--add --session --quote", limits={"ANSWER": _PICK}),
     "log": Rights(may="--limit --reads --global"),
@@ -144,7 +144,7 @@ COMMANDS = {
     "sweep": Rights(may="--global"),
     "ui": Rights(may="--port --global", limits={"--no-open": _user("get the address of the page, which acts as them")}),
     "lint": Rights(
-        may="FINDINGS --fix --interactive --check --limit --quote --dry-run --global --private",
+        may="FINDINGS --fix --interactive --ignored --restore --check --limit --quote --dry-run --global --private",
         limits={"--fix FINDINGS": _FIX, "--ignore": _answer("lint --ignore ID")},
     ),
     "ingest": Rights(

@@ -8,9 +8,12 @@ from collections.abc import Mapping
 from memskill import clock, ids
 from memskill.entry import Entry, differences, to_data
 from memskill.errors import NotFoundError
+from memskill.reports.review import Answered
 from memskill.results import Notice, Proposal, Saved
+from memskill.search import conflicts
 from memskill.search.similar import Replacement
-from memskill.storage import inbox
+from memskill.storage import answers, files, inbox
+from memskill.storage.places import Place
 from memskill.text import prose, sameness, secrets
 from memskill.write.change import Writer
 from memskill.write.declined import REJECTED, Declined
@@ -91,7 +94,36 @@ def with_question(saved: Saved, asked: Saved, replacement: Replacement, then: st
 def reject(writer: Writer, proposal: Proposal) -> None:
     asked, about = _asked(proposal)
     Declined(writer.place).add(REJECTED, asked, about=about)
+    note_answer(writer.place, proposal, answers.REJECTED)
     inbox.remove(writer.place, proposal)
+
+
+def note_answer(place: Place, proposal: Proposal, answer: str, change: str | None = None) -> None:
+    answers.expire(place)
+    answers.note(place, Answered(proposal=proposal, answer=answer, time=clock.now(), change=change or ""))
+
+
+def put_back(writer: Writer, proposal: Proposal) -> None:
+    """Take back an answer that changed nothing in the vault."""
+    asked, about = _asked(proposal)
+    Declined(writer.place).withdraw(REJECTED, asked, about=about)
+    inbox.add(writer.place, proposal)
+    files.remove(answers.path(writer.place, proposal.id))
+
+
+def follow_undo(place: Place, change_id: str, undo_id: str) -> list[Proposal]:
+    """Undoing an approval puts its proposal back, and a redo takes it out again. Return those that came back."""
+    returned = []
+    for answered in (each for each in answers.listed(place) if each.change == change_id):
+        proposal, is_redo = answered.proposal, answered.answer == answers.UNDONE
+        if proposal.op == conflicts.OP:
+            # It is an entry of the vault, so the undo itself has brought it back.
+            files.remove(answers.path(place, proposal.id))
+            continue
+        (inbox.remove if is_redo else inbox.add)(place, proposal)
+        note_answer(place, proposal, answers.APPROVED if is_redo else answers.UNDONE, undo_id)
+        returned += [] if is_redo else [proposal]
+    return returned
 
 
 def repeats(extracted: Entry, other: Entry) -> bool:

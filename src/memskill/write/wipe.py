@@ -13,9 +13,10 @@ from typing import Any
 from memskill import kinds
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
+from memskill.results import Proposal
 from memskill.search import index, unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import files, inbox, places, repository, sessions
+from memskill.storage import answers, files, inbox, places, repository, sessions
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
@@ -76,11 +77,20 @@ def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
         files.remove(path)
 
 
+def _holds(proposal: Proposal, traces: Traces) -> bool:
+    entries = [proposal.entry, *([proposal.base] if proposal.base else [])]
+    texts = [text for entry in entries for text in (entry.title, entry.body, entry.quote, entry.context)]
+    return any(entry.id in traces.ids for entry in entries) or any(traces.prose(text) != text for text in texts)
+
+
 def _inbox(place: Place, traces: Traces) -> None:
+    for proposal in (each.proposal for each in answers.listed(place)):
+        path = answers.path(place, proposal.id)
+        is_linked = any(traces.unlinked(entry) != entry for entry in (proposal.entry, proposal.base) if entry)
+        if _holds(proposal, traces) or is_linked or _has_id(path, traces):
+            files.remove(path)
     for proposal in inbox.waiting(place):
-        entries = [proposal.entry, *([proposal.base] if proposal.base else [])]
-        texts = [text for entry in entries for text in (entry.title, entry.body, entry.quote, entry.context)]
-        if any(entry.id in traces.ids for entry in entries) or any(traces.prose(text) != text for text in texts):
+        if _holds(proposal, traces):
             inbox.remove(place, proposal)
         elif proposal.replaces in traces.ids:
             inbox.remove(place, proposal)
