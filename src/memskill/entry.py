@@ -21,6 +21,7 @@ TOPIC_TYPES = ("lesson", "procedure", "experience")
 JOURNAL_TYPES = ("decision", "status", "plan")
 NOTE_TYPES = ("preference", "feedback", "fact", "project", "reference", "person", "user", "note")
 TYPES = TOPIC_TYPES + JOURNAL_TYPES + NOTE_TYPES
+RULE = "rule"  # of a rule that was read from an instruction file
 # Those that say how the user wants things done.
 STANDING_TYPES = ("preference", "feedback", "user")
 

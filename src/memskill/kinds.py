@@ -19,6 +19,8 @@ KNOWLEDGE = "knowledge-base"
 EXPERIENCE = "experience"
 JOURNAL_FILE = "JOURNAL.md"
 ARCHIVE = "_archive"
+# Where the rules are copied that a client does not load: those for any task, and those for some.
+GENERAL_RULES, CONDITIONAL_RULES = f"{KNOWLEDGE}/general.md", f"{KNOWLEDGE}/conditional.md"
 # In the conversation log. Retention covers this folder alone, and so spares what a program added with `add_turns`.
 CAPTURED = "captured"
 TURNS_SUFFIX = ".memskill-turns.md"

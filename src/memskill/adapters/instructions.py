@@ -1,4 +1,4 @@
-"""The instruction files that each client loads by itself, and the rules that an agent therefore has already."""
+"""The instruction files that a project has for each client, and the rules in them. They are only read here."""
 
 from __future__ import annotations
 
@@ -6,90 +6,125 @@ import os
 import re
 
 from memskill.storage import files, repository
-from memskill.text import encoding, prose
+from memskill.text import prose, sameness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memskill.entry import Entry
+    from collections.abc import Iterable
 
-# In each folder from the project's top down to the work. Of names joined by `|`, it loads the first that is there.
-_IN_PROJECT = {
+    from memskill.entry import Entry
+    from memskill.formats.rules import Rule, RuleFile
+
+_COPILOT = (".github/copilot-instructions.md", ".github/instructions/")
+# In each folder from the repository's top down to the work. Of names joined by `|`, it loads the first that is there.
+_LOADS = {
     "claude": ("CLAUDE.md|.claude/CLAUDE.md|AGENTS.md", "CLAUDE.local.md", ".claude/rules/"),
     "codex": ("AGENTS.override.md|AGENTS.md",),
     "gemini": ("GEMINI.md",),
-    "copilot": ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/", ".github/copilot-instructions.md"),
+    "copilot": ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/", *_COPILOT),
     "opencode": ("AGENTS.md|CLAUDE.md",),
     "cursor": ("AGENTS.md", ".cursorrules", ".cursor/rules/"),
     "hermes": (".hermes.md|AGENTS.override.md|AGENTS.md|CLAUDE.md|.cursorrules",),
 }
+# A file that is one person's own for one client is not the project's, and no other client is given it.
+_OF_PROJECT = (
+    *("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".cursorrules"),
+    *(".claude/rules/", ".cursor/rules/", *_COPILOT),
+)
 _TAKE_IMPORTS = ("claude", "gemini")
 _MOST_BYTES = 200_000
-# Codex cuts off what is beyond this.
-_MOST_CODEX_BYTES = 32 * 1024
 _MOST_FILES = 200
 
 
-def _files(client: str, folder: str) -> list[str]:
-    from memskill.adapters import targets
-
+def _found(names: Iterable[str], folder: str) -> list[str]:
     repo = repository.around(folder)
     folders = [each for each in repository.upward(folder) if repo and len(each) >= len(repo.root)] or [folder]
     found = []
     for each in folders:
-        for names in _IN_PROJECT[client]:
-            paths = [path for name in names.split("|") if os.path.exists(path := os.path.join(each, name))]
-            for path in paths[:1]:
-                below = [os.path.join(top, name) for top, _, inside in os.walk(path) for name in inside]
-                found += below if names.endswith("/") else [path]
-    target = targets.TARGETS[client]
+        for choices in names:
+            paths = (os.path.normpath(os.path.join(each, name)) for name in choices.split("|"))
+            if path := next(filter(os.path.exists, paths), ""):
+                below = (os.path.join(top, name) for top, _, inside in os.walk(path) for name in inside)
+                found += (
+                    sorted(name for name in below if name.endswith((".md", ".mdc"))) if choices[-1] == "/" else [path]
+                )
+    return found
+
+
+def _read(paths: list[str], *, follows_imports: bool, within: str = "") -> list[RuleFile]:
+    """With `within`, no link or import leads out of that folder: a clone must not have the user's files read out."""
+    found: dict[str, RuleFile] = {}
+    while paths and len(found) < _MOST_FILES:
+        path = os.path.realpath(paths.pop(0))
+        if path not in found and path.startswith(within) and files.is_readable(path):
+            from memskill.formats.rules import RuleFile
+
+            found[path] = file = RuleFile(path, files.read(path, _MOST_BYTES) or b"")
+            names = file.imports if follows_imports else []
+            paths += [os.path.join(os.path.dirname(path), os.path.expanduser(name)) for name in names]
+    return list(found.values())
+
+
+def of_project(folder: str) -> list[RuleFile]:
+    """For whichever client."""
+    repo = repository.around(folder)
+    within = os.path.join(repo.root if repo else folder, "")
+    return _read(_found(_OF_PROJECT, folder), follows_imports=True, within=within)
+
+
+def of_client(client: str, folder: str) -> list[RuleFile]:
+    """Those that it loads by itself, the user's own too."""
+    from memskill.adapters import targets
+
+    if client not in _LOADS:
+        return []
+    paths, target = _found(_LOADS[client], folder), targets.TARGETS[client]
     if target.user.instructions:
-        found.append(targets.path(target, targets.USER, target.user.instructions))
-    return found[:_MOST_FILES]
-
-
-def _text(path: str, most: int) -> str:
-    if not files.is_readable(path):
-        return ""
-    with open(path, "rb") as file:
-        return encoding.printable(encoding.decode(file.read(most))[0])
-
-
-def _is_conditional(path: str, text: str) -> bool:
-    """A rule for some files is loaded only once one of them is touched."""
-    head = re.match(r"(?s)---\n(.*?)\n---", text)
-    if path.endswith(".mdc"):
-        return not (head and re.search(r"(?m)^alwaysApply:\s*true", head[1]))
-    return bool(head and re.search(r"(?m)^paths:", head[1]))
+        paths.append(targets.path(target, targets.USER, target.user.instructions))
+    return _read(paths, follows_imports=client in _TAKE_IMPORTS)
 
 
 def _sentences(text: str) -> set[str]:
     """Each without its bullet, emphasis and closing mark."""
-    lines = re.sub(r"(?m)^[ \t>]*(?:[-*+]|\d+[.)])[ \t]+", "", text.casefold())
-    plain = (" ".join(re.sub(r"[*`]", "", part).split()) for part in prose.sentences(lines, prose.EVERY_STOP))
+    lines = re.sub(r"(?m)^[ \t]*[-*+][ \t]+|[*`]", "", text.casefold())
+    plain = (" ".join(part.split()) for part in prose.sentences(lines, prose.EVERY_STOP))
     return {sentence.rstrip(".!。") for sentence in plain if sentence}
 
 
-class Instructions:
-    """What a client that works in a folder has put in front of its agent."""
+def where(rule: Rule, project: str) -> str:
+    return f"{os.path.relpath(rule.file, project).replace(os.sep, '/')}:{rule.start + 1}"
 
-    def __init__(self, client: str, folder: str) -> None:
-        self._paths: set[str] = set()
-        self._sentences: set[str] = set()
-        waiting = _files(client, folder) if client in _IN_PROJECT else []
-        while waiting and len(self._paths) < _MOST_FILES:
-            path = waiting.pop()
-            if os.path.realpath(path) in self._paths:
-                continue
-            self._paths.add(os.path.realpath(path))
-            text = _text(path, _MOST_CODEX_BYTES if client == "codex" else _MOST_BYTES)
-            if text and not _is_conditional(path, text):
-                self._sentences |= _sentences(text)
-                names = re.findall(r"(?m)(?:^|\s)@(\S+\.md)\b", text) if client in _TAKE_IMPORTS else []
-                waiting += [os.path.join(os.path.dirname(path), os.path.expanduser(name)) for name in names]
+
+class Instructions:
+    """The rules of some files."""
+
+    def __init__(self, found: list[RuleFile]) -> None:
+        self.files = {file.path: file for file in found}
+        self._rules = [rule for file in found for rule in file.rules]
+        # A rule for some files says nothing of the others.
+        self._general = [rule for file in found if not file.is_conditional for rule in file.rules]
+        self._sentences = {sentence: rule for rule in self._general for sentence in _sentences(rule.text)}
+        self._terms: list[set[str]] = []
 
     def __contains__(self, entry: Entry) -> bool:
-        """Whether an entry is one of those files, or they have every sentence of it."""
-        if os.path.join(entry.vault, *entry.path.split("/")) in self._paths:
+        """Whether an entry is one of these files, or they have every sentence of it."""
+        if os.path.join(entry.vault, *entry.path.split("/")) in self.files:
             return True
         own = _sentences(entry.body) if self._sentences else set()
-        return bool(own) and own <= self._sentences
+        return bool(own) and own <= self._sentences.keys()
+
+    def repeated(self, entry: Entry) -> Rule | None:
+        """The rule that says this already."""
+        if entry._replace(path="") in self:
+            return self._sentences[min(_sentences(entry.body))]
+        plain = (rule for rule in self._general if sameness.is_same(re.sub(r"[*`]", "", rule.text), entry.body))
+        return next(plain, None)
+
+    def contradicted(self, entry: Entry) -> list[tuple[Rule, sameness.Clash]]:
+        """The rules that may disagree with an entry."""
+        if entry.type in ("status", "plan") or os.path.join(entry.vault, *entry.path.split("/")) in self.files:
+            return []
+        self._terms = self._terms or [sameness.subject_terms(rule.text) for rule in self._rules]
+        own = sameness.subject_terms(entry.text)
+        near = (rule for rule, terms in zip(self._rules, self._terms, strict=True) if own & terms)
+        return [(rule, clash) for rule in near if (clash := sameness.rule_clash(entry.text, rule.text))]

@@ -70,6 +70,7 @@ class Conversation:
         with self._file() as file:
             reply, context = Reply(), self._load(file)
             if self._reads:
+                self._refresh_other_rules(self._client)
                 context = _renewed(context) if is_new else context
                 reply, context = self._core(context, is_start=True, is_under_way=is_compacted)
             reply, context = self._with_set_up_notes(reply, context)
@@ -106,6 +107,8 @@ class Conversation:
                 context = context._replace(core_is_due=True)
             elif may_start and not context.begun:
                 context = context._replace(start_is_due=True)
+            if not (context.begun or "brief" in context.told):
+                self._refresh_other_rules(self._client)
             is_due = context.start_is_due or context.core_is_due or context.waiting
             if self._reads and (prompt.kept or skills or is_due):
                 reply, context = self._for_prompt(context, prompt, skills, is_subagent=is_subagent)
@@ -202,7 +205,10 @@ class Conversation:
 
         user = self._settings.get("author") if client == "claude" else None
         context = Context(client=client, folder=self._access.folder, has_auto_memory_of=user)
-        return trial.core_of(self._access, self._readable if self._reads else [], context, prompt)
+        self._refresh_other_rules(client)
+        return trial.core_of(
+            self._access, self._library(client) if self._reads else self._access.library([]), context, prompt
+        )
 
     @property
     def candidates(self) -> Candidates:
@@ -284,7 +290,7 @@ class Conversation:
         from memskill.search import offering
 
         return offering.for_prompt(
-            self._library(),
+            self._library(context.client),
             context,
             prompt,
             skills,
@@ -382,8 +388,18 @@ class Conversation:
         user = self._settings.get("author") if self._client == "claude" else None
         return file.load()._replace(client=self._client, folder=self._access.folder, has_auto_memory_of=user)
 
-    def _library(self) -> Library:
-        return self._access.library(self._readable, deadline=self._deadline)
+    def _library(self, client: str = "") -> Library:
+        shelves = self._access.library(self._readable, deadline=self._deadline)
+        rules = self._access.place.other_rules(client or self._client)
+        if self._writes and os.path.isdir(rules.root):
+            shelves.shelves += self._access.library([rules], deadline=self._deadline).shelves
+        return shelves
+
+    def _refresh_other_rules(self, client: str) -> None:
+        if client and self._writes and not self._access.fallback:
+            from memskill.conversation import other_rules
+
+            other_rules.refresh(self._access.place, client)
 
     def _server_key(self) -> str:
         return sessions.server_key(self._access.place.root, self._settings.get("model"))

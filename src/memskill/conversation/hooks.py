@@ -120,7 +120,7 @@ def _is_idle(event: Event, place: Place) -> bool:
     from memskill.search.actions import Touched
 
     touched, triggered = Touched(place.project, paths, action.command, anchors=event.kind != BEFORE), dict[str, str]()
-    for each in _in_reach(place):
+    for each in _in_reach(place, event.client.name):
         if (found := touched.glance(each)) is None:
             return False
         triggered |= found
@@ -131,12 +131,13 @@ def _is_idle(event: Event, place: Place) -> bool:
     return True
 
 
-def _in_reach(place: Place) -> list[Place]:
+def _in_reach(place: Place, client: str) -> list[Place]:
     """As `Access.places` has them, which is too slow to import for each call."""
     from memskill.storage.settings import Settings
 
     found = [place, places.beside(place), place.unmerged if places.has_unmerged(place) else None, places.personal()]
     found += [places.Place(root=root, kind="mount", project=root) for root in Settings(place).mounts]
+    found.append(place.other_rules(client))
     return [each for each in dict.fromkeys(found) if each and os.path.isdir(each.root)]
 
 

@@ -73,9 +73,9 @@ def _why_nothing(access: Access, prompt: str, readable: bool, missed: list[Miss]
     return "No entry is close enough, and silence beats noise." if missed else "No entry shares a subject with it."
 
 
-def core_of(access: Access, readable: list[Place], context: Context, prompt: str) -> CoreTrial:
+def core_of(access: Access, shelves: Library, context: Context, prompt: str) -> CoreTrial:
     """The core of a conversation that begins with this prompt, as one pack."""
-    shelves, budget = access.library(readable), access.settings.get("core.budget")
+    budget = access.settings.get("core.budget")
     reply = Reply()
     if shelves.shelves:
         reply = offering.for_core(shelves, context, prompt, budget=budget, most_bytes=float("inf"))[0]
@@ -83,7 +83,7 @@ def core_of(access: Access, readable: list[Place], context: Context, prompt: str
         reply=reply,
         tokens=terms.count_tokens(reply.text),
         budget=budget,
-        reason=why_off(access, bool(readable)),
+        reason=why_off(access, bool(shelves.shelves)),
         rules=tuple(hit.entry.id for hit in reply.hits if shelves.is_rule(hit.entry)),
         said_again=tuple(usage.said_again(access.place)),
         left_out=_left_out(shelves, context, reply) if shelves.shelves else (),
@@ -115,6 +115,7 @@ def _others(shelves: Library) -> tuple[str, ...]:
     kinds = {
         "personal": "in your personal vault that are no preferences",
         "mount": "in a mounted folder",
+        "rules": "that are another client's rules for some files or tasks",
         "unmerged": "from branches that were never merged",
     }
     found = []

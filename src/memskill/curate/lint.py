@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from functools import partial
 
 from memskill import clock, kinds
-from memskill.curate import edits, link_checks, list_checks
+from memskill.curate import edits, link_checks, list_checks, rule_checks
 from memskill.curate.edits import in_draft
 from memskill.curate.snapshot import Pair, Snapshot, last_touched, likeness, near, standing
 from memskill.entry import Entry
@@ -28,8 +28,11 @@ _HALF_A_YEAR = timedelta(days=183)
 _SHARED_KEYWORDS = 3
 
 
-def check(shelf: Shelf, model: str, only: Collection[str] = ()) -> LintReport:
-    """`model` names the stored vectors. With `only`, just those checks, and what was ignored of them too."""
+def check(shelf: Shelf, model: str, only: Collection[str] = (), beside: Sequence[Entry] = ()) -> LintReport:
+    """`model` names the stored vectors. With `only`, just those checks, and what was ignored of them too.
+
+    `beside` are the user's private entries, which the project's instruction files may contradict as well.
+    """
     if unknown := set(only) - set(CHECKS):
         raise UsageError(f"There is no check {min(unknown)!r}. The checks are: {', '.join(CHECKS)}.")
     wanted = set(only or CHECKS)
@@ -37,6 +40,7 @@ def check(shelf: Shelf, model: str, only: Collection[str] = ()) -> LintReport:
         ("secret conflict bad-file", partial(_file_faults, problems=shelf.problems())),
         ("broken-link", link_checks.broken),
         ("contradiction duplicate missing-link", _close_pairs),
+        ("contradiction", lambda each: rule_checks.contradictions(shelf.place, [*each.current.values(), *beside])),
         ("index orphan", list_checks.catalogs),
         ("orphan", list_checks.memory_list),
         ("review stale", _aged),
@@ -72,15 +76,17 @@ def without_ignored(report: LintReport, ignored: Collection[str]) -> LintReport:
     return report._replace(findings=tuple(kept), hidden=tuple(hidden))
 
 
-def fix(writer: Writer, model: str, only: Collection[str], picks: Sequence[str], *, dry_run: bool) -> LintReport:
+def fix(
+    writer: Writer, model: str, only: Collection[str], picks: Sequence[str], beside: Sequence[Entry], *, dry_run: bool
+) -> LintReport:
     """Apply the fixes that are named, or else the safe ones. The report is of what is left."""
     writer.require_history("fixing")
     with writer.changing() as blank:
         merged = tuple(sorted(path for path, (was, now) in writer.shelf.unmended().items() if was != now))
         mended = None if dry_run else writer.mend()
-        before = check(writer.shelf, model, only)
+        before = check(writer.shelf, model, only, beside)
         draft, fixed, notices = _apply(blank, _chosen(before, picks))
-        if dry_run or not draft.versions():
+        if dry_run or not (draft.versions() or draft.rule_edits):
             done = {each.id for each, _ in fixed}
             left = tuple(each for each in before.findings if each.id not in done)
             return before._replace(
@@ -90,7 +96,7 @@ def fix(writer: Writer, model: str, only: Collection[str], picks: Sequence[str],
         listed = ", ".join(f"{number} {name}" for name, number in counts.items())
         message = f"Fixed {len(fixed)} of {len(before.findings)} findings: {listed}"
         saved = writer.commit(draft, "lint", message, outcome="updated")
-    after = check(writer.shelf, model, only)
+    after = check(writer.shelf, model, only, beside)
     return after._replace(fixed=tuple(fixed), merged=merged, saved=saved, warnings=(*notices, *saved.warnings))
 
 

@@ -59,10 +59,13 @@ class Upkeep:
         """With `fix`, first apply the fixes that it names, or the safe ones if it is empty."""
         shelf = self._shelf()
         model, notices = self._vectors(shelf) if not only or _BY_MEANING.intersection(only) else ("", [])
+        private = self._access.private
+        beside = self._access.library([private]).newest(filters.WANTED, 0) if private else []
+        beside = [entry for entry in beside if entry.status == "active"]
         if fix is None:
-            report = lint.check(shelf, model, only)
+            report = lint.check(shelf, model, only, beside)
         else:
-            report = lint.fix(self._access.writer(shelf.place), model, only, fix, dry_run=dry_run)
+            report = lint.fix(self._access.writer(shelf.place), model, only, fix, beside, dry_run=dry_run)
         self._announce(report.saved)
         return report._replace(warnings=(*report.warnings, *notices))
 

@@ -83,7 +83,7 @@ class Touched:
 
 
 def _is_behind(db: Connection, place: Place) -> bool:
-    if place.kind == "mount" or db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED:
+    if place.is_read_only or db.execute("SELECT count(*) FROM files").fetchone()[0] > _MOST_FILES_CHECKED:
         return False
     known = dict(db.execute("SELECT path, signature FROM files"))
     changed, _ = scan.changed_files(known, scan.of(place, files.read_layout(place.root)))

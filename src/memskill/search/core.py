@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from functools import partial
 
-from memskill.entry import CONFIDENCES, STANDING_TYPES, Value
+from memskill import kinds
+from memskill.entry import CONFIDENCES, RULE, STANDING_TYPES, Value
 from memskill.search import filters, library, pack
 from memskill.search.engine import NEVER, Query
 from memskill.search.filters import WANTED, Filter
@@ -46,13 +47,17 @@ class Candidates(Value):
     is_whole: bool  # whether no others were passed over
 
     def fit(self, budget: int) -> bool:
-        return self.is_whole and pack.core_tokens([*self.always, *self.others]) <= budget
+        """The rules of another client's files take only the room that is left."""
+        own = [hit for hit in (*self.always, *self.others) if hit.entry.type != RULE]
+        return self.is_whole and pack.core_tokens(own) <= budget
 
 
 def _docs(shelf: Shelf, index: Index) -> list[int]:
     """Newest first. Of the personal vault, only what says how the user wants things done."""
     if shelf.place.kind in ("project", "private"):
         return index.docs(CORE, "")[::-1]
+    if shelf.place.kind == "rules":
+        return index.docs_in(kinds.GENERAL_RULES)
     if shelf.place.kind != "personal":
         return []
     own = set(index.docs(CORE, ""))
@@ -82,9 +87,9 @@ def weighed(shelves: Library) -> tuple[list[Entry], bool]:
         found = [
             each._replace(always=True) if each.id in repeated else each for each in shelf.read(partial(read, shelf))
         ]
-        is_whole = is_whole and len(found) < _MOST_WEIGHED
+        is_whole = is_whole and (len(found) < _MOST_WEIGHED or shelf.place.kind == "rules")
         taken = {entry.title.casefold() for entry in entries.values()} if shelf.place.kind == "personal" else set()
-        entries = {each.id: each for each in found if each.title.casefold() not in taken} | entries
+        entries |= {each.id: each for each in found if each.id not in entries and each.title.casefold() not in taken}
     newest = sorted(entries.values(), key=filters.start, reverse=True)
     return sorted(newest, key=lambda entry: CONFIDENCES.index(entry.confidence)), is_whole
 

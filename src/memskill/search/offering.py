@@ -72,11 +72,12 @@ def for_core(
 
     is_new, left = newness(context), budget - context.core_tokens
     found = core.candidates(shelves, is_new, budget)
-    hits, passed_over = [*found.always, *found.others], list[Hit]()
-    if not found.fit(left) and prompt is None:
+    if found.fit(left):
+        hits, passed_over = _filling([*found.always, *found.others], left)
+    elif prompt is None:
         hits, passed_over = list(found.always), list(found.others)
-    elif not found.fit(left):
-        likely = core.likeliest(shelves, found, prompt or "", context.near, budget=budget, deadline=deadline)
+    else:
+        likely = core.likeliest(shelves, found, prompt, context.near, budget=budget, deadline=deadline)
         hits, passed_over = _filling([*found.always, *filter(is_new, likely)], left)
     packed = pack.build(
         shelves.checked(hits),
@@ -214,9 +215,9 @@ def newness(context: Context) -> Callable[[Hit], bool]:
 
     @cache
     def instructions() -> Instructions:
-        from memskill.adapters.instructions import Instructions
+        from memskill.adapters.instructions import Instructions, of_client
 
-        return Instructions(context.client, context.folder)
+        return Instructions(of_client(context.client, context.folder))
 
     def is_new(hit: Hit) -> bool:
         if triggers.wording(hit.entry) in offered or _is_loaded(hit.entry, context.has_auto_memory_of):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain
 
 from memskill import clock
-from memskill.entry import Value
+from memskill.entry import RULE, Value
 from memskill.results import FRAME_CLOSING, FRAME_OPENING, RULES_OPENING, Hit, Notice, Pack, inert
 from memskill.search import filters
 from memskill.storage import settings
@@ -34,7 +34,9 @@ def _shown(hit: Hit, place: str, excerpt: str | None = None) -> str:
     about = [entry.type, entry.confidence, clock.age(entry.updated or entry.date) or "undated", place]
     if entry.turn_id:
         about = [entry.confidence, about[2], f"said by {entry.speaker}", entry.date]
-    if entry.type == "section":
+    if entry.type == RULE:
+        about = [RULE]
+    if entry.type in ("section", RULE):
         about.append(entry.source[:200])
     about += [settings.byline(entry), f"skill {entry.skill}" if entry.skill else "", entry.sensitivity]
     title = "" if entry.turn_id or entry.title == entry.text.removesuffix(".") else f" {entry.title}"
@@ -68,6 +70,8 @@ def _core_line(hit: Hit, excerpt: str | None = None) -> str:
 
 
 def _group(entry: Entry, place: str, *, is_rule: bool) -> str:
+    if entry.type == RULE:
+        return inert(f"# The project's rules in {entry.source.removeprefix('file:').rpartition(':')[0]}")
     about = [entry.type, "" if is_rule else entry.confidence, place, settings.byline(entry), entry.sensitivity]
     about.append(f"skill {entry.skill}" if entry.skill else "")
     # A rule holds until it is changed, but a state of affairs goes stale.

@@ -28,7 +28,7 @@ LOOKED = ".looked.json"
 
 class Place(Value):
     root: str
-    kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections` or `unmerged`
+    kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections`, `unmerged` or `rules`
     project: str  # the folder that the files an entry names are relative to
     exclude: str = ""  # of a mount: that setting, as the project has it
     overlaps: tuple[str, ...] = ()  # of a mount: the folders in or around it that are read before it
@@ -54,6 +54,11 @@ class Place(Value):
     def unmerged(self) -> Place:
         """Where the entries are that the user saved here and git took away."""
         return Place(root=os.path.join(_unmerged_base(), self.name), kind="unmerged", project=self.project)
+
+    def other_rules(self, client: str) -> Place:
+        """Where the project's rules are copied that this client does not load by itself."""
+        root = os.path.join(files.cache_folder(), "rules", f"{name_of(self.project)}-{client}")
+        return Place(root=real(root), kind="rules", project=self.project)
 
     @property
     def is_read_only(self) -> bool:

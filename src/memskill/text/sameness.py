@@ -138,6 +138,22 @@ def clash(first: str, second: str) -> Clash | None:
     return best or _in_one_frame(first, second)
 
 
+def rule_clash(first: str, second: str) -> Clash | None:
+    """As `clash`, and also clause by clause, since one rule often makes several choices: "single quotes, black"."""
+    if found := clash(first, second):
+        return found
+    ours, theirs = (re.split(r"[,;:.]\s+(?:and )?| and ", text[:_LONGEST_SENTENCE]) for text in (first, second))
+    pairs = [(one, other) for one in ours for other in theirs if subject_terms(one) & subject_terms(other)]
+    # A clause that both have is a condition or a choice on which they agree.
+    agreed = {clause for one, other in pairs if is_same(one, other) for clause in (one, other)}
+    clashes = (clash(one, other) for one, other in pairs if agreed.isdisjoint((one, other)))
+    return next((each for each in clashes if each and each.kind == WORD), None)
+
+
+def subject_terms(text: str) -> set[str]:
+    return set(entry_terms(text[:MOST_COMPARED])) - {"us"}
+
+
 def _is_no_chance(kind: str, first: Claim, second: Claim, *, is_short: bool, fewest: int) -> bool:
     """The more that two texts say, the more of their sentences are alike by chance, as "See `man ls`" often is."""
     if "?" in (first.sentence[-1], second.sentence[-1]):

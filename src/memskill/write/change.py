@@ -19,7 +19,7 @@ from memskill.storage.history import SYNC, History
 from memskill.storage.places import PURGING
 from memskill.storage.transaction import Versions, locked
 from memskill.text import claims, secrets
-from memskill.write import derived, masks, placement, policy, recovery, screen
+from memskill.write import derived, masks, placement, policy, recovery, rule_edits, screen
 from memskill.write.draft import Draft
 from memskill.write.policy import EXTERNAL, USER, Actor
 
@@ -189,7 +189,10 @@ class Writer:
         )
         notices += [masks.warning(path, change.id) for path in displaced]
         try:
+            rule_edits.edited(draft.rule_edits)
             self._write(change, versions)
+            if draft.rule_edits:
+                rule_edits.write(self.place, change.id, draft.rule_edits)
         finally:
             # What cannot be merged now stays noted for the next command.
             with suppress(MemskillError):

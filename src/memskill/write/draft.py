@@ -17,6 +17,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files
 from memskill.text import secrets
 from memskill.text.terms import keywords
+from memskill.write.rule_edits import RuleEdit
 
 # Past this, an entry is linked only on request, so that none grows into a hub.
 _MOST_AUTOMATIC_LINKS = 8
@@ -36,6 +37,7 @@ class Draft:
         self.categories: dict[str, Category] = {}  # rows for topic files that have none yet, by path
         self.earlier: dict[str, bytes | None] = {}  # older index files, whose wording a restored entry takes
         self.brought: list[str] = []  # text from another of the user's vaults, whose secrets come along
+        self.rule_edits: list[RuleEdit] = []
 
     def original(self, path: str) -> bytes | None:
         if path not in self.originals:

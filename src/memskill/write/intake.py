@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from memskill import messages
+from memskill.adapters import instructions
 from memskill.entry import Entry, Value
 from memskill.results import Saved
 from memskill.search import filters, similar
@@ -85,12 +86,16 @@ def take(
     near = [similar.rivals(writer.shelf, entry) or remember.close_to(writer, entry) for entry in given]
     taken: list[tuple[Entry, similar.Replacement | None]] = []
     skipped: list[tuple[Entry, str]] = []
+    # To ingest an instruction file is to ask for its rules.
+    is_apart = op == "ingest" or writer.place.kind == "personal"
+    rules = instructions.Instructions([] if is_apart else instructions.of_project(writer.place.project))
     with writer.changing(wait) as draft:
         declined = Declined(writer.place)
         waiting = [proposal.entry for shelf in (writer.shelf, *beside) for proposal in inbox.waiting(shelf.place)]
         for entry, others in zip(given, near, strict=True):
             known = [*others, *waiting, *(each for each, _ in taken)]
-            if not entry.text or _is_known(writer.shelf, entry, known) or not is_news(beside, entry):
+            is_old = _is_known(writer.shelf, entry, known) or not is_news(beside, entry) or rules.repeated(entry)
+            if not entry.text or is_old:
                 skipped.append((entry, KNOWN))
             elif why := declined.why(entry):
                 skipped.append((entry, why))

@@ -41,7 +41,11 @@ def announce(access: Access, saved: Saved) -> bool:
         usage.note_save(access.place)
     if not access.gives_notices:
         return False
-    notes = (each.message for each in saved.warnings if each.code in ("private", "holds-again", "taken-back", "twin"))
+    notes = (
+        each.message
+        for each in saved.warnings
+        if each.code in ("private", "holds-again", "taken-back", "twin", "rule-disagrees")
+    )
     # All but a new entry and a proposal may have removed or rewritten something.
     takes_away = saved.outcome not in ("created", "proposed") or bool(saved.entry and saved.entry.supersedes)
     usage.note_receipt(access.place, " ".join(["memskill:", line(saved, access.place.root), *notes]), urgent=takes_away)

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memskill import clock, kinds
+from memskill.adapters import instructions
 from memskill.entry import TYPES, Entry, weaker
 from memskill.errors import UsageError
 from memskill.formats import topic
-from memskill.results import Notice, Saved
+from memskill.formats.rules import Rule
+from memskill.results import Notice, Saved, inert
 from memskill.search import filters, similar
 from memskill.search.library import returned
 from memskill.storage import accepted, inbox, places, usage
 from memskill.storage.places import Place
-from memskill.text import claims, sameness
+from memskill.text import claims, sameness, secrets
 from memskill.write import personal, placement, policy, projects, proposals, screen
 from memskill.write.access import PERSONAL, PRIVATE, SHARED, Access
 from memskill.write.change import Writer
@@ -21,6 +23,7 @@ from memskill.write.draft import Draft
 from memskill.write.policy import Verdict
 
 _REWORDED = "these are the agent's words, not yours"
+_MOST_CLASHES = 3
 # An entry that leaves one of these empty repeats another whatever that one has there.
 _OPTIONAL = ("title", "type", "summary", "valid_from", "valid_to", "review_after", "sensitivity", "path")
 
@@ -59,6 +62,12 @@ def remember(
         raise UsageError("Merging adds to an entry and superseding replaces one. Choose one of them.")
 
     writer, verdict, why_private = _choose_vault(access, entry, into, propose)
+    rules = instructions.Instructions(
+        [] if writer.place.kind == "personal" else instructions.of_project(access.place.project)
+    )
+    if not (into or entry.supersedes) and (rule := rules.repeated(entry)):
+        message = f"Nothing to save: {instructions.where(rule, access.place.project)} says this already"
+        return Saved(outcome="unchanged", message=message)
     changed = into or next(iter(entry.supersedes), "")
     shared = access.shelf(access.place).get(changed) if changed and access.is_shared else None
     if why_private:
@@ -70,6 +79,8 @@ def remember(
         entry = entry._replace(path=projects.journal_for(home, folder, project))
 
     saved = _write(writer, entry, verdict, category, into)
+    clashes = (_disagreement(rule, access.place.project) for rule, _ in rules.contradicted(entry)[:_MOST_CLASHES])
+    saved = saved._replace(warnings=(*saved.warnings, *clashes))
     if saved.entry and not verdict.held:
         _note_users_word(access, saved.entry, entry, verdict, is_new=saved.outcome == "created")
     if shared and not (why_private or access.saves_to):
@@ -81,6 +92,11 @@ def remember(
             # The same sentence may wait there as a candidate.
             proposals.settle(access.writer(place), saved.entry)
     return _offer_to_share(access, saved, saved.entry, why_private, shared) if why_private else saved
+
+
+def _disagreement(rule: Rule, project: str) -> Notice:
+    message = f'It may disagree with {instructions.where(rule, project)}, "{inert(secrets.mask(rule.text))[:200]}".'
+    return Notice(code="rule-disagrees", message=f"{message} To update that line: memskill lint --interactive")
 
 
 def _note_users_word(access: Access, stored: Entry, given: Entry, verdict: Verdict, *, is_new: bool) -> None:

@@ -12,7 +12,7 @@ from memskill.results import Change, Notice, Saved
 from memskill.storage.history import PURGE, SYNC, History, purged_ids
 from memskill.storage.transaction import Versions
 from memskill.text import secrets
-from memskill.write import policy
+from memskill.write import policy, rule_edits
 from memskill.write.change import BASELINE, MEND, Writer
 from memskill.write.draft import Draft
 from memskill.write.policy import AGENT, EXTERNAL
@@ -53,6 +53,7 @@ def undo(writer: Writer, change_id: str, quote: str = "") -> Saved:
                 _require_whole(versions, draft.restored)
         except ClashError as clash:
             raise ConflictError(_in_the_way(writer.history, change, later, clash)) from None
+        draft.rule_edits = rule_edits.reversed_of(writer.place, change.id)
         what = change.message.partition(": ")[2] if change.undoes else change.message
         message = f"{'Redid' if change.message.startswith('Undid') else 'Undid'} {change.undoes or change.id}: {what}"
         notices = _taken_back(draft) if change.op in _GATHERED or change.pulled else ()
