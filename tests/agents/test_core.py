@@ -147,7 +147,7 @@ def test_what_the_client_loads_itself_is_not_repeated(vault, files, is_repeated)
         write(Path(name), text)
     assert ("Use tabs" in start()) == is_repeated
     codes = [miss["code"] for miss in ask("recall", "--start", "--client", "claude")["misses"]]
-    assert codes == ([] if is_repeated else ["loaded"])
+    assert ("loaded" in codes) != is_repeated
 
 
 def test_only_what_this_user_saved_said_or_accepted_binds(vault):

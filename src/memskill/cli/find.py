@@ -161,7 +161,7 @@ def _core(run: Run, vault: Vault, prompt: str, client: str) -> None:
     crowded = [miss for miss in core.left_out if miss.code == "budget"]
     lines += [line for miss in core.left_out if miss.code != "budget" for line in _miss_lines(miss, "")]
     if crowded:
-        lines.append("No room for these, or they repeat another. The first prompt and past use decide which come:")
+        lines.append("No room for these. The first prompt and past use decide which come:")
         lines += [f"  {views.row(miss.entry)}" for miss in crowded[:_MOST_LISTED]]
         lines += [f"  and {len(crowded) - _MOST_LISTED:,} more; --json has all"] if crowded[_MOST_LISTED:] else []
         lines.append("To keep one in: memskill edit ID --always. For more room: memskill config core.budget N")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memskill import messages
+from memskill.entry import RULE
 from memskill.reports.conversation import CoreTrial, PromptTrial
 from memskill.results import Hit, Miss, Reply
 from memskill.search import core, library, misses, offering
@@ -12,7 +13,7 @@ from memskill.search.library import Library
 from memskill.storage import usage
 from memskill.storage.places import Place
 from memskill.storage.sessions import Context
-from memskill.text import terms
+from memskill.text import sameness, terms
 from memskill.write.access import Access
 
 _CLOSEST = 8
@@ -103,9 +104,11 @@ def _left_out(shelves: Library, context: Context, reply: Reply) -> tuple[Miss, .
             found.append(miss)
         elif not is_new(hit):
             found.append(Miss(entry=hit.entry, code="loaded", reason="The client loads it from its own files."))
+        elif twin := next((each.entry for each in reply.hits if sameness.is_repeat(each.entry, entry)), None):
+            found.append(Miss(entry=hit.entry, code="repeat", reason=f"It repeats {twin.id}."))
         else:
-            reason = "It repeats another, or others are likelier to matter and fill `core.budget`."
-            remedy = "" if entry.always else f"memskill edit {entry.id} --always"
+            reason = "Others are likelier to matter, and they fill `core.budget`."
+            remedy = "" if entry.always or entry.type == RULE else f"memskill edit {entry.id} --always"
             found.append(Miss(entry=hit.entry, code="budget", reason=reason, remedy=remedy))
     return tuple(found)
 

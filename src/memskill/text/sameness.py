@@ -29,6 +29,8 @@ _MOST_READ = 6000  # characters of the sentences that only one text has
 _LONGEST_SENTENCE = 600
 _SHORT = 24  # words in a text, grammar apart
 _LONGEST_SWAP = 3
+_SHORT_RULE = 100  # characters
+_CLEAR_SWAP = 0.4
 # Progress reports differ from each other by nature.
 _PASSING = ("status", "plan")
 
@@ -140,17 +142,25 @@ def clash(first: str, second: str) -> Clash | None:
 
 def rule_clash(first: str, second: str) -> Clash | None:
     """As `clash`, and also clause by clause, since one rule often makes several choices: "single quotes, black"."""
-    if found := clash(first, second):
-        return found
-    ours, theirs = (re.split(r"[,;:.]\s+(?:and )?| and ", text[:_LONGEST_SENTENCE]) for text in (first, second))
-    pairs = [(one, other) for one in ours for other in theirs if subject_terms(one) & subject_terms(other)]
+    found = clash(first, second)
+    if max(len(first), len(second)) > _SHORT_RULE:
+        # Among many words, one that differs is mostly chance.
+        return found if found and (found.kind != WORD or found.strength >= _CLEAR_SWAP) else None
+    ours, theirs = (re.split(r"[,;:.]\s+(?:and )?| and ", text) for text in (first, second))
+    pairs = [(one, other) for one in ours for other in theirs if _swap_one_term(one, other)]
     # A clause that both have is a condition or a choice on which they agree.
-    agreed = {clause for one, other in pairs if is_same(one, other) for clause in (one, other)}
+    agreed = {one for one in ours for other in theirs if is_same(one, other)}
     clashes = (clash(one, other) for one, other in pairs if agreed.isdisjoint((one, other)))
-    return next((each for each in clashes if each and each.kind == WORD), None)
+    return found or next(filter(None, clashes), None)
+
+
+def _swap_one_term(first: str, second: str) -> bool:
+    ours, theirs = subject_terms(first), subject_terms(second)
+    return bool(ours & theirs) and len(ours - theirs) == len(theirs - ours) == 1
 
 
 def subject_terms(text: str) -> set[str]:
+    """Less the stem of "use", with which every other rule begins."""
     return set(entry_terms(text[:MOST_COMPARED])) - {"us"}
 
 
