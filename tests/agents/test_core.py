@@ -122,6 +122,7 @@ def test_a_core_beyond_one_answer_goes_on_with_the_first_prompt(vault):
 
 def test_entries_that_may_disagree_both_come_with_the_newest_first(vault):
     for when in ("before", "after"):
+        assert "may disagree" not in start(session=when)
         vault.remember(f"Run the migrations {when} the deploy", type="fact")
     first = start()
     assert first.index("after the deploy") < first.index("before the deploy")

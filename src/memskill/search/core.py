@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 
-from memskill import kinds
+from memskill import clock, kinds
 from memskill.entry import CONFIDENCES, RULE, STANDING_TYPES, Value
+from memskill.errors import HistoryError, ReadOnlyError
 from memskill.search import filters, library, pack
 from memskill.search.engine import NEVER, Query
 from memskill.search.filters import WANTED, Filter
 from memskill.search.index import ALWAYS, CORE, ID
-from memskill.storage import repository, usage
+from memskill.storage import files, repository, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -151,7 +154,6 @@ def _closeness(shelf: Shelf, text: str, deadline: float) -> dict[str, float]:
 
 def _of_changed_files(shelves: Library, root: str, deadline: float) -> list[str]:
     """The entries that the files with uncommitted changes would trigger."""
-    from memskill.errors import HistoryError
     from memskill.search import actions
     from memskill.storage import git
 
@@ -171,3 +173,26 @@ def _by_id(shelves: Library, ids: Sequence[str]) -> list[Hit]:
 
     entries = [entry for shelf in shelves.shelves for entry in shelf.read(partial(read, shelf))]
     return library.as_hits(filter(filters.holds, entries))
+
+
+class Disagreements:
+    """Comparing each entry of a core takes most of a start, so it is noted which agree with all, until one changes."""
+
+    def __init__(self, shelves: Library) -> None:
+        self._shelves = shelves
+        self._path = os.path.join(files.cache_folder(), "agreeing", f"{shelves.shelves[0].place.name}.json")
+        self._state = [clock.today(), *(shelf.read(lambda index: index.generation) for shelf in shelves.shelves)]
+        noted = files.read_state(self._path)
+        self._noted = set(noted.get("ids", ())) if noted.get("state") == self._state else set()
+        self._agreeing = self._noted.copy()
+
+    def of(self, hit: Hit) -> list[Hit]:
+        found = [] if hit.entry.id in self._agreeing else library.disagreeing(self._shelves, WANTED, hit)
+        if not found:
+            self._agreeing.add(hit.entry.id)
+        return found
+
+    def note(self) -> None:
+        if self._agreeing != self._noted:
+            with suppress(ReadOnlyError):
+                files.write_state(self._path, {"state": self._state, "ids": sorted(self._agreeing)}, sync=False)

@@ -79,6 +79,7 @@ def for_core(
     else:
         likely = core.likeliest(shelves, found, prompt, context.near, budget=budget, deadline=deadline)
         hits, passed_over = _filling([*found.always, *filter(is_new, likely)], left)
+    disagreements = core.Disagreements(shelves)
     packed = pack.build(
         shelves.checked(hits),
         (),
@@ -86,9 +87,10 @@ def for_core(
         budget=left,
         most_bytes=most_bytes - context.spent,
         beyond=() if prompt is None else passed_over,
-        disagreeing=partial(library.disagreeing, shelves, WANTED),
+        disagreeing=disagreements.of,
         is_new=is_new,
     )
+    disagreements.note()
     line = f"memskill: {messages.count(len(packed.hits), 'entry', 'entries')} in view from the start."
     reply = Reply(text=packed.text, line=line if len(packed.hits) > MOST_HITS else _line(packed.hits), hits=packed.hits)
     return reply, context._replace(

@@ -64,7 +64,7 @@ def _indented(heading: str, lines: Sequence[str]) -> str:
 def _core_line(hit: Hit, excerpt: str | None = None) -> str:
     """The id and the words. What entries have in common stands once, above their group."""
     entry, lines = hit.entry, _body(hit, excerpt)
-    if not claims.has_made_title(entry) and entry.title.casefold() not in entry.text.casefold():
+    if entry.title.removesuffix("…").casefold() not in entry.text.casefold() and not claims.has_made_title(entry):
         lines = [f"{entry.title[:200]}: {lines[0]}", *lines[1:]] if lines else [entry.title[:200]]
     return _indented(f"[{entry.id}] {lines[0] if lines else entry.title}", lines[1:])
 
@@ -213,7 +213,7 @@ def build(
                     left_out.update((hit.entry.id, each.entry.id))
                 break
             room = room_for(each).less(text)
-            written.update((style.above(each), style.above(each)[:1]))
+            written.update((above := style.above(each), above[:1]))
             taken[each.entry.id], positions[each.entry.id] = (each, text), position
     more = len(left_out - taken.keys())
     if not taken:
