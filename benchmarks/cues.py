@@ -24,8 +24,8 @@ from memskill.text import prompts, terms
 Matrix = NDArray[np.float32]
 
 # The log-odds above which an output says yes. `--tuning` shows what other values would give.
-THRESHOLDS = {"lasting": 0.7, "plain": 1.4, "satisfied": -0.5, "trouble": 0.5}
-THRESHOLDS_FOR_WORDS = THRESHOLDS | {"lasting": 0.5, "plain": 0.9}
+THRESHOLDS = {"lasting": 0.4, "plain": 1.4, "satisfied": -0.5, "trouble": 0.5}
+THRESHOLDS_FOR_WORDS = THRESHOLDS | {"lasting": 0.3, "plain": 0.9}
 # On the square of each weight. What lasts is the least certain of the labels, so it is followed least closely.
 PENALTIES = np.array([0.5 if name == "lasting" else 0.1 for name in OUTPUTS], np.float32)
 # Far fewer real sentences last than pass.
