@@ -44,7 +44,10 @@ class Scores(Value):
 def words(sentence: str) -> list[str]:
     """A number, a name from code and a quotation each count as one word, whatever they say."""
     bare = re.sub(r'"[^"]{12,}"|“[^”]{12,}”|`[^`]*`', " _ ", sentence.replace("’", "'"))
-    return [_word(each.replace("'", "")) for each in re.findall(r"\w(?:[\w'./\\-]*\w)?|[?!,:\u2600-\U0001faff]", bare)]
+    found = re.findall(r"\w(?:[\w'./\\-]*\w)?|\S", bare)
+    # A pattern for the range of emoji takes milliseconds to compile.
+    kept = (each for each in found if each[0].isalnum() or each[0] in "_?!,:" or "\u2600" <= each <= "\U0001faff")
+    return [_word(each.replace("'", "")) for each in kept]
 
 
 def _word(written: str) -> str:

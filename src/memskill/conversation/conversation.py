@@ -193,8 +193,8 @@ class Conversation:
             offer = self._recall(Context(), _abridged(prompt), ())
             reply, context = offer.reply, offer.context
             if recorder := self._recorder():
-                recorder.read(prompt)
-                reply, _ = recorder.cue(reply, Context(), context, (), is_trial=True)
+                recorder.prompt(prompt, is_trial=True)
+                reply, _ = recorder.cue(reply, Context(), context, ())
         if self._listens and not self._settings.trusted:
             reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
         return trial.explained(self._access, self._readable if self._reads else [], prompt.kept, reply)
@@ -256,8 +256,7 @@ class Conversation:
             opening, context = self._opening(context._replace(core_is_due=True), is_start=True)
         recorder = self._recorder() if prompt.kept and not is_subagent else None
         if recorder:
-            recorder.prompt(prompt)
-            sentences = recorder.read(prompt)
+            sentences = recorder.prompt(prompt)
         prompt, before = _abridged(prompt), context
         served = self._ask_server(context, prompt, skills, sentences)
         reply, context, scores = served or (*self._learned(self._recall(context, prompt, skills)), [])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import time
-from contextlib import nullcontext
 
 from memskill import clock, results
 from memskill.conversation import classifier, statements
@@ -47,51 +46,38 @@ class Recorder:
         self._session = session
         self._deadline = deadline
         self._name = capture.name(client, session)
-        self._sentences: list[Sentence] = []  # of the prompt that was read
+        self._sentences: list[Sentence] = []  # of the prompt
+        self._is_trial = self._is_analysis_due = False
         self._has_saved = False  # whether the agent did in the turn before it
 
-    def read(self, prompt: UserPrompt) -> list[str]:
-        """The sentences that are to be scored for the cue."""
-        self._sentences = statements.sentences(capture.kept(prompt.typed))
+    def prompt(self, prompt: UserPrompt, *, is_trial: bool = False) -> list[str]:
+        """Capture it, and return the sentences to score. The cue comes after recall, which may load the model.
+
+        A trial is of a new conversation, and keeps nothing.
+        """
+        kept = capture.kept(prompt.kept)
+        self._is_trial = is_trial
+        self._sentences = statements.sentences(kept if prompt.typed == prompt.kept else capture.kept(prompt.typed))
+        if not is_trial:
+            self._begin_turn(kept)
         return statements.to_score(self._sentences)
 
-    def prompt(self, prompt: UserPrompt) -> None:
-        """Capture it. The cue comes after recall, which may have loaded the model."""
-        kept = capture.kept(prompt.kept)
-        with self._file() as file:
-            recording = file.load()
-            self._has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
-            self._capture(capture.USER, kept)
-            file.save(
-                recording._replace(
-                    name=self._name,
-                    started=recording.started or clock.now(),
-                    prompted=time.time(),
-                    turn=capture.mark_of(capture.USER, kept),
-                )
-            )
+    def cue(self, reply: Reply, before: Context, context: Context, scores: Sequence[Scores]) -> tuple[Reply, Context]:
+        """Add the prompt's cue to what recall gave, which took the context from `before`.
 
-    def cue(
-        self, reply: Reply, before: Context, context: Context, scores: Sequence[Scores], *, is_trial: bool = False
-    ) -> tuple[Reply, Context]:
-        """Add the cue for the prompt that was read to what recall gave, which took the context from `before`.
-
-        `scores` are a server's, if one answered. A trial is of a new conversation, and keeps nothing.
+        `scores` are a server's, if one answered. Only what is no hook has the time to load the model for them.
         """
         scores = scores or classifier.score(
             statements.to_score(self._sentences), self._settings.get("model"), may_load=self._deadline == NEVER
         )
         is_satisfied = statements.is_satisfied(self._sentences, scores)
-        with nullcontext() if is_trial else self._file() as file:
-            found, recording = self._statements(file.load() if file else sessions.Recording(), scores)
-            is_recorded = self._has_saved or any(each.is_candidate or each.is_requested for each in found)
-            lines = []
-            if recording.analysis == "due":
-                is_due = not (is_recorded or is_satisfied)
-                lines += [_ANALYSIS.format("ask once whether to record" if self._asks else "record")] if is_due else []
-                recording = recording._replace(analysis="told" if is_due else "")
-            if file:
-                file.save(recording)
+        found, lines = self._statements(scores), []
+        is_recorded = self._has_saved or any(each.is_candidate or each.is_requested for each in found)
+        if self._is_analysis_due:
+            if not (is_recorded or is_satisfied):
+                lines.append(_ANALYSIS.format("ask once whether to record" if self._asks else "record"))
+            with self._file() as file:
+                file.save(file.load()._replace(analysis="told" if lines else ""))
         if is_satisfied:
             # Praise is about the task before it, so it leaves that task's keywords in place.
             context = context._replace(keywords=before.keywords or context.keywords)
@@ -138,6 +124,21 @@ class Recorder:
 
             Candidates(self._access, self._session).keep(self._deadline)
 
+    def _begin_turn(self, kept: str) -> None:
+        with self._file() as file:
+            recording = file.load()
+            self._has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
+            self._is_analysis_due = recording.analysis == "due"
+            self._capture(capture.USER, kept)
+            file.save(
+                recording._replace(
+                    name=self._name,
+                    started=recording.started or clock.now(),
+                    prompted=time.time(),
+                    turn=capture.mark_of(capture.USER, kept),
+                )
+            )
+
     def _file(self) -> sessions.RecordingFile:
         return sessions.RecordingFile(self._access.place, self._session, self._deadline)
 
@@ -145,15 +146,24 @@ class Recorder:
     def _asks(self) -> bool:
         return bool(self._settings.get("policy") == "ask")
 
-    def _statements(self, recording: Recording, scores: Sequence[Scores]) -> tuple[list[Statement], Recording]:
-        """Those to cue, and the recording with the new candidates. Only a candidate is worth a look into memory."""
+    def _statements(self, scores: Sequence[Scores]) -> list[Statement]:
+        """Those to cue. The new candidates among them are kept for the end of the turn."""
         if not self._settings.get("extract"):
-            return [], recording
+            return []
         found = statements.find(self._sentences, scores, statements.patterns_of(self._settings))
         found = [each for each in found if self._type(each) != "none"]
-        fresh, recording = self._add(recording, [each for each in found if each.is_candidate])
+        candidates = [each for each in found if each.is_candidate]
+        if not candidates:
+            # A cue alone is too common to be worth a look into memory.
+            return found
+        if self._is_trial:
+            fresh, _ = self._add(sessions.Recording(), candidates)
+        else:
+            with self._file() as file:
+                fresh, recording = self._add(file.load(), candidates)
+                file.save(recording)
         news = {entry.quote for entry in fresh}
-        return [each for each in found if each.text in news or each.is_requested or not each.is_candidate], recording
+        return [each for each in found if each.text in news or each.is_requested]
 
     def _type(self, statement: Statement) -> str:
         return str(self._settings.get(f"route.{statement.kind}"))
