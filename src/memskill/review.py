@@ -161,9 +161,9 @@ class Review:
         entries, undated = added.total(), added.pop("", 0)
         days = sorted(added)
         recalls, tokens = Counter[str](), Counter[str]()
-        for time, size in usage.read_sizes(access.place):
+        for time, size, is_recall in usage.read_sizes(access.place):
             if clock.parse(time):
-                recalls[clock.local_day(time)] += 1
+                recalls[clock.local_day(time)] += is_recall
                 tokens[clock.local_day(time)] += size
         recent = [(date.today() - timedelta(days=back)).isoformat() for back in reversed(range(_DAYS))]
         return Trends(

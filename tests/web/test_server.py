@@ -159,7 +159,7 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
     assert "only everyday words" in ui.post("trial", prompt="Fix it, please")["reason"]
     assert "No entry is close enough" in missed["reason"]
     assert {row["injected"] for row in missed["weighed"]} == {False}
-    assert ui.get("trends")["recalls"][-1][1:] == [1, tried["tokens"]]
+    assert ui.get("trends")["recalls"][-1][1:] == [1, tried["tokens"] + missed["tokens"]]
     assert ui.get("entry", id=entry.id)["recalls"]["total"] == 1
     assert (stated["text"], stated["cue"]) == (hook(statement, session="s3"), True)
     run("config", "enabled", "false")

@@ -78,9 +78,9 @@ def latest_reads(place: Place, entry_id: str = "") -> list[Change]:
     return [read for read, *_ in reversed(_reads(place)) if read.entries]
 
 
-def read_sizes(place: Place) -> list[tuple[str, int]]:
-    """The time of each read, and how many tokens it gave the agent."""
-    return [(read.time, tokens) for read, tokens, _ in _reads(place)]
+def read_sizes(place: Place) -> list[tuple[str, int, bool]]:
+    """The time of each read, how many tokens it gave the agent, and whether those held an entry."""
+    return [(read.time, tokens, bool(read.entries)) for read, tokens, _ in _reads(place)]
 
 
 def costs(place: Place) -> list[int]:
