@@ -132,6 +132,14 @@ def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, s
     assert "Physicians" in hook("the clinic visits", session="b", env=no_model)
 
 
+def test_the_servers_model_scores_a_hooks_sentences_even_in_an_empty_vault(hybrid, start):
+    # Its words alone do not show that it lasts.
+    prompt = "Grafana dashboards are provisioned by Ansible."
+    assert hook(prompt) == ""
+    socket_of(start())
+    assert any(prompt in hook(prompt, session=f"s{n}") for n in range(10))
+
+
 def test_switched_off_it_offers_no_tools(vault, start, monkeypatch):
     monkeypatch.setenv("MEMSKILL_DISABLE", "1")
     assert start().request("tools/list", {})["tools"] == []

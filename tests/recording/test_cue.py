@@ -3,6 +3,7 @@
 import pytest
 from support import HEAVY, as_user, ask, hook_imports, run
 
+from memskill.adapters import local_models
 from memskill.conversation import classifier, statements
 from memskill.text import prompts
 
@@ -94,6 +95,12 @@ def test_praise_is_told_from_its_look_alikes(model):
 )
 def test_remember_always_cues(prompt, quoted, is_candidate):
     assert [(each.text, each.is_candidate) for each in cued(prompt)] == [(quoted or prompt, is_candidate)]
+
+
+def test_the_multilingual_model_cues_in_other_languages(models):
+    models(local_models.MULTILINGUAL)
+    said = ["Nunca hagas push directamente a main.", "以后提交信息都用英文写", "帮我加一个登录页面"]
+    assert [each.text for prompt in said for each in cued(prompt, "multilingual")] == said[:2]
 
 
 def test_not_remembering_is_no_request():

@@ -35,6 +35,13 @@ def texts(vault, **options):
     return sorted(entry.text for entry in vault.entries(**options))
 
 
+def test_the_model_reads_past_prompts_and_a_mere_cue_is_no_candidate(hybrid, home):
+    # Its words alone do not show that it lasts.
+    fact = "Grafana dashboards are provisioned by Ansible."
+    claude(home, hybrid.path, "a", fact, "these should be getters on the model rather than helper functions")
+    assert [entry["text"] for entry in ask("import")["entries"]] == [fact]
+
+
 def test_each_clients_transcript_gives_the_typed_prompt_and_the_final_answer(vault, home, shared_data):
     places = {"claude": ".claude/projects/x/a.jsonl", "codex": ".codex/sessions/2026/12/25/rollout-a.jsonl"}
     places |= {"gemini": ".gemini/tmp/x/chats/session-a.jsonl", "copilot": ".copilot/session-state/a/events.jsonl"}
