@@ -78,10 +78,23 @@ def reranker_name(setting: str) -> str:
     return CROSS_ENCODER if setting == "default" else setting
 
 
+def obstacle() -> str:
+    """Why no model can run here, or nothing. memskill installs without onnxruntime where that has no build."""
+    from importlib.machinery import PathFinder
+
+    if "onnxruntime" in sys.modules or PathFinder.find_spec("onnxruntime"):
+        return ""
+    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+    return (
+        f"Models need onnxruntime, which was not installed: it had no build for {python} on this system. "
+        "Python 3.12 has one on most systems, though not on Alpine."
+    )
+
+
 def ready(name: str) -> ModelFiles | None:
     """A model that can run now, with no download and no conversion."""
     found = find(name)
-    if found is None:
+    if found is None or obstacle():
         return None
     runnable = _runnable(found)
     return runnable if os.path.isfile(runnable.weights) else None
@@ -89,6 +102,8 @@ def ready(name: str) -> ModelFiles | None:
 
 def fetch(name: str, *, progress: bool) -> ModelFiles:
     """Download and convert a model, as far as that is still to do."""
+    if why := obstacle():
+        raise ModelError(why)
     found = _download(name, progress)
     runnable = _runnable(found)
     if os.path.isfile(runnable.weights):

@@ -151,7 +151,8 @@ class DefaultEngine:
         name = local_models.embedder_name(self._model)
         files = local_models.ready(name)
         if files is None:
-            return _without_model(f"The model {name} is not downloaded. Get it with `memskill reindex`.")
+            absent = f"The model {name} is not downloaded. Get it with `memskill reindex`."
+            return _without_model(local_models.obstacle() or absent)
         if query and not local_models.is_warm(files) and query.deadline - time.monotonic() < _LOADING_SECONDS:
             return _without_model("There was no time to load the model.")
         embedder = local_models.embedder(files)
