@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from support import as_user, ask, at_terminal, hook, read, run, snapshot, titles, unavailable, write
 
 from memskill import Vault
+from memskill.engines import qmd as engine
 from memskill.engines.contract import Contract
 
 MODULES = Path(__file__).parent / "qmd" / "node_modules"
@@ -51,7 +53,8 @@ class TestQmd(Contract):
 
 def test_init_installs_asks_and_registers_and_writes_reach_qmd(qmd, tools, project):
     (tools / "qmd").rename(tools / "packed")
-    script(tools / "npm", f'test "$*" = "install -g @tobilu/qmd" && cp "{tools}/packed" "{tools}/qmd"')
+    script(tools / "node", "echo v22.1.0")
+    script(tools / "npm", f'test "$*" = "install -g @tobilu/qmd@2" && cp "{tools}/packed" "{tools}/qmd"')
     said = at_terminal(*INIT, "--qmd-mask=ops*.md", typed="y\nglobal\n\nskills\n")
     assert "The knowledge collection [mem-knowledge]" in said
     config = json.loads(read(".mem-skill.config.json"))
@@ -79,6 +82,9 @@ def test_another_projects_collection_is_left_alone(qmd, project, tmp_path):
 
 def test_without_qmd_init_changes_nothing_and_search_falls_back(tools, project):
     script(tools / "npm", "exit 1")
+    script(tools / "node", "echo v20.20.2")
+    assert "now?" not in at_terminal(*INIT, status=1)  # no QMD that we can use runs on it
+    script(tools / "node", "echo v22.1.0")
     assert "npm install -g @tobilu/qmd" in run(*INIT, status=1).stderr
     assert "Nothing was changed" in at_terminal(*INIT, typed="n\n", status=1)
     assert snapshot(project) == {}
@@ -135,3 +141,12 @@ def test_status_suggests_semantic_search_once_past_fifty_entries(vault):
         return [each["code"] for each in ask("status")["warnings"]] == ["semantic-search"]
 
     assert [suggests(50), suggests(51), suggests(52)] == [False, True, False]
+
+
+def test_a_query_goes_around_the_batch_file_that_npm_makes_on_windows(tools, monkeypatch):
+    shim = tools / "qmd.CMD"
+    write(shim, 'SET "_prog=%dp0%\\node.exe"\r\n"%_prog%"  "%dp0%\\node_modules\\@tobilu\\qmd\\bin\\qmd" %*\r\n')
+    script(tools / "node", 'printf "%s|" "$@"')
+    monkeypatch.setattr("shutil.which", lambda name: str(shim if name == "qmd" else tools / name))
+    printed = engine.run("query", "lex: a\nlex: b", until=time.monotonic() + 600)
+    assert printed == f"{tools}/node_modules/@tobilu/qmd/bin/qmd|query|lex: a\nlex: b|"

@@ -6,7 +6,7 @@ import os
 
 from memskill import ids
 from memskill.errors import ReadOnlyError
-from memskill.storage import files
+from memskill.storage import files, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def note(project: str, moves: dict[str, str], defined: Sequence[str]) -> None:
 
 def relative(project: str, paths: Sequence[str]) -> list[str]:
     """As the project knows them. One that is outside it stays whole."""
-    return [os.path.realpath(path).removeprefix(project + os.sep).replace(os.sep, "/") for path in paths]
+    return [places.real(path).removeprefix(project + os.sep).replace(os.sep, "/") for path in paths]
 
 
 def keys(project: str, paths: Sequence[str]) -> list[str]:

@@ -46,8 +46,10 @@ _NO_MODELS = Notice(
     message="QMD works by keywords. For its models (2 GB), run `qmd pull`, then `memskill reindex`.",
 )
 _BY_QMD = Why(verdict="passes the floor by QMD's reranker")
-PACKAGE = "@tobilu/qmd"
-MISSING = f"QMD is not on the PATH. It needs Node.js 22 or later: npm install -g {PACKAGE}"
+# With no version, npm gives an older Node.js the last release that did not ask for a newer one, and that needs Bun.
+PACKAGE = "@tobilu/qmd@2"
+_OLDEST_NODE = 22
+MISSING = f"QMD is not on the PATH. It needs Node.js {_OLDEST_NODE} or later: npm install -g {PACKAGE}"
 _INSTALL_SECONDS = 1800
 FOLDERS = {"knowledge": kinds.KNOWLEDGE, "experience": kinds.EXPERIENCE}
 _ABOUT = {"knowledge": "Lessons and procedures, by category", "experience": "Pitfalls and fixes, by skill"}
@@ -176,7 +178,16 @@ def is_installed() -> bool:
 
 def installer() -> list[str]:
     """The command that would install QMD here, if there is one."""
-    return next(([tool, "install", "-g", PACKAGE] for tool in ("npm", "bun") if shutil.which(tool)), [])
+    tools = ("npm", "bun") if _node_version() >= _OLDEST_NODE else ("bun",)
+    return next(([tool, "install", "-g", PACKAGE] for tool in tools if shutil.which(tool)), [])
+
+
+def _node_version() -> int:
+    try:
+        done = subprocess.run(["node", "--version"], capture_output=True, timeout=_SECONDS, check=False)
+        return int(done.stdout.lstrip(b"v").partition(b".")[0])
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return 0
 
 
 def install() -> None:
@@ -211,16 +222,28 @@ def folder() -> str:
     return os.path.realpath(path)
 
 
-def run(*arguments: str, until: float) -> str:
-    """What a command prints. `until` is on the monotonic clock."""
+def _command() -> list[str]:
+    """On Windows npm installs a batch file, which would cut a query at its newline. So this runs what that runs."""
     program = shutil.which("qmd")
     if program is None:
         raise EngineError(MISSING)
+    program = os.path.abspath(program)
+    if not program.lower().endswith((".cmd", ".bat")):
+        return [program]
+    script = re.search(rb'"%~?dp0%?\\([^"]+)" +%\*', files.read(program) or b"")
+    if not script or not (node := shutil.which("node")):
+        raise EngineError(f"{program} cannot be given a query. Install QMD with npm: npm install -g {PACKAGE}")
+    return [node, os.path.join(os.path.dirname(program), *os.fsdecode(script[1]).split("\\"))]
+
+
+def run(*arguments: str, until: float) -> str:
+    """What a command prints. `until` is on the monotonic clock."""
+    command = _command()
     seconds, here = until - time.monotonic(), folder()
     if seconds <= 0:
         raise EngineError("There was no time left to ask QMD.")
     with subprocess.Popen(
-        [os.path.abspath(program), *arguments],
+        [*command, *arguments],
         cwd=here,
         env=os.environ | {"PWD": here, "NO_COLOR": "1"},
         stdin=subprocess.DEVNULL,

@@ -57,7 +57,8 @@ def _start(place: Place) -> None:
     import subprocess
 
     chosen = ["--global"] if place.kind == "personal" else ["--vault", place.root]
-    flags = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    # On Windows it needs a hidden console of its own: with none, each git that it starts would open a window.
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     subprocess.Popen(
         [sys.executable, "-P", "-m", "memskill", "sync", *chosen],
         # What a hook starts is an agent, whatever the client was started with.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from contextvars import ContextVar
 from memskill.errors import HistoryError
 from memskill.storage import files
 
+OLDEST = (2, 28)  # for `init --initial-branch`
 _SECONDS = 300
 _NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded", "File too large")
 _FOR_REMOTES = (
@@ -26,6 +28,14 @@ held: ContextVar[tuple[int, ...]] = ContextVar("held", default=())
 
 def available() -> bool:
     return shutil.which("git") is not None
+
+
+def too_old() -> str:
+    """What to tell the user of a git that is older than we need, or nothing."""
+    found = re.search(r"(\d+)\.(\d+)", _run(["--version"], {}).stdout.decode(errors="replace"))
+    if not found or (int(found[1]), int(found[2])) >= OLDEST:
+        return ""
+    return f"History needs git {OLDEST[0]}.{OLDEST[1]} or later, and this is {found[0]}."
 
 
 def _run(
@@ -57,12 +67,16 @@ def _run(
 def own(git_dir: str, *arguments: str, data: bytes = b"") -> bytes:
     """Run git on a history of ours. No setting of the user's applies: no hooks, no signing, no filters."""
     isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    # Before 2.32, git ignores the first of those and looks in these folders.
+    isolated |= {"HOME": git_dir, "XDG_CONFIG_HOME": git_dir}
     options = ["-c", "core.fsync=committed,reference", "-c", "core.compression=1", "-c", "gc.autoDetach=false"]
     done = _run([*options, *arguments], isolated | {"GIT_DIR": git_dir}, data, handles=held.get())
     if done.returncode:
         error = done.stderr.decode(errors="replace").strip()
         if any(words in error for words in _NO_ROOM):
             raise HistoryError(str(files.no_room(git_dir)))
+        if why := too_old():
+            raise HistoryError(f"{why} Upgrade git, then try again.")
         raise damaged(git_dir, error.partition("\n")[0])
     return done.stdout
 

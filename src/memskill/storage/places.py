@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from functools import lru_cache
 
 from memskill import ids
@@ -84,7 +85,28 @@ class Place(Value):
 
 
 def real(path: str | os.PathLike[str]) -> str:
-    return os.path.realpath(os.path.expanduser(path))
+    """The one name of a path, after which its history and its lock are named."""
+    full = os.path.realpath(os.path.expanduser(path))
+    # On Windows, realpath has seen to the case.
+    return _as_listed(full) if sys.platform == "darwin" or full.startswith("/mnt/") else full
+
+
+def _as_listed(path: str) -> str:
+    """On macOS, and on Windows's drives under WSL, a name may be typed in another case or with other accent marks."""
+    parent, name = os.path.split(path)
+    if not name:
+        return path
+    parent = _as_listed(parent)
+    try:
+        names = os.listdir(parent) if os.path.lexists(path) else [name]
+    except OSError:
+        names = [name]
+    if name not in names:
+        from unicodedata import normalize
+
+        wanted = normalize("NFD", name).casefold()
+        name = next((each for each in names if normalize("NFD", each).casefold() == wanted), name)
+    return os.path.join(parent, name)
 
 
 def personal() -> Place:
@@ -309,7 +331,7 @@ def look_again() -> None:
 @lru_cache(256)
 def _in_repository(data: str, root: str) -> tuple[str, str]:
     """The vault's name and the checkout's. A home folder may be a repository, which what memskill keeps is not of."""
-    is_kept = root.startswith(os.path.join(os.path.realpath(data), ""))
+    is_kept = root.startswith(os.path.join(real(data), ""))
     repo = None if is_kept else repository.around(root)
     project = repository.of_repository(repo, repository.known_projects()) if repo and repo.id else None
     if repo is None or project is None:
@@ -372,7 +394,7 @@ def take_over(source: str, project: str, checkout: str) -> None:
             checkout = os.path.join(project, CHECKOUTS, os.path.basename(source))
         for name in sorted(_parts(source), key=lambda name: (name == HISTORY, name == OWNER)):
             _move(os.path.join(source, name), os.path.join(checkout if name in _OF_CHECKOUT else project, name))
-            drop_index(os.path.realpath(os.path.join(source, name)))
+            drop_index(real(os.path.join(source, name)))
         if os.path.isdir(source) and not os.listdir(source):
             os.rmdir(source)
 

@@ -15,7 +15,7 @@ from memskill.formats.document import Document
 from memskill.formats.fields import split_tags
 from memskill.results import FRAME, Notice, Saved
 from memskill.search import filters
-from memskill.storage import accepted, inbox
+from memskill.storage import accepted, inbox, places
 from memskill.storage.transaction import Versions
 from memskill.text import encoding, orders, secrets
 from memskill.write import masks
@@ -118,7 +118,7 @@ def _paths(values: Iterable[str | os.PathLike[str]], project: str) -> tuple[str,
     found = []
     for value in values:
         path = line(os.fspath(value), "A file's name")
-        if os.path.isabs(path) and (real := os.path.realpath(path)).startswith(project + os.sep):
+        if os.path.isabs(path) and (real := places.real(path)).startswith(project + os.sep):
             path = os.path.relpath(real, project)
         found.append(path.replace(os.sep, "/").removeprefix("./"))
     return tuple(dict.fromkeys(filter(None, found)))

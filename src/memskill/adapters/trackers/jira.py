@@ -14,6 +14,9 @@ from memskill.adapters.trackers.web import Node
 from memskill.text.wording import seconds
 
 _MOST_COMMENT_REQUESTS = 5
+# A site refuses a scoped token just as it does an expired one.
+_AT_SITE = "a scoped token needs brief.jira https://api.atlassian.com/ex/jira/CLOUDID, and another may have expired"
+_AT_GATEWAY = "the token lacks the scope read:jira-work or read:jira-user, or has expired"
 
 
 class Jira:
@@ -63,7 +66,8 @@ def _ask(connection: web.TrackerConnection, path: str, body: Node | None = None)
     if response.status_code == 429 or (response.status_code == 503 and "retry-after" in response.headers):
         raise web.limited(response.headers, seconds(response.headers.get("x-ratelimit-reset")))
     if response.status_code == 401:
-        raise TrackerError("JIRA_EMAIL and JIRA_API_TOKEN were refused; the token may have expired")
+        why = _AT_GATEWAY if "/ex/jira/" in response.url.path else _AT_SITE
+        raise TrackerError(f"JIRA_EMAIL and JIRA_API_TOKEN were refused; {why}")
     if not (response.is_success and data):
         raise connection.refusal(response, " ".join(data.get("errorMessages") or []))
     return data
