@@ -109,7 +109,7 @@ def test_where_a_hold_cannot_be_noted_there_is_none(vault, home):
     [
         ("gemini", "BeforeTool", {"decision": "deny"}, "reason"),
         ("copilot", "preToolUse", {"permissionDecision": "deny"}, "permissionDecisionReason"),
-        ("cursor", "preToolUse", {"permission": "deny"}, "agent_message"),
+        ("cursor", "PreToolUse", {"permission": "deny"}, "agent_message"),  # when it runs Claude's hooks
         ("hermes", "pre_tool_call", {"action": "block"}, "message"),
         ("opencode", "tool.execute.before", {}, "context"),
     ],

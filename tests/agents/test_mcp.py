@@ -1,6 +1,7 @@
 """The MCP server as a process, and its tools through the official client."""
 
 import json
+import os
 import re
 import signal
 import stat
@@ -53,9 +54,12 @@ def id_in(receipt):
 
 
 class Process:
-    def __init__(self, **options):
+    def __init__(self, probes=False, **options):
         pipe = subprocess.PIPE
         self.process = subprocess.Popen([*PROGRAM, "mcp"], stdin=pipe, stdout=pipe, **options)
+        if probes:
+            meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+            self.request("server/discover", {"_meta": {f"io.modelcontextprotocol/{key}": meta[key] for key in meta}})
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
         self.greeting = self.request("initialize", hello)
         self.send({"method": "notifications/initialized"})
@@ -240,3 +244,20 @@ def test_memos_tools_keep_their_parameters_and_shapes(vault):
         )
         assert call("memos_consolidate", dryRun=True)["report"]["merges"] == []
         assert "Unix milliseconds" in call("memos_search_temporal", query="x", atTime=1e30, fails=True)
+
+
+def test_a_client_that_gave_up_on_the_newer_protocol_gets_the_older(vault, start):
+    served = start(probes=True)
+    assert served.greeting["protocolVersion"] == "2025-06-18"
+    assert served.request("tools/list", {})["tools"]
+
+
+def test_a_server_that_cursor_starts_in_the_home_serves_the_workspace(vault, project, home, launcher, start):
+    vault.remember("Install with pnpm")
+    run("install", "cursor", "--user")
+    given = json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["memskill"]["env"]
+    # With no folder open, the variable is left as it is.
+    for folder, workspace in ((home, str(project)), (project, "${workspaceFolder}")):
+        env = os.environ | {name: value.replace("${workspaceFolder}", workspace) for name, value in given.items()}
+        answer = start(cwd=folder, env=env).request("tools/call", {"name": "search", "arguments": {"query": "pnpm"}})
+        assert "Install with pnpm" in answer["content"][0]["text"]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -146,3 +147,47 @@ def test_the_model_is_really_loaded(doctor, memskill, models, project, tmp_path)
     assert doctor(status=1)["model"].startswith("error: Cannot load")
     memskill("config", "model", "nobody/nothing")
     assert "is not downloaded. Run `memskill reindex`" in doctor()["model"]
+
+
+def test_a_timeout_that_the_user_changed_is_no_fault_and_stays(doctor, memskill, vault):
+    memskill("install", "claude", "copilot", "cursor")
+    paths = (".claude/settings.json", ".github/hooks/memskill.json", ".cursor/hooks.json")
+    for path in paths:
+        write(path, read(path).replace(": 10", ": 45"))
+    tuned = list(map(read, paths))
+    assert "error" not in str(doctor())
+    # The line of the first release is still known as ours.
+    write(paths[0], tuned[0].replace("; exit 0", " 2>/dev/null || true"))
+    doctor("--fix")
+    assert list(map(read, paths)) == tuned
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins are links")
+@pytest.mark.parametrize(
+    ("client", "program", "package", "version", "verdict"),
+    [
+        ("codex", "codex/bin/codex.js", "@openai/codex", "0.99.0", "error: Codex 0.99.0 is too old"),
+        ("codex", "codex/bin/codex.js", "@openai/codex", "0.177.3", ""),
+        ("codex", "codex/bin/codex.js", "another-program", "0.1.0", ""),
+        ("opencode", "cli/bin/opencode.exe", "@opencode/cli", "3.0.1", "warning: OpenCode 3.0.1 is newer"),
+        ("gemini", "Cellar/gemini-cli/0.9.0/bin/gemini", "", "", "error: Gemini CLI 0.9.0 is too old"),
+    ],
+)
+def test_a_version_that_cannot_be_served(client, program, package, version, verdict, doctor, memskill, vault, launcher):
+    program = launcher.parent / "installed" / program
+    write(program, "never run")
+    program.chmod(0o755)
+    write(program.parent.parent / "package.json", json.dumps({"name": package, "version": version}))
+    (launcher.parent / client).symlink_to(program)
+    memskill("install", client)
+    said = doctor(status=int("error" in verdict)).get(f"{client}.version", "")
+    assert said.startswith(verdict) if verdict else not said
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_an_old_git_is_named(doctor, memskill, wired, launcher):
+    write(launcher.parent / "git", '#!/bin/sh\n[ "$1" = --version ] && echo git version 2.25.1 || exit 129\n')
+    (launcher.parent / "git").chmod(0o755)
+    found = doctor(status=1)
+    assert "needs git 2.28 or later, and this is 2.25" in found["history"]
+    assert "Upgrade git" in found["trial"]

@@ -12,7 +12,7 @@ import memskill as package
 
 # Plays OpenCode: it loads the plugin and calls each handler with the shapes that OpenCode passes.
 HOST = """
-const { Memskill } = await import(process.argv[1])
+const Memskill = (await import(process.argv[1])).default.server
 const plugin = await Memskill({ directory: process.cwd() })
 const ask = async (text) => {
   const parts = [{ id: "prt_b54a1c2d3001AbCdEfGhIjKlMn", type: "text", text }]
@@ -33,7 +33,7 @@ console.log(JSON.stringify({ first, again, compacted, result: result.output }))
 
 # Each session is named for what OpenCode's client gives when it is asked for the messages.
 IDLE_HOST = """
-const { Memskill } = await import(process.argv[1])
+const Memskill = (await import(process.argv[1])).default.server
 const text = (text, more) => ({ type: "text", text, ...more })
 const message = (role, parts, more) => ({ info: { role, ...more }, parts })
 const earlier = [message("user", [text("Hi")]), message("assistant", [text("Hello")]), message("user", [text("Go")])]
@@ -51,6 +51,26 @@ const client = { session: { messages: ({ path, query }) => sessions[path.id](que
 const plugin = await Memskill({ client, directory: process.cwd() })
 for (const sessionID in sessions) await plugin.event({ event: { type: "session.idle", properties: { sessionID } } })
 console.log("{}")
+"""
+
+# Plays OpenCode 2, in which a plugin registers its hooks.
+HOST_2 = """
+const { id, setup } = (await import(process.argv[1])).default
+const hooks = {}, told = []
+const hook = async (name, handler) => (hooks[name] = handler)
+const session = { hook, get: async () => ({}), synthetic: async ({ text }) => told.push(text) }
+await setup({ session, tool: { hook }, event: { subscribe: () => [] }, location: { directory: process.cwd() } })
+const prompt = { sessionID: "s1", prompt: { text: "how do I deploy the staging cluster?" } }
+await hooks.prompt(prompt)
+const messages = [{ content: [], metadata: prompt.metadata }, { content: [] }]
+await hooks.context({ messages })
+await hooks.context({ messages })
+const call = { sessionID: "s1", tool: "read", input: { path: "README.md" }, result: { content: "1: # App" } }
+await hooks["execute.after"](call)
+const push = () => hooks["execute.before"]({ sessionID: "s1", tool: "shell", input: { command: "git push" } })
+const held = [await push().catch(String), await push().catch(String)]
+await hooks.compaction({ sessionID: "s1" })
+console.log(JSON.stringify({ id, typed: prompt.prompt.text, messages, result: call.result.content, held, told }))
 """
 
 
@@ -111,3 +131,17 @@ def test_the_opencode_plugin_ends_every_turn_and_sends_its_answer(opencode, laun
     assert sent.pop("answered")["last_assistant_message"] == "Done — café.\nBye."
     assert list(sent) == ["unanswered", "summarised", "missing", "failing", "hanging"]
     assert all(list(payload) == ["session_id", "cwd"] for payload in sent.values())
+
+
+def test_the_same_plugin_serves_opencode_2(opencode, vault, memskill):
+    vault.remember("Run the linter first", commands=["git push"])
+    vault.remember("Answer briefly", always=True)
+    memskill("config", "core.budget", "76")
+    played = opencode(HOST_2)
+    assert (played["id"], played["typed"]) == ("memskill", "how do I deploy the staging cluster?")
+    (ours,), others = (message["content"] for message in played["messages"])
+    assert ("helmfile" in ours["text"], others) == (True, [])
+    assert played["result"][0]["text"] == "1: # App"
+    assert "badges on one line" in played["result"][1]["text"]
+    assert ["Run the linter first" in str(reason) for reason in played["held"]] == [True, False]
+    assert "Answer briefly" in played["told"][0]

@@ -124,7 +124,7 @@ def test_other_parsers_read_our_entries_beside_the_others(memskill, project, hom
     furnish(project, home)
     memskill("install", *CLIENTS, "--user")
     starts = json.loads(read(home / ".claude/settings.json"))["hooks"]["SessionStart"]
-    ours = {"type": "command", "command": "memskill hook claude SessionStart 2>/dev/null || true", "timeout": 10}
+    ours = {"type": "command", "command": "memskill hook claude SessionStart; exit 0", "timeout": 10}
     assert starts == [*NESTED["hooks"]["SessionStart"], {"hooks": [ours]}]
     codex = tomllib.loads(read(home / ".codex/config.toml"))
     assert (list(codex["mcp_servers"]), codex["profiles"]) == (["other-tool", "memskill"], {"fast": {"model": "mini"}})
@@ -169,7 +169,7 @@ def test_a_plain_hook_of_ours_is_updated_in_place_and_one_with_options_is_the_us
     write(".mcp.json", json.dumps(server))
     memskill("install", "claude")
     first, second = json.loads(read(".claude/settings.json"))["hooks"]["Stop"]
-    assert (first["hooks"][0]["command"], second) == ("memskill hook claude Stop 2>/dev/null || true", own)
+    assert (first["hooks"][0]["command"], second) == ("memskill hook claude Stop; exit 0", own)
     memskill("uninstall", "claude")
     assert json.loads(read(".claude/settings.json")) == {"hooks": {"Stop": [own]}}
     assert json.loads(read(".mcp.json")) == server

@@ -52,7 +52,11 @@ def test_committed_hooks_do_nothing_where_there_is_no_memskill(memskill, repo, b
     memskill("install", *CLIENTS)
     lines = hook_lines(repo)
     assert len(lines) == sum(len(CLIENTS[name].events) for name in ("claude", "codex", "gemini", "copilot", "cursor"))
-    assert {in_shell(line, PATH=bare_path) for line in lines} == {(0, "", "")}
+    for line in lines:
+        status, output, complaint = in_shell(line, PATH=bare_path)
+        # Cursor goes on after any status but 2, and only Gemini shows the complaint of a hook that exits 0.
+        assert (status, output) == (127 if "hook cursor" in line else 0, "")
+        assert not (complaint and "hook gemini" in line)
     assert "required" not in read(".codex/config.toml")  # it would keep Codex from starting
 
 

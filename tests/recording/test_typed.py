@@ -277,9 +277,9 @@ def test_import_takes_only_what_was_typed(vault, home):
 
 
 OPENCODE = """
-import { Memskill } from "./plugin.mjs"
+import memskill from "./plugin.mjs"
 const get = async ({ path }) => ({ data: { id: path.id, parentID: path.id === "child" ? "main" : undefined } })
-const plugin = await Memskill({ client: { session: { get } }, directory: process.cwd() })
+const plugin = await memskill.server({ client: { session: { get } }, directory: process.cwd() })
 const [mine, rule] = process.argv.slice(2)
 const say = (sessionID, ...parts) =>
   plugin["chat.message"]({ sessionID }, { message: {}, parts: parts.map((p) => ({ id: "p", type: "text", ...p })) })

@@ -23,6 +23,7 @@ class Client(Value):
     key: str  # the key under which it reads context, or `nested` for Claude's shape
     hears: tuple[str, ...] = (START, SUBAGENT, PROMPT, TOOL, FAILURE)  # the events whose context reaches the model
     denial: tuple[str, str, str] = ("permissionDecision", "deny", "permissionDecisionReason")  # key, value, reason
+    forgets_at: tuple[str, ...] = ("compact", "clear")  # the sources of a start at which our earlier text is gone
     tells_user: bool = False  # whether it shows `systemMessage`
     marks_failures: bool = True  # whether a failed command can be told from one that worked
 
@@ -30,7 +31,6 @@ class Client(Value):
 _SHARED = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": TOOL, "Stop": STOP, "SessionEnd": END}
 _SHARED |= {"PreToolUse": BEFORE, "SubagentStart": SUBAGENT}
 _CAMEL = {"sessionStart": START, "postToolUse": TOOL, "postToolUseFailure": FAILURE, "preCompact": COMPACT}
-_CAMEL |= {"preToolUse": BEFORE}
 
 CLIENTS = {
     client.name: client
@@ -49,8 +49,11 @@ CLIENTS = {
         ),
         Client(
             name="copilot",
-            events=_CAMEL | {"userPromptSubmitted": PROMPT, "agentStop": STOP, "sessionEnd": END},
+            events=_CAMEL
+            | {"preToolUse": BEFORE, "subagentStart": SUBAGENT, "userPromptSubmitted": PROMPT}
+            | {"agentStop": STOP, "sessionEnd": END},
             key="additionalContext",
+            forgets_at=("compact", "clear", "resume"),
         ),
         Client(
             name="opencode",
@@ -62,6 +65,7 @@ CLIENTS = {
         ),
         Client(
             name="cursor",
+            # Not preToolUse: some versions block a call unless that hook answers "allow", which is the user's to say.
             events=_CAMEL
             | {"beforeSubmitPrompt": PROMPT, "afterAgentResponse": ANSWER, "stop": STOP, "sessionEnd": END},
             key="additional_context",
@@ -80,6 +84,8 @@ CLIENTS = {
 
 # What Gemini writes to its transcript after each summary.
 _SUMMARISED = b'"text":"Got it. Thanks for the additional context!"'
+# How a summary of Hermes's begins.
+_COMPACTED = "[CONTEXT COMPACTION"
 # The sources of the prompts that Claude Code sends by itself. With `sdk`, a person may be typing in another program.
 _UNPROMPTED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
@@ -119,7 +125,8 @@ class Event(Value):
     is_subagent: bool = False  # whether the event is a subagent's, whose prompt is another agent's words
     prompt: str = ""  # empty where the client says that it sent the prompt by itself
     is_new_context: bool = False  # the agent has lost what it was told before
-    is_compacted: bool = False  # and it goes on with its task, so no prompt may follow
+    is_compacted: bool = False  # and it goes on with its task, with this event's answer and no prompt
+    summary: str = ""  # the checksum of the latest summary, where only that tells of a compaction
     action: Action = Action()
     answer: str = ""  # the agent's last of a turn
     also_nested: bool = False  # the host may read Claude's shape instead of its own
@@ -147,13 +154,15 @@ def read_event(named: Client, given: str, payload: dict[str, Any]) -> Event | No
         client=host,
         name=name,
         kind=kind,
-        session=_text(values, "conversation_id", "session_id", "sessionId"),
+        # In Copilot a subagent's events have its own id for the session, but for its start.
+        session=_text(values, "parentAgentId", "parent_agent_id", "conversation_id", "session_id", "sessionId"),
         cwd=cwd,
         context=_context(host, values),
         is_subagent=_is_subagent(host, values),
         prompt=_prompt(host, values) if kind == PROMPT else "",
-        is_new_context=kind == COMPACT or (kind == START and values.get("source") in ("compact", "clear")),
-        is_compacted=kind == START and values.get("source") == "compact",
+        is_new_context=kind == COMPACT or (kind == START and values.get("source") in host.forgets_at),
+        is_compacted=(kind == START and values.get("source") == "compact") or values.get("takes_context") is True,
+        summary=_summary(values.get("conversation_history")) if kind == PROMPT else "",
         action=_action(host, kind, cwd, values) if kind in (BEFORE, TOOL, FAILURE) else Action(),
         answer=_answer(host, values) if kind in (ANSWER, STOP) else "",
         also_nested=host.name == "copilot" and bool(stated),
@@ -165,7 +174,7 @@ def output(event: Event, text: str, line: str, brief: str) -> dict[str, object]:
     client = event.client
     found: dict[str, object] = {}
     if not client.tells_user:
-        if event.kind not in client.hears:
+        if event.kind not in client.hears and not event.is_compacted:
             return {}
         if line:
             text += f"\n\nPass this on to the user, in one line: {line}"
@@ -218,7 +227,8 @@ def _folder(values: dict[str, Any]) -> str:
     cwd, roots = _text(values, "cwd"), values.get("workspace_roots")
     if not cwd and isinstance(roots, list) and roots:
         cwd = str(roots[0])
-    return cwd or os.getcwd()
+    # On Windows, Cursor gives the path of a URL: /c:/Users/me.
+    return re.sub(r"^/(?=[A-Za-z]:/)", "", cwd) or os.getcwd()
 
 
 def _is_review(host: Client, values: dict[str, Any]) -> bool:
@@ -261,6 +271,17 @@ def _context(host: Client, values: dict[str, Any]) -> str:
     return str(at) if at > 0 else ""
 
 
+def _summary(history: Any) -> str:
+    """Hermes compacts in place, with no event, and shows its messages with each prompt."""
+    for message in reversed(history) if isinstance(history, list) else ():
+        text = _flat(message.get("content")) if isinstance(message, dict) and message.get("role") != "tool" else ""
+        if _COMPACTED in text:
+            from memskill import ids
+
+            return ids.checksum(text)
+    return ""
+
+
 def _answer(host: Client, values: dict[str, Any]) -> str:
     if host.name == "copilot":
         from memskill.adapters.transcripts import copilot
@@ -272,10 +293,11 @@ def _answer(host: Client, values: dict[str, Any]) -> str:
 def _action(host: Client, kind: str, cwd: str, values: dict[str, Any]) -> Action:
     tool = str(_first(values, "tool_name", "toolName") or "").lower()
     given = _object(_first(values, "tool_input", "toolArgs"))
-    if "memskill" in tool:
+    # Hermes also reports a call that was held, as if it had run.
+    if "memskill" in tool or values.get("status") == "blocked":
         return Action()
     if tool in _SKILL_TOOLS:
-        return Action(skills=(str(_first(given, "skill", "name", "command") or "").lstrip("/"),))
+        return Action(skills=(str(_first(given, "skill", "name", "id", "command") or "").lstrip("/"),))
     command = _first(given, "command", "cmd", "input", "patch", "patchText")
     command = " ".join(map(str, command)) if isinstance(command, list) else str(command or "")
     named = [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)] + re.findall(_PATCHED, command)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 
 from memskill.entry import Value
@@ -34,6 +35,9 @@ class ClientTarget(Value):
     matchers: tuple[tuple[str, str], ...] = ()
     clears_environment: bool = False  # whether its servers start without the user's variables
     approve: str = ""
+    packages: tuple[str, ...] = ()  # its names on npm
+    oldest: str = ""  # by its release notes, the first version that takes our hooks or plugin
+    newest_major: int = 0  # the last that we were run with
 
 
 _SKILLS, _USER_SKILLS = ".agents/skills", "~/.agents/skills"
@@ -44,6 +48,9 @@ TARGETS = {
         ClientTarget(
             name="claude",
             title="Claude Code",
+            packages=("@anthropic-ai/claude-code",),
+            oldest="2.0.43",
+            newest_major=2,
             folder="~/.claude",
             variable=("CLAUDE_CONFIG_DIR",),
             signs=(".claude",),
@@ -54,9 +61,9 @@ TARGETS = {
             hooks="nested",
             # A command that fails in a pipe still exits 0, so it arrives as a success.
             matchers=(
-                ("PostToolUse", "Bash|Skill|Read|Edit|Write|MultiEdit|NotebookEdit"),
-                ("PostToolUseFailure", "Bash"),
-                ("PreToolUse", "Bash|Write"),
+                ("PostToolUse", "Bash|PowerShell|Skill|Read|Edit|Write|MultiEdit|NotebookEdit"),
+                ("PostToolUseFailure", "Bash|PowerShell"),
+                ("PreToolUse", "Bash|PowerShell|Write"),
             ),
             approve="trust the folder and allow the memskill server when it asks. "
             "With -p, add --allowedTools mcp__memskill.",
@@ -64,6 +71,8 @@ TARGETS = {
         ClientTarget(
             name="codex",
             title="Codex",
+            packages=("@openai/codex",),
+            oldest="0.124.0",
             folder="~/.codex",
             variable=("CODEX_HOME",),
             signs=(".codex",),
@@ -78,6 +87,8 @@ TARGETS = {
         ClientTarget(
             name="gemini",
             title="Gemini CLI",
+            packages=("@google/gemini-cli",),
+            oldest="0.26.0",
             folder="~/.gemini",
             variable=("GEMINI_CLI_HOME", ".gemini"),
             signs=(".gemini",),
@@ -96,6 +107,9 @@ TARGETS = {
         ClientTarget(
             name="copilot",
             title="Copilot CLI",
+            packages=("@github/copilot",),
+            oldest="1.0.11",
+            newest_major=1,
             folder="~/.copilot",
             variable=("COPILOT_HOME",),
             signs=(".github/copilot-instructions.md", ".github/hooks"),
@@ -113,6 +127,9 @@ TARGETS = {
         ClientTarget(
             name="opencode",
             title="OpenCode",
+            packages=("opencode-ai", "@opencode/cli"),
+            oldest="1.3.4",
+            newest_major=2,
             folder="~/.config/opencode",
             variable=("XDG_CONFIG_HOME", "opencode"),
             signs=(".opencode", "opencode.json", "opencode.jsonc"),
@@ -162,7 +179,10 @@ def _moved(target: ClientTarget) -> str:
 
 
 def own_folder(target: ClientTarget) -> str:
-    return _moved(target) or os.path.normpath(os.path.expanduser(target.folder))
+    folder = target.folder
+    if target.name == "hermes" and sys.platform == "win32":
+        folder = os.path.join(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", "hermes")
+    return _moved(target) or os.path.normpath(os.path.expanduser(folder))
 
 
 def path(target: ClientTarget, scope: str, name: str) -> str:

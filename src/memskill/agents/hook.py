@@ -36,7 +36,9 @@ def main(arguments: list[str]) -> None:
         hook.note_fault(error)
     else:
         if output:
-            sys.stdout.buffer.write(json.dumps(output, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+            # Windows PowerShell passes output on in the console's code page, which only ASCII is sure to survive.
+            answer = json.dumps(output, ensure_ascii=sys.platform == "win32")
+            sys.stdout.buffer.write(answer.encode("utf-8", "replace") + b"\n")
             sys.stdout.buffer.flush()
     # Tearing the interpreter down takes as long as a search, and nothing is left to close.
     os._exit(0)

@@ -123,16 +123,17 @@ class Conversation:
             return Reply()
         self._access.without_model = True
         with self._file() as file:
-            offer = offering.for_action(
-                self._library(),
-                self._load(file),
-                action,
-                self._access.place.project,
-                budget=self._budget,
-                deadline=self._deadline,
-                later=later,
-            )
-            reply = self._finish(file, *self._learned(offer))
+            context = self._load(file)
+            if context.start_is_due and not later:
+                # It was compacted in the middle of a task, and no prompt may follow. The core fills this answer.
+                reply, context = self._core(context, is_start=True, is_under_way=True)
+            else:
+                project, budget = self._access.place.project, self._budget
+                offer = offering.for_action(
+                    self._library(), context, action, project, budget=budget, deadline=self._deadline, later=later
+                )
+                reply, context = self._learned(offer)
+            reply = self._finish(file, reply, context)
         recorder = self._recorder()
         return recorder.action(action, reply) if recorder else reply
 
@@ -175,10 +176,18 @@ class Conversation:
             preview.preview_at_end(self._access, min(self._deadline, time.monotonic() + _PREVIEW_SECONDS))
 
     def forget_context(self) -> None:
-        """The agent has lost what it was given, so the next prompt brings what a start brings."""
+        """The agent has lost what it was given, so the next prompt or tool call brings what a start brings."""
         if self._reads:
             with self._file() as file:
                 file.save(_renewed(self._load(file))._replace(start_is_due=True))
+
+    def note_summary(self, summary: str) -> None:
+        """For a client that announces no compaction: a summary that is new in the context tells of one."""
+        if not self._reads:
+            return
+        with self._file() as file:
+            if (context := self._load(file)).summary != summary:
+                file.save(_renewed(context)._replace(start_is_due=True, summary=summary))
 
     def brief(self) -> str:
         """What a start gives, for an agent that asks for it. It leaves the conversation's state alone."""

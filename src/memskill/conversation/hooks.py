@@ -69,13 +69,15 @@ class Hook:
         access.looks_once = True
         conversation = Conversation(access, event.session, self._deadline, event.context, event.client.name)
         hears = event.client.hears
-        if event.kind == START:
+        if event.kind == START or event.is_compacted:
             return conversation.start(is_new=event.is_new_context, is_compacted=event.is_compacted)
         if event.kind == SUBAGENT:
             return conversation.start_subagent() if event.context else Reply()
         if event.kind == BEFORE:
             return conversation.before_action(event.action)
         if event.kind == PROMPT:
+            if event.summary:
+                conversation.note_summary(event.summary)
             return conversation.prompt(event.prompt, is_subagent=event.is_subagent, may_start=START not in hears)
         if event.kind in (TOOL, FAILURE):
             return conversation.action(event.action, later=event.kind not in hears)
@@ -113,6 +115,8 @@ def _is_idle(event: Event, place: Place) -> bool:
         if action.skills or action.error or "gh pr " in action.command:
             return False
         if (action.command or action.edits) and sessions.awaits_fix(place, event.session):
+            return False
+        if COMPACT in event.client.events.values() and sessions.awaits_start(place, event.session, event.context):
             return False
     paths = action.creates if event.kind == BEFORE else action.files
     if not (paths or action.command):

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memskill import clock, messages, results
-from memskill.adapters import local_models, targets
+from memskill.adapters import client_versions, local_models, targets
 from memskill.adapters.targets import TARGETS, ClientTarget
 from memskill.errors import MemskillError
 from memskill.reports.setup import ERROR, OK, SMALL_BACKLOG, WARNING, Check
@@ -21,7 +21,7 @@ from memskill.search.filters import Filter
 from memskill.setup import pieces, program, skills, sweeps, wiring
 from memskill.setup.edits import EditPlan, Ledger, planning
 from memskill.setup.vaults import Setup
-from memskill.storage import files, places, usage
+from memskill.storage import files, git, places, usage
 from memskill.storage.history import History
 from memskill.write import screen
 from memskill.write.access import Access
@@ -68,10 +68,25 @@ def _wiring(target: ClientTarget, scope: str, project: str) -> Iterator[Check]:
         yield _warning(f"{target.name}.approval", *obstacle)
 
 
+def _version(target: ClientTarget) -> Iterator[Check]:
+    name, version = f"{target.name}.version", client_versions.installed(target)
+    numbers = client_versions.numbers(version)
+    if not any(numbers):  # a preview is numbered 0.0.0
+        return
+    if numbers < client_versions.numbers(target.oldest):
+        yield _error(
+            name, f"{target.title} {version} is too old for our hooks.", f"Upgrade to {target.oldest} or later."
+        )
+    elif numbers[0] > target.newest_major:
+        message = f"{target.title} {version} is newer than any that memskill was run with, and may not take our hooks."
+        yield _warning(name, message, "If no memory arrives, upgrade memskill and run `memskill doctor --fix`.")
+
+
 def _client(access: Access, target: ClientTarget, scopes: list[str], project: str) -> Iterator[Check]:
     wired = [check for scope in scopes for check in _wiring(target, scope, project)]
     if wiring.has_plugin(target, project):
         wired.append(_ok(f"{target.name}.wiring", f"{target.title} has the memskill plugin."))
+    wired += _version(target) if wired else []
     yield from dict.fromkeys(wired)
     if not wired and target in targets.detected(project):
         advice = f"Run `memskill install {target.name}` if you want it to have memory."
@@ -151,6 +166,8 @@ def _skills(project: str) -> Iterator[Check]:
 def _history(access: Access, found: dict[str, Any]) -> Check:
     if not found["git"]:
         return _error("history", "Git is not on the PATH, so nothing can be undone.", "Install git.")
+    if why := git.too_old():
+        return _error("history", why, "Upgrade git.")
     try:
         latest = History(access.place).changes(1) if found["history"] else []
     except MemskillError as error:
@@ -164,6 +181,8 @@ def _history(access: Access, found: dict[str, Any]) -> Check:
 def _model(model: dict[str, Any]) -> Check:
     if not model["name"]:
         return _ok("model", "None is chosen, so search is by keywords alone.")
+    if why := local_models.obstacle():
+        return _warning("model", f"Search is by keywords alone. {why}", "`memskill config model none` accepts that.")
     if not (ready := local_models.ready(model["name"])):
         return _warning("model", f"{model['name']} is not downloaded.", "Run `memskill reindex`.")
     try:

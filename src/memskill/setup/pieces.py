@@ -72,7 +72,8 @@ class HookEntries(Piece):
         kept = self._drop_all_but(config, self.events)
         for event, item in self.events.items():
             path = kept.get(event) or ("hooks", event, len(config.get(["hooks", event], list)))
-            config.put(path, item.get("hooks", [item])[0] if len(path) > 3 else item)
+            wanted = item.get("hooks", [item])[0] if len(path) > 3 else item
+            config.put(path, _with_timeout(wanted, config.get(path, dict)) if event in kept else wanted)
         return config.text
 
     def remove(self, text: str) -> str | None:
@@ -83,6 +84,13 @@ class HookEntries(Piece):
         if self.versioned and config.data == {"version": 1}:
             config.drop(["version"])
         return config.remains
+
+
+def _with_timeout(wanted: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
+    """A hook, or a group that holds one, with the timeout that it has now: the user may have tuned that."""
+    if "hooks" in wanted:
+        return wanted | {"hooks": [_with_timeout(wanted["hooks"][0], present.get("hooks", [present])[0])]}
+    return wanted | {key: present[key] for key in ("timeout", "timeoutSec") if key in wanted and key in present}
 
 
 @dataclass
@@ -199,13 +207,18 @@ _FOLDERS = ("MEMSKILL_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME
 _FORWARDED = (*_FOLDERS, "XDG_RUNTIME_DIR", "HF_HUB_OFFLINE", "MEMSKILL_VAULT", "MEMSKILL_DISABLE")
 
 
+def _guard(target: ClientTarget) -> str:
+    """Cursor adds the payload to the line, as a heredoc or a pipe, so its line has to be one plain command."""
+    return {"cursor": "", "gemini": program.QUIET_GUARD}.get(target.name, program.GUARD)
+
+
 def _hook(target: ClientTarget, scope: str, event: str) -> dict[str, Any]:
     command = [*program.words(scope), "hook", target.name, event]
     # Codex allows no more at the end of a conversation.
     timeout = 3 if target.name == "codex" and CLIENTS["codex"].events[event] == END else 10 * target.second
-    line = program.line(command) if target.hooks == "direct" else program.guarded(command, scope)
+    line = program.line(command) if target.hooks == "direct" else program.for_any_shell(command) + _guard(target)
     if target.hooks == "copilot":
-        return {"type": "command", "bash": line, "powershell": program.powershell(command), "timeoutSec": timeout}
+        return {"type": "command", "bash": line, "powershell": line, "timeoutSec": timeout}
     if target.hooks != "nested":
         return {"command": line, "timeout": timeout}
     matcher = dict(target.matchers).get(event)
@@ -235,6 +248,9 @@ def server(target: ClientTarget, scope: str) -> ServerEntry:
     folders = {each: os.path.abspath(os.path.expanduser(os.environ[each])) for each in _FOLDERS if os.environ.get(each)}
     if target.clears_environment and folders and not scope:
         entry["env"] = folders
+    if target.name == "cursor":
+        # It may start a server in the home folder.
+        entry["env"] = entry.get("env", {}) | {"MEMSKILL_PROJECT": "${workspaceFolder}"}
     schema = "https://opencode.ai/config.json" if target.name == "opencode" else ""
     return ServerEntry(targets.path(target, scope, name), target.servers, entry, schema)
 

@@ -16,8 +16,13 @@ from memskill.errors import MemskillError
 from memskill.results import Notice
 
 NAME = "memskill"
-# A shell answers a missing command with a message and exit code 127, which some clients take as a veto.
-_GUARD = " 2>/dev/null || true"
+# A shell answers a missing command with a message and a failure, which some clients take as a veto. A team shares its
+# lines, so these endings mean the same to a POSIX shell and to PowerShell, where 5.1 has no `||` and no /dev/null.
+GUARD = "; exit 0"
+# For a client that shows the message. To PowerShell the variable is null, and its trap holds for the whole line.
+QUIET_GUARD = " 2>${null-/dev/null}; exit 0; trap {continue}"
+# Files that were wired by the first release have the last.
+_ENDINGS = (GUARD, QUIET_GUARD, " 2>/dev/null || true")
 _FOR_GOOD = "Install it for good with `uv tool install` or `pipx install`"
 _OURS = re.compile(r"(.*[/\\])?memskill(\.exe)?|(.*[/\\])?python[\w.]* -P -m memskill", re.IGNORECASE)
 
@@ -83,20 +88,22 @@ def line(command: Sequence[str]) -> str:
     return shlex.join(command)
 
 
-def guarded(command: Sequence[str], scope: str) -> str:
-    """A shell line that does nothing where memskill is not installed."""
-    return line(command) + (_GUARD if scope or os.name != "nt" else "")
-
-
-def powershell(command: Sequence[str]) -> str:
-    quoted = ["'" + word.replace("'", "''") + "'" for word in command]
-    return f"if (Get-Command {quoted[0]} -ErrorAction SilentlyContinue) {{ & {' '.join(quoted)} }}"
+def for_any_shell(command: Sequence[str]) -> str:
+    """A line for a POSIX shell and for PowerShell, which takes a line that begins with a quote for a string."""
+    path = command[0].replace("\\", "/") if os.name == "nt" else command[0]
+    if re.search(r"[^\w/:.+-]", path):
+        start, slash, rest = path.partition("/")
+        # Between double quotes both expand these, and each has its own way to escape them.
+        path = start + slash + (shlex.quote(rest) if re.search(r'[$`"\\]', rest) else f'"{rest}"')
+    return " ".join([path, *command[1:]])
 
 
 def arguments(command: object) -> list[str] | None:
     """What a command, as a line or as words, passes to memskill. None if it is anything but a plain call of it."""
+    for ending in _ENDINGS:
+        command = command.removesuffix(ending) if isinstance(command, str) else command
     try:
-        parts = shlex.split(command.removesuffix(_GUARD)) if isinstance(command, str) else command
+        parts = shlex.split(command) if isinstance(command, str) else command
     except ValueError:
         return None
     if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):

@@ -67,7 +67,8 @@ class Context(SessionState):
     folder: str = ""
     has_auto_memory_of: str | None = None  # the user whose auto-memory the client loads by itself
     begun: bool = False  # whether there has been a prompt
-    start_is_due: bool = False  # whether the next prompt must also bring what a start brings
+    start_is_due: bool = False  # whether the next prompt or tool call must bring what a start brings
+    summary: str = ""  # the checksum of the summary that it began with, in a client that announces none
     spent: int = 0  # the bytes of this answer that are taken already
     renewed_at: float = 0.0  # when the agent last lost its context, if no prompt came since
 
@@ -116,6 +117,10 @@ def _context_path(place: Place, name: str) -> str:
 def in_view(place: Place, session: str, context: str) -> set[str]:
     """The wordings that a context was given, without waiting for its lock."""
     return set(files.read_state(_context_path(place, session + context)).get("offered", ())) if session else set()
+
+
+def awaits_start(place: Place, session: str, context: str) -> bool:
+    return bool(session and files.read_state(_context_path(place, session + context)).get("start_is_due"))
 
 
 class ContextFile(StateFile):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from time import monotonic, sleep
 
 from memskill.adapters.transcripts import reading
 from memskill.adapters.transcripts.reading import TranscriptFile, TranscriptHead, TranscriptStep, part, text_of, time_of
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from memskill.adapters.transcripts.reading import Record
 
 _TAIL_BYTES = 1_000_000
+_LAG_SECONDS = 1.5
 
 
 def kept(checkouts: Sequence[str]) -> list[str]:
@@ -44,12 +46,25 @@ def _messages(records: Iterable[Record]) -> Iterator[TranscriptStep]:
             yield TranscriptStep(by=by, text=text_of(data.get("content")), time=time)
 
 
-def last_answer(path: str) -> str:
+def _tail(path: str) -> str:
     try:
         with open(path, "rb") as file:
             file.seek(max(os.path.getsize(path) - _TAIL_BYTES, 0))
-            lines = file.read().decode(errors="replace").split("\n")
+            return file.read().decode(errors="replace")
     except OSError:
         return ""
+
+
+def _lags(tail: str) -> bool:
+    """Copilot writes its events a moment late. The last is to be the start of the very hook that is asking."""
+    started, ended = (tail.rfind(f'"hookType":"agentStop","{key}"') for key in ("input", "success"))
+    return '"hookType":' in tail and started <= ended
+
+
+def last_answer(path: str) -> str:
+    deadline = monotonic() + _LAG_SECONDS
+    while _lags(tail := _tail(path)) and monotonic() < deadline:
+        sleep(0.05)
+    lines = tail.split("\n")
     found = reading.settled(_messages(map(TranscriptFile(path).record, lines)))
     return found[-1].text if found and found[-1].by == reading.AGENT else ""

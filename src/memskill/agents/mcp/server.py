@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import anyio
+from anyio.streams.memory import MemoryObjectSendStream
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from memskill import Vault
 from memskill.agents.keeper import Keeper
@@ -76,9 +78,33 @@ def _lister(offered: Sequence[Tool]) -> Any:
     return list_tools
 
 
+async def _converse(server: Server[Any]) -> None:
+    """Each `initialize` begins a new connection.
+
+    Copilot tries the newer protocol first, and falls back to `initialize` if the server is slow to start. The SDK
+    would refuse that on the same connection, and the agent would have no tools.
+    """
+    async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as connections:
+
+        def connect() -> MemoryObjectSendStream[Any]:
+            send, receive = anyio.create_memory_object_stream[Any]()
+            connections.start_soon(server.run, receive, outgoing.clone(), server.create_initialization_options())
+            return send
+
+        current = connect()
+        async for each in incoming:
+            if isinstance(each, SessionMessage) and getattr(each.message, "method", "") == "initialize":
+                current.close()
+                current = connect()
+            await current.send(each)
+        current.close()
+
+
 def serve(chosen: str | None, compat: str | None) -> None:
-    # A plugin's server may be started in the plugin's folder.
-    folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    # A plugin's server may be started in the plugin's folder, and Cursor's in the home. A window with no project
+    # leaves the name of Cursor's variable in place of its value.
+    named = (os.path.expanduser(os.environ.get(name, "")) for name in ("MEMSKILL_PROJECT", "CLAUDE_PROJECT_DIR"))
+    folder = next(filter(os.path.isdir, named), os.getcwd())
     keeper = Keeper(lambda: Vault.find(folder, by="agent", chosen=chosen))
 
     def leave(*_: object) -> None:
@@ -90,13 +116,8 @@ def serve(chosen: str | None, compat: str | None) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), leave)
 
-    async def run() -> None:
-        server = build(keeper, compat)
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
     try:
-        anyio.run(run)
+        anyio.run(_converse, build(keeper, compat))
     finally:
         keeper.close()
     leave()
