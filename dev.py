@@ -3,6 +3,7 @@
 python3 dev.py demo      run the main job on the example vault
 python3 dev.py test      run the tests; further arguments go to pytest
 python3 dev.py clients   run the real Claude Code, Codex and Gemini CLI against a mock model; needs Linux and npm
+python3 dev.py more-clients  the same for Copilot CLI, OpenCode 1 and 2, and Hermes, which CI leaves out
 python3 dev.py qmd       install the real QMD, so that `test` does not skip its engine; needs Linux and npm
 python3 dev.py postgres  install PostgreSQL with pgvector, so that `test` does not skip its engine; needs micromamba
 python3 dev.py check     run ruff, mypy and the import-direction check
@@ -23,13 +24,15 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
-PROGRAMS = {"clients": ROOT / "e2e", "qmd": ROOT / "tests" / "engines" / "qmd"}
+E2E, MORE = ROOT / "e2e", ROOT / "e2e" / "more"
+PROGRAMS = {"clients": [E2E], "more-clients": [E2E, MORE], "qmd": [ROOT / "tests" / "engines" / "qmd"]}
 OTHER_SYSTEMS = ("win32", "darwin")
 
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
     "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
-    "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e"]],
+    "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e", "--ignore", MORE]],
+    "more-clients": [[PYTHON, "-m", "pytest", "-n", "auto", MORE]],
     "qmd": [],
     "postgres": [],
     "check": [
@@ -77,6 +80,15 @@ def install_programs(folder: Path) -> None:
     stamp.write_text(wanted, encoding="ascii")
 
 
+def install_hermes() -> None:
+    """In an environment of its own, since it pins other versions than ours."""
+    if sys.platform != "linux":
+        return
+    if not (python := MORE / ".venv" / "bin" / "python").exists():
+        venv.create(MORE / ".venv", with_pip=True, symlinks=True)
+    run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", MORE / "requirements.lock")
+
+
 def install_postgres() -> None:
     prefix = link = ROOT / ".postgres"
     if (link / "share" / "extension" / "vector.control").exists():
@@ -100,8 +112,10 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     install()
-    if sys.argv[1] in PROGRAMS:
-        install_programs(PROGRAMS[sys.argv[1]])
+    for folder in PROGRAMS.get(sys.argv[1], []):
+        install_programs(folder)
+    if sys.argv[1] == "more-clients":
+        install_hermes()
     if sys.argv[1] == "postgres":
         install_postgres()
     for command in TASKS[sys.argv[1]]:

@@ -1,7 +1,8 @@
-"""A scripted model on loopback, which speaks the Anthropic, OpenAI Responses and Gemini streaming protocols.
+"""A scripted model on loopback, which speaks the streaming protocols of Anthropic, OpenAI (both) and Gemini.
 
 A script is a list of steps, one for each request. A step is `{"text": ...}`, or a tool call: `{"name": ...,
 "arguments": ...}`, with `input` for `arguments` in Codex. With `tokens` it claims that the context is that full.
+With `task` it is for the subagent that was given those words, which may run beside its parent.
 """
 
 import json
@@ -12,7 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 ADDRESS = ("127.0.0.1", 8765)
 URL = "http://{}:{}".format(*ADDRESS)
 SUMMARY = "Some work was done on a ticket."
-_ASKS_FOR_SUMMARY = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION")  # Claude Code's words, and Codex's
+# The words of Claude Code, Codex, OpenCode 2 and Copilot.
+_ASKS_FOR_SUMMARY = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION", "You MUST summarize", "<overview>")
 
 
 def _id(prefix):
@@ -53,6 +55,18 @@ def _openai(step, tokens):
     ]
 
 
+def _chat(step, tokens):
+    if "text" in step:
+        delta, reason = {"content": step["text"]}, "stop"
+    else:
+        function = {"name": step["name"], "arguments": json.dumps(step["arguments"])}
+        call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    choice = {"index": 0, "delta": delta | {"role": "assistant"}, "finish_reason": reason}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+    return [{"id": _id("chatcmpl"), "created": 0, "model": "mock", "choices": [choice], "usage": usage}]
+
+
 def _gemini(step, tokens):
     part = step if "text" in step else {"functionCall": {"name": step["name"], "args": step["arguments"]}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
@@ -62,6 +76,7 @@ def _gemini(step, tokens):
 PROTOCOLS = {
     "/v1/messages": _anthropic,
     "/v1/responses": _openai,
+    "/chat/completions": _chat,
     ":streamGenerateContent": _gemini,
     ":generateContent": _gemini,
 }
@@ -83,10 +98,16 @@ class MockModel(ThreadingHTTPServer):
 
     def answer(self, request):
         if _is_errand(request):
-            return {"text": f"<summary>{SUMMARY}</summary>"}
+            return {"text": f"<summary>\n## Objective\n{SUMMARY}\n</summary>"}  # OpenCode 2 insists on its heading
         self.before_step()
         self.requests.append(request)
-        return self.script.pop(0) if self.script else {"text": "The script has ended."}
+        said = json.dumps([each for each in request.get("messages", []) if each["role"] == "user"][:1])
+        own = [step for step in self.script if "task" in step and step["task"] in said]
+        step = next(iter(own or [step for step in self.script if "task" not in step]), None)
+        if step is None:
+            return {"text": "The script has ended."}
+        self.script.remove(step)
+        return {key: value for key, value in step.items() if key != "task"}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -97,13 +118,16 @@ class _Handler(BaseHTTPRequestHandler):
         if encode is None:
             self.send_error(404)
             return
-        step = dict(self.server.answer(json.loads(body)))
+        request = json.loads(body)
+        step = dict(self.server.answer(request))
         tokens = step.pop("tokens", 10)
         events = encode(step, tokens)
         self.send_response(200)
-        if path.endswith(":generateContent"):  # Gemini's one request that is not streamed: for a summary
+        if not (request.get("stream") or path.endswith(":streamGenerateContent")):  # as for some summaries
             self.send_header("Content-Type", "application/json")
             self.end_headers()
+            for choice in events[0].get("choices", []):
+                choice["message"] = choice.pop("delta")
             self.wfile.write(json.dumps(events[0]).encode())
             return
         self.send_header("Content-Type", "text/event-stream")
@@ -111,6 +135,8 @@ class _Handler(BaseHTTPRequestHandler):
         for event in events:
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if encode is _chat:
+            self.wfile.write(b"data: [DONE]\n\n")
 
     def log_message(self, *_):
         """Keep quiet: the requests that matter are in the run's report."""
