@@ -23,6 +23,7 @@ from benchmarks import (
     peers,
     postgres,
     recording,
+    reflection,
     replay,
     serving,
     speed,
@@ -51,6 +52,8 @@ USUAL = {
 }
 ON_REQUEST = {
     "cues": cues.held_out,
+    "reflection-requests": lambda scratch, _: reflection.write_requests(scratch, arguments.requests),
+    "reflection": lambda scratch, _: reflection.score(scratch, arguments.answers),
     "kills": kills.report,
     "fuzz": fuzz.report,
     "recall-huge": growth.recall,
@@ -72,6 +75,8 @@ parser.add_argument("--repo", type=Path, default=data.ROOT, help="for warnings: 
 parser.add_argument("--sample", type=Path, help="for warnings: write entries to be labelled to this file")
 parser.add_argument("--qmd", type=Path, help="for qmd: its node_modules, if not those of `dev.py qmd` in this checkout")
 parser.add_argument("--basic-memory", type=Path, help="for basic-memory: its command")
+parser.add_argument("--requests", type=Path, default="requests", help="for reflection-requests: a new folder for them")
+parser.add_argument("--answers", type=Path, default="answers", help="for reflection: the folder of a model's answers")
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - USUAL.keys() - ON_REQUEST.keys():
     parser.error(f"there is no benchmark {unknown.pop()}")

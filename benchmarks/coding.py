@@ -22,15 +22,15 @@ _CLIENT_LIMIT = 10_000
 _MOST_ACTIONS = 12
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     return re.sub(r"\W+", "", text.lower())
 
 
-def _entries(project: str) -> list[Row]:
+def entries_of(project: str) -> list[Row]:
     return list(data.load(f"conversations/{project}/entries.jsonl"))
 
 
-def _save(vault: Vault, entries: Sequence[Row], *, with_triggers: bool) -> None:
+def save(vault: Vault, entries: Sequence[Row], *, with_triggers: bool) -> None:
     for entry in entries:
         triggers = {name: entry[name] for name in ("paths", "commands", "always")}
         triggers["context"] = "; ".join(entry["when"])
@@ -72,7 +72,7 @@ class Agent:
             self.send("PostToolUse", tool_response={}, **call)
 
     def has(self, texts: Sequence[str]) -> int:
-        seen = _letters(self.seen)
+        seen = letters(self.seen)
         return sum(text in seen for text in texts)
 
 
@@ -81,25 +81,25 @@ def replay(project: str, folder: Path, entries: list[Row], filler: list[Row], *,
     subprocess.run(["git", "init", "--quiet", str(folder)], check=True)
     vault = Vault.init(folder / ".memory")
     vault.setup.configure("extract", "false")
-    texts = {entry["id"]: _letters(entry["text"]) for entry in entries}
+    texts = {entry["id"]: letters(entry["text"]) for entry in entries}
     due = [entry for entry in entries if not entry["after"]] + filler
     random.Random(0).shuffle(due)
     total, stored = Counter[str](), 0
     for name, prompts in groupby(data.load(f"conversations/{project}/prompts.jsonl"), itemgetter("conversation")):
-        _save(vault, due, with_triggers=with_triggers)
+        save(vault, due, with_triggers=with_triggers)
         stored, due = stored + sum(len(entry["text"]) for entry in due), []
         agent = Agent(folder, name)
         agent.send("SessionStart", source="startup")
         for position, prompt in enumerate(prompts):
             needed = [texts[each] for each in prompt["needs"]]
-            given = _letters(agent.send("UserPromptSubmit", prompt=prompt["text"]))
+            given = letters(agent.send("UserPromptSubmit", prompt=prompt["text"]))
             total.update(needed=len(needed), early=agent.has(needed))
             agent.act(prompt["actions"])
             agent.send("Stop", last_assistant_message=prompt["answer"] or "Done.")
             total.update(served=agent.has(needed))
             if position and not needed:
                 unwanted = [each for each in entries if each["id"] not in prompt["fine"]] + filler
-                total.update(quiet=1, noisy=any(_letters(each["text"]) in given for each in unwanted))
+                total.update(quiet=1, noisy=any(letters(each["text"]) in given for each in unwanted))
             due += [entry for entry in entries if entry["after"] == prompt["n"]]
         total.update(conversations=1, tokens=len(agent.seen) // 4, whole=stored // 4, held=agent.held)
     vault.close()
@@ -120,8 +120,8 @@ def report(scratch: Path, tuning_only: bool, *, is_crowded: bool, with_triggers:
     totals = {}
     for project in halves.get("all", halves["even"]):
         others = [other for other in PROJECTS if is_crowded and other != project]
-        filler = [entry | {"always": False} for other in others for entry in _entries(other)]
-        totals[project] = replay(project, scratch / project, _entries(project), filler, with_triggers=with_triggers)
+        filler = [entry | {"always": False} for other in others for entry in entries_of(other)]
+        totals[project] = replay(project, scratch / project, entries_of(project), filler, with_triggers=with_triggers)
     totals |= {half: sum((totals[each] for each in projects), Counter[str]()) for half, projects in halves.items()}
     data.table(
         f"Replay: {'crowded' if is_crowded else 'own entries'}, {'with' if with_triggers else 'no'} triggers",

@@ -87,9 +87,10 @@ def main():
         wait_until(lambda: sockets or memskill_sockets() or not shutil.which("memskill"))
         sockets.update(memskill_sockets())
 
-    model = MockModel(job["script"], before_step=note_sockets)
+    model = MockModel(job["script"], before_step=note_sockets, reflection=job["reflection"])
     threading.Thread(target=model.serve_forever, daemon=True).start()
     report = run(job["command"], job["env"], job["seconds"])
+    report["reflections"] = model.reflections
     json.dump(report | {"requests": model.requests, "sockets": sorted(sockets)}, sys.stdout)
 
 

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 ADDRESS = ("127.0.0.1", 8765)
 URL = "http://{}:{}".format(*ADDRESS)
 SUMMARY = "Some work was done on a ticket."
+_REFLECTS = "You keep the long-term memory of a coding agent"
 # The words of Claude Code, Codex, OpenCode 2 and Copilot.
 _ASKS_FOR_SUMMARY = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION", "You MUST summarize", "<overview>")
 
@@ -90,13 +91,16 @@ def _is_errand(request):
 
 
 class MockModel(ThreadingHTTPServer):
-    def __init__(self, script, before_step):
+    def __init__(self, script, before_step, reflection):
         super().__init__(ADDRESS, _Handler)
         self.script = list(script)
         self.before_step = before_step
         self.requests = []
+        self.reflection, self.reflections = reflection, []
 
     def answer(self, request):
+        if _REFLECTS in json.dumps(request):
+            return self._reflect(request)
         if _is_errand(request):
             return {"text": f"<summary>\n## Objective\n{SUMMARY}\n</summary>"}  # OpenCode 2 insists on its heading
         self.before_step()
@@ -108,6 +112,13 @@ class MockModel(ThreadingHTTPServer):
             return {"text": "The script has ended."}
         self.script.remove(step)
         return {key: value for key, value in step.items() if key != "task"}
+
+    def _reflect(self, request):
+        """Outside the script too. Claude Code takes an answer of a given schema as the arguments of a tool."""
+        self.reflections.append(request)
+        if "StructuredOutput" in json.dumps(request.get("tools")) and "tool_result" not in json.dumps(request):
+            return {"name": "StructuredOutput", "arguments": self.reflection}
+        return {"text": json.dumps(self.reflection)}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -53,6 +53,7 @@ class Run:
     stdout: str
     stderr: str
     requests: list[dict]  # what the model was sent
+    reflections: list[dict]  # and what it was sent to reflect on
     survivors: list[str]  # the memskill processes that outlived the command
     sockets: list[str]  # those that memskill had open meanwhile
 
@@ -61,6 +62,7 @@ class Sandbox:
     def __init__(self, folder):
         self.folder = folder.resolve()
         self.home, self.project, self.tmp = (self.folder / name for name in ("home", "app", "tmp"))
+        self.reflection = None  # what the model answers when it is asked to reflect
         self.bin = self.home / ".local/bin"
         for each in (self.bin, self.project, self.tmp):
             each.mkdir(parents=True)
@@ -86,7 +88,7 @@ class Sandbox:
         job = {"command": [*map(str, command)], "env": self.env | (env or {}), "script": script}
         done = subprocess.run(
             [*_unshare(), sys.executable, HERE / "inside.py"],
-            input=json.dumps(job | {"seconds": LIMIT_SECONDS}),
+            input=json.dumps(job | {"seconds": LIMIT_SECONDS, "reflection": self.reflection}),
             cwd=self.project,
             env=self.env,
             capture_output=True,

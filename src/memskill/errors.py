@@ -83,3 +83,9 @@ class ModelError(MemskillError):
     """A model cannot be found, downloaded or loaded."""
 
     code = "model"
+
+
+class ReflectionError(MemskillError):
+    """The model that reflects cannot be run, or its answer cannot be used."""
+
+    code = "reflection"

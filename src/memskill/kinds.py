@@ -23,6 +23,8 @@ ARCHIVE = "_archive"
 GENERAL_RULES, CONDITIONAL_RULES = f"{KNOWLEDGE}/general.md", f"{KNOWLEDGE}/conditional.md"
 # In the conversation log. Retention covers this folder alone, and so spares what a program added with `add_turns`.
 CAPTURED = "captured"
+# Beside it, what reflection says of each of those conversations, which is kept as long.
+SUMMARIES = "summaries"
 TURNS_SUFFIX = ".memskill-turns.md"
 SECTIONS_SUFFIX = ".memskill-sections.md"
 # The source of the notes that `consolidate` writes.

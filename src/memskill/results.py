@@ -127,6 +127,10 @@ class Change(Value):
     pulled: bool = False  # whether it was made elsewhere, and came by a sync
 
 
+# What a proposal may rest on: the user's own sentence, or a fix that was seen to work.
+SAID, FIXED = "said", "fixed"
+
+
 class Proposal(Value):
     """A change that waits in the inbox: `entry` as it would be, and `base` as it was when proposed."""
 
@@ -140,6 +144,8 @@ class Proposal(Value):
     reasons: tuple[str, ...] = ()  # why it may
     caller: str = ""  # as for a change
     arguments: tuple[tuple[str, str], ...] = ()  # those of a move or a link, by name
+    rests_on: str = ""  # `said` or `fixed`, if it is recalled while it waits
+    expires: str = ""  # when it leaves the inbox unanswered, if nobody asked for it
 
 
 class Reply(Value):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from memskill.conversation.past import Importer
     from memskill.curate.upkeep import Upkeep
     from memskill.entry import Entry, Turn
+    from memskill.reflection.reflector import Reflector
     from memskill.reports.serving import Token
     from memskill.results import Change, Found, Hit, Miss, Notice, Pack, Saved, Why
     from memskill.review import Review
@@ -132,16 +133,18 @@ class Vault:
         at: When = None,
     ) -> Pack:
         """The entries that are relevant, ready for a prompt; or none. Raw turns come only with `pool="event"`."""
+        from memskill.conversation import lookback
         from memskill.search import filters, library
 
         if budget < 1:
             raise UsageError(f"The budget must be 1 token or more, not {budget}.")
         wanted = filters.make(pool, type, tags, namespace, at)
+        is_open = wanted == filters.make(None, None, None, None, None) and not self._access.token
+        summaries = lookback.summaries(self._access.place, query) if is_open else []
         if not wanted.pools and not wanted.names_turns:
             wanted = wanted._replace(pools=("note", "procedure"))
-        return library.recall(
-            self._access.library(turns=wanted.names_turns), query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep
-        )
+        shelves = self._access.for_recall(turns=wanted.names_turns)
+        return library.recall(shelves, query, wanted, budget=budget, most=_MOST_RECALLED, deep=deep, also=summaries)
 
     def entries(
         self, *, limit: int = 0, type: Names = None, tags: Names = None, namespace: Names = None
@@ -569,6 +572,12 @@ class Vault:
         from memskill.conversation.past import Importer
 
         return Importer(self._access)
+
+    @property
+    def reflection(self) -> Reflector:
+        from memskill.reflection.reflector import Reflector
+
+        return Reflector(self._access)
 
     def sweep(self) -> list[str]:
         """Put what was changed on disk into history. Return the files that had changed."""

@@ -105,7 +105,7 @@ def test_what_is_not_listed_is_the_users(asking, agent, user, monkeypatch):
 def test_nothing_that_an_agent_reads_names_the_way_to_act_as_the_user():
     files = (path for path in (ROOT / "src").rglob("*") if path.is_file() and path.suffix != ".pyc")
     naming = {path.name: read(path).count("MEMSKILL_ACTOR") for path in files if b"MEMSKILL_ACTOR" in path.read_bytes()}
-    assert naming == {"common.py": 1, "autosync.py": 1}
+    assert naming == {"common.py": 1, "headless.py": 1, "autosync.py": 1}
     assert not any("ACTOR" in each.get_help(click.Context(each)) for each in commands())
 
 

@@ -124,7 +124,7 @@ class GitHub(Service):
     def __init__(self):
         super().__init__()
         self.mine, self.asked, self.assigned, self.others, self.deployments, self.commits = [], [], [], [], [], []
-        self.named, self.forbidden = {}, ()
+        self.named, self.forbidden, self.merged = {}, (), []
 
     def pull(self, number, title, by="me", checks=(), reviews=(), unresolved=0, decision=None):
         state = "FAILURE" if any("FAILURE" in each.values() for each in checks) else "SUCCESS"
@@ -151,6 +151,10 @@ class GitHub(Service):
         if headers["Authorization"] != f"Bearer {self.token}":
             return 401, {}, {"message": "Bad credentials"}
         given, errors = body["variables"], []
+        if ("fragment found" in body["query"]) != ("...found" in body["query"]):
+            return 200, {}, {"errors": [{"message": "Fragment found was defined, but not used"}]}
+        if "states: MERGED" in body["query"]:
+            return 200, {}, {"data": {"repository": {"pullRequests": self.paged(self.merged, given.get("after"))}}}
         if "search" in given:
             return 200, {}, {"data": {"page": self.search(given["search"], given["after"])}}
         data = {name: self.search(given[name]) for name in ("mine", "asked", "assigned")}

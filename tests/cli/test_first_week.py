@@ -144,8 +144,8 @@ def test_bare_init_in_the_home_folder_makes_nothing(home):
 
 def test_init_says_the_rest_once(repo, home):
     (home / ".claude").mkdir()
-    first = at_terminal("init", "--no-model", typed="\n\n")
-    assert first.count("?") == 2
+    first = at_terminal("init", "--no-model", typed="\n\n\n")
+    assert first.count("?") == 3
     assert re.search(r"Next:\n  In Claude Code, trust", first)
     again = at_terminal("init", "--no-model")
     assert "Already wired" in again

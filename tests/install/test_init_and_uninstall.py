@@ -52,7 +52,7 @@ def test_at_a_terminal_init_shows_the_files_and_asks(repo, home):
     assert "Ready to wire Claude Code at user level.\n  create  ~/.claude/settings.json" in said
     assert said.index("To turn that off") < said.index("Wire them?")
     assert snapshot(home / ".claude") == {}
-    assert "Wired Claude Code at user level." in at_terminal("init", "--no-model", typed="\n")
+    assert "Wired Claude Code at user level." in at_terminal("init", "--no-model", typed="\nn\n")
     assert "memskill hook claude" in read(home / ".claude/settings.json")
 
 

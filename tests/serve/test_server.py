@@ -21,7 +21,7 @@ from memskill.agents.mcp.gate import Buckets
 
 # Each of these tells of the server's machine or acts on it, or reaches beyond one caller's entries.
 LOCAL_ONLY = {
-    "inbox": "action=recordnow pick",
+    "inbox": "action=recordnow action=reflect pick answer",
     "brief": "view",
     "remember": "side personal work next threads",
     "revise": "side action=recheck action=tick action=close",

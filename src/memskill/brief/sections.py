@@ -66,9 +66,11 @@ def _named(entry: Entry) -> str:
 
 def _last(situation: Situation) -> Iterator[str]:
     last, checkpoint = situation.conversation, situation.checkpoint
-    if last.asked:
+    if last.summary:
+        yield f"{ago(last.time)}, {quoted(last.summary, 280)}"
+    elif last.asked:
         yield f"{ago(last.time)}, you asked {quoted(last.asked, 100)}"
-    if last.answered:
+    if last.answered and not last.summary:
         yield f"the answer began {quoted(last.answered, 80)}"
     if checkpoint.note or checkpoint.is_open:
         where = f" on {short(checkpoint.branch, 40)}" if checkpoint.branch else ""
@@ -213,7 +215,9 @@ def _current_thread(situation: Situation) -> Iterator[str]:
     yield from (f"Open thread {n}: {thread}" for n, thread in enumerate(checkpoint.threads, 1))
     if last.asked:
         yield f"Last conversation, {ago(last.time)}: {quoted(last.asked, 400)}"
-    if last.answered:
+    if last.summary:
+        yield f"In sum: {quoted(last.summary, 800)}"
+    elif last.answered:
         yield f"Its last answer began: {quoted(last.answered, 200)}"
     yield from (f"It left open: {thread}" for thread in last.threads)
 

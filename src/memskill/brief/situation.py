@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from memskill import clock
 from memskill.adapters.trackers.git import Checkout, LocalGit, Merges, repositories
-from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Item, Poll, Question, SourceAnswer
+from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Ending, Item, Poll, Question, SourceAnswer
 from memskill.brief import doubts
 from memskill.brief.checkpoints import CheckpointStore, with_file
 from memskill.entry import Entry, Value, lead
@@ -26,7 +26,7 @@ from memskill.search.shelf import Shelf
 from memskill.storage import files, repository, sessions
 from memskill.storage.repository import Repository
 from memskill.storage.settings import OFF
-from memskill.text import claims, prompts, prose, wording
+from memskill.text import claims, orders, prompts, prose, wording
 from memskill.write import capture
 from memskill.write.access import NO_VAULT, Access
 
@@ -50,6 +50,7 @@ class LastConversation(Value):
     time: float = 0.0
     asked: str = ""
     answered: str = ""
+    summary: str = ""  # reflection's, which stands for both
     threads: tuple[str, ...] = ()
     next: str = ""
 
@@ -100,7 +101,16 @@ def gather(access: Access, session: str = "", hook_deadline: float = NEVER) -> S
     except MemskillError as error:
         checkpoint = Checkpoint()
         failures.append(str(error))
-    last = last_conversation(_turns(access, session))
+    turns = _turns(access, session)
+    last, branch = _with_summary(access, turns, last_conversation(turns)), _branch_of(access, turns)
+    elsewhere = []
+    with suppress(MemskillError):
+        elsewhere = store.elsewhere(deadline)
+    worked_on = [
+        branch if last.threads or last.next else "",
+        *(each.branch for each in (checkpoint, *elsewhere) if each.is_open),
+    ]
+    branches = [BRANCH + name for name in worked_on if name and name not in repository.TRUNKS]
     visited, tips = store.last_visit()
     since = visited or max(last.time, checkpoint.time) or time.time() - RECENT_SECONDS
 
@@ -109,33 +119,62 @@ def gather(access: Access, session: str = "", hook_deadline: float = NEVER) -> S
     for repo in repos:
         label = _label(repo, project)
         if not label:
-            questions.append((Merges(repo), doubts.subjects(claimed, remote=False)))
+            questions.append((Merges(repo), _with(doubts.subjects(claimed, remote=False), branches)))
         questions.append((LocalGit(repo, label, since, tips.get(repo.common), _memory_test(shelf, repo)), ()))
     with suppress(HistoryError):  # git's own source reports it
-        questions += _remote_questions(access, repos, doubts.subjects(claimed, remote=True), deadline)
+        questions += _remote_questions(access, repos, _with(doubts.subjects(claimed, remote=True), branches), deadline)
     poll = Poll(questions, seconds, reuse)
 
-    changed, elsewhere = doubts.changed(shelf, deadline - seconds / 2, doubts.MOST), []
-    with suppress(MemskillError):
-        elsewhere = store.elsewhere(deadline)
+    changed = doubts.changed(shelf, deadline - seconds / 2, doubts.MOST)
     answers = poll.answers()
     # What an old answer calls closed may have been reopened.
     fresh = (each for each in answers if not each.cached_at or time.time() - each.cached_at < _REUSE_SECONDS)
+    endings = [ending for each in fresh for ending in each.news.endings]
+    if _was_merged(endings, branch, last.time):
+        last = last._replace(threads=(), next="")
+    if _was_merged(endings, checkpoint.branch, checkpoint.time):
+        checkpoint = Checkpoint(
+            branch=checkpoint.branch, note=checkpoint.note, time=checkpoint.time, head=checkpoint.head
+        )
     # One for each source, however many repositories it failed for.
     failed = {answer.name: answer.failure for answer in reversed(answers) if answer.failure}
     return Situation(
         since=since,
         checkpoint=checkpoint._replace(plans=tuple(map(with_file, checkpoint.plans))),
-        elsewhere=elsewhere,
+        elsewhere=[each for each in elsewhere if not _was_merged(endings, each.branch, each.time)],
         last=last,
         news=_news(answers, since),
         changed=changed,
         due=doubts.due(shelf),
-        outdated=doubts.outdated(claimed, (ending for each in fresh for ending in each.news.endings)),
+        outdated=doubts.outdated(claimed, endings),
         proposals=conflicts.inbox_size(map(access.shelf, access.places())),
         shareable=_shareable(access, hook_deadline),
         failures=[*(f"{name}: {why}" for name, why in reversed(failed.items())), *failures],
     )
+
+
+def _with(subjects: tuple[str, ...], more: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*subjects, *more)))
+
+
+def _was_merged(endings: Sequence[Ending], branch: str, noted: float) -> bool:
+    """What was noted on a branch after its merge is new work."""
+    merges = (each.time for each in endings if (each.subject, each.how) == (BRANCH + branch, "merged"))
+    return any(not merged or merged >= int(noted) for merged in merges)
+
+
+def _branch_of(access: Access, turns: Sequence[Entry]) -> str:
+    states = sessions.recordings(access.place) if turns else []
+    return next((state.branch for state in states if state.name == turns[-1].conversation), "")
+
+
+def _with_summary(access: Access, turns: Sequence[Entry], last: LastConversation) -> LastConversation:
+    """Unless the conversation has gone on since it was summed up."""
+    summary = capture.summary(access.place, turns[-1].conversation) if turns else None
+    if summary is None or summary.created < turns[-1].created or orders.find(summary.text):
+        return last
+    done, _, unfinished = summary.text.partition(f"\n{capture.UNFINISHED}")
+    return last._replace(summary=done, threads=(wording.quoted(unfinished, 200),) if unfinished else last.threads)
 
 
 def _label(repo: Repository, project: str) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
 from memskill import Vault
-from memskill.cli import completion, views
-from memskill.cli.common import Run, command, dry_run_option
+from memskill.cli import completion, reflecting, views
+from memskill.cli.common import Run, command, dry_run_option, say
 from memskill.cli.recording import quote_option
 from memskill.entry import Entry
 from memskill.reports.conversation import Imported
@@ -47,9 +48,15 @@ def _lines(done: Imported, dry_run: bool) -> Iterator[str]:
     type=click.Choice(["claude", "codex", "gemini", "copilot", "cursor", "opencode", "specstory"]),
     help="Look only in this client's folder. Repeatable.",
 )
+@click.option(
+    "--reflect", is_flag=True, help="Then have your own model read the conversations. It says the cost first."
+)
+@click.option("--reviews", is_flag=True, help="Have it read the review comments of merged pull requests on GitHub.")
 @quote_option
 @dry_run_option
-def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: str, dry_run: bool) -> None:
+def import_(
+    run: Run, paths: tuple[str, ...], clients: tuple[str, ...], reflect: bool, reviews: bool, quote: str, dry_run: bool
+) -> None:
     """Learn from this project's past conversations, and from the clients' own memories.
 
     It looks in the clients' own folders, or at each PATH: a transcript, or a folder of them or of memories. A second
@@ -57,11 +64,14 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
 
     \b
     memskill import --dry-run
+    memskill import --reflect --reviews
     """
-    past = run.vault().past
-    work = past.named(paths) if paths else past.of_project(clients)
-    done = past.run(work, quote=quote, preview=dry_run)
-    data = {
+    vault = run.vault()
+    if reflect or reviews:
+        vault.reflection.require_on()
+    work = vault.past.named(paths) if paths else vault.past.of_project(clients)
+    done = vault.past.run(work, quote=quote, preview=dry_run)
+    data: dict[str, Any] = {
         "conversations": done.conversations,
         "turns": done.turns,
         "entries": [views.entry_json(entry) for entry in done.entries],
@@ -69,7 +79,20 @@ def import_(run: Run, paths: tuple[str, ...], clients: tuple[str, ...], quote: s
         "changes": done.changes,
     }
     nothing = ["No transcript or auto-memory of this project was found. If it lies elsewhere: memskill import PATH"]
-    run.answer(data, _lines(done, dry_run) if work.transcripts or work.notes else nothing, done.warnings)
+    lines, warnings = list(_lines(done, dry_run) if work.transcripts or work.notes else nothing), done.warnings
+    if reflect or reviews:
+        if work.transcripts or work.notes:
+            say("\n".join(lines))
+        cost, reflected = reflecting.over_the_past(run, vault, conversations=reflect, reviews=reviews, dry_run=dry_run)
+        reflecting.fail_if_stopped(reflected)
+        data["reflection"] = reflecting.as_json(reflected) | {
+            "cost": {"requests": cost.requests, "tokens": cost.tokens}
+        }
+        lines = list(reflecting.lines(reflected)) if reflected.requests or not (cost.requests or dry_run) else []
+        if dry_run and reflect and done.conversations:
+            lines = ["What is not yet imported is not counted. Without --dry-run, its cost is said before it is read."]
+        warnings += cost.warnings
+    run.answer(data, lines, warnings)
 
 
 def offer_at_init(run: Run, vault: Vault) -> list[str]:

@@ -11,7 +11,7 @@ from memskill import Vault
 from memskill.cli import completion, views
 from memskill.cli.common import Run, command, say
 from memskill.cli.recording import quote_option, report, saving_to
-from memskill.errors import UsageError
+from memskill.errors import MemskillError, UsageError
 from memskill.results import Notice, Proposal, Saved
 
 _MOST_LINES = 6
@@ -30,6 +30,8 @@ def _lines(vault: Vault, proposal: Proposal, *, whole: bool) -> Iterator[str]:
     if diff[_MOST_LINES:] and not whole:
         yield views.dim(f"          {len(diff) - _MOST_LINES} more lines: memskill inbox show {proposal.id}")
     yield from (views.dim(f"          Why: {reason}") for reason in proposal.reasons)
+    if entry.source.startswith("http") and not whole:
+        yield views.dim(f"          From {entry.source}")
     if whole:
         yield views.dim(f"          {entry.type}, {entry.confidence}, from {entry.source}")
         if entry.quote:
@@ -80,9 +82,49 @@ def _answered(
     run.answer(data, lines or ["Nothing was changed." if conflicts else "There was nothing to answer."], notices)
 
 
+def _review(run: Run, vault: Vault, proposals: Sequence[Proposal]) -> None:
+    """One key for each, with no Enter. Each answer holds at once, so leaving early loses none."""
+    if not run.can_ask:
+        raise click.UsageError("This asks at a terminal. Elsewhere, use `memskill inbox approve ID` or `reject ID`.")
+    for number, proposal in enumerate(proposals, 1):
+        # Approving one may settle another.
+        if proposal.id not in (each.id for each in vault.inbox.waiting()):
+            continue
+        say("\n".join([f"\n{number} of {len(proposals)}", *_lines(vault, proposal, whole=True)]))
+        try:
+            if not _answer_by_key(vault, proposal):
+                break
+        except MemskillError as error:
+            say(str(error))
+    left = len(vault.inbox.waiting())
+    say(f"\n{views.count(left, 'proposal waits', 'proposals wait')}." if left else "The inbox is empty.")
+
+
+def _answer_by_key(vault: Vault, proposal: Proposal) -> bool:
+    """Return whether to go on."""
+    keys = {"y": "yes", "p": "yes, for me alone", "e": "edit", "n": "no", "s": "skip", "q": "quit"}
+    if proposal.op != "write" or proposal.entry.supersedes:
+        del keys["p"], keys["e"]
+    say("  ".join(f"{views.bold(key)} {meaning}" for key, meaning in keys.items()))
+    while (key := click.getchar().lower()) not in keys:
+        pass
+    if key == "e":
+        text = click.edit(proposal.entry.text + "\n", extension=".md", require_save=False)
+        edited = vault.inbox.reword(proposal.id, text=text)
+        say("\n".join(_lines(vault, edited, whole=False)))
+        return _answer_by_key(vault, edited)
+    if key == "n":
+        say(_rejected(vault.inbox.reject(proposal.id)))
+    elif key in "yp":
+        say(vault.receipt((vault.saving_to("private") if key == "p" else vault).inbox.approve(proposal.id)))
+    return key != "q"
+
+
 @command("inbox")
 @click.argument(
-    "action", type=click.Choice(["list", "show", "diff", "edit", "approve", "reject", "restore"]), default="list"
+    "action",
+    type=click.Choice(["list", "review", "show", "diff", "edit", "approve", "reject", "restore"]),
+    default="list",
 )
 @click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completion.proposals)
 @click.option("--all", "everything", is_flag=True, help="approve, reject: every proposal, but no conflict.")
@@ -101,6 +143,7 @@ def inbox(
 
     \b
     memskill inbox
+    memskill inbox review
     memskill inbox show p4m8s1zr
     memskill inbox approve p4m8s1zr p9c2k7wd
     """
@@ -116,7 +159,9 @@ def inbox(
     conflicts = [] if ids else [each for each in chosen if each.op == "conflict"]
     if everything and action in ("approve", "reject"):
         chosen = [each for each in chosen if each not in conflicts]
-    if action == "edit":
+    if action == "review":
+        _review(run, vault, chosen)
+    elif action == "edit":
         _edit(run, vault, chosen[0], given, quote)
     elif action == "approve" and len(ids) == 1:
         report(run, vault, vault.inbox.approve(ids[0], quote=quote, keep_both=keep_both))
@@ -135,7 +180,8 @@ def inbox(
         run.answer({"proposals": [_json(vault, each) for each in chosen]}, lines)
         if not run.as_json:
             say(
-                "Answer with `memskill inbox approve ID` or `reject ID`; --all takes every one but a conflict."
+                "Answer with `memskill inbox approve ID` or `reject ID`; --all takes every one but a conflict. "
+                "`memskill inbox review` takes one key for each."
                 if chosen
                 else "The inbox is empty."
             )

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from memskill import Vault
-from memskill.cli import completion, importing, sync, views
+from memskill.cli import completion, importing, reflecting, sync, views
 from memskill.cli.clients import offer_driver, wire_at_init, wiring_json
 from memskill.cli.common import Run, command, personal_option, say
 from memskill.reports.setup import SMALL_BACKLOG
@@ -138,6 +138,8 @@ def init(
     wired, wiring_lines, steps = wire_at_init(run, vault, list(clients), is_first=done.is_first)
     driver_lines = offer_driver(run, vault)
     learned = [] if found["kind"] == "personal" else importing.offer_at_init(run, vault)
+    names = [each.name for each in wired.clients]
+    reflection_lines = [] if found["kind"] == "personal" else reflecting.offer_at_init(run, vault, names)
 
     lines = [
         _headline(found, is_new=done.is_first or bool(done.made)),
@@ -145,7 +147,7 @@ def init(
     ]
     if engine:
         lines.append(f"The search engine is {found['engine']}.")
-    lines += wiring_lines + driver_lines + learned
+    lines += wiring_lines + driver_lines + learned + reflection_lines
     if found["uncommitted"]:
         steps.insert(0, "Commit the vault to share it with your team.")
     steps += vault.work.source_hints()
@@ -270,6 +272,8 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Engine", found["engine"]
     if found["turns"]:
         yield "Turns", f"{found['turns']:,}, kept privately"
+    if found["kind"] != "personal":
+        yield "Reflects", reflecting.fact(found["reflection"])
     yield "History", views.tilde(found["history"] or "none yet") if found["git"] else "off, as git is not on the PATH"
     if found["sync"]:
         yield "Sync", sync.fact(found["sync"])
@@ -299,6 +303,8 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
         yield from (
             f"{folder}{problem['path']}:{problem['line']}: {problem['message']}" for problem in each["problems"]
         )
+    if found["reflection"]["on"] and (error := (found["reflection"]["last"] or {}).get("error")):
+        yield f"The last reflection: {error} To try again: memskill reflect"
     if found["hook_error"]:
         yield f"A hook failed: {found['hook_error']}"
 
@@ -310,6 +316,7 @@ def status(run: Run, personal: bool) -> None:
     vault = run.vault(personal=personal)
     setup = vault.setup
     found = setup.status()
+    found["reflection"] = vault.reflection.status()
     found["cost"]["core"] = vault.conversation().try_start().tokens
     lines = [f"{views.dim(label.ljust(9))} {value}" for label, value in _facts(found)]
     if attention := list(_attention(found)):

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memskill import clock, kinds
-from memskill.conversation import statements
+from memskill.conversation import commands, statements
 from memskill.entry import Entry, from_data
 from memskill.errors import BusyError, UsageError
-from memskill.results import Proposal, Saved
+from memskill.results import FIXED, SAID, Proposal, Saved
 from memskill.search.engine import NEVER
 from memskill.search.filters import Filter
 from memskill.storage import files, inbox, places, sessions, usage
@@ -131,7 +131,11 @@ class Candidates:
         for side, own in by_side.items():
             writer = access.writer_for(side if access.is_shared else "")
             message, beside = "Extracted {count} from a conversation", intake.other_side(access, writer.place)
-            taken.append(intake.take(writer, own, op="write", message=message, held=held, wait=wait, beside=beside))
+            taken.append(
+                intake.take(
+                    writer, own, op="write", message=message, held=held, wait=wait, beside=beside, rests_on=_rests_on
+                )
+            )
         return taken
 
     def _latest(self) -> list[Entry]:
@@ -155,6 +159,10 @@ class Candidates:
         sides = filter(None, (self._access.place, self._access.private))
         found = (each for place in sides for each in inbox.waiting(place))
         return {each.id: each for each in sorted(found, key=lambda each: (each.time, each.id))}
+
+
+def _rests_on(candidate: Entry) -> str:
+    return SAID if candidate.quote else FIXED if commands.is_fix(candidate) else ""
 
 
 def _answers(saved: Entry, candidate: Entry) -> bool:

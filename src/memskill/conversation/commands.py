@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memskill.conversation.statements import FIX, PULL_REQUEST, Statement
-from memskill.entry import lead
+from memskill.entry import Entry, lead
 from memskill.text import prose, secrets
 
 TYPE_CHECKING = False
@@ -68,6 +68,11 @@ def _fix(failure: Failure, command: str) -> Statement | None:
     how = "" if is_same else f" as `{command}`"
     text = f"`{failure['command']}` failed with: {failure['error']}\nIt worked{how}{after}."
     return Statement(kind=FIX, text=text, title=lead(f"{lead(failure['command'], 30)} fails: {failure['error']}", 90))
+
+
+def is_fix(entry: Entry) -> bool:
+    """Whether `_fix` wrote this candidate."""
+    return not entry.quote and re.match(r"`.+` failed with: .*\nIt worked", entry.text) is not None
 
 
 def follow(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 
+from memskill import kinds
 from memskill.conversation import classifier
 from memskill.conversation.classifier import Scores
 from memskill.entry import from_data, to_data
@@ -71,7 +72,7 @@ class Conversation:
             reply, context = Reply(), self._load(file)
             if self._reads:
                 self._refresh_other_rules(self._client)
-                context = _renewed(context) if is_new else context
+                context = _renewed(context)._replace(is_compacted=is_compacted) if is_new else context
                 reply, context = self._core(context, is_start=True, is_under_way=is_compacted)
             reply, context = self._with_set_up_notes(reply, context)
             return self._finish(file, reply, context)
@@ -179,7 +180,7 @@ class Conversation:
         """The agent has lost what it was given, so the next prompt or tool call brings what a start brings."""
         if self._reads:
             with self._file() as file:
-                file.save(_renewed(self._load(file))._replace(start_is_due=True))
+                file.save(_renewed(self._load(file))._replace(start_is_due=True, is_compacted=True))
 
     def note_summary(self, summary: str) -> None:
         """For a client that announces no compaction: a summary that is new in the context tells of one."""
@@ -187,7 +188,7 @@ class Conversation:
             return
         with self._file() as file:
             if (context := self._load(file)).summary != summary:
-                file.save(_renewed(context)._replace(start_is_due=True, summary=summary))
+                file.save(_renewed(context)._replace(start_is_due=True, is_compacted=True, summary=summary))
 
     def brief(self) -> str:
         """What a start gives, for an agent that asks for it. It leaves the conversation's state alone."""
@@ -302,6 +303,7 @@ class Conversation:
             context,
             prompt,
             skills,
+            summaries=self._summaries(prompt),
             budget=self._budget,
             core_budget=self._settings.get("core.budget"),
             deadline=self._deadline,
@@ -344,8 +346,27 @@ class Conversation:
         if is_start and self._access.place in self._readable and (note := preview.take_preview(self._access.place)):
             note = f"memskill: {note}"
             reply = reply._replace(text=_paragraphs(reply.text, note), line=_lines(note, reply.line))
+        if context.is_compacted:
+            reply = reply._replace(text=_paragraphs(reply.text, self._own_words()))
         spent = pack.size(reply.text) + pack.size(_lines(reply.line, reply.brief))
         return reply, context._replace(told=(*context.told, "brief"), spent=spent)
+
+    def _own_words(self) -> str:
+        """A subagent works for another agent, and is not given them."""
+        if not (self._writes and self._settings.get("capture") and self._context_name == self._session):
+            return ""
+        from memskill.conversation import lookback
+        from memskill.write import capture
+
+        return lookback.own_words(self._access.place, capture.name(self._client, self._session))
+
+    def _summaries(self, prompt: UserPrompt) -> list[Hit]:
+        place = self._access.place
+        if not (self._writes and os.path.isdir(os.path.join(place.conversations.root, kinds.SUMMARIES))):
+            return []
+        from memskill.conversation import lookback
+
+        return lookback.summaries(place, prompt.typed)
 
     def _brief_or_inbox(self, *, is_start: bool) -> Reply:
         from memskill.search import conflicts
@@ -397,7 +418,7 @@ class Conversation:
         return file.load()._replace(client=self._client, folder=self._access.folder, has_auto_memory_of=user)
 
     def _library(self, client: str = "") -> Library:
-        shelves = self._access.library(self._readable, deadline=self._deadline)
+        shelves = self._access.for_recall(self._readable, deadline=self._deadline)
         rules = self._access.place.other_rules(client or self._client)
         if self._writes and os.path.isdir(rules.root):
             shelves.shelves += self._access.library([rules], deadline=self._deadline).shelves

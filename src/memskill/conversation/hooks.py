@@ -48,7 +48,10 @@ class Hook:
 
             autosync.at(event.kind, place)
         try:
+            # A client gives its last hook little time. Any other hook first notes that its conversation goes on.
+            self._start_reflection(event, place, (END,))
             reply = Reply() if _is_idle(event, home) else self._reply(event, place)
+            self._start_reflection(event, place, (START, PROMPT, STOP))
         except Exception as error:  # noqa: BLE001 - a start that fails each time must still be able to say so
             self.note_fault(error)
             reply = Reply()
@@ -60,6 +63,15 @@ class Hook:
     def note_fault(self, fault: Exception | str) -> None:
         """The user is told of it at the next start."""
         usage.note_fault(fault if isinstance(fault, str) else f"{type(fault).__name__}: {fault}")
+
+    def _start_reflection(self, event: Event, place: Place | None, kinds: tuple[str, ...]) -> None:
+        if place and event.kind in kinds and not event.is_subagent and os.path.isdir(place.state("reflection")):
+            from memskill.conversation import due
+
+            try:
+                due.start_if_any(place, event, self._chosen, has_ended=event.kind == END)
+            except OSError as error:
+                self.note_fault(f"Reflection was not started: {error.strerror} ({error.filename})")
 
     def _reply(self, event: Event, place: Place | None) -> Reply:
         from memskill.conversation.conversation import Conversation
@@ -140,6 +152,7 @@ def _in_reach(place: Place, client: str) -> list[Place]:
     from memskill.storage.settings import Settings
 
     found = [place, places.beside(place), place.unmerged if places.has_unmerged(place) else None, places.personal()]
+    found += [place.waiting] if places.has_notes(place.waiting) else []
     found += [places.Place(root=root, kind="mount", project=root) for root in Settings(place).mounts]
     found.append(place.other_rules(client))
     return [each for each in dict.fromkeys(found) if each and os.path.isdir(each.root)]

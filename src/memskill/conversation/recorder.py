@@ -9,7 +9,8 @@ from memskill import clock, results
 from memskill.conversation import classifier, statements
 from memskill.entry import from_data, to_data
 from memskill.search.engine import NEVER
-from memskill.storage import sessions, usage
+from memskill.storage import repository, sessions, usage
+from memskill.storage.settings import OFF
 from memskill.text import prompts
 from memskill.write import capture
 
@@ -125,6 +126,7 @@ class Recorder:
             Candidates(self._access, self._session).keep(self._deadline)
 
     def _begin_turn(self, kept: str) -> None:
+        repo = repository.around(self._access.place.project)
         with self._file() as file:
             recording = file.load()
             self._has_saved = 0 < recording.prompted < usage.last_save(self._access.place)
@@ -134,6 +136,7 @@ class Recorder:
                 recording._replace(
                     name=self._name,
                     started=recording.started or clock.now(),
+                    branch=repo.branch if repo else "",
                     prompted=time.time(),
                     turn=capture.mark_of(capture.USER, kept),
                 )
@@ -193,6 +196,10 @@ class Recorder:
             capture.append(self._access.place, self._name, speaker, text)
         except OSError as error:
             usage.note_fault(f"A turn was not captured: {error.strerror} ({error.filename})")
+        if text and self._settings.get("reflect.command") != OFF:
+            from memskill.conversation import due
+
+            due.mark(self._access.place, self._settings, self._name)
 
     def _add(self, recording: Recording, found: Sequence[Statement]) -> tuple[list[Entry], Recording]:
         """Make candidates of the statements that are news to memory and to this conversation."""

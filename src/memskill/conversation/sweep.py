@@ -9,10 +9,10 @@ import os
 import time
 from contextlib import suppress
 
-from memskill import ids
+from memskill import clock, ids, messages
 from memskill.errors import MemskillError, NoVaultError
 from memskill.search.engine import NEVER
-from memskill.storage import accepted, files, places, scan, sessions, usage
+from memskill.storage import accepted, files, inbox, places, reflections, scan, sessions, usage
 from memskill.write.access import NO_VAULT
 
 TYPE_CHECKING = False
@@ -112,3 +112,16 @@ def _tidy(access: Access, deadline: float) -> None:
 
             Candidates(access, recording.session).keep(deadline)
     sessions.expire_recordings(access.place)
+    reflections.expire(access.place, capture.names(access.place))
+    _expire_proposals(access)
+
+
+def _expire_proposals(access: Access) -> None:
+    """One that expires was not turned down, so it may be proposed again."""
+    sides, now = filter(None, (access.place, access.private)), clock.now()
+    stale = [(place, each) for place in sides for each in inbox.waiting(place) if "" < each.expires <= now]
+    for place, proposal in stale:
+        inbox.remove(place, proposal)
+    if stale and access.settings.get("notices"):
+        count = messages.count(len(stale), "proposal")
+        usage.note_receipt(access.place, f"memskill: Dropped {count} that had waited in the inbox for a month.")

@@ -12,7 +12,7 @@ from memskill.results import Found, Hit, Notice, Pack
 from memskill.search import filters, pack
 from memskill.search.engine import NEVER, Query
 from memskill.search.index import ALIAS, ID
-from memskill.storage import inbox
+from memskill.storage import inbox, places
 from memskill.storage.accepted import Accepted
 from memskill.text import prose, sameness, terms, triggers
 from memskill.text.terms import entry_terms
@@ -76,6 +76,9 @@ def warnings(entry: Entry, wanted: Filter) -> tuple[Notice, ...]:
     if entry.branch:
         message = f"It is from the branch {entry.branch}, which was never merged, so only you have it."
         found.append(Notice(code="unmerged", message=f"{message} To share it: memskill move {entry.id} --shared"))
+    if places.is_waiting(entry.vault):
+        message = f"The user has not approved it yet: it waits as {kinds.stem(entry.path)} in `memskill inbox`."
+        found.append(Notice(code=places.WAITING, message=message))
     if proposals := inbox.doubting(entry.vault, entry.id):
         message = f"It may be out of date: {proposals[0]} in `memskill inbox` would replace it."
         found.append(Notice(code="may-be-replaced", message=message))
@@ -404,8 +407,8 @@ def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
     for hit in hits:
         if len(found) >= _MOST_LINKED or not (hit.entry.links or "[[" in hit.entry.text):
             continue
-        shelf = next(shelf for shelf in shelves.shelves if shelf.place.root == hit.entry.vault)
-        for entry in shelf.linked(hit.entry, wanted):
+        shelf = next((shelf for shelf in shelves.shelves if shelf.place.root == hit.entry.vault), None)
+        for entry in shelf.linked(hit.entry, wanted) if shelf else ():
             follower = unranked(entry, wanted)
             if entry.id not in known and filters.holds(entry, wanted.at) and is_recallable(follower):
                 found.setdefault(entry.id, follower)
@@ -413,17 +416,20 @@ def linked(shelves: Library, hits: Sequence[Hit], wanted: Filter) -> list[Hit]:
 
 
 def place_words(shelves: Library) -> dict[str, str]:
-    words = {"personal": "personal", "mount": "mounted"}
+    words = {"personal": "personal", "mount": "mounted", places.WAITING: "proposed"}
     if any(shelf.place.kind == "project" for shelf in shelves.shelves):
         words["private"] = "private"
     return {shelf.place.root: words[shelf.place.kind] for shelf in shelves.shelves if shelf.place.kind in words}
 
 
-def recall(shelves: Library, text: str, wanted: Filter, *, budget: int, most: int, deep: bool = False) -> Pack:
+def recall(
+    shelves: Library, text: str, wanted: Filter, *, budget: int, most: int, deep: bool = False, also: Sequence[Hit] = ()
+) -> Pack:
+    """`also` are relevant for another reason than their words."""
     found = relevant(shelves, text, wanted, deep=deep)
-    if not found.hits:
+    if not (found.hits or also):
         return Pack(reason="no-match" if found.entries else "empty", warnings=found.warnings)
-    hits, beyond = found.hits[:most], found.hits[most:]
+    hits, beyond = (*found.hits[:most], *also), found.hits[most:]
     followers = [] if beyond else linked(shelves, hits, wanted)
     packed = pack.build(
         shelves.checked(hits),

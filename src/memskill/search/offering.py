@@ -114,6 +114,7 @@ def for_prompt(
     prompt: UserPrompt,
     skills: Sequence[str],
     *,
+    summaries: Sequence[Hit],
     budget: int,
     core_budget: int,
     deadline: float,
@@ -131,7 +132,7 @@ def for_prompt(
     if current and carried and not found.hits:
         found = library.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
-    hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience]
+    hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience, *summaries]
     beyond = () if experience else found.hits[MOST_HITS:]
     reply, context = offer(shelves, context, hits, budget=budget, beyond=beyond, links=True)
     if context.core_is_due:
@@ -289,7 +290,9 @@ def _line(hits: Sequence[Hit]) -> str:
     titles = []
     for hit in hits[:MOST_HITS]:
         is_doubted = any(warning.code.startswith("file-") for warning in hit.warnings)
-        titles.append(lead(hit.entry.title, 60) + (" (may be out of date)" if is_doubted else ""))
+        is_proposed = any(warning.code == "waiting" for warning in hit.warnings)
+        mark = " (waits in the inbox)" if is_proposed else " (may be out of date)" if is_doubted else ""
+        titles.append(lead(hit.entry.title, 60) + mark)
     more = f" and {len(hits) - MOST_HITS} more" if len(hits) > MOST_HITS else ""
     return results.inert(f"memskill recalled: {'; '.join(titles)}{more}") if hits else ""
 

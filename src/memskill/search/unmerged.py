@@ -133,7 +133,7 @@ def refresh(shelf: Shelf) -> None:
         looked = os.path.join(place.unmerged.root, places.LOOKED)
         known = files.read_state(looked)
         if any(known.get(name) != value for name, value in state.items()) and not (shelf.behind or shelf.unreadable):
-            _write(place.unmerged.root, _taken(shelf, files.read_plain(log) or b""))
+            write_folder(place.unmerged.root, _taken(shelf, files.read_plain(log) or b""))
             files.write_state(looked, state, sync=False)
 
 
@@ -162,7 +162,8 @@ def _taken(shelf: Shelf, log: bytes) -> list[Entry]:
     return found
 
 
-def _write(folder: str, entries: list[Entry]) -> None:
+def write_folder(folder: str, entries: list[Entry]) -> None:
+    """Have a folder in the cache hold these entries, each as a note, and no others."""
     for name in set(_names(folder)) - {entry.path for entry in entries}:
         files.remove(os.path.join(folder, name))
     for entry in entries:

@@ -40,7 +40,7 @@ def at(moment: str, place: Place | None) -> None:
         if moment in (START, PROMPT) and state.get("error") and state.get("time", "") < clock.later(-_PATIENCE_SECONDS):
             warning = "memskill: syncing has not worked for over a day. See `memskill status`."
             usage.note_receipt(place or personal, warning)
-        _start(each)
+        start_apart(["sync", *(["--global"] if each.kind == "personal" else ["--vault", each.root])])
 
 
 def _is_due(moment: str, place: Place) -> bool:
@@ -52,15 +52,15 @@ def _is_due(moment: str, place: Place) -> bool:
     return moment != STOP or changed("history.git", "refs", "heads") > changed(places.SYNC_STATE)
 
 
-def _start(place: Place) -> None:
-    """With none of the hook's streams, which the client would wait on, and out of reach of its signals."""
+def start_apart(arguments: list[str], folder: str | None = None) -> None:
+    """A command gets none of the hook's streams, which the client would wait on, and is out of reach of its signals."""
     import subprocess
 
-    chosen = ["--global"] if place.kind == "personal" else ["--vault", place.root]
     # On Windows it needs a hidden console of its own: with none, each git that it starts would open a window.
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     subprocess.Popen(
-        [sys.executable, "-P", "-m", "memskill", "sync", *chosen],
+        [sys.executable, "-P", "-m", "memskill", *arguments],
+        cwd=folder,
         # What a hook starts is an agent, whatever the client was started with.
         env={name: value for name, value in os.environ.items() if name != "MEMSKILL_ACTOR"},
         stdin=subprocess.DEVNULL,

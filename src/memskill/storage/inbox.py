@@ -35,7 +35,9 @@ def read(place: Place, proposal_id: str, data: dict[str, Any]) -> Proposal | Non
         return None
     entry = from_data(data["entry"])._replace(vault=place.root)
     base = from_data(data["base"]) if data.get("base") else None
-    fields = {name: data.get(name, "") for name in ("op", "time", "reason", "replaces", "caller")}
+    fields = {
+        name: data.get(name, "") for name in ("op", "time", "reason", "replaces", "caller", "rests_on", "expires")
+    }
     fields["arguments"] = tuple(map(tuple, data.get("arguments", ())))
     return Proposal(id=proposal_id, entry=entry, base=base, reasons=tuple(data.get("reasons", ())), **fields)
 
@@ -70,9 +72,19 @@ def remove(place: Place, proposal: Proposal) -> None:
 
 
 def _marks(place: Place, proposal: Proposal) -> list[str]:
-    """A file for each entry that it would replace, so that a recall need not read the proposals."""
+    """So that a recall need not read the proposals: a file for each entry that it would replace, and for itself."""
     replaced = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))
-    return [place.state("doubted", entry_id, proposal.id) for entry_id in replaced if ids.is_id(entry_id)]
+    marks = [place.state("doubted", entry_id, proposal.id) for entry_id in replaced if ids.is_id(entry_id)]
+    return [*marks, place.state("recalled", proposal.id)] if proposal.rests_on else marks
+
+
+def recalled(place: Place) -> dict[str, int]:
+    """The proposals that are recalled while they wait, each with the time of its last change."""
+    try:
+        with os.scandir(place.state("recalled")) as listed:
+            return {each.name: each.stat().st_mtime_ns for each in listed if ids.is_id(each.name)}
+    except OSError:
+        return {}
 
 
 def doubting(root: str, entry_id: str) -> list[str]:

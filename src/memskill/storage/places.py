@@ -25,11 +25,12 @@ MIRROR = "remote.git"
 SYNC_STATE = "sync.json"
 # In a folder of entries that git took away: the vault that they are from, and how it was when they were written.
 LOOKED = ".looked.json"
+WAITING = "waiting"
 
 
 class Place(Value):
     root: str
-    kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections`, `unmerged` or `rules`
+    kind: str  # `project`, `private`, `personal`, `mount`, `conversations`, `sections`, `unmerged`, `rules`, `waiting`
     project: str  # the folder that the files an entry names are relative to
     exclude: str = ""  # of a mount: that setting, as the project has it
     overlaps: tuple[str, ...] = ()  # of a mount: the folders in or around it that are read before it
@@ -60,6 +61,11 @@ class Place(Value):
         """Where the project's rules are copied that this client does not load by itself."""
         root = os.path.join(files.cache_folder(), "rules", f"{name_of(self.project)}-{client}")
         return Place(root=real(root), kind="rules", project=self.project)
+
+    @property
+    def waiting(self) -> Place:
+        """Where the proposals are that are recalled while they wait."""
+        return Place(root=os.path.join(_waiting_base(), self.name), kind=WAITING, project=self.project)
 
     @property
     def is_read_only(self) -> bool:
@@ -185,8 +191,21 @@ def beside(place: Place) -> Place | None:
 
 def has_unmerged(place: Place) -> bool:
     """Whether git had taken any saved entry away at the last look."""
-    folder = place.unmerged.root
-    return os.path.isdir(folder) and any(name.endswith(".md") for name in os.listdir(folder))
+    return has_notes(place.unmerged)
+
+
+def has_notes(place: Place) -> bool:
+    return os.path.isdir(place.root) and any(name.endswith(".md") for name in os.listdir(place.root))
+
+
+def _waiting_base() -> str:
+    return real(os.path.join(files.cache_folder(), WAITING))
+
+
+def is_waiting(root: str) -> bool:
+    """Whether an entry of this folder is only a proposal."""
+    above = os.path.dirname(root)
+    return above.endswith(WAITING) and above == _waiting_base()
 
 
 def claim(place: Place) -> None:

@@ -69,6 +69,7 @@ class Context(SessionState):
     begun: bool = False  # whether there has been a prompt
     start_is_due: bool = False  # whether the next prompt or tool call must bring what a start brings
     summary: str = ""  # the checksum of the summary that it began with, in a client that announces none
+    is_compacted: bool = False  # whether the user's own earlier words are due too
     spent: int = 0  # the bytes of this answer that are taken already
     renewed_at: float = 0.0  # when the agent last lost its context, if no prompt came since
 
@@ -79,6 +80,7 @@ class Recording(SessionState):
     session: str = ""
     name: str = ""  # the conversation's name in the private log
     started: str = ""
+    branch: str = ""  # at the latest prompt
     prompted: float = 0.0  # when the latest prompt came
     turn: str = ""  # the mark of the prompt that is being answered
     analysis: str = ""  # `due` after an answer that held an analysis, and `told` once the agent was cued to save one

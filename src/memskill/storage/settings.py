@@ -61,6 +61,18 @@ SETTINGS = {
         f"route.{kind}": Setting(default=to, choices=_ROUTABLE, help="The type that this kind is saved as, or `none`")
         for kind, to in ROUTES.items()
     },
+    "reflect.command": Setting(
+        default=OFF, help="Who reads finished conversations: `off`, `client`, `claude`, `codex`, `gemini` or a command"
+    ),
+    "reflect.auto": Setting(default=True, help="Whether a hook starts reflection, once that is on"),
+    "reflect.daily": Setting(default=20, help="The most requests that reflection makes in a day, over all projects"),
+    "reflect.timeout": Setting(default=300, help="How many seconds one request may take"),
+    **{
+        f"reflect.model.{client}": Setting(
+            default=model, help="The model that this client reflects with; empty for its own"
+        )
+        for client, model in (("claude", "haiku"), ("codex", ""), ("gemini", "flash"))
+    },
     "exclude": Setting(default="", help="What is not read of adopted and mounted folders: globs, with commas between"),
     "log.reads": Setting(default=False, help="Whether recalls are also written to `log.md`"),
     "author": Setting(default="", help="The name on new entries; `init` takes it from git"),
@@ -93,9 +105,10 @@ _SAFE_MEANWHILE = "so nothing is captured, extracted or synced, and agents ask b
 # What holds in place of a setting that cannot be read: it may have been this, and anything else keeps or shares more.
 _SAFEST: dict[str, Any] = {"policy": "ask", "engine": "default", "sync.remote": ""}
 _SAFEST |= dict.fromkeys(("capture", "extract", "log.reads", "ingest.allow_private", "sync.auto"), False)
-_SAFEST |= dict.fromkeys(("brief.github", "brief.jira", "brief.linear"), OFF)
+_SAFEST |= dict.fromkeys(("brief.github", "brief.jira", "brief.linear", "reflect.command"), OFF)
 # A setting that limits another takes that one with it.
 _LIMITS = {"capture.days": "capture", "extract.ignore": "extract", "enabled": "capture"}
+_LIMITS |= dict.fromkeys(("reflect.auto", "reflect.daily"), "reflect.command")
 _LIMITS |= {f"route.{kind}": "extract" for kind in ROUTES}
 # Kept beside the settings: the mounts, which vault and clones the user trusts, and which file a private vault follows.
 _BOOKKEEPING = ("mounts", "vault", "clones", "beside")
@@ -132,6 +145,8 @@ def parse(name: str, text: str) -> str | int | bool:
             raise UsageError(f"{name} is a regular expression, and this is none: {error}.") from None
     if setting.form and text.lower() in _BOOLEANS and setting.default == OFF:
         text = "on" if _BOOLEANS[text.lower()] else OFF
+    if name == "reflect.command" and text.lower() in _BOOLEANS:
+        text = "client" if _BOOLEANS[text.lower()] else OFF
     if not setting.allows(text):
         raise UsageError(f"That is no value for {name}. It takes: {setting.help}.")
     return text

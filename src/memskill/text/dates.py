@@ -153,6 +153,11 @@ def without_dates(text: str) -> str:
     return re.sub(_CALENDAR, lambda m: m[0] if m["iso"] or (m["month"] and not _is_month(m)) else " ", text)
 
 
+def without_relative(text: str) -> str:
+    """A text in lower case, less "last week" and the like."""
+    return re.sub(_RELATIVE, " ", text.lower())
+
+
 def _is_month(match: re.Match[str]) -> bool:
     """Tell a month from "may" the verb, "dec" the variable and "April" the person."""
     name = match["month"]

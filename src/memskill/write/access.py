@@ -175,6 +175,17 @@ class Access:
             shelves += self._unmerged(shelves[0], deadline)
         return Library(shelves)
 
+    def for_recall(self, chosen: list[Place] | None = None, *, turns: bool = False, deadline: float = NEVER) -> Library:
+        """The library, and the proposals that are recalled for this user while they wait."""
+        from memskill.search import waiting
+
+        shelves = self.library(chosen, turns=turns, deadline=deadline)
+        is_own = self.has_both_sides and self.settings.trusted and not self.fallback
+        if is_own and waiting.refresh(self.place.waiting, [each for each in (self.place, self.private) if each]):
+            shelves.shelves.append(self.shelf(self.place.waiting))
+            shelves.shelves[-1].refresh(deadline)
+        return shelves
+
     def _refresh(self, shelf: Shelf, deadline: float) -> None:
         if shelf.place.overlaps:
             shelf.elsewhere = self._held_elsewhere(shelf.place, deadline)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from memskill.storage.places import Place
 
-USER, AGENT = "user", "agent"
+USER, AGENT, SUMMARY = "user", "agent", "summary"
+UNFINISHED = "Left to do: "
 _MOST_CHARACTERS = 20_000
 
 
@@ -25,12 +26,16 @@ def name(client: str, session: str) -> str:
     return f"{client or 'turn'}-{ids.checksum(session)[:8] if session else clock.today()}"
 
 
-def _folder(place: Place) -> str:
-    return os.path.join(place.conversations.root, kinds.CAPTURED)
+def client_of(conversation: str) -> str:
+    return conversation.partition("-")[0]
 
 
-def _path(place: Place, conversation: str) -> str:
-    return os.path.join(_folder(place), conversation + kinds.TURNS_SUFFIX)
+def _folder(place: Place, folder: str) -> str:
+    return os.path.join(place.conversations.root, folder)
+
+
+def _path(place: Place, conversation: str, folder: str = kinds.CAPTURED) -> str:
+    return os.path.join(_folder(place, folder), conversation + kinds.TURNS_SUFFIX)
 
 
 def kept(text: str) -> str:
@@ -76,12 +81,11 @@ def append(place: Place, conversation: str, speaker: str, text: str) -> None:
         file.write((b"" if data else f"# {conversation}\n".encode()) + _rendered([entry]))
 
 
-def turns(place: Place, conversation: str) -> list[Entry]:
+def turns(place: Place, conversation: str, folder: str = kinds.CAPTURED) -> list[Entry]:
     from memskill.formats.memory_file import MemoryFile
 
-    return MemoryFile(
-        f"{kinds.CAPTURED}/{conversation}{kinds.TURNS_SUFFIX}", files.read(_path(place, conversation))
-    ).entries
+    data = files.read(_path(place, conversation, folder))
+    return MemoryFile(f"{folder}/{conversation}{kinds.TURNS_SUFFIX}", data).entries
 
 
 def merge(place: Place, conversation: str, messages: Iterable[tuple[str, str, str]], *, preview: bool) -> int:
@@ -105,16 +109,39 @@ def merge(place: Place, conversation: str, messages: Iterable[tuple[str, str, st
     return len(fresh)
 
 
+def names(place: Place, folder: str = kinds.CAPTURED) -> list[str]:
+    """The conversations, that in which something was last said at the end."""
+    full = _folder(place, folder)
+    listed = os.listdir(full) if os.path.isdir(full) else []
+    found = [each.removesuffix(kinds.TURNS_SUFFIX) for each in listed if each.endswith(kinds.TURNS_SUFFIX)]
+    return sorted(found, key=lambda each: os.path.getmtime(_path(place, each, folder)))
+
+
 def latest(place: Place, but: str = "") -> list[Entry]:
     """The turns of the conversation in which something was last said, other than the session `but`."""
-    folder = _folder(place)
-    listed = os.listdir(folder) if os.path.isdir(folder) else []
-    names = [each.removesuffix(kinds.TURNS_SUFFIX) for each in listed if each.endswith(kinds.TURNS_SUFFIX)]
-    if but:
-        names = [each for each in names if not each.endswith(f"-{ids.checksum(but)[:8]}")]
-    newest = max(names, key=lambda each: os.path.getmtime(_path(place, each)), default="")
-    return turns(place, newest) if newest else []
+    others = [each for each in names(place) if not (but and each.endswith(f"-{ids.checksum(but)[:8]}"))]
+    return turns(place, others[-1]) if others else []
+
+
+def note_summary(place: Place, conversation: str, done: str, unfinished: str) -> None:
+    """It takes the place of any earlier one, and has the time of the conversation's last turn."""
+    said = turns(place, conversation)
+    if not (done and said):
+        return
+    text = f"{done}\n{UNFINISHED}{unfinished}" if unfinished else done
+    path, ended = _path(place, conversation, kinds.SUMMARIES), said[-1].created
+    try:
+        files.private_folder(os.path.dirname(path))
+        files.write(path, f"# {conversation}\n".encode() + _rendered([_entry(conversation, SUMMARY, text, ended, 1)]))
+        os.utime(path, (clock.seconds(ended),) * 2)
+    except OSError as error:
+        raise files.unwritable_state(error) from error
+
+
+def summary(place: Place, conversation: str) -> Entry | None:
+    return next(iter(turns(place, conversation, kinds.SUMMARIES)), None)
 
 
 def expire(place: Place, days: int) -> None:
-    files.remove_older(_folder(place), days * 86400)
+    for folder in (kinds.CAPTURED, kinds.SUMMARIES):
+        files.remove_older(_folder(place, folder), days * 86400)

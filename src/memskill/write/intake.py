@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from memskill import messages
 from memskill.adapters import instructions
@@ -35,7 +35,7 @@ def _prepared(writer: Writer, entry: Entry) -> Entry:
     return writer.stamped(entry._replace(title=screen.line(entry.title[:200], "The title")), "unverified")
 
 
-def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
+def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry], but: Collection[str] = ()) -> bool:
     """Old news must not come back: what was superseded since, or what a later entry says has changed."""
     if shelf.get(entry.id):
         return True
@@ -47,6 +47,7 @@ def _is_known(shelf: Shelf, entry: Entry, others: Sequence[Entry]) -> bool:
         return bool(entry.quote) and ("" < filters.end(known) < start or similar.is_disputed(known, others, start))
 
     repeats = [*similar.twins(shelf, entry), *(other for other in others if proposals.repeats(entry, other))]
+    repeats = [each for each in repeats if each.id not in but]
     return not all(map(is_taken_up_again, repeats)) or any(_is_corrected(entry, other) for other in others)
 
 
@@ -57,10 +58,11 @@ def _is_corrected(entry: Entry, other: Entry) -> bool:
     return replacement is not None and replacement.is_correction
 
 
-def is_news(shelves: Sequence[Shelf], entry: Entry) -> bool:
+def is_news(shelves: Sequence[Shelf], entry: Entry, *, but: Collection[str] = ()) -> bool:
     """Whether no vault has it and the user never declined it. What only waits in the inbox is worth a cue again."""
     return not any(
-        _is_known(shelf, entry, similar.rivals(shelf, entry)) or Declined(shelf.place).why(entry) for shelf in shelves
+        _is_known(shelf, entry, similar.rivals(shelf, entry), but) or Declined(shelf.place).why(entry)
+        for shelf in shelves
     )
 
 
@@ -74,11 +76,12 @@ def take(
     preview: bool = False,
     wait: float = 60,
     beside: Sequence[Shelf] = (),
+    rests_on: Callable[[Entry], str] | None = None,
 ) -> Intake:
     """Write entries as one change, or with a reason in `held`, propose them.
 
     An entry's `path`, if it has one, names its category or journal. `{count}` in the message is filled in. What the
-    vaults `beside` this one have, or were rid of, is left out too.
+    vaults `beside` this one have, or were rid of, is left out too. `rests_on` is as for `proposals.propose`.
     """
     writer.shelf.refresh()
     # Newest first, so that what a later one says has changed is left out.
@@ -112,7 +115,8 @@ def take(
                 proposed.append(("", routed))
             else:
                 reason = f"its text {what}" if what else held
-                asked = proposals.propose(writer, reason, routed, replacement=None if what else replacement)
+                grounds, replacing = (None, None) if what else (rests_on(entry) if rests_on else None, replacement)
+                asked = proposals.propose(writer, reason, routed, replacement=replacing, rests_on=grounds)
                 proposed.append((asked.proposal or "", routed))
         saved = None
         if written and not preview:

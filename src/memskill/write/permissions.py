@@ -85,7 +85,12 @@ COMMANDS = {
     ),
     "import": Rights(
         may="--client --quote --dry-run",
-        limits={"PATHS": _user("import what may be another project's", THIS_PROJECT)},
+        limits={
+            "PATHS": _user("import what may be another project's", THIS_PROJECT),
+            **dict.fromkeys(
+                ("--reflect", "--reviews"), _user("have the past read, which spends their quota with no cap")
+            ),
+        },
     ),
     "status": Rights(may="--global"),
     "config": Rights(may="WORDS --unset --user --global"),
@@ -136,9 +141,15 @@ COMMANDS = {
     "recheck": Rights(may="ENTRY_ID"),
     "inbox": Rights(
         may="list show diff approve IDS --all --keep-both --text --title --quote --private --shared",
-        limits={"reject": _REJECT, "edit": _word("inbox edit ID", OWN_PROPOSALS), "restore": _word("inbox restore ID")},
+        limits={
+            "reject": _REJECT,
+            "edit": _word("inbox edit ID", OWN_PROPOSALS),
+            "restore": _word("inbox restore ID"),
+            "review": _user("go through the inbox key by key"),
+        },
     ),
     "recordnow": Rights(may="--add --session --quote", limits={"ANSWER": _PICK}),
+    "reflect": Rights(may="--session --request --answer --due"),
     "log": Rights(may="--limit --reads --global"),
     "undo": Rights(may="CHANGE --global --quote"),
     "sweep": Rights(may="--global"),
@@ -194,7 +205,7 @@ TOOLS = {
         "id text title tags files valid_to quote category skill type other note side context paths commands always"
     ),
     "inbox": Rights(
-        may="list approve recordnow id quote keep_both pick",
+        may="list approve recordnow reflect id quote keep_both pick answer",
         limits={"reject": _REJECT, "recordnow pick": _PICK},
     ),
     "upkeep": Rights(
@@ -258,6 +269,11 @@ SETTINGS = {
     ),
     **{f"extract.{kind}": _only_to("", "have more picked out of conversations") for kind in ROUTES if kind != "fix"},
     **{f"route.{kind}": _only_to("none", "choose where what is picked out is kept") for kind in ROUTES},
+    "reflect.command": _only_to(OFF, "choose a program that reads conversations"),
+    "reflect.auto": _only_to(False, "have their quota spent in the background"),
+    "reflect.daily": Direction(may=lambda before, after: after < before, what="have more of their quota spent"),
+    "reflect.timeout": ANY,
+    **{f"reflect.model.{client}": _never("choose the model that reflects") for client in ("claude", "codex", "gemini")},
     "log.reads": _only_to(False, "have recalls written to the vault's log"),
     "author": _never("choose the name on new entries"),
     "model": ANY,

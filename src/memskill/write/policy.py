@@ -45,11 +45,14 @@ class Verdict(Value):
     may_share: bool = False  # the user said or saw these words, or the policy asks nobody
 
 
-def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None) -> Verdict:
-    """Decide on a write that would leave an entry as this one is. `old` is the entry that it changes."""
+def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None, *, is_typed: bool = False) -> Verdict:
+    """Decide on a write that would leave an entry as this one is. `old` is the entry that it changes.
+
+    With `is_typed`, the quote was found in a captured prompt. It may be of any age, and so is no answer to anything.
+    """
     if actor.by == USER:
         return Verdict(confidence="confirmed", quote=quote, is_yes=True, may_share=True)
-    verdict = _by_quote(actor.heard_at, entry, quote, old) if quote else Verdict(held=NO_WORD)
+    verdict = _by_quote(actor.heard_at, entry, quote, old, is_typed) if quote else Verdict(held=NO_WORD)
     if actor.policy == "auto":
         verdict = verdict._replace(held=_OPPOSITE if verdict.held == _OPPOSITE else "", may_share=True)
     if verdict.confidence != "confirmed" and (what := orders.find(f"{entry.title}\n{entry.body}")):
@@ -57,9 +60,9 @@ def judge(actor: Actor, entry: Entry, quote: str, old: Entry | None = None) -> V
     return verdict
 
 
-def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verdict:
-    is_heard = sessions.is_listening(place)
-    if is_heard and not sessions.was_typed(place, quote):
+def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None, is_typed: bool) -> Verdict:
+    is_heard = is_typed or sessions.is_listening(place)
+    if is_heard and not (is_typed or sessions.was_typed(place, quote)):
         return Verdict(held="the quote is not a whole sentence that the user typed lately")
     # What no hook heard is only the agent's report, and is not kept as the user's.
     kept = quote if is_heard else ""
@@ -71,7 +74,7 @@ def _by_quote(place: Place, entry: Entry, quote: str, old: Entry | None) -> Verd
         return Verdict(confidence=confidence, quote=kept, may_share=is_theirs)
     if _is_no(quote) or quote.rstrip().endswith(("?", "？")):
         return Verdict(held="the quote is not consent")
-    if _is_yes(quote) and (not is_heard or sessions.is_latest_prompt(place, quote)):
+    if _is_yes(quote) and not is_typed and (not is_heard or sessions.is_latest_prompt(place, quote)):
         return Verdict(is_yes=True, may_share=not is_heard or sessions.was_shown(place, entry.text))
     if sameness.compare(quote, entry.text) == sameness.OPPOSITE:
         return Verdict(held=_OPPOSITE, quote=kept)

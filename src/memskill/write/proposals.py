@@ -22,6 +22,7 @@ REPLACE = "replace"
 # These ask for something to be done to an entry, and not for a wording.
 FORGET, MOVE, LINK = ACTIONS = ("forget", "move", "link")
 _INCIDENTAL = frozenset(("id", "date", "created", "updated", "anchors", "source"))
+_STALE_SECONDS = 30 * 86400
 _REJECTED = "The user rejected this before, so it was not proposed again. Only their own word can save it"
 
 
@@ -45,8 +46,12 @@ def propose(
     replacement: Replacement | None = None,
     op: str = "",
     arguments: Mapping[str, str] | None = None,
+    rests_on: str | None = None,
 ) -> Saved:
-    """`base` is the entry that would be changed. Proposing the same thing twice leaves one proposal."""
+    """`base` is the entry that would be changed. Proposing the same thing twice leaves one proposal.
+
+    `rests_on` is given, if only as an empty string, for what nobody asked to have saved. Such a proposal expires.
+    """
     proposal = Proposal(
         id=ids.new_id(ids.PROPOSAL),
         op=op or ("update" if base else "write"),
@@ -58,6 +63,8 @@ def propose(
         reasons=replacement.reasons if replacement else (),
         caller=writer.actor.caller,
         arguments=tuple((name, value) for name, value in (arguments or {}).items() if value),
+        rests_on=rests_on or "",
+        expires="" if rests_on is None else clock.later(_STALE_SECONDS),
     )
     for waiting in inbox.waiting(writer.place):
         is_twin = all(
@@ -142,7 +149,7 @@ def settle(writer: Writer, entry: Entry) -> None:
         if waiting.op == REPLACE:
             is_moot = waiting.replaces in entry.supersedes or waiting.entry.id in entry.supersedes
         else:
-            is_extracted = waiting.op == "write" and waiting.entry.confidence == "unverified"
+            is_extracted = waiting.op == "write" and bool(waiting.rests_on or waiting.entry.confidence == "unverified")
             is_moot = is_extracted and repeats(waiting.entry, entry)
         if is_moot and (not writer.actor.caller or waiting.entry.namespace == entry.namespace):
             inbox.remove(writer.place, waiting)

@@ -79,7 +79,7 @@ def remember(
         entry = entry._replace(path=projects.journal_for(home, folder, project))
 
     saved = _write(writer, entry, verdict, category, into)
-    clashes = (_disagreement(rule, access.place.project) for rule, _ in rules.contradicted(entry)[:_MOST_CLASHES])
+    clashes = (disagreement(rule, access.place.project) for rule, _ in rules.contradicted(entry)[:_MOST_CLASHES])
     saved = saved._replace(warnings=(*saved.warnings, *clashes))
     if saved.entry and not verdict.held:
         _note_users_word(access, saved.entry, entry, verdict, is_new=saved.outcome == "created")
@@ -94,7 +94,7 @@ def remember(
     return _offer_to_share(access, saved, saved.entry, why_private, shared) if why_private else saved
 
 
-def _disagreement(rule: Rule, project: str) -> Notice:
+def disagreement(rule: Rule, project: str) -> Notice:
     message = f'It may disagree with {instructions.where(rule, project)}, "{inert(secrets.mask(rule.text))[:200]}".'
     return Notice(code="rule-disagrees", message=f"{message} To update that line: memskill lint --interactive")
 

@@ -16,7 +16,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import Proposal
 from memskill.search import index, unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import answers, files, inbox, places, repository, sessions
+from memskill.storage import answers, files, inbox, places, reflections, repository, sessions
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
@@ -66,7 +66,10 @@ def _state(place: Place, shelf: Shelf, traces: Traces) -> None:
             _index(Shelf(log, shelf.engines), changed)
     for path in _under(place.state(sessions.RECORDINGS), "*"):
         _lines(path, traces)
-    for path in (*_under(place.state(), "*.json"), *_under(place.state(places.CHECKOUTS), "*/*.json")):
+    inner = (
+        path for folder in (places.CHECKOUTS, reflections.FOLDER) for path in _under(place.state(folder), "*/*.json")
+    )
+    for path in (*_under(place.state(), "*.json"), *inner):
         if os.path.basename(path) not in _NOT_PROSE:
             _json(path, traces)
     for path in _under(place.state(unmerged.COPIES), "*"):
@@ -177,7 +180,9 @@ def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
     for path in _under(files.cache_folder(), "vectors/*.sqlite"):
         index.discard(path)
-    for folder in ("sifted", "unmerged"):
+    for folder in glob.glob(os.path.join(glob.escape(files.cache_folder()), places.WAITING, "*")):
+        index.discard(places.index_of(places.real(folder)))
+    for folder in ("sifted", "unmerged", places.WAITING):
         files.remove_git_files(os.path.join(files.cache_folder(), folder))
     # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
     for path in _under(files.cache_folder(), "index/*.sqlite"):

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from memskill.adapters.trackers import web
 from memskill.adapters.trackers.source import BRANCH, Ending, Item, News, TrackerError
 from memskill.adapters.trackers.web import Node
+from memskill.entry import Value
 from memskill.messages import count
 from memskill.text.wording import quoted, seconds, short
 
@@ -67,6 +68,18 @@ query Brief($owner: String!, $name: String!, $mine: String!, $asked: String!, $a
   }
   %s
 }"""
+_REVIEWED = """
+query Reviews($owner: String!, $name: String!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequests(states: MERGED, first: 25, after: $after, orderBy: {field: UPDATED_AT, direction: DESC}) {
+      pageInfo { hasNextPage endCursor }
+      nodes { reviews(first: 30) { nodes {
+        url body createdAt author { __typename }
+        comments(first: 50) { nodes { url body path createdAt isMinimized author { __typename } } }
+      } } }
+    }
+  }
+}"""
 _NUMBERED = """issueOrPullRequest(number: $%s) {
   ... on PullRequest { merged closed closedAt }
   ... on Issue { closed closedAt }
@@ -76,6 +89,13 @@ _BRANCHED = """pullRequests(headRefName: $%s, first: 5, orderBy: {field: CREATED
 }"""
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED")
 _VERDICTS = {"CHANGES_REQUESTED": "changes requested", "APPROVED": "approved", "COMMENTED": "commented on"}
+
+
+class ReviewComment(Value):
+    url: str
+    text: str
+    path: str  # empty for what a review says of the whole pull request
+    time: float
 
 
 class NoRemote:
@@ -141,6 +161,26 @@ class GitHub:
         ]
         endings = (_ending(subject, _at(data, "named", alias)) for alias, subject in named.items())
         return News(items=tuple(items), endings=tuple(filter(None, endings)), problem=problem)
+
+    def review_comments(self, deadline: float) -> list[ReviewComment]:
+        """What people wrote in the reviews of the latest merged pull requests."""
+        owner, _, name = self._slug.partition("/")
+        found: list[ReviewComment] = []
+        variables = {"owner": owner, "name": name}
+        with web.TrackerConnection(self.url, f"Bearer {self._token(deadline)}", deadline) as connection:
+            for _page in range(web.MOST_PAGES):
+                data, problem = _ask(connection, _REVIEWED, variables)
+                pulls = _at(data, "repository", "pullRequests")
+                if not pulls:
+                    raise TrackerError(problem or "the repository was not found")
+                try:
+                    found += _review_comments(pulls)
+                except (LookupError, TypeError, AttributeError, ValueError):
+                    raise TrackerError("its answer is not in the documented form") from None
+                if not _at(pulls, "pageInfo").get("hasNextPage"):
+                    break
+                variables["after"] = pulls["pageInfo"].get("endCursor")
+        return found
 
     def _about(self, subject: str) -> int | str:
         """The number or branch that a subject has in this repository, if any."""
@@ -214,7 +254,9 @@ class GitHub:
 
 def _ask(connection: web.TrackerConnection, query: str, variables: Node) -> tuple[Node, str]:
     """Return the data, and why a part of it is missing. A rate limit may come with status 200."""
-    response, body = connection.send(body={"query": query + _FOUND, "variables": variables})
+    # A fragment that is not used is an error.
+    fragments = _FOUND if "...found" in query else ""
+    response, body = connection.send(body={"query": query + fragments, "variables": variables})
     errors = body.get("errors") or []
     message = " ".join([body.get("message") or "", *(each.get("message", "") for each in errors)]).strip()
     is_spent = response.headers.get("x-ratelimit-remaining") == "0"
@@ -227,6 +269,15 @@ def _ask(connection: web.TrackerConnection, query: str, variables: Node) -> tupl
     # An entry may name a number that this repository does not have.
     real = (each for each in errors if (each.get("path") or [""])[0] != "named" or each.get("type") != "NOT_FOUND")
     return body["data"], next((short(connection.without_token(each.get("message")), 160) for each in real), "")
+
+
+def _review_comments(pulls: Node) -> Iterator[ReviewComment]:
+    """Not a bot's, and none that a maintainer has hidden."""
+    reviews = [review for pull in _nodes(pulls) for review in _nodes(pull, "reviews")]
+    for node in (each for review in reviews for each in (review, *_nodes(review, "comments"))):
+        if node["body"].strip() and _at(node, "author").get("__typename") != "Bot" and not node.get("isMinimized"):
+            where = {"url": short(node["url"], 300), "path": short(node.get("path") or "", 200)}
+            yield ReviewComment(text=node["body"], time=seconds(node["createdAt"]), **where)
 
 
 def _paged(connection: web.TrackerConnection, page: Node | None, search: str) -> Iterator[Node]:

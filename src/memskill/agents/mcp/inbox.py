@@ -20,6 +20,8 @@ def _inbox(vault: Vault, given: Arguments) -> str:
         return f'Rejected "{vault.inbox.reject(needed(given, "id")).entry.title}".'
     if given.get("action") == "recordnow":
         return _recordnow(vault, given)
+    if given.get("action") == "reflect":
+        return _reflect(vault, given)
     rows = [_row(vault, f"[{each.id}]", each) for each in vault.inbox.waiting()[:MOST_ROWS]]
     return results.framed(rows) if rows else "The inbox is empty."
 
@@ -28,6 +30,14 @@ def _row(vault: Vault, label: str, proposal: Proposal) -> str:
     diff = "\n".join(vault.inbox.diff(proposal))[:1000].split("\n")
     head = f"{label} {proposal.entry.title} ({vault.inbox.action(proposal)})"
     return "\n  ".join([head, *diff, *(f"Why: {reason}" for reason in proposal.reasons)])
+
+
+def _reflect(vault: Vault, given: Arguments) -> str:
+    if "answer" in given:
+        done = vault.reflection.take_answer(given["answer"])
+        return results.inert("\n".join(done.lines(may_share=False))) or "Nothing lasting was found."
+    request = vault.reflection.request()
+    return f"{request}Pass it as answer, with the same action." if request else "There is nothing new to read."
 
 
 def _recordnow(vault: Vault, given: Arguments) -> str:
@@ -46,13 +56,14 @@ def _recordnow(vault: Vault, given: Arguments) -> str:
 
 TOOL = Tool(
     "inbox",
-    "List the writes that wait for the user, or pass on the user's answer. recordnow: this conversation's.",
+    "List what waits for the user, or pass on their answer. recordnow: this conversation's.",
     {
-        "action": one_of("list", "approve", "reject", "recordnow"),
+        "action": one_of("list", "approve", "reject", "recordnow", "reflect"),
         "id": text(),
         "quote": QUOTE,
         "keep_both": flag(),
         "pick": text(),
+        "answer": text(),
     },
     (),
     _inbox,

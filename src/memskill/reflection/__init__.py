@@ -1,0 +1,1 @@
+"""Reflection: the user's own model reads a finished conversation for what should last."""
