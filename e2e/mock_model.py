@@ -1,7 +1,7 @@
 """A scripted model on loopback, which speaks the streaming protocols of Anthropic, OpenAI (both) and Gemini.
 
 A script is a list of steps, one for each request. A step is `{"text": ...}`, or a tool call: `{"name": ...,
-"arguments": ...}`, with `input` for `arguments` in Codex. With `tokens` it claims that the context is that full.
+"arguments": ...}`, with `input` for a script of Codex's. With `tokens` it claims that the context is that full.
 With `task` it is for the subagent that was given those words, which may run beside its parent.
 """
 
@@ -45,6 +45,8 @@ def _openai(step, tokens):
     if "text" in step:
         content = [{"type": "output_text", "text": step["text"]}]
         item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
+    elif "arguments" in step:
+        item = step | {"type": "function_call", "call_id": _id("call"), "arguments": json.dumps(step["arguments"])}
     else:
         item = step | {"type": "custom_tool_call", "call_id": _id("call")}
     response = {"id": _id("resp")}
@@ -105,7 +107,8 @@ class MockModel(ThreadingHTTPServer):
             return {"text": f"<summary>\n## Objective\n{SUMMARY}\n</summary>"}  # OpenCode 2 insists on its heading
         self.before_step()
         self.requests.append(request)
-        said = json.dumps([each for each in request.get("messages", []) if each["role"] == "user"][:1])
+        first = [each for each in request.get("messages", []) if each["role"] == "user"][:1]
+        said = json.dumps(first or [each for each in request.get("input", []) if "call_id" not in each])
         own = [step for step in self.script if "task" in step and step["task"] in said]
         step = next(iter(own or [step for step in self.script if "task" not in step]), None)
         if step is None:

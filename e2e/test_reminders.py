@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from drivers import Claude
+from drivers import Claude, Codex, Gemini
 from mock_model import SUMMARY
 from support import ROOT, write
 
@@ -121,6 +121,32 @@ def test_claude_code_hears_what_a_subagent_heard_and_of_a_failure_behind_a_pipe(
         [PREFERENCE, ANCHORED],
         [PREFERENCE, FIX, ANCHORED],
     ]
+
+
+def test_a_subagent_of_geminis_gets_the_core(sandbox):
+    gemini = Gemini(sandbox)
+    gemini.init("--no-model")
+    stock(gemini)
+    sandbox.run(sys.executable, "-c", SEED, json.dumps([{"text": "Quote ${HOME}.", "always": True}]))
+    sandbox.run("memskill", "config", "core.budget", "--unset")
+    errand = {"name": "invoke_agent", "arguments": {"agent_name": "generalist", "prompt": "Have a look around"}}
+    done = {"name": "complete_task", "arguments": {"result": {"response": "Fine"}}}
+    task = gemini.say("Carry on with the ticket", errand, done)
+    assert "Carry on with the ticket" not in task.requests[1]
+    assert heard(task.requests[1]) == [PREFERENCE, FIX, ANCHORED, EXPERIENCE]
+    assert "Quote ${HOME}." in task.requests[1]
+
+
+def test_a_subagent_of_codexs_gets_the_core(sandbox):
+    codex = Codex(sandbox)
+    codex.init("--no-model")
+    stock(codex)
+    errand = {"task_name": "look", "message": "Have a look around", "fork_turns": "none"}
+    calls = [{"name": "spawn_agent", "arguments": errand}, {"name": "wait_agent", "arguments": {"timeout_ms": 200_000}}]
+    steps = [*(call | {"namespace": "collaboration"} for call in calls), {"text": "Fine", "task": errand["message"]}]
+    task = codex.say("Carry on with the ticket", *steps)
+    (its,) = (request for request in task.requests if "Carry on with the ticket" not in request)
+    assert heard(its) == [PREFERENCE]
 
 
 def test_the_repository_installs_as_a_claude_code_plugin(claude, sandbox):

@@ -1,4 +1,4 @@
-"""What the real Copilot CLI and Hermes were seen to do, played back so that it is checked without them."""
+"""What the real clients were seen to do, played back so that it is checked without them."""
 
 import json
 
@@ -59,3 +59,18 @@ def test_a_new_summary_tells_that_hermes_has_compacted(tell):
     assert RULE in prompt(first)
     assert prompt(first, {"role": "assistant", "content": "Done."}) == ""
     assert RULE in prompt(second)
+
+
+def test_gemini_passes_the_core_to_its_own_subagents_and_to_no_other(tell):
+    def invoke(name):
+        errand = {"agent_name": name, "prompt": "Look around"}
+        return tell("gemini", "BeforeTool", session_id="s1", tool_name="invoke_agent", tool_input=errand)
+
+    answer = json.loads(invoke("generalist"))
+    assert (list(answer), list(answer["hookSpecificOutput"])) == (
+        ["hookSpecificOutput"],
+        ["hookEventName", "tool_input"],
+    )
+    prompt = answer["hookSpecificOutput"]["tool_input"]["prompt"]
+    assert (RULE in prompt, prompt.endswith("\n\nLook around")) == (True, True)
+    assert invoke("a-remote-one") == ""

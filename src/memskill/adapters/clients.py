@@ -129,6 +129,7 @@ class Event(Value):
     summary: str = ""  # the checksum of the latest summary, where only that tells of a compaction
     action: Action = Action()
     answer: str = ""  # the agent's last of a turn
+    errand: dict[str, Any] | None = None  # the call that starts a subagent, where only its prompt can carry our text
     also_nested: bool = False  # the host may read Claude's shape instead of its own
 
     @property
@@ -149,7 +150,11 @@ def read_event(named: Client, given: str, payload: dict[str, Any]) -> Event | No
     if kind is None or (kind == COMPACT and host.name == "gemini" and values.get("trigger") != "manual"):
         # Gemini announces a compression before every request, and mostly does none.
         return None
-    cwd = _folder(values)
+    cwd, errand = _folder(values), _errand(host, values) if kind == BEFORE else None
+    if errand:
+        # Its later events look like its parent's, so this context is for one answer.
+        event = Event(client=host, name=name, kind=SUBAGENT, session=_text(values, "session_id"), cwd=cwd)
+        return event._replace(context=os.urandom(8).hex(), is_subagent=True, errand=errand)
     return Event(
         client=host,
         name=name,
@@ -173,6 +178,9 @@ def output(event: Event, text: str, line: str, brief: str) -> dict[str, object]:
     """`text` is for the agent, and the rest for the user. It has only keys that the client knows, or Codex fails."""
     client = event.client
     found: dict[str, object] = {}
+    if event.errand:
+        changed = event.errand | {"prompt": f"{text}\n\n{event.errand['prompt']}"}
+        return {"hookSpecificOutput": {"hookEventName": event.name, "tool_input": changed}} if text else {}
     if not client.tells_user:
         if event.kind not in client.hears and not event.is_compacted:
             return {}
@@ -269,6 +277,14 @@ def _context(host: Client, values: dict[str, Any]) -> str:
     except (OSError, ValueError):
         return ""
     return str(at) if at > 0 else ""
+
+
+def _errand(host: Client, values: dict[str, Any]) -> dict[str, Any] | None:
+    """Gemini has no event for a subagent's start. Any agent but its own two may be a remote one, which gets nothing."""
+    if host.name != "gemini" or values.get("tool_name") != "invoke_agent":
+        return None
+    given = _object(values.get("tool_input"))
+    return given if given.get("agent_name") in ("generalist", "codebase_investigator") and "prompt" in given else None
 
 
 def _summary(history: Any) -> str:

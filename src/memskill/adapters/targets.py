@@ -100,7 +100,7 @@ TARGETS = {
             ),
             hooks="nested",
             second=1000,
-            matchers=(("PreCompress", "manual"), ("BeforeTool", "run_shell_command|write_file")),
+            matchers=(("PreCompress", "manual"), ("BeforeTool", "run_shell_command|write_file|invoke_agent")),
             approve="trust the folder and allow the memskill tools when it asks. "
             "With -p, it hides them unless a rule in ~/.gemini/policies allows the server memskill.",
         ),
