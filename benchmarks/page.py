@@ -66,6 +66,7 @@ def _requests(client: httpx2.Client) -> dict[str, list[Request]]:
     queries = [note["queries"][0] for note in data.load("codenn-sql/threads.jsonl")[:_TIMES]]
     return {
         "Sidebar and filters": [("overview", {})] * _TIMES,
+        "In view: the core": [("core", {})] * _TIMES,
         "Browse, any page": [("entries", {"offset": page * _ENTRIES // _TIMES}) for page in range(_TIMES)],
         "Browse, with filters": [("entries", {"status": "active", "type": "lesson", "at": "2030-01-01"})] * _TIMES,
         "Search, in mid-word": [("entries", {"q": query[:-3]}) for query in queries],

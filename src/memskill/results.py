@@ -25,6 +25,11 @@ _UNSEEN = (
 )
 
 
+# The ids of entries, each with why it was given: `always`, `core`, `prompt`, `skill`, `error`, `file`, `command`,
+# `action` (an earlier one), `held`, `summary` (of a conversation), or `related` (to another that was given).
+Reasons = tuple[tuple[str, str], ...]
+
+
 class Notice(Value):
     """A warning: something to know that stops nothing."""
 
@@ -157,6 +162,7 @@ class Reply(Value):
     keywords: tuple[str, ...] = ()
     switched: bool = False
     hits: tuple[Hit, ...] = ()
+    why: Reasons = ()
     holds: bool = False  # whether the tool call is to be held, with `text` as the reason
     cue: bool = False
     suggestion: tuple[str, tuple[str, ...]] | None = None  # a new category: its name and keywords

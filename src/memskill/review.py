@@ -5,21 +5,31 @@ History has the files' own bytes, so secrets are masked here.
 
 from __future__ import annotations
 
-import json
 import os
 from collections import Counter
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from functools import cache, partial
 from itertools import accumulate
 
 from memskill import clock, ids, kinds
-from memskill.entry import Entry, differences, in_words, to_data
-from memskill.errors import ConflictError, NotFoundError
+from memskill.entry import Entry, differences, in_words
+from memskill.errors import NotFoundError
 from memskill.formats import links
 from memskill.formats.document import Document
 from memskill.formats.memory_file import MemoryFile
-from memskill.merge.entries import INCIDENTAL
-from memskill.reports.review import Contents, EntryDetail, EntryPage, EntryVersion, FileDiff, Overview, Trends, group
+from memskill.reports.review import (
+    Contents,
+    EntryDetail,
+    EntryPage,
+    EntryVersion,
+    FileDiff,
+    Overview,
+    Trends,
+    Waiting,
+    group,
+)
 from memskill.results import KEYWORDS_ONLY, Change, Hit, Proposal, tilde
 from memskill.search import conflicts, explain, graph, library
 from memskill.search.filters import Filter
@@ -29,7 +39,7 @@ from memskill.storage import files, places, usage
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.text import claims, diffs, secrets
-from memskill.write import masks
+from memskill.write import masks, seen
 from memskill.write.access import Access
 from memskill.write.policy import EXTERNAL
 
@@ -40,6 +50,7 @@ _MOST_LINES = 400
 _MOST_VERSIONS = 30
 _CONTEXT = 2
 _UNSHOWN = ("text", "id", "date", "created", "updated", "by", "author", "anchors")
+_SIDES = {"personal": "personal", "mount": "mounted"}
 _ABSENT = Entry(type="", confidence="")
 
 
@@ -54,7 +65,11 @@ class Review:
         shelves = access.library(access.places()).shelves
         vaults = tuple(
             Contents(
-                root=each.place.root, kind=each.place.kind, types=each.read(Index.tally), groups=each.read(_groups)
+                root=each.place.root,
+                kind=each.place.kind,
+                side="shared" if each.place == place and access.is_shared else _SIDES.get(each.place.kind, "private"),
+                types=each.read(Index.tally),
+                groups=each.read(_groups),
             )
             for each in shelves
         )
@@ -108,7 +123,7 @@ class Review:
             led = {target: graph.resolve(index, target, entry.path) for target in links.targets(entry)}
             return EntryDetail(
                 hit=hit,
-                context=entry.context,
+                stored=entry,
                 kind=shelf.place.kind,
                 targets={target: to for target, to in led.items() if to or not isinstance(target, links.FileLink)},
                 in_file=in_file,
@@ -120,29 +135,49 @@ class Review:
 
         return shelf.read(around)
 
-    def proposals(self, offset: int) -> tuple[list[tuple[Proposal, list[Entry]]], int]:
-        """A page of the inbox, each proposal with the entries that it would replace; and how many wait in all."""
+    def renamed(self, root: str, path: str, wording: str) -> str:
+        """An id that is not written down follows the title. This is the id now of what was read in that file."""
+        shelf = self._access.library(self._access.places_at(root)).shelves[0]
+        entries = shelf.read(lambda index: index.load(index.docs_in(path))).values()
+        is_note = kinds.kind_of(path) == kinds.NOTE
+        return next((entry.id for entry in entries if is_note or self.wording(entry) == wording), "")
+
+    def stored(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Entries that a read has just returned, as their shelves have them."""
+        shelf_at = cache(lambda root: self._access.shelf(self._access.places_at(root)[0]))
+        return [shelf_at(entry.vault).get(entry.id) or entry for entry in entries]
+
+    def root_of(self, entry_id: str) -> str:
+        """Of the first vault in reach that has the id."""
+        return self._access.library().locate(entry_id)[0].place.root
+
+    def proposals(self, offset: int, only: str = "") -> tuple[list[Waiting], int]:
+        """A page of the inbox, or the proposal with one id; and how many wait in all."""
         shelves = self._access.library(self._access.places()).shelves
-        waiting = [(shelf, proposal) for shelf in shelves for proposal in conflicts.with_proposals(shelf)]
+        waiting = [proposal for shelf in shelves for proposal in conflicts.with_proposals(shelf)]
         found = []
-        for shelf, proposal in waiting[offset : offset + _PAGE]:
-            named = (proposal.replaces, *(proposal.entry.supersedes if proposal.op == "write" else ()))
-            found.append((proposal, [old for name in dict.fromkeys(named) if name and (old := shelf.get(name))]))
+        for proposal in [each for each in waiting if only in ("", each.id)][offset : offset + _PAGE]:
+            replaced = seen.replaced_by(shelves, proposal)
+            found.append(
+                Waiting(proposal=proposal, replaced=replaced, edition=seen.proposal_edition(proposal, replaced))
+            )
         return found, len(waiting)
 
-    @staticmethod
-    def edition(entry: Entry) -> str:
-        """Names an entry as it was read, so that the page need not send all of it back with an edit."""
-        stored = to_data(library.returned(entry)._replace(quote=""))
-        data = {name: value for name, value in stored.items() if name not in INCIDENTAL}
-        return ids.digest(json.dumps(data, sort_keys=True))
+    edition = staticmethod(seen.edition)
 
-    def as_read(self, entry_id: str, edition: str) -> Entry:
-        """The entry, if it is still the edition that was read."""
-        entry = library.returned(self._access.library().locate(entry_id)[1])
-        if self.edition(entry) != edition:
-            raise ConflictError(f"{entry.id} has changed since you read it. Read it again, then repeat the edit.")
-        return entry
+    def edition_of(self, proposal: Proposal) -> str:
+        return seen.proposal_edition(proposal, seen.replaced_by(self._access.library().shelves, proposal))
+
+    @staticmethod
+    def wording(entry: Entry) -> str:
+        return ids.checksum(entry.text)
+
+    def entry_as_seen(self, entry_id: str, edition: str) -> AbstractContextManager[Entry]:
+        """A write inside this is refused unless the entry is still that edition."""
+        return seen.entry_as_seen(self._access, entry_id, edition)
+
+    def proposal_as_seen(self, proposal_id: str, edition: str) -> AbstractContextManager[None]:
+        return seen.proposal_as_seen(self._access, proposal_id, edition)
 
     @staticmethod
     def lasting_title(entry: Entry) -> str:
@@ -161,10 +196,10 @@ class Review:
         entries, undated = added.total(), added.pop("", 0)
         days = sorted(added)
         recalls, tokens = Counter[str](), Counter[str]()
-        for time, size, is_recall in usage.read_sizes(access.place):
-            if clock.parse(time):
-                recalls[clock.local_day(time)] += is_recall
-                tokens[clock.local_day(time)] += size
+        for read in usage.reads(access.place):
+            if clock.parse(time := read.change.time):
+                recalls[clock.local_day(time)] += bool(read.change.entries)
+                tokens[clock.local_day(time)] += read.tokens
         recent = [(date.today() - timedelta(days=back)).isoformat() for back in reversed(range(_DAYS))]
         return Trends(
             entries=entries,
@@ -185,14 +220,19 @@ class Review:
         end = offset + _PAGE
         # Undos come along, whoever made them, since they tell which changes still stand.
         having = {"by": by, "op": "undo"} if by else None
+        histories = {place.root: history for place, history in self._histories().items()}
         found = [
-            (change, place.root)
-            for place, history in self._histories().items()
+            (change, root)
+            for root, history in histories.items()
             for change in history.changes(0 if by else end + 1, having=having)
             if by in ("", change.by)
         ]
         found.sort(key=lambda pair: pair[0].time, reverse=True)
-        return found[offset:end], len(found) > end
+        shown, told = found[offset:end], dict[str, str]()
+        for root, history in histories.items():
+            told |= _supersedings(history, [change for change, at in shown if at == root])
+        rows = [(change._replace(message=told.get(change.id, change.message)), root) for change, root in shown]
+        return rows, len(found) > end
 
     def diffs(self, change_id: str) -> tuple[list[FileDiff], int]:
         """What a change did to its first files, those with entries first; and how many more files it touched."""
@@ -241,6 +281,21 @@ class Review:
 
 def _groups(index: Index) -> tuple[str, ...]:
     return tuple(sorted({group(path) for path in index.blobs() if path.endswith(kinds.MARKDOWN)} - {""}))
+
+
+def _supersedings(history: History, changes: list[Change]) -> dict[str, str]:
+    """The log calls each new entry recorded. This says, by the change's id, which of them took another's place."""
+    writes = {change.id: change for change in changes if change.op == "write" and len(change.entries) > 1}
+    touched = history.touched(writes.values()) if writes else {}
+    pairs = {(key, path): pair for key in touched for path, pair in touched[key].items() if _holds_entries(path)}
+    told = {}
+    for (key, path), versions in history.contents(pairs).items() if pairs else ():
+        before, after = ((data or b"").count(b"superseded") for data in versions)
+        named = writes[key].entries
+        for old in MemoryFile(path, versions[1]).entries if after > before else ():
+            if old.id in named and old.superseded_by in named:
+                told[key] = f'Superseded "{secrets.mask(old.title)}" with {writes[key].message.partition(": ")[2]}'
+    return told
 
 
 def _hit(entry: Entry, wanted: Filter) -> Hit:

@@ -1,4 +1,4 @@
-"""The real `memskill ui`, asked over HTTP or driven in headless Chromium."""
+"""The real `memskill ui`, asked over HTTP or driven in headless Chromium, or in the Firefox that `FIREFOX` names."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from support import AS_USER, PROGRAM, unavailable
 
 # As it was before any test moved the home, since one browser serves them all.
 ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
+FIREFOX = os.environ.get("FIREFOX")
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
@@ -61,24 +62,28 @@ def serve():
 def browser(tmp_path_factory):
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, (shutil.which(name, path=ENVIRONMENT["PATH"]) for name in names)), None)
-    if program is None:
+    if program is None and not FIREFOX:
         unavailable("there is no chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         environment = ENVIRONMENT | {"HOME": str(tmp_path_factory.mktemp("browser"))}
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=environment)
+        if FIREFOX:
+            # This channel drives a stock Firefox, and not Playwright's own build.
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX, env=environment)
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=environment)
 
 
 @pytest.fixture
 def visit(browser, serve):
     """Open the page. A script error, a breach of the security policy or a request elsewhere fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    faults = []
+    contexts, faults = [], []
 
-    def start(address=""):
-        server, page = serve(), context.new_page()
+    def start(address="", **options):
+        contexts.append(browser.new_context(viewport={"width": 1280, "height": 800}, **options))
+        server, page = serve(), contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda request: request.url.startswith(f"{server.origin}/") or faults.append(request.url))
@@ -86,5 +91,6 @@ def visit(browser, serve):
         return page
 
     yield start
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults

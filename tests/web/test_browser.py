@@ -1,18 +1,10 @@
-"""The main flows, as a person goes through them in Chromium."""
+"""The main flows, as a person goes through them in a browser."""
 
+from browsing import press, toast
 from playwright.sync_api import expect
 from support import read, titles, write
 
 from memskill import Vault
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def toast(page, text):
-    expect(page.locator(".toast").last).to_contain_text(text)
 
 
 def test_an_empty_vault_says_what_to_do_and_takes_a_first_entry(vault, visit):
@@ -27,7 +19,7 @@ def test_an_empty_vault_says_what_to_do_and_takes_a_first_entry(vault, visit):
 
 
 def test_search_read_confirm_supersede_forget_and_undo(example, project, visit):
-    vault, page = Vault.init(project, model=False), visit()
+    vault, page = Vault.init(project, model=False), visit("#/entries")
     expect(page.locator(".row")).to_have_count(5)
     press(page, "/")
     page.keyboard.type("overnig")
@@ -59,7 +51,7 @@ def test_search_read_confirm_supersede_forget_and_undo(example, project, visit):
 
 def test_an_edit_of_a_changed_entry_is_refused_and_keeps_what_was_typed(vault, visit):
     entry = vault.remember("Retry twice", title="Retries").entry
-    page = visit()
+    page = visit("#/entries")
     page.get_by_role("button", name="Edit").click()
     page.get_by_label("Text").fill("Retry with backoff")
     vault.edit(entry.id, text="Never retry a payment")
@@ -72,7 +64,7 @@ def test_an_edit_of_a_changed_entry_is_refused_and_keeps_what_was_typed(vault, v
     page.get_by_role("button", name="Save over it").click()
     expect(page.locator(".markdown")).to_have_text("Retry with backoff")
 
-    press(page, "3")
+    press(page, "4")
     page.locator(".change summary").first.click()
     expect(page.locator(".change del").first).to_contain_text("Never retry a payment")
     page.get_by_role("button", name="Undo this change").click()
@@ -118,16 +110,16 @@ def test_an_entrys_markup_is_text_in_every_view(vault, visit):
         assert page.locator("main :is(img, script, a[href^=javascript])").count() == 0
 
     is_inert(".markdown")
-    press(page, "2")
-    is_inert(".diff")
     press(page, "3")
-    is_inert(".changes")
+    is_inert(".diff")
     press(page, "4")
+    is_inert(".changes")
+    press(page, "5")
     expect(page.locator("[data-settled]")).to_be_visible()
     page.get_by_label("Find a title").fill("zebra")
     press(page, "Enter")
     is_inert(".panel li")
-    press(page, "6")
+    press(page, "7")
     page.get_by_label("Prompt", exact=True).fill("Where is the zebra logo?")
     is_inert(".injected")
 
@@ -168,10 +160,11 @@ def test_the_graph_draws_two_thousand_entries_and_leads_to_one(project, visit):
 
 
 def test_a_narrow_dark_window_shows_one_pane_at_a_time(example, visit):
-    page = visit()
+    page = visit("#/entries")
     page.set_viewport_size({"width": 380, "height": 700})
     page.emulate_media(color_scheme="dark")
-    page.goto(page.url.partition("#")[0])
+    page.goto(page.url.partition("#")[0] + "#/entries")
+    page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(25, 27, 28)")
     expect(page.locator(".row strong")).to_have_text(titles(example.entries()))
     press(page, "j", "j", "Enter")

@@ -1,6 +1,7 @@
 """Who may ask the page's server, and what each view answers."""
 
 import hashlib
+import re
 import signal
 import socket
 import sys
@@ -10,6 +11,7 @@ import pytest
 from support import ROOT, hook, read, run, snapshot, write
 
 from memskill import Vault
+from memskill.errors import ConflictError
 from memskill.web import rendering
 
 
@@ -133,7 +135,8 @@ def test_a_write_goes_to_the_vault_that_the_page_names(vault, serve, project, ho
         write(f"{root}/memory/editor.md", "---\nname: editor\ntitle: Editor\n---\n\nUse Vim.\n")
     ui = serve()
     (shared,) = {row["id"] for row in ui.get("entries", q="vim")["rows"]}
-    ui.post("forget", id=shared, **{"in": personal})
+    named = {"id": shared, "in": personal}
+    ui.post("forget", **named, edition=ui.get("entry", **named)["entry"]["edition"])
     assert [row["vault"] for row in ui.get("entries", q="vim")["rows"]] == [str(project)]
 
 
@@ -143,8 +146,8 @@ def test_a_tried_prompt_is_what_the_hook_injects_and_leaves_no_trace(vault, serv
     prompt, ui = "Add a handler for the Stripe refund webhook", serve()
 
     def state():
-        kept = snapshot(home).items()
-        return snapshot(project, without=()), {path: data for path, data in kept if "/cache/index/" not in path}
+        kept, caches = snapshot(home).items(), "/cache/(index|agreeing)/"
+        return snapshot(project, without=()), {path: data for path, data in kept if not re.search(caches, path)}
 
     before, statement = state(), "From now on, always log each Stripe webhook. <private>And vacuum Postgres.</private>"
     weak = "Can you draw a bar chart of rainfall in Lisbon and Porto, with a large legend?"
@@ -209,6 +212,39 @@ def test_links_lead_to_the_web_and_to_entries():
     html = rendering.html("[a](https://example.com) [[b|B]] `[[b|B]]` [c](c%20d.md)", {"b|B": "#/b"}, "#/{}".format)
     assert 'href="https://example.com" target="_blank" rel="noopener noreferrer"' in html
     assert '<a href="#/b">B</a> <code>[[b|B]]</code> <a href="#/c d.md">c</a>' in html
+
+
+def test_only_an_address_with_a_scheme_becomes_a_link():
+    html = rendering.html("See https://example.com/a_b, not setup.py or `https://example.org`.", {}, lambda path: "")
+    assert (html.count("<a "), 'href="https://example.com/a_b"' in html) == (1, True)
+
+
+def test_every_write_is_refused_for_another_edition(vault, serve, project):
+    entry = vault.remember("Retry twice", title="Retries", context="flaky jobs").entry
+    asked = vault.remember("Name each worker after its host", propose=True).proposal
+    ui = serve()
+    seen = {"id": entry.id, "edition": ui.get("entry", id=entry.id)["entry"]["edition"]}
+    proposal = {"id": asked, "edition": ui.get("inbox")["rows"][0]["edition"]}
+    vault.edit(entry.id, context="timeouts")
+    vault.inbox.reword(asked, title="Workers")
+    before, typed = snapshot(project, without=()), {"text": "Other", "side": "private", "prompt": "Why?"}
+    for name in ("edit", "supersede", "confirm", "forget", "retire", "move", "recall_for", "hold_now"):
+        assert "has changed since you read it" in ui.post(name, 409, **seen, **typed)["error"]["message"]
+        ui.post(name, 400, id=entry.id, **typed)
+    for name in ("approve", "reject"):
+        ui.post(name, 409, **proposal)
+        ui.post(name, 409, **proposal, text="Other")
+    assert snapshot(project, without=()) == before
+    assert [each.entry.text for each in vault.inbox.waiting()] == ["Name each worker after its host"]
+
+
+def test_the_edition_is_checked_again_under_the_lock(vault, project):
+    entry = vault.remember("Retry twice", title="Retries").entry
+    with vault.review.entry_as_seen(entry.id, vault.review.edition(*vault.review.stored([entry]))):
+        Vault.open(project).edit(entry.id, text="Never retry")
+        with pytest.raises(ConflictError):
+            vault.forget(entry.id)
+    assert vault.get(entry.id).text == "Never retry"
 
 
 def test_the_graph_library_is_the_pinned_file():

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from memskill.adapters.clients import Action
     from memskill.conversation.candidates import Candidates
     from memskill.conversation.recorder import Recorder
-    from memskill.reports.conversation import CoreTrial, PromptTrial
+    from memskill.reports.conversation import CoreTrial, PromptTrial, Recent
     from memskill.search.library import Library
     from memskill.search.offering import Offer
     from memskill.text.prompts import UserPrompt
@@ -220,6 +220,12 @@ class Conversation:
             self._access, self._library(client) if self._reads else self._access.library([]), context, prompt
         )
 
+    def recent(self) -> list[Recent]:
+        """The latest conversations in this project, with what each was given and what it taught."""
+        from memskill.conversation import recent
+
+        return recent.conversations(self._access)
+
     @property
     def candidates(self) -> Candidates:
         """What it has yielded. With no session, that is the conversation with the latest prompt."""
@@ -253,6 +259,7 @@ class Conversation:
             "text": reply.text,
             "line": reply.line,
             "keywords": reply.keywords,
+            "why": reply.why,
             "entries": [to_data(hit.entry._replace(text="", details="")) for hit in reply.hits],
             "warnings": [warning._asdict() for warning in reply.warnings],
             "context": context._asdict(),
@@ -289,6 +296,7 @@ class Conversation:
             text=answer["text"],
             line=answer["line"],
             keywords=tuple(answer.get("keywords", ())),
+            why=tuple(map(tuple, answer.get("why", ()))),
             hits=tuple(Hit(entry=from_data(entry), score=0.0) for entry in answer["entries"]),
             warnings=tuple(Notice(**warning) for warning in answer["warnings"]),
         )
@@ -405,7 +413,7 @@ class Conversation:
         is_saved = file.save(context._replace(told=(*context.told, *(warning.code for warning in warnings))))
         if reply.hits and not is_saved:
             warnings.append(_STATELESS)
-        self._access.note_recall(reply.hits, reply.text, self._session)
+        self._access.note_recall(reply.hits, reply.text, self._session, reply.why)
         if not self._settings.get("notices"):
             reply = reply._replace(line="", brief="")
         return reply._replace(warnings=tuple(warnings))

@@ -38,7 +38,7 @@ def explained(access: Access, readable: list[Place], prompt: str, reply: Reply) 
 
 def _why_in(hit: Hit) -> str:
     if hit.why:
-        return f"It {hit.why.verdict}."
+        return f"It {hit.why.verdict.replace('passes the floor', 'matches the prompt')}."
     return f"The prompt names the skill {hit.entry.skill}." if hit.score else "An injected entry links to it."
 
 
@@ -71,7 +71,7 @@ def _why_nothing(access: Access, prompt: str, readable: bool, missed: list[Miss]
         return "All of the prompt is private, or is text that a client adds and no person typed."
     if not terms.has_subject(prompt):
         return "The prompt has only everyday words, which name no subject."
-    return "No entry is close enough, and silence beats noise." if missed else "No entry shares a subject with it."
+    return "No entry is close enough, and silence beats noise." if missed else "No current entry shares its subject."
 
 
 def core_of(access: Access, shelves: Library, context: Context, prompt: str) -> CoreTrial:

@@ -1,10 +1,10 @@
-"""What trying a prompt, importing the past and reflection answer with."""
+"""What trying a prompt, looking back at conversations, importing the past and reflection answer with."""
 
 from __future__ import annotations
 
 from memskill import messages
 from memskill.entry import Entry, Value
-from memskill.results import Hit, Miss, Notice, Reply
+from memskill.results import Hit, Miss, Notice, Proposal, Reply
 
 
 class PromptTrial(Value):
@@ -29,6 +29,28 @@ class CoreTrial(Value):
     said_again: tuple[str, ...]  # and of those that count as `always` because the user had to repeat them
     left_out: tuple[Miss, ...]
     others: tuple[str, ...]  # how many more there are, which come only when they match
+
+
+class Served(Value):
+    """What the agent was given at one moment. A brief or a cue has tokens and no entries."""
+
+    time: str
+    tokens: int
+    entries: tuple[tuple[Entry | None, str], ...]  # each with why, as `Reasons` has it; None if it is gone by now
+
+
+class Recent(Value):
+    """One of the latest conversations."""
+
+    id: str
+    started: str
+    tokens: int
+    served: tuple[Served, ...]
+    client: str = ""
+    prompt: str = ""  # how its first one begins, if turns are captured
+    summary: str = ""  # if reflection has read it
+    saved: tuple[Entry, ...] = ()
+    waiting: tuple[Proposal, ...] = ()
 
 
 class Imported(Value):

@@ -14,6 +14,7 @@ class Contents(Value):
 
     root: str
     kind: str
+    side: str  # who has it: `shared`, `private`, `personal`, or `mounted`
     types: dict[str, int]
     groups: tuple[str, ...]
 
@@ -40,7 +41,7 @@ class EntryPage(Value):
 
 class EntryDetail(Value):
     hit: Hit
-    context: str  # shown here alone, so that it can be edited
+    stored: Entry  # with its context, which is shown here alone so that it can be edited
     kind: str  # of its vault
     targets: dict[str, Entry | None]  # where each of its wikilinks leads
     in_file: Callable[[str], Entry | None]  # where a Markdown link to another file leads
@@ -48,6 +49,14 @@ class EntryDetail(Value):
     older: tuple[Entry, ...]
     newer: tuple[Entry, ...]
     recalls: tuple[str, ...]  # their times
+
+
+class Waiting(Value):
+    """A proposal with the entries that it would replace, and the name of this version of them all."""
+
+    proposal: Proposal
+    replaced: list[Entry]
+    edition: str
 
 
 class Answered(Value):
@@ -78,6 +87,11 @@ class Trends(Value):
     undated: int
     growth: tuple[tuple[str, int], ...]  # each day that added entries, with the count by then; undated ones come first
     recalls: tuple[tuple[str, int, int], ...]  # each of the last days, with its recalls and their tokens
+
+
+def has_properties(entry: Entry) -> bool:
+    """Whether its details are the keys of a note, and not Markdown."""
+    return bool(entry.details) and kinds.kind_of(entry.path) == kinds.NOTE
 
 
 def group(path: str) -> str:

@@ -62,7 +62,8 @@ def closest(shelves: Library, text: str, wanted: Filter) -> list[Miss]:
     # An entry that does not hold and does not match either has nothing to do with this.
     hits = [hit for hit in found.hits if hit.relevant or filters.holds(hit.entry, wanted.at)]
     explained = [(hit.relevant, miss) for hit in hits if (miss := why(hit, text, wanted))]
-    weak = [miss for is_relevant, miss in explained if not is_relevant]
+    # To name another reason for a weak match would promise that mending it brings the entry.
+    weak = [miss for is_relevant, miss in explained if not is_relevant and miss.code == "below-floor"]
     return [*(miss for is_relevant, miss in explained if is_relevant), *_waiting(shelves, text), *weak]
 
 

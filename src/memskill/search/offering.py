@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from memskill import messages, results
 from memskill.entry import CONFIDENCES, STANDING_TYPES, Value, lead
-from memskill.results import Hit, Reply
+from memskill.results import Hit, Reasons, Reply
 from memskill.search import filters, library, pack
 from memskill.search.actions import Touched
 from memskill.search.engine import NEVER
@@ -92,12 +92,20 @@ def for_core(
     )
     disagreements.note()
     line = f"memskill: {messages.count(len(packed.hits), 'entry', 'entries')} in view from the start."
-    reply = Reply(text=packed.text, line=line if len(packed.hits) > MOST_HITS else _line(packed.hits), hits=packed.hits)
+    line = line if len(packed.hits) > MOST_HITS else _line(packed.hits)
+    why = _why(packed.hits, always=[hit for hit in packed.hits if hit.entry.always], core=packed.hits)
+    reply = Reply(text=packed.text, line=line, hits=packed.hits, why=why)
     return reply, context._replace(
         offered=(*context.offered, *(triggers.wording(hit.entry) for hit in packed.hits)),
         core_is_due=not prompt and bool(packed.left_out or passed_over),
         core_tokens=context.core_tokens + terms.count_tokens(packed.text),
     )
+
+
+def _why(given: Sequence[Hit], **causes: Sequence[Hit]) -> Reasons:
+    """For each entry that was given, the first of the causes that has it."""
+    named = {hit.entry.id: cause for cause, hits in reversed(causes.items()) for hit in hits}
+    return tuple((hit.entry.id, named.get(hit.entry.id, "related")) for hit in given)
 
 
 def _filling(hits: Sequence[Hit], budget: int) -> tuple[list[Hit], list[Hit]]:
@@ -132,9 +140,12 @@ def for_prompt(
     if current and carried and not found.hits:
         found = library.relevant(shelves, f"{prompt.kept} {' '.join(carried)}", WANTED, deadline=deadline)
     # The cut comes first: a repeated prompt must get nothing, not the next three.
-    hits = [*found.hits[:MOST_HITS], *_waiting(shelves, context), *experience, *summaries]
+    waiting = _waiting(shelves, context)
+    hits = [*found.hits[:MOST_HITS], *waiting, *experience, *summaries]
     beyond = () if experience else found.hits[MOST_HITS:]
     reply, context = offer(shelves, context, hits, budget=budget, beyond=beyond, links=True)
+    why = _why(reply.hits, prompt=found.hits, action=waiting, skill=experience, summary=summaries)
+    reply = reply._replace(why=why)
     if context.core_is_due:
         spent = context._replace(spent=context.spent + pack.size(reply.text) + _CUE_BYTES)
         start, context = for_core(shelves, spent, prompt.kept, budget=core_budget, deadline=deadline)
@@ -142,6 +153,7 @@ def for_prompt(
             text="\n".join(filter(None, (start.text, reply.text))),
             line="\n".join(filter(None, (reply.line, start.line))),
             hits=(*reply.hits, *start.hits),
+            why=(*reply.why, *start.why),
         )
     reply = reply._replace(keywords=current, switched=switched, warnings=found.warnings)
     near = tuple(dict.fromkeys([*(hit.entry.id for hit in closest.hits), *context.near]))[:_MOST_NEAR]
@@ -180,6 +192,8 @@ def for_action(
         reply, context = Reply(), context._replace(waiting=tuple(waiting))
     else:
         reply, context = offer(shelves, context, hits, budget=budget, beyond=[*found[MOST_HITS:], *fixes[MOST_HITS:]])
+        touch = {"command" if action.command else "file": triggered}
+        reply = reply._replace(why=_why(reply.hits, error=fixes, **touch, skill=experience))
     return Offer(reply=reply, context=context, matched=tuple(hit.entry.id for hit in (*fixes[:MOST_HITS], *triggered)))
 
 
@@ -193,7 +207,7 @@ def before_action(shelves: Library, context: Context, action: Action, project: s
     reply, context = offer(shelves, _with_loaded(context, triggered, is_new), rules, budget=budget)
     if reply.hits:
         line = reply.line.replace("recalled:", "held a call for your rule:", 1)
-        reply = reply._replace(text=f"{_HELD}\n{reply.text}", line=line, holds=True)
+        reply = reply._replace(text=f"{_HELD}\n{reply.text}", line=line, holds=True, why=_why(reply.hits, held=rules))
     # Also those that had no room, or the same call would be held again.
     return Offer(reply=reply, context=context._replace(held=(*context.held, *(hit.entry.id for hit in rules))))
 

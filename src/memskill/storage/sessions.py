@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from memskill.storage.places import Place
 
 RECORDINGS = "unsaved"
-_KEPT_SECONDS = 14 * 86400
+KEPT_SECONDS = 14 * 86400
 # With no session id, only a long pause shows that a new conversation has begun.
 _ANONYMOUS_SECONDS = 1800
 
@@ -86,6 +86,7 @@ class Recording(SessionState):
     analysis: str = ""  # `due` after an answer that held an analysis, and `told` once the agent was cued to save one
     candidates: tuple[dict[str, Any], ...] = ()  # entries as data, each with the `folder` that the work was in
     failures: tuple[dict[str, Any], ...] = ()  # the commands that failed and have not worked since
+    saved: tuple[str, ...] = ()  # the ids of the entries and proposals that the agent made during its turns
 
 
 class StateFile:
@@ -140,7 +141,7 @@ class ContextFile(StateFile):
             return True
         is_written = self.write(context._asdict() | {"time": time.time()})
         if is_written and not self.data:
-            files.remove_older(os.path.dirname(self.path), _KEPT_SECONDS)
+            files.remove_older(os.path.dirname(self.path), KEPT_SECONDS)
         return is_written
 
 
@@ -182,8 +183,16 @@ def recordings(place: Place) -> list[Recording]:
     return sorted((Recording.from_data(data) for data in stored if "session" in data), key=lambda each: -each.prompted)
 
 
+def note_saved(place: Place, name: str) -> None:
+    """A tool call names no session, so it counts for the latest prompt, if that is still being answered."""
+    for latest in recordings(place)[:1]:
+        with RecordingFile(place, latest.session, time.monotonic() + 1) as file:
+            if (recording := file.load()).turn and time.time() - recording.prompted < _LATELY_SECONDS:
+                file.save(recording._replace(saved=(*recording.saved, name)))
+
+
 def expire_recordings(place: Place) -> None:
-    files.remove_older(place.state(RECORDINGS), _KEPT_SECONDS)
+    files.remove_older(place.state(RECORDINGS), KEPT_SECONDS)
 
 
 def _sentence_marks(text: str) -> list[str]:

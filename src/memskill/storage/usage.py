@@ -10,8 +10,9 @@ import os
 import time
 
 from memskill import clock, ids
+from memskill.entry import Value
 from memskill.errors import ReadOnlyError
-from memskill.results import Change
+from memskill.results import Change, Reasons
 from memskill.storage import files
 
 TYPE_CHECKING = False
@@ -38,11 +39,22 @@ _LAST_SAVE = "saved"
 _HOOK_RUNS = "fired"
 
 
-def note_read(place: Place, message: str, entries: list[str], by: str, tokens: int = 0, session: str = "") -> None:
+class Read(Value):
+    """One line of the log of recalls. Its change has no id, as there is nothing to undo."""
+
+    change: Change
+    tokens: int
+    conversation: str  # a checksum of its session, if that is known
+    why: dict[str, str]  # by the entry's id
+
+
+def note_read(
+    place: Place, message: str, entries: list[str], by: str, tokens: int = 0, session: str = "", why: Reasons = ()
+) -> None:
     """Add a line to the log of recalls. When that is full, one older file is kept."""
     path = place.state(_READS)
     row = {"time": clock.now(), "message": message, "entries": entries, "by": by, "tokens": tokens}
-    line = json.dumps(row | {"conversation": session and ids.checksum(session)}) + "\n"
+    line = json.dumps(row | {"conversation": session and ids.checksum(session), "why": why}) + "\n"
     try:
         files.private_folder(place.state())
         with open(path, "ab") as file:
@@ -54,8 +66,8 @@ def note_read(place: Place, message: str, entries: list[str], by: str, tokens: i
         return
 
 
-def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int, str]]:
-    """Each read with its tokens and its conversation, oldest first. A read has no id, as there is nothing to undo."""
+def reads(place: Place, holding: bytes = b"") -> list[Read]:
+    """Oldest first."""
     found = []
     for name in (f"{_READS}.old", _READS):
         for line in (files.read(place.state(name)) or b"").splitlines():
@@ -65,7 +77,8 @@ def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int, str]]:
                 row = json.loads(line)
                 fields = {"time": str(row["time"]), "message": row["message"], "by": row["by"]}
                 read = Change(id="", op="read", entries=tuple(row["entries"]), **fields)
-                found.append((read, int(row.get("tokens", 0)), str(row.get("conversation", ""))))
+                tokens, conversation = int(row.get("tokens", 0)), str(row.get("conversation", ""))
+                found.append(Read(change=read, tokens=tokens, conversation=conversation, why=dict(row.get("why", ()))))
             except (ValueError, TypeError, KeyError):
                 continue
     return found
@@ -73,22 +86,16 @@ def _reads(place: Place, holding: bytes = b"") -> list[tuple[Change, int, str]]:
 
 def latest_reads(place: Place, entry_id: str = "") -> list[Change]:
     """The recalls of one entry or of any, newest first, in the shape of the log's other lines."""
-    if entry_id:
-        return [read for read, *_ in _reads(place, json.dumps(entry_id).encode())[::-1] if entry_id in read.entries]
-    return [read for read, *_ in reversed(_reads(place)) if read.entries]
-
-
-def read_sizes(place: Place) -> list[tuple[str, int, bool]]:
-    """The time of each read, how many tokens it gave the agent, and whether those held an entry."""
-    return [(read.time, tokens, bool(read.entries)) for read, tokens, _ in _reads(place)]
+    found = (read.change for read in reversed(reads(place, json.dumps(entry_id).encode() if entry_id else b"")))
+    return [read for read in found if (entry_id in read.entries if entry_id else read.entries)]
 
 
 def costs(place: Place) -> list[int]:
     """The tokens that each of the latest conversations was given."""
     totals: dict[str, int] = {}
-    for _, tokens, conversation in _reads(place):
-        if conversation:
-            totals[conversation] = totals.pop(conversation, 0) + tokens
+    for read in reads(place):
+        if read.conversation:
+            totals[read.conversation] = totals.pop(read.conversation, 0) + read.tokens
     return list(totals.values())[-_MOST_CONVERSATIONS:]
 
 

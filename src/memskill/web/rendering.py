@@ -8,6 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import unquote
 
+from linkify_it import LinkifyIt  # type: ignore[import-untyped]
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_inline import StateInline
@@ -60,7 +61,9 @@ def _show_cell(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> s
     return f'<{tokens[at].tag} class="{side}">' if side else f"<{tokens[at].tag}>"
 
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "linkify": True}).enable(["table", "strikethrough", "linkify"])
+# Only what begins with a scheme is a link, since `setup.py` would pass for a host.
+_MARKDOWN.linkify = LinkifyIt({"//": None, "ftp:": None}, {"fuzzy_link": False, "fuzzy_email": False})
 _MARKDOWN.inline.ruler.before("link", "wikilink", _wikilink)
 for _name, _rule in {
     "wikilink": _show_wikilink,
@@ -76,3 +79,13 @@ def html(text: str, links: Mapping[str, str], locate: Callable[[str], str]) -> s
     """`links` has the page's address for each wikilink, and `locate` finds a file's. Either may be empty."""
     rest = f"<pre>{escape(text[_MOST:])}</pre>" if len(text) > _MOST else ""
     return str(_MARKDOWN.render(text[:_MOST], {"links": links, "locate": locate})) + rest
+
+
+def properties(details: str, links: Mapping[str, str], locate: Callable[[str], str]) -> str:
+    """A note's own keys, which its entry has as lines of `key: value`."""
+    rows = []
+    for part in re.split(r"\n(?=[^\s:][^:\n]*: )", details[:_MOST]):
+        key, _, value = part.partition(": ")
+        shown = _MARKDOWN.renderInline(value, {"links": links, "locate": locate})
+        rows.append(f"<dt>{escape(key)}</dt><dd><span>{shown}</span></dd>")
+    return f'<dl class="facts properties">{"".join(rows)}</dl>'

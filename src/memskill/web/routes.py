@@ -1,243 +1,21 @@
-"""What the page may ask for and do. Each write is one change, and answers with how to undo it."""
+"""The page's routes, and those of them that keep something from one request to the next."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
-from urllib.parse import urlencode
 
 from memskill import Vault
 from memskill.agents.keeper import Keeper
-from memskill.entry import CONFIDENCES, STATUSES, TRIGGERS, TYPES, Entry, Value
-from memskill.errors import MemskillError, UsageError
-from memskill.reports.review import group
+from memskill.errors import MemskillError
 from memskill.reports.upkeep import Finding, LinkGraph, LintReport
-from memskill.results import Change, Hit, Saved
-from memskill.web import rendering
+from memskill.web import reads, writes
+from memskill.web.fields import Answer, Fields, receipt, some
 
-Answer = dict[str, Any]
-
-_SNIPPET = 180
-_MOST_RECALLS = 20
-_MOST_NEIGHBOURS = 200
 _MOST_FINDINGS = 10
 _MOST_OF_A_FINDING = 6
-
-
-class Fields:
-    """A request's query or JSON body. Every value is text."""
-
-    def __init__(self, values: Mapping[str, object]) -> None:
-        self._values = values
-
-    def text(self, name: str) -> str:
-        value = self._values.get(name, "")
-        if not isinstance(value, str):
-            raise UsageError(f"The {name} must be text.")
-        return value
-
-    def needed(self, name: str) -> str:
-        if not (value := self.text(name)):
-            raise UsageError(f"The {name} is missing.")
-        return value
-
-    def number(self, name: str, default: int = 0) -> int:
-        value = self.text(name) or str(default)
-        if not value.isdecimal() or len(value) > 8:
-            raise UsageError(f"The {name} must be a small whole number, not {value!r}.")
-        return int(value)
-
-    def of_entry(self) -> dict[str, Any]:
-        """The fields of an entry that were sent, empty or not."""
-        names = ("title", "summary", "text", "tags", *TRIGGERS)
-        fields: dict[str, Any] = {name: self.text(name) for name in names if name in self._values}
-        if "tags" in fields:
-            fields["tags"] = [tag.strip() for tag in fields["tags"].split(",") if tag.strip()]
-        fields |= {name: fields[name].splitlines() for name in ("paths", "commands") if name in fields}
-        if "always" in fields:
-            fields["always"] = bool(fields["always"])
-        return fields
-
-
-def as_json(value: Value) -> Answer:
-    """How a result is sent. Of an entry, that is only enough to name it and link to it."""
-    if isinstance(value, Entry):
-        return _some(value, "id title type confidence status date vault") | {"group": group(value.path)}
-    if isinstance(value, Change):
-        return value._asdict() | {"entries": value.entries[:1]}
-    return value._asdict()
-
-
-def _some(value: Value, names: str) -> Answer:
-    return {name: getattr(value, name) for name in names.split()}
-
-
-def _whole(vault: Vault, entry: Entry) -> Answer:
-    data = {name: value for name, value in entry._asdict().items() if name not in ("context", "links", "anchors")}
-    return data | {"category": entry.category, "group": group(entry.path), "edition": vault.review.edition(entry)}
-
-
-def _row(hit: Hit) -> Answer:
-    entry = hit.entry
-    text = Vault.excerpt(entry, hit.why, _SNIPPET) if hit.why else entry.body[: 2 * _SNIPPET]
-    snippet = " ".join(text.removeprefix(f"# {entry.title}").split())
-    return as_json(entry) | {
-        "snippet": "" if snippet.removesuffix(".") == entry.title else snippet,
-        "terms": hit.why.terms if hit.why else (),
-        "warnings": hit.warnings,
-    }
-
-
-def _saved(saved: Saved) -> Answer:
-    return _some(saved, "outcome entry change proposal message warnings")
-
-
-def _address(entry: Entry | None) -> str:
-    return f"#/entries?{urlencode({'id': entry.id, 'in': entry.vault}, errors='replace')}" if entry else ""
-
-
-def overview(vault: Vault, given: Fields) -> Answer:
-    words = {"types": TYPES, "confidences": CONFIDENCES, "statuses": (*STATUSES, "conflict")}
-    return vault.review.overview()._asdict() | {"words": words}
-
-
-def entries(vault: Vault, given: Fields) -> Answer:
-    at, status, confidence, chosen = (given.text(name) for name in ("at", "status", "confidence", "category"))
-    wanted = Vault.filter(
-        type=given.text("type") or None,
-        at=at or None,
-        confidences=(confidence,) if confidence else (),
-        statuses=() if status in ("", "any") else (status,),
-        closed=bool(status) and not at,
-        folder=chosen if chosen.endswith("/") else "",
-        category="" if chosen.endswith("/") else chosen,
-    )
-    page = vault.review.page(given.text("q"), wanted, given.text("vault"), given.number("offset"))
-    return _some(page, "more total query warnings") | {"rows": [_row(hit) for hit in page.hits]}
-
-
-def entry(vault: Vault, given: Fields) -> Answer:
-    found = vault.review.detail(given.needed("id"), given.text("in"))
-    own = found.hit.entry
-    notes = {link.target: link.note for link in own.links}
-    links = [{"target": name, "note": notes.get(name, ""), "entry": other} for name, other in found.targets.items()]
-    backlinks = [{"note": note, "entry": other} for other, note in found.backlinks]
-    return _some(found, "kind older newer") | {
-        "entry": _whole(vault, own) | {"context": found.context},
-        "html": rendering.html(
-            "\n\n".join(filter(None, (own.text, own.details))),
-            {target: _address(other) for target, other in found.targets.items()},
-            lambda path: _address(found.in_file(path)),
-        ),
-        "warnings": found.hit.warnings,
-        "links": {"rows": links[:_MOST_NEIGHBOURS], "total": len(links)},
-        "backlinks": {"rows": backlinks[:_MOST_NEIGHBOURS], "total": len(backlinks)},
-        "recalls": {"rows": found.recalls[:_MOST_RECALLS], "total": len(found.recalls)},
-    }
-
-
-def earlier(vault: Vault, given: Fields) -> Answer:
-    return {"rows": vault.review.versions(given.needed("id"), given.text("in"))}
-
-
-def inbox(vault: Vault, given: Fields) -> Answer:
-    found, total = vault.review.proposals(given.number("offset"))
-    rows = [
-        {
-            **_some(proposal, "id op time reason reasons replaces caller"),
-            "entry": _whole(vault, proposal.entry),
-            "action": vault.inbox.action(proposal),
-            "lines": vault.inbox.diff(proposal),
-            "replaced": replaced,
-        }
-        for proposal, replaced in found
-    ]
-    return {"rows": rows, "total": total}
-
-
-def timeline(vault: Vault, given: Fields) -> Answer:
-    found, more = vault.review.timeline(given.number("offset"), given.text("by"))
-    return {"rows": [as_json(change) | {"vault": root} for change, root in found], "more": more}
-
-
-def change(vault: Vault, given: Fields) -> Answer:
-    found, left_out = vault.review.diffs(given.needed("id"))
-    return {"files": found, "left_out": left_out}
-
-
-def trends(vault: Vault, given: Fields) -> Answer:
-    return vault.review.trends()._asdict()
-
-
-def trial(vault: Vault, given: Fields) -> Answer:
-    found = vault.conversation().try_prompt(given.needed("prompt"))
-    weighed = [_row(hit) | {"injected": True, "why": why} for hit, why in found.given]
-    for miss in found.missed:
-        about = _some(miss, "code remedy proposal") | {"injected": False, "why": miss.reason}
-        weighed.append(as_json(miss.entry) | about)
-    answer = _some(found.reply, "text line keywords cue warnings") | _some(found, "tokens reason")
-    return answer | {"budget": found.budget, "weighed": weighed}
-
-
-def _as_read(vault: Vault, given: Fields) -> Entry:
-    return vault.review.as_read(given.needed("id"), given.needed("edition"))
-
-
-def remember(vault: Vault, given: Fields) -> Answer:
-    fields: dict[str, Any] = {"text": "", "type": given.text("type"), **given.of_entry()}
-    return _saved(vault.saving_to("" if vault.exists else "personal").remember(**fields))
-
-
-def edit(vault: Vault, given: Fields) -> Answer:
-    holder = vault.holding(given.text("in"))
-    return _saved(holder.edit(_as_read(holder, given), **given.of_entry()))
-
-
-def supersede(vault: Vault, given: Fields) -> Answer:
-    holder = vault.holding(given.text("in"))
-    old = _as_read(holder, given)
-    fields: dict[str, Any] = _some(old, "category skill namespace sensitivity") | {
-        "text": "",
-        "title": holder.review.lasting_title(old),
-        "type": old.type if old.type in TYPES else "note",
-        **given.of_entry(),
-    }
-    return _saved(holder.remember(**fields, supersedes=old.id))
-
-
-def confirm(vault: Vault, given: Fields) -> Answer:
-    holder = vault.holding(given.text("in"))
-    # The user vouches for the words that they read, and for no others.
-    return _saved(holder.confirm(_as_read(holder, given).id))
-
-
-def forget(vault: Vault, given: Fields) -> Answer:
-    return _saved(vault.holding(given.text("in")).forget(given.needed("id")))
-
-
-def move(vault: Vault, given: Fields) -> Answer:
-    """Between the shared and the private vault."""
-    side = "shared" if given.text("side") == "shared" else "private"
-    return _saved(vault.saving_to(side).move(_as_read(vault, given).id))
-
-
-def undo(vault: Vault, given: Fields) -> Answer:
-    return _saved(vault.undo(given.needed("id")))
-
-
-def approve(vault: Vault, given: Fields) -> Answer:
-    return _saved(vault.inbox.approve(given.needed("id"), keep_both=bool(given.text("both"))))
-
-
-def reword(vault: Vault, given: Fields) -> Answer:
-    return {"proposal": vault.inbox.reword(given.needed("id"), **given.of_entry()).id}
-
-
-def reject(vault: Vault, given: Fields) -> Answer:
-    return {"proposal": vault.inbox.reject(given.needed("id")).id}
 
 
 def _picture(found: LinkGraph) -> Answer:
@@ -245,7 +23,7 @@ def _picture(found: LinkGraph) -> Answer:
 
 
 def _finding(finding: Finding) -> Answer:
-    return _some(finding, "id check severity message path line") | {
+    return some(finding, "id check severity message path line") | {
         "entries": finding.entries[:_MOST_OF_A_FINDING],
         "quotes": finding.quotes[:_MOST_OF_A_FINDING],
         "fixes": [fix.does for fix in finding.fixes],
@@ -253,22 +31,19 @@ def _finding(finding: Finding) -> Answer:
 
 
 def _findings(report: LintReport, given: Fields) -> Answer:
-    chosen = [each for each in report.findings if given.text("check") in ("", each.check)]
-    offset = given.number("offset")
+    """The first `most` of the findings, or of those that were ignored."""
+    listed = report.hidden if given.text("ignored") else report.findings
+    chosen = [each for each in listed if given.text("check") in ("", each.check)]
+    most = given.number("most", _MOST_FINDINGS)
     return {
-        "rows": [_finding(each) for each in chosen[offset : offset + _MOST_FINDINGS]],
-        "more": len(chosen) > offset + _MOST_FINDINGS,
-        "checks": Counter(each.check for each in report.findings),
+        "rows": [_finding(each) for each in chosen[:most]],
+        "more": len(chosen) > most,
+        "checks": Counter(each.check for each in listed),
         "severities": Counter(each.severity for each in report.findings),
-        "safe": sum(each.fixes[0].safe for each in report.findings if each.fixes),
+        "safe": [each.id for each in report.findings if each.fixes and each.fixes[0].safe],
         "ignored": report.ignored,
         "warnings": report.warnings,
     }
-
-
-_READS = (overview, entries, entry, earlier, inbox, timeline, change, trends)
-# `trial` changes nothing, but a prompt can be longer than an address may be.
-_WRITES = (remember, edit, supersede, confirm, forget, move, undo, approve, reword, reject, trial)
 
 
 class Site:
@@ -281,9 +56,10 @@ class Site:
         self._report: LintReport | None = None  # the latest, whose findings are read a page at a time
         self.routes: dict[str, dict[str, Callable[[Fields], Answer]]] = {
             "GET": {"graph": self.graph, "lint": self.lint, "doctor": self.doctor},
-            "POST": {"fix": self.fix, "ignore": self.ignore},
+            "POST": {"fix": self.fix, "ignore": self.ignore, "unignore": self.unignore},
         }
-        for method, functions in (("GET", _READS), ("POST", _WRITES)):
+        # `trial` changes nothing, but a prompt can be longer than an address may be.
+        for method, functions in (("GET", reads.ROUTES), ("POST", (*writes.ROUTES, reads.trial))):
             self.routes[method] |= {function.__name__: partial(self._run, function) for function in functions}
 
     def _run(self, function: Callable[[Vault, Fields], Answer], given: Fields) -> Answer:
@@ -312,15 +88,20 @@ class Site:
         return _findings(report, given)
 
     def fix(self, given: Fields) -> Answer:
-        """One fix, named as `ID:N`, or else all the safe ones."""
+        """The fixes named as `ID:N`. A finding gets another id when the text of its entries changes."""
         with self._slow.vault() as vault:
-            report = self._report = vault.upkeep.lint(fix=given.text("pick").split())
+            report = self._report = vault.upkeep.lint(fix=given.needed("pick").split(" "))
         unchanged = {"outcome": "unchanged", "message": "Nothing was fixed"}
-        return (_saved(report.saved) if report.saved else unchanged) | {"warnings": report.warnings}
+        return (receipt(report.saved) if report.saved else unchanged) | {"warnings": report.warnings}
 
     def ignore(self, given: Fields) -> Answer:
         with self._slow.vault() as vault:
             self._report = vault.upkeep.ignore([given.needed("id")], self._report)
+        return {}
+
+    def unignore(self, given: Fields) -> Answer:
+        with self._slow.vault() as vault:
+            self._report = vault.upkeep.stop_ignoring([given.needed("id")], self._report)
         return {}
 
     def doctor(self, given: Fields) -> Answer:

@@ -19,7 +19,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from memskill.errors import ConflictError, MemskillError, NotFoundError, UsageError
-from memskill.web.routes import Fields, Site, as_json
+from memskill.web.fields import Fields, as_json
+from memskill.web.routes import Site
 
 HOST = "127.0.0.1"
 USUAL_PORT = 7457

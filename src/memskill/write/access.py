@@ -12,10 +12,10 @@ from memskill.storage.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from memskill.reports.serving import Token
-    from memskill.results import Hit, Saved
+    from memskill.results import Hit, Reasons, Saved
     from memskill.search.indexer import Progress
     from memskill.search.library import Library
     from memskill.search.scope import ScopedShelf
@@ -57,6 +57,7 @@ class Access:
         self.settings = Settings(place)
         self.progress: Progress | None = None
         self._mounts = mounts
+        self.checks: list[Callable[[], None]] = []  # for the next write: see `seen.py`
         self._shelves: dict[str, Shelf] = {}
 
     @classmethod
@@ -247,7 +248,9 @@ class Access:
         # A personal vault with no policy of its own follows the project in which the agent works.
         policy = (own if place.kind == "personal" and own.level("policy") == "vault" else here).get("policy")
         author = here.get("author") or own.get("author") or new_vault.author(place)
-        return Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
+        writer = Writer(shelf, Actor(by=self.by, author=author, policy=policy, heard_at=self.place))
+        writer.checks = self.checks
+        return writer
 
     def writer_of(self, entry_id: str) -> Writer:
         """An entry that git took away first gets a place in the private vault, where it can be changed."""
@@ -293,7 +296,7 @@ class Access:
         if self.gives_notices:
             usage.note_receipt(self.place, f"memskill: {line}", urgent=True)
 
-    def note_recall(self, hits: Sequence[Hit], text: str, session: str = "") -> None:
+    def note_recall(self, hits: Sequence[Hit], text: str, session: str = "", why: Reasons = ()) -> None:
         """Note in private state what was recalled. `text` is what the agent was given."""
         from memskill.storage import usage
         from memskill.text import terms
@@ -306,7 +309,8 @@ class Access:
         titles = ", ".join(f'"{hit.entry.title[:80]}"' for hit in hits[:_MOST_TITLES])
         more = f" and {len(hits) - _MOST_TITLES} more" if len(hits) > _MOST_TITLES else ""
         entry_ids = [hit.entry.id for hit in hits]
-        usage.note_read(self.place, f"Recalled {titles}{more}", entry_ids, self.by, terms.count_tokens(text), session)
+        message, tokens = f"Recalled {titles}{more}", terms.count_tokens(text)
+        usage.note_read(self.place, message, entry_ids, self.by, tokens, session, why)
         names = dict.fromkeys(hit.entry.path.rpartition("/")[2] for hit in hits if hit.entry.vault == self.place.root)
         if names and not self.token and self.settings.get("log.reads"):
             what = "Retrieved experience" if all(name.startswith("skill-") for name in names) else "Loaded knowledge"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from memskill import clock, ids
@@ -40,6 +40,7 @@ class Writer:
         self.has_history = git.available()
         self.change_id = ""  # set where one change is made in two vaults
         self.notices: tuple[Notice, ...] = ()  # about the entry that it was opened for, to go with its change
+        self.checks: list[Callable[[], None]] = []  # each is run once, under the lock, and may refuse the change
         self.recovered: list[str] = []  # the files that were found changed on disk
         self.unindexed: list[str] = []  # the files that history holds and the index does not
         self._tree: dict[str, str] = {}
@@ -73,6 +74,8 @@ class Writer:
 
                     purge.resume(self.shelf, self.commit)
                     self._commit_external()
+            while self.checks:
+                self.checks.pop()()
             yield Draft(self.shelf)
 
     def _accept_earlier(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memskill.results import where
-from memskill.storage import places, usage
+from memskill.storage import places, sessions, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ def announce(access: Access, saved: Saved) -> bool:
         return False
     if saved.outcome in ("created", "merged", "updated", "proposed"):
         usage.note_save(access.place)
+        if not access.token and (name := saved.entry.id if saved.entry else saved.proposal):
+            sessions.note_saved(access.place, name)
     if not access.gives_notices:
         return False
     notes = (

@@ -1,18 +1,24 @@
 // The shell: navigation, keys and theme. A view is a function that fills an element, and may return
-// `keys` that it answers, `follow` to take a new address without being opened again, and `close`.
+// `keys` that it answers, `follow` to take a new address without being opened again, `refresh` to show
+// what has changed without losing the user's place, and `close`.
 
-import { address, get, route } from "./api.js";
+import { address, route } from "./api.js";
 import { browse } from "./browse.js";
 import { fill, h } from "./dom.js";
+import { allDrafts } from "./drafts.js";
 import { graph } from "./graph.js";
 import { health } from "./health.js";
 import { inbox } from "./inbox.js";
-import { button, changed, failing, icon } from "./parts.js";
+import { knows } from "./knows.js";
+import { button, failing, icon } from "./parts.js";
 import { prompt } from "./prompt.js";
 import { timeline } from "./timeline.js";
-import { number } from "./words.js";
+import { look, overview } from "./vaults.js";
+import { number, plain } from "./words.js";
+import { undoLatest } from "./writes.js";
 
 const VIEWS = {
+  knows: ["In view", knows],
   entries: ["Entries", browse],
   inbox: ["Inbox", inbox],
   timeline: ["Timeline", timeline],
@@ -21,17 +27,19 @@ const VIEWS = {
   prompt: ["Try a prompt", prompt],
 };
 const KEYS = {
-  Everywhere: { "1 – 6": "Go to a view", "/": "Search", "j k": "Next, previous", u: "Undo what was just done", "?": "These keys" },
+  Everywhere: { "1 – 7": "Go to a view", "/": "Search", "j k": "Next, previous", u: "Undo what was just done", "?": "These keys" },
   "An entry": { e: "Edit", s: "Supersede", "Shift+C": "Confirm", "Shift+F": "Forget", n: "New entry" },
-  Inbox: { a: "Approve", b: "Approve and keep both", e: "Edit", r: "Reject" },
+  Inbox: { a: "Approve", b: "Approve and keep both", e: "Edit", r: "Reject", x: "Mark", "Shift+X": "Mark and show all", "Shift+A": "Approve the marked", "Shift+R": "Reject the marked" },
   "A form": { "Ctrl+Enter": "Save", Esc: "Leave the field" },
 };
+const SCROLLING = ["ArrowUp", "ArrowDown", "PageUp", "PageDown", "Home", "End", " "];
 
 const main = document.getElementById("view");
 const place = h("div.place");
 const waiting = h("span.waiting");
+const unsaved = h("div.unsaved");
 const links = Object.entries(VIEWS).map(([name, [title]]) =>
-  h("a", { href: address(name), "data-view": name, title, onclick: () => location.hash === address(name) && changed(true) }, icon(name), h("span.name", title), name === "inbox" && waiting),
+  h("a", { href: address(name), "data-view": name, title, onclick: () => location.hash === address(name) && open({ anew: true }) }, icon(name), h("span.name", title), name === "inbox" && waiting),
 );
 const help = h(
   "dialog.help",
@@ -40,18 +48,23 @@ const help = h(
     h("section", h("h2", title), h("dl", Object.entries(keys).map(([name, does]) => [h("dt", h("kbd", name)), h("dd", does)]))),
   ),
 );
-let overview;
 let current = {};
 
-async function look() {
-  overview = await get("overview");
+function listDrafts() {
+  const link = ({ at, heading, typed, seen }) => h("a", { href: at, title: heading }, plain(typed.title || seen.facts?.title || typed.text || heading));
+  fill(unsaved, allDrafts().length > 0 && [h("h2", "Not saved"), allDrafts().map(link)]);
+}
+
+async function update() {
+  await look();
+  listDrafts();
   fill(place, h("strong", overview.name), h("span", { title: overview.root }, h("bdi", overview.path)));
   fill(waiting, overview.waiting > 0 && number(overview.waiting));
 }
 
 function open({ anew = false } = {}) {
   const { view, values } = route();
-  const name = Object.hasOwn(VIEWS, view) ? view : "entries";
+  const name = Object.hasOwn(VIEWS, view) ? view : "knows";
   if (name !== view) history.replaceState(null, "", address(name));
   if (!anew && current.name === name && current.follow?.(values)) return;
   current.close?.();
@@ -59,7 +72,13 @@ function open({ anew = false } = {}) {
   document.title = `${VIEWS[name][0]} · ${overview.name} · memskill`;
   const root = h("div.view", { class: name });
   fill(main, root).focus();
-  current = { name, ...VIEWS[name][1](root, values, overview) };
+  current = { name, ...VIEWS[name][1](root, values) };
+}
+
+/** A browser scrolls what has the focus, so it is given to the pane that the user is reading. */
+function focusPane() {
+  const pane = [".detail", ".scroll", ".view"].map((name) => main.querySelector(name)).find((each) => each?.checkVisibility());
+  Object.assign(pane, { tabIndex: -1 }).focus({ preventScroll: true });
 }
 
 function switchTheme() {
@@ -77,8 +96,8 @@ function search() {
 }
 
 function press(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.defaultPrevented || help.open) return;
-  if (event.target.matches("input, textarea, select")) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  if (event.target.matches("input:not([type=checkbox]), textarea, select")) {
     if (event.key !== "Escape") return;
     event.preventDefault();
     main.focus();
@@ -89,10 +108,13 @@ function press(event) {
   const link = links[event.key - 1];
   // A key that is held down may move through a list, but must not approve all of it.
   const click = (target ?? link) && (() => event.repeat || (target ?? link).click());
-  const action = click ?? { "/": search, "?": () => help.showModal(), ...current.keys }[event.key];
-  if (!action) return;
-  event.preventDefault();
-  action();
+  const own = { "/": search, "?": () => help.showModal(), ...current.keys };
+  // `u` is about the latest write, whose receipt may not have come yet.
+  const action = event.key === "u" ? () => event.repeat || undoLatest() : (click ?? own[event.key]);
+  if (action) {
+    event.preventDefault();
+    action();
+  } else if (SCROLLING.includes(event.key) && event.target.matches("body, main, nav a")) focusPane();
 }
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
@@ -101,6 +123,7 @@ fill(
   document.getElementById("side"),
   h("div.brand", h("img", { src: "/static/icon.svg", alt: "memskill" }), place),
   h("nav", { "aria-label": "Views" }, links),
+  unsaved,
   h(
     "div.tools",
     button(icon("theme"), switchTheme, { tone: "plain", "aria-label": "Light or dark", title: "Light or dark" }),
@@ -109,23 +132,24 @@ fill(
 );
 
 // The view that needs the server next says so if it is gone.
-const lookAgain = () => look().catch(() => {});
+const updateQuietly = () => update().catch(() => {});
 
-/** Back from the terminal, a view that says "nothing here" or lists proposals may be out of date. */
-async function catchUp() {
-  const before = overview;
-  await lookAgain();
-  const differs = ["waiting", "entries", "root"].some((name) => before[name] !== overview[name]);
-  if (differs && main.querySelector(".blank, .inbox") && !main.querySelector("form")) open({ anew: true });
+/** After a write, whose name it gets; and when the user comes back, perhaps from having changed something at the terminal. */
+async function catchUp(written) {
+  const { root } = overview;
+  await updateQuietly();
+  if (root === overview.root) current.refresh?.(written);
+  else open({ anew: true });
 }
 
-look().then(() => {
+update().then(() => {
   open();
   addEventListener("hashchange", () => {
     open();
-    lookAgain();
+    updateQuietly();
   });
-  addEventListener("focus", catchUp);
+  addEventListener("focus", () => catchUp());
+  addEventListener("changed", (event) => catchUp(event.detail));
+  addEventListener("drafts", listDrafts);
   addEventListener("keydown", press);
-  addEventListener("changed", (event) => lookAgain().then(() => event.detail.reload && open({ anew: true })));
 }, failing(main));

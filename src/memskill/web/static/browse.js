@@ -1,13 +1,15 @@
 // Searching and browsing: the list on the left, and the chosen entry beside it.
 
-import { entryAddress, get, latest, note, post } from "./api.js";
-import { fill, h, settled } from "./dom.js";
-import { editor, triggerFields } from "./editor.js";
+import { entryAddress, get, latest, note } from "./api.js";
+import { fill, h, ifChanged, settled } from "./dom.js";
 import { entryPane } from "./entry.js";
-import { badge, button, changed, confidence, empty, failing, group, icon, key, moving, notice, notices, receipt, select, status, step } from "./parts.js";
-import { count, day } from "./words.js";
+import { newForm } from "./forms.js";
+import { badge, button, confidence, empty, failing, group, icon, key, moving, notice, notices, select, side, status, step } from "./parts.js";
+import { overview } from "./vaults.js";
+import { count, day, plain } from "./words.js";
 
 const FILTERS = ["vault", "type", "category", "confidence", "status", "at"];
+const PAGE = 50;
 const NOT_SET_UP = "This vault is not set up on this machine, so agents recall nothing from it. If you trust it, run `memskill init`.";
 
 /** The query's terms are stems, so each marks the words that start with it. */
@@ -20,23 +22,8 @@ function marked(text, terms) {
 
 // A search answers from its start each time, and a list from the offset.
 const isSearch = (page) => page.total === null;
-const plain = (text) => text.replace(/\[([^[\]]*)\]\([^)]*\)/g, "$1").replace(/```\w*|[`*]|^[-#>]+ /g, "");
 
-function welcome(overview, add) {
-  const steps = [
-    !overview.has_vault && ["Make a vault for this project", "memskill init"],
-    ["Connect your agent", "memskill install claude"],
-    ["Tell it something worth keeping, or save it yourself", 'memskill remember "Install with pnpm"'],
-  ];
-  return empty(
-    "Nothing is remembered yet",
-    "What you and your agent save appears here, and comes back when a prompt calls for it.",
-    h("ol.steps", steps.map((each) => each && h("li", each[0], h("code", each[1])))),
-    button("Write the first entry", add, { tone: "primary" }),
-  );
-}
-
-function filters(state, overview, change) {
+function filters(state, change) {
   const distinct = (values) => [...new Set(values)].sort().map((value) => [value, value]);
   const vaultName = ({ root, kind }) => (root === overview.root ? overview.name : ({ personal: "Personal", private: "Private", unmerged: "Unmerged" })[kind] ?? root.split(/[\\/]/).pop());
   const choice = (name, label, options) => select(label, [["", label], ...options], state[name], (value) => change(name, value));
@@ -51,17 +38,18 @@ function filters(state, overview, change) {
     choice("category", "Category", distinct(overview.vaults.flatMap((vault) => vault.groups))),
     choice("confidence", "Confidence", overview.words.confidences.map((word) => [word, word])),
     select("Status", [["", "Current"], ["any", "Any status"], ...distinct(overview.words.statuses)], state.status, (value) => change("status", value)),
-    h("label.at", { class: state.at && "set", title: "What was true at the end of that day" }, "True on", at),
+    h("label.at", { class: state.at && "set", title: "What held when that day began, in UTC, as with search --at" }, "True on", at),
   ];
 }
 
-export function browse(root, values, overview) {
+export function browse(root, values) {
   const state = { ...values };
   const ask = latest();
   const [list, foot, total, bar] = [h("div.rows"), h("div.foot"), h("span.total", { role: "status" }), h("div.filters")];
   const detail = h("div.detail");
-  const pane = entryPane(detail, overview, { back: () => show({}), moved });
+  const pane = entryPane(detail, { back: () => show({}), moved });
   const isWide = () => !matchMedia("(max-width: 860px)").matches;
+  let listed = [];
   const chosen = () => list.querySelector("[aria-current]");
 
   function mark() {
@@ -69,20 +57,17 @@ export function browse(root, values, overview) {
   }
 
   function show(entry, options) {
-    Object.assign(state, { id: entry.id, in: entry.vault });
+    Object.assign(state, { id: entry.id, in: entry.vault, form: "" });
     note("entries", state, options);
     root.classList.toggle("reading", Boolean(entry.id));
     mark();
     pane.show(entry);
   }
 
-  /** After a write: the list is read again, and the pane shows the entry that came of it. */
+  /** After a write, the pane shows the entry that came of it. */
   function moved(entry) {
     const next = chosen()?.nextElementSibling?.dataset;
     show(entry ?? (isWide() && next ? { ...next } : {}));
-    load({ upTo: list.children.length });
-    // The first entry and the last one change the whole view.
-    changed(list.children.length <= 1 && !state.q);
   }
 
   function row(entry) {
@@ -95,14 +80,14 @@ export function browse(root, values, overview) {
     return h(
       "a.row",
       { href: entryAddress(entry), "data-id": entry.id, "data-vault": entry.vault, onclick },
-      h("div.line", h("strong", marked(entry.title, entry.terms)), h("time", day(entry.date))),
+      h("div.line", h("strong", marked(plain(entry.title), entry.terms)), h("time", day(entry.date))),
       entry.snippet && h("p", marked(plain(entry.snippet), entry.terms)),
       h(
         "div.about",
+        side(entry),
         confidence(entry),
         h("span", entry.type),
         group(entry),
-        entry.vault !== overview.root && badge(overview.vaults.find((vault) => vault.root === entry.vault)?.kind),
         status(entry),
         isDoubted && badge("check", "warning"),
       ),
@@ -110,8 +95,7 @@ export function browse(root, values, overview) {
   }
 
   async function pages(offset, upTo) {
-    const at = state.at && new Date(`${state.at}T23:59:59.999`).toISOString();
-    const page = await get("entries", { ...state, at, offset, id: "", in: "" });
+    const page = await get("entries", { ...state, offset, id: "", in: "" });
     if (!page.more || offset + page.rows.length >= upTo || isSearch(page)) return page;
     const rest = await pages(offset + page.rows.length, upTo);
     return { ...rest, rows: [...page.rows, ...rest.rows] };
@@ -119,11 +103,19 @@ export function browse(root, values, overview) {
 
   const matches = (shown, { more, query }) => `${more ? `The best ${shown}` : count(shown, "match", "matches")} for “${query.trim()}”`;
 
+  const drawRows = ifChanged((rows) => {
+    const hadFocus = list.contains(document.activeElement) && document.activeElement.dataset.id;
+    fill(list, rows.map(row));
+    [...list.children].find((each) => each.dataset.id === hadFocus)?.focus({ preventScroll: true });
+  });
+
   function load({ offset = 0, upTo = 0, first = false } = {}) {
     const draw = (page) => {
       const isFiltered = FILTERS.some((name) => state[name]);
       const isNew = !overview.entries && !page.rows.length;
-      fill(list, offset && !isSearch(page) ? [...list.children] : [], page.rows.map(row));
+      const wasNew = root.classList.contains("blank");
+      listed = [...(isSearch(page) ? [] : listed.slice(0, offset)), ...page.rows];
+      drawRows(listed);
       const shown = list.children.length;
       fill(total, isSearch(page) ? matches(shown, page) : count(page.total, "entry", "entries"));
       fill(
@@ -134,8 +126,8 @@ export function browse(root, values, overview) {
         isFiltered && !shown && button("Clear the filters", clear),
       );
       root.classList.toggle("blank", isNew);
-      if (isNew) fill(detail, welcome(overview, add));
-      else if (first && isWide() && !detail.querySelector("form")) show(page.rows[0] ?? {});
+      if (!pane.hasForm() && isNew) pane.welcome();
+      else if (!pane.hasForm() && (first || (wasNew && !state.id)) && isWide()) show(page.rows[0] ?? {});
       if (first) list.parentNode.scrollTop = 0;
       mark();
     };
@@ -150,22 +142,19 @@ export function browse(root, values, overview) {
 
   function clear() {
     for (const name of FILTERS) state[name] = "";
-    fill(bar, filters(state, overview, change));
+    fill(bar, filters(state, change));
     change("q", state.q);
   }
 
   function add() {
-    const save = async (fields) => {
-      const saved = await post("remember", fields);
-      receipt(saved);
-      moved(saved.entry);
+    const close = (saved) => {
+      show(saved?.entry ?? { id: state.id, vault: state.in });
+      load({ first: !state.id });
     };
-    const cancel = () => {
-      show({ id: state.id, vault: state.in });
-      load();
-    };
+    state.form = "new";
+    note("entries", state);
     root.classList.add("reading");
-    pane.hold(editor({ name: "new", heading: "New entry", types: overview.words.types, fields: { title: "", text: "", tags: "", ...triggerFields() }, save, cancel }));
+    pane.hold(newForm(close));
   }
 
   async function move(by) {
@@ -186,17 +175,23 @@ export function browse(root, values, overview) {
     root,
     h(
       "div.master",
-      h("div.head", h("label.search", icon("search"), input, key("/")), fill(bar, filters(state, overview, change))),
+      h("div.head", h("label.search", icon("search"), input, key("/")), fill(bar, filters(state, change))),
       h("div.tally", total, button([icon("plus"), "New"], add, { press: "n", tone: "plain" })),
       h("div.scroll", overview.has_vault && !overview.set_up && notice(NOT_SET_UP), list, foot),
     ),
     detail,
   );
-  if (state.id) show({ id: state.id, vault: state.in });
+  if (state.form) add();
+  else if (state.id) show({ id: state.id, vault: state.in });
   load({ first: !state.id });
 
   return {
     keys: { ...moving(move), Escape: () => isWide() || show({}) },
+    refresh() {
+      if (!bar.contains(document.activeElement)) fill(bar, filters(state, change));
+      load({ offset: state.q ? Math.max(0, list.children.length - PAGE) : 0, upTo: list.children.length });
+      pane.refresh();
+    },
     // A link to an entry keeps the search; any other address starts afresh.
     follow(next) {
       if (!next.id || ["q", ...FILTERS].some((name) => next[name] && next[name] !== state[name])) return false;

@@ -26,6 +26,29 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, for a list that may have lost a row: the keyboard stays at the same place in it. */
+export function refill(element, ...children) {
+  const at = [...element.querySelectorAll("li")].indexOf(document.activeElement.closest("li"));
+  const rows = fill(element, ...children).querySelectorAll("li");
+  const row = at >= 0 && rows[Math.min(at, rows.length - 1)];
+  if (row) Object.assign(row, { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
+let failures = 0;
+
+/** An error has taken the place of something, which has to be drawn again even if it is the same. */
+export const noteFailure = () => failures++;
+
+/** Draw only what differs from last time. A click that brings the window forward must find its button still there. */
+export function ifChanged(draw) {
+  let last;
+  return (data) => {
+    const now = JSON.stringify([data, failures]);
+    if (now !== last) draw(data);
+    last = now;
+  };
+}
+
 /** Call `action` once the calls have paused. */
 export function settled(action, milliseconds) {
   let timer;

@@ -1,14 +1,15 @@
 // One entry: its words, where they came from, its links and its past.
 
-import { address, get, latest, post } from "./api.js";
+import { address, get, latest } from "./api.js";
 import { fill, h } from "./dom.js";
-import { editor, hasDraft, triggerFields } from "./editor.js";
-import { badge, button, confidence, diff, entryLink, failing, group, icon, notice, notices, quote, receipt, section, status, undo } from "./parts.js";
-import { count, day, dayAndTime, maker, number } from "./words.js";
+import { focusForm } from "./editor.js";
+import { entryForm, unfinished } from "./forms.js";
+import { badge, button, confidence, diff, entryLink, failing, group, icon, notice, notices, quote, section, side, status, welcome } from "./parts.js";
+import { canShare, sideOf } from "./vaults.js";
+import { count, day, dayAndTime, maker, number, plain } from "./words.js";
+import { asSeen, undo, write } from "./writes.js";
 
 const DID = { write: "Saved", update: "Edited", confirm: "Confirmed", link: "Links changed", move: "Moved", forget: "Forgotten", undo: "Undo", baseline: "Found", external: "Changed" };
-
-const named = (entry) => ({ id: entry.id, in: entry.vault });
 
 function rendered(html, title) {
   const body = h("div.markdown");
@@ -75,7 +76,7 @@ function recalls({ rows, total }) {
 
 function version({ change, lines }) {
   const canUndo = change && !change.undone && change.op !== "baseline";
-  const what = change ? (DID[change.op] ?? change.op) : "Changed";
+  const what = lines.includes("+status: superseded") ? "Superseded" : change ? (DID[change.op] ?? change.op) : "Changed";
   return h(
     "details.version",
     h("summary", h("strong", what), h("span", change ? maker(change) : "On disk, not in history yet"), change?.undone && badge("undone"), change && h("time", dayAndTime(change.time))),
@@ -85,48 +86,41 @@ function version({ change, lines }) {
 }
 
 /** `moved` is told of each write, with the entry to show next. */
-export function entryPane(element, overview, { back, moved }) {
+export function entryPane(element, { back, moved }) {
   const [ask, askVersions] = [latest(), latest()];
-  const hold = (content) => ask(async () => content, (made) => fill(element, made).querySelector("textarea")?.focus());
+  // The entry that the pane is for, what it shows of it as JSON, and the form that it holds instead.
+  let [wanted, drawn, form] = [{}, null, null];
 
-  async function write(action, values) {
-    const saved = await post(action, values);
-    receipt(saved);
-    moved(saved.outcome === "forgotten" ? null : saved.entry);
+  /** Overtake any request that would draw an entry. */
+  function instead(drawOther) {
+    drawn = null;
+    return ask(async () => {}, drawOther);
   }
 
-  function form(found, kind) {
-    const { entry } = found;
-    const conflict = async () => {
-      const now = (await get("entry", named(entry))).entry;
-      const said = notice("Not saved: this entry has changed since you opened it. What you typed is kept above. It now says:", "error");
-      return { edition: now.edition, shown: [said, h("pre.theirs", [now.title, now.summary, now.text].filter(Boolean).join("\n\n"))] };
+  function hold(made) {
+    form = made;
+    instead(() => {});
+    fill(element, made).scrollTop = 0;
+    focusForm(made);
+  }
+
+  const edit = (kind, entry) => hold(entryForm(kind, entry, (saved) => (saved?.entry ? moved(saved.entry) : show(wanted))));
+
+  function actions({ entry, warnings }) {
+    if (sideOf(entry.vault) === "mounted") return badge("read-only");
+    const isDoubted = entry.status === "archived" || warnings.some(({ code }) => code === "orders" || code.startsWith("file-"));
+    const act = (name, values, verb) => async () => {
+      const saved = await write(name, { ...asSeen(entry), ...values }, verb);
+      if (wanted.id === entry.id) moved(saved.outcome === "forgotten" ? null : saved.entry);
     };
-    const name = `${kind} ${entry.id}`;
-    const fields = { title: entry.title, summary: entry.summary, text: entry.text, tags: entry.tags.join(", "), ...triggerFields(entry) };
-    const shared = { name, edition: entry.edition, cancel: () => show(entry), conflict };
-    if (kind === "edit") {
-      const save = (typed, edition) => (Object.keys(typed).length ? write("edit", { ...typed, ...named(entry), edition }) : show(entry));
-      return editor({ ...shared, heading: "Edit", hint: "For a mistake. If the fact itself has changed, supersede the entry instead.", fields, save });
-    }
-    const kept = { title: entry.title, text: entry.text };
-    const save = (typed, edition) => write("supersede", { text: entry.text, ...typed, ...named(entry), edition });
-    return editor({ ...shared, heading: "Supersede", hint: "Write what is true now. The old entry stays, closed in time, and leads to the new one.", fields: kept, action: "Supersede", save });
-  }
-
-  function actions(found) {
-    const { entry, kind, warnings } = found;
-    if (kind === "mount") return badge("mounted, so read-only");
-    const isDoubted = warnings.some(({ code }) => code === "orders" || code.startsWith("file-"));
-    const move = (side) => write("move", { ...named(entry), edition: entry.edition, side });
     // What acts at once takes Shift, so that a search typed outside its field confirms and forgets nothing.
     return [
-      button("Edit", () => hold(form(found, "edit")), { press: "e" }),
-      (entry.confidence !== "confirmed" || isDoubted) && button("Confirm", () => write("confirm", { ...named(entry), edition: entry.edition }), { press: "Shift+C" }),
-      entry.status !== "superseded" && button("Supersede", () => hold(form(found, "supersede")), { press: "s" }),
-      overview.is_shared && ["private", "unmerged"].includes(kind) && button("Share", () => move("shared")),
-      overview.is_shared && kind === "project" && button("Make private", () => move("private")),
-      button("Forget", () => write("forget", named(entry)), { press: "Shift+F", tone: "danger" }),
+      button("Edit", () => edit("edit", entry), { press: "e" }),
+      (entry.confidence !== "confirmed" || isDoubted) && button(entry.status === "archived" ? "Bring back" : "Confirm", act("confirm"), { press: "Shift+C" }),
+      entry.status !== "superseded" && button("Supersede", () => edit("supersede", entry), { press: "s" }),
+      canShare(entry) && button("Share", act("move", { side: "shared" }, "Shared")),
+      sideOf(entry.vault) === "shared" && button("Make private", act("move", { side: "private" }, "Made private")),
+      button("Forget", act("forget"), { press: "Shift+F", tone: "danger" }),
     ];
   }
 
@@ -134,15 +128,15 @@ export function entryPane(element, overview, { back, moved }) {
 
   function draw(found) {
     const { entry } = found;
-    const unfinished = ["edit", "supersede"].find((kind) => hasDraft(`${kind} ${entry.id}`));
     const past = h("div");
-    if (unfinished) return fill(element, form(found, unfinished));
+    if (unfinished(entry)) return edit(unfinished(entry), entry);
+    if (drawn === JSON.stringify(found)) return;
     fill(
       element,
-      h("div.bar", backButton(), h("div.about", confidence(entry), h("span", entry.type), group(entry), entry.vault !== overview.root && badge(found.kind), status(entry)), h("div.actions", actions(found))),
+      h("div.bar", backButton(), h("div.about", side(entry), confidence(entry), h("span", entry.type), group(entry), status(entry)), h("div.actions", actions(found))),
       h(
         "article",
-        h("h1", entry.title),
+        h("h1", plain(entry.title)),
         entry.summary && h("p.summary", entry.summary),
         notices(found.warnings),
         rendered(found.html, entry.title),
@@ -151,18 +145,34 @@ export function entryPane(element, overview, { back, moved }) {
         section("Recalled", recalls(found.recalls)),
         section("Versions", past),
       ),
-    ).scrollTop = 0;
+    );
+    if (!drawn) element.scrollTop = 0;
+    drawn = JSON.stringify(found);
     const drawPast = ({ rows }) => fill(past, rows.length ? rows.map(version) : h("p.quiet", "History holds no version of it."));
-    return askVersions(() => get("earlier", named(entry)), drawPast, failing(past));
+    askVersions(() => get("earlier", { id: entry.id, in: entry.vault }), drawPast, failing(past));
   }
+
+  function fail(error) {
+    drawn = null;
+    if (error.code === "not-found" && unfinished(wanted)) edit(unfinished(wanted), wanted);
+    else fill(element, h("div.bar", backButton()), h("article", notice(error.message, "error")));
+  }
+
+  const load = () => ask(() => get("entry", { id: wanted.id, in: wanted.vault }), draw, fail);
 
   function show({ id, vault }) {
-    if (!id) return hold(null);
+    [wanted, drawn, form] = [{ id, vault }, null, null];
     // Its buttons must not act on the entry that is leaving.
     for (const old of element.querySelectorAll(".bar .actions button")) old.disabled = true;
-    const fail = (error) => fill(element, h("div.bar", backButton()), h("article", notice(error.message, "error")));
-    return ask(() => get("entry", { id, in: vault }), (found) => void draw(found), fail);
+    return id ? load() : instead(() => fill(element));
   }
 
-  return { show, hold };
+  return {
+    show,
+    hold,
+    hasForm: () => Boolean(form),
+    refresh: () => wanted.id && !form && load(),
+    // The last entry may be gone while something is typed for it.
+    welcome: () => (unfinished(wanted) ? load() : instead(() => fill(element, welcome()))),
+  };
 }

@@ -1,9 +1,9 @@
 // Entries and their links, laid out and drawn by force-graph. Its tooltips take HTML, so labels are drawn here.
 
-import { address, get } from "./api.js";
-import { fill, h } from "./dom.js";
-import { button, confidence, empty, entryLink, failing, group, icon, key, select, status } from "./parts.js";
-import { count, number } from "./words.js";
+import { address, get, note } from "./api.js";
+import { fill, h, ifChanged } from "./dom.js";
+import { button, confidence, empty, entryLink, failing, group, icon, key, select, side, status } from "./parts.js";
+import { count, number, plain } from "./words.js";
 
 const COLOURS = 8;
 const MOST_LISTED = 30;
@@ -28,7 +28,7 @@ function palette(root) {
 
 /** Join the two directions of a link, and give each category a colour. */
 function arrange({ nodes, edges }, linkedOnly) {
-  const byId = new Map(nodes.map((node) => [node.id, { ...node, near: new Map() }]));
+  const byId = new Map(nodes.map((node) => [node.id, { ...node, title: plain(node.title), near: new Map() }]));
   const links = new Map();
   for (const edge of edges) {
     const name = [edge.kind, ...[edge.source, edge.target].sort()].join(" ");
@@ -43,7 +43,7 @@ function arrange({ nodes, edges }, linkedOnly) {
   groups.forEach(([, members], rank) => {
     for (const node of members) Object.assign(node, { rank, radius: Math.min(9, 2.6 + 0.7 * Math.sqrt(node.near.size)) });
   });
-  return { nodes: kept, links: [...links.values()], islands: kept.length > MOST_LABELS ? islands(groups, kept) : [] };
+  return { groups, nodes: kept, links: [...links.values()], islands: kept.length > MOST_LABELS ? islands(groups, kept) : [] };
 }
 
 /** Among many entries, those with no link lie still in a disc for each category, around the linked ones. */
@@ -192,9 +192,32 @@ function drawing(canvas, { nodes, links, islands }, pick) {
   };
 }
 
+/** The entries that have all of some words: a title that is just these first, then whole words, then beginnings. */
+function matching(nodes, typed) {
+  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
+  const rank = ({ title }) => {
+    const own = title.toLowerCase();
+    return [own === words.join(" "), words.every((word) => own.split(/\s+/).includes(word)), own.startsWith(words[0]), own.includes(words[0]), true].indexOf(true);
+  };
+  const found = nodes.filter((node) => words.every((word) => `${node.title} ${node.group}`.toLowerCase().includes(word)));
+  return found.map((node) => [rank(node), node]).sort((a, b) => a[0] - b[0] || a[1].title.length - b[1].title.length).map(([, node]) => node);
+}
+
+function legend({ groups, nodes, links }) {
+  const colours = groups.slice(0, COLOURS).map(([name], rank) => h("li", h("i", { class: `group-${rank}` }), name.replace(/\/$/, "")));
+  return [
+    colours,
+    groups.length > COLOURS && h("li", `${number(groups.length - COLOURS)} more, in the same colours`),
+    nodes.some((node) => node.status === "superseded") && h("li", h("i.hollow"), "superseded"),
+    links.some((link) => link.kind === "link") && h("li", h("i.line"), "link"),
+    links.some((link) => link.kind !== "link") && h("li", h("i.line.dashed"), "supersedes"),
+  ];
+}
+
 export function graph(root, values) {
   const [canvas, panel, total] = [h("div.canvas"), h("aside.panel"), h("span.quiet.grow", { role: "status" })];
-  const go = (changes) => (location.hash = address("graph", { ...values, ...changes }));
+  const keyed = h("ul.legend", { "aria-label": "Legend" });
+  const go = (changes) => (location.hash = address("graph", { ...values, q: changes.around ? "" : input.value, ...changes }));
   let drawn;
   let nodes = [];
 
@@ -210,7 +233,7 @@ export function graph(root, values) {
     fill(
       panel,
       h("h2", entryLink(node)),
-      h("div.about", confidence(node), h("span", node.type), group(node), status(node)),
+      h("div.about", side(node), confidence(node), h("span", node.type), group(node), status(node)),
       node.near.size ? choices([...node.near].map(([other, link]) => [other, said(link)])) : h("p.quiet", "It has no links."),
       node.near.size > 0 && node.id !== values.around && button("Only what is near it", () => go({ around: node.id })),
     );
@@ -218,32 +241,38 @@ export function graph(root, values) {
   }
 
   function oninput() {
-    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches = nodes.filter((node) => words.every((word) => `${node.title} ${node.group}`.toLowerCase().includes(word)));
-    drawn?.focus(null, {});
-    drawn?.light(words.length ? new Set(matches) : null);
-    fill(panel, words.length > 0 && [h("h2", count(matches.length, "match", "matches")), choices(matches.map((node) => [node]))]);
+    note("graph", { ...values, q: input.value });
+    if (!drawn) return;
+    const matches = input.value.trim() && matching(nodes, input.value);
+    drawn.focus(null, {});
+    drawn.light(matches ? new Set(matches) : null);
+    fill(panel, matches && [h("h2", count(matches.length, "match", "matches")), choices(matches.map((node) => [node]))]);
   }
 
-  function draw([found]) {
+  const draw = ifChanged((found) => {
     if (!root.isConnected) return;
+    drawn?.close();
+    drawn = null;
+    delete canvas.dataset.settled;
     const data = arrange(found, values.only);
     nodes = data.nodes;
+    fill(keyed, legend(data));
     fill(total, `${count(nodes.length, "entry", "entries")}, ${count(data.links.length, "link")}`, found.left_out > 0 && `; ${number(found.left_out)} more entries are left out`);
     if (!nodes.length) {
-      fill(canvas, empty("Nothing to draw yet", "Entries appear here with their links. Link two with `memskill link`, or write a [[wikilink]]."));
+      fill(canvas, empty("Nothing to draw yet", "Entries appear here with their links. Link two with `memskill link`, or write a [[wikilink]].", h("a", { href: address("entries", { form: "new" }) }, "Write an entry")));
       return;
     }
     drawn = drawing(canvas, data, (node) => pick(node));
-    if (values.around) pick(nodes.find((node) => node.id === values.around));
-  }
+    if (input.value.trim()) oninput();
+    else if (values.around) pick(nodes.find((node) => node.id === values.around));
+  });
 
   const onkeydown = (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
     panel.querySelector("li button")?.click();
   };
-  const input = h("input", { type: "search", placeholder: "Find a title", "aria-label": "Find a title", oninput, onkeydown });
+  const input = h("input", { type: "search", placeholder: "Find a title", "aria-label": "Find a title", value: values.q, oninput, onkeydown });
   fill(
     root,
     h(
@@ -255,15 +284,17 @@ export function graph(root, values) {
       total,
       h(
         "div.actions",
-        button("−", () => drawn?.zoom(1 / 1.5), { "aria-label": "Zoom out", "aria-keyshortcuts": "-" }),
-        button("+", () => drawn?.zoom(1.5), { "aria-label": "Zoom in", "aria-keyshortcuts": "+" }),
+        button("−", () => drawn?.zoom(1 / 1.5), { "aria-label": "Zoom out", "aria-keyshortcuts": "-", "data-repeats": true }),
+        button("+", () => drawn?.zoom(1.5), { "aria-label": "Zoom in", "aria-keyshortcuts": "+", "data-repeats": true }),
         button("Fit", () => drawn?.fit()),
       ),
     ),
-    h("div.stage", canvas, panel),
+    h("div.stage", canvas, keyed, panel),
   );
-  Promise.all([get("graph", { around: values.around, depth: values.depth }), library()]).then(draw).catch(failing(canvas));
-  return { keys: { Escape: () => drawn && pick(null) }, close: () => drawn?.close() };
+  const load = () => Promise.all([get("graph", { around: values.around, depth: values.depth }), library()]);
+  const refresh = () => load().then(([found]) => draw(found)).catch(failing(canvas));
+  refresh();
+  return { refresh, keys: { Escape: () => drawn && pick(null) }, close: () => drawn?.close() };
 }
 
 let loading;

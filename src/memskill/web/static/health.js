@@ -1,11 +1,15 @@
 // Health: growth, tokens, lint's findings with their fixes, and doctor's checks.
 
-import { get, latest, post } from "./api.js";
+import { address, get, latest } from "./api.js";
 import { growth, injected } from "./charts.js";
-import { fill, h } from "./dom.js";
-import { badge, button, changed, entryLink, failing, notices, prose, receipt, section, select } from "./parts.js";
+import { fill, h, ifChanged, refill } from "./dom.js";
+import { badge, button, entryLink, failing, notices, prose, section, select } from "./parts.js";
 import { count, number } from "./words.js";
+import { done, send, write } from "./writes.js";
 
+const PAGE = 10;
+// After these the server has the findings up to date already.
+const OWN_WRITES = ["fix", "ignore", "unignore"];
 const working = (text) => h("p.quiet.working", text);
 
 function cards({ entries, confirmed, undated, growth: days, recalls }) {
@@ -18,73 +22,74 @@ function cards({ entries, confirmed, undated, growth: days, recalls }) {
   ];
 }
 
+async function setIgnored(found, isIgnored) {
+  await send(isIgnored ? "ignore" : "unignore", { id: found.id });
+  done(`${isIgnored ? "Ignored" : "Reported again"}: ${found.message}`, () => setIgnored(found, !isIgnored));
+}
+
+function finding(found, isIgnored) {
+  const { entries } = found;
+  // A fix names entries by id, which the page does not show, so namesakes get numbers.
+  const isNumbered = new Set(entries.map((entry) => entry.title)).size < entries.length;
+  const unnamed = [...entries];
+  const named = (text) => {
+    const at = unnamed.findIndex((entry) => text === `"${entry.title}"`);
+    return at >= 0 && unnamed.splice(at, 1)[0];
+  };
+  const called = (entry, at) => (isNumbered ? `entry ${at + 1}` : `“${entry.title}”`);
+  const label = (does) => entries.reduce((text, entry, at) => text.replaceAll(entry.id, () => called(entry, at)), does[0].toUpperCase() + does.slice(1));
+  const parts = found.message.split(/("[^"]*")/);
+  const linked = parts.map(named);
+  const concern = (entry, at) => h("p", isNumbered && h("strong", `Entry ${at + 1}: `), entryLink(entry), found.quotes[at] && h("q", found.quotes[at]));
+  const about = entries.map((entry, at) => (isNumbered || found.quotes[at] || !linked.includes(entry)) && concern(entry, at));
+  const fixes = found.fixes.map((does, at) => button(label(does), () => write("fix", { pick: `${found.id}:${at + 1}` })));
+  return h(
+    "li",
+    badge(found.check, found.severity),
+    h(
+      "div",
+      h("p", parts.map((part, at) => (linked[at] ? entryLink(linked[at]) : prose(part)))),
+      h("div.concerns", about, found.path && !found.message.includes(found.path) && h("p", h("code", found.path, found.line > 0 && `:${found.line}`))),
+      fixes.length > 0 && !isIgnored && h("div.actions", fixes),
+    ),
+    button(isIgnored ? "Report it again" : "Ignore", () => setIgnored(found, !isIgnored), { tone: !isIgnored && "plain" }),
+  );
+}
+
+/** Returns the function that loads it. */
 function lint(element) {
   const ask = latest();
-  const list = h("ul.findings");
-  let check = "";
+  const state = { check: "", ignored: "", most: PAGE };
 
-  async function fix(pick) {
-    receipt(await post("fix", { pick }));
-    changed(false);
-    await load();
-  }
-
-  function finding(found) {
-    const ignore = () => post("ignore", { id: found.id }).then(() => load());
-    const unnamed = [...found.entries];
-    const named = (text) => {
-      const at = unnamed.findIndex((entry) => text === `"${entry.title}"`);
-      return at >= 0 && unnamed.splice(at, 1)[0];
-    };
-    // A fix names entries by id, which the page does not show; namesakes are told apart by their order.
-    const called = (entry, at) => (found.entries.some((other) => other !== entry && other.title === entry.title) ? `entry ${at + 1}` : `“${entry.title}”`);
-    const label = (does) => found.entries.reduce((text, entry, at) => text.replaceAll(entry.id, () => called(entry, at)), does[0].toUpperCase() + does.slice(1));
-    const parts = found.message.split(/("[^"]*")/);
-    const linked = parts.map(named);
-    const about = found.entries.map(
-      (entry, at) => (found.quotes[at] || !linked.includes(entry)) && h("li", entryLink(entry), found.quotes[at] && h("q", found.quotes[at])),
-    );
-    return h(
-      "li",
-      badge(found.check, found.severity),
-      h(
-        "div",
-        h("p", parts.map((part, at) => (linked[at] ? entryLink(linked[at]) : prose(part)))),
-        h("ul.concerns", about, found.path && !found.message.includes(found.path) && h("li", h("code", found.path, found.line > 0 && `:${found.line}`))),
-        found.fixes.length > 0 && h("div.actions", found.fixes.map((does, at) => button(label(does), () => fix(`${found.id}:${at + 1}`)))),
-      ),
-      button("Ignore", ignore, { tone: "plain" }),
-    );
-  }
-
-  function load({ offset = 0, fresh } = {}) {
-    const draw = (page) => {
-      const checks = Object.entries(page.checks).map(([name, times]) => [name, `${name} (${number(times)})`]);
-      if (check && !page.checks[check]) return void choose("");
-      const tally = Object.entries(page.severities).map(([name, times]) => count(times, name === "info" ? "hint" : name));
-      fill(list, offset ? [...list.children] : [], page.rows.map(finding));
-      fill(
-        element,
-        h(
-          "div.actions",
-          h("span.grow", tally.join(", ") || "Nothing to mend.", page.ignored > 0 && h("span.quiet", ` ${number(page.ignored)} ignored`)),
-          checks.length > 1 && select("Check", [["", "All checks"], ...checks], check, choose),
-          page.safe > 0 && button(`Apply ${count(page.safe, "safe fix", "safe fixes")}`, () => fix(""), { tone: "primary" }),
-        ),
-        notices(page.warnings.filter((warning) => warning.code !== "no-model")),
-        list,
-        page.more && h("div.foot", button("Show more", () => load({ offset: list.children.length }))),
-      );
-    };
-    return ask(() => get("lint", { offset, fresh, check }), draw, failing(element));
-  }
-
-  function choose(value) {
-    check = value;
+  function choose(changes) {
+    Object.assign(state, { most: PAGE }, changes);
     load();
   }
 
-  return load({ fresh: 1 });
+  const draw = ifChanged(({ page, check, ignored }) => {
+    if (check && !page.checks[check]) return choose({ check: "" });
+    if (ignored && !page.ignored) return choose({ ignored: "" });
+    const checks = Object.entries(page.checks).map(([name, times]) => [name, `${name} (${number(times)})`]);
+    const tally = Object.entries(page.severities).map(([name, times]) => count(times, name === "info" ? "hint" : name));
+    const none = ["Nothing to mend. ", h("a", { href: address("prompt") }, "Try a prompt"), " to see what your agent would be told."];
+    const toggle = () => choose({ check: "", ignored: ignored ? "" : "yes" });
+    refill(
+      element,
+      h(
+        "div.actions",
+        h("span.grow", tally.join(", ") || none),
+        page.ignored > 0 && button(`${number(page.ignored)} ignored`, toggle, { "aria-pressed": String(Boolean(ignored)) }),
+        checks.length > 1 && select("Check", [["", "All checks"], ...checks], check, (value) => choose({ check: value })),
+        page.safe.length > 0 && !ignored && button(`Apply ${count(page.safe.length, "safe fix", "safe fixes")}`, () => write("fix", { pick: page.safe.join(" ") }), { tone: "primary" }),
+      ),
+      notices(page.warnings.filter((warning) => warning.code !== "no-model")),
+      h("ul.findings", page.rows.map((found) => finding(found, Boolean(ignored)))),
+      page.more && h("div.foot", button("Show more", () => choose({ most: state.most + PAGE }))),
+    );
+  });
+
+  const load = (fresh) => ask(async () => ({ ...state, page: await get("lint", { ...state, fresh }) }), draw, failing(element));
+  return load;
 }
 
 function checks(found) {
@@ -97,9 +102,11 @@ function checks(found) {
 export function health(root) {
   const [trends, findings, doctor] = [h("div.cards"), h("div", working("Reading every entry…")), h("div", working("Checking the set-up…"))];
   fill(root, h("div.page", h("div.title", h("h1", "Health")), trends, section("Lint", findings), section("Doctor", doctor)));
+  const loadLint = lint(findings);
+  const loadTrends = () => get("trends").then((found) => fill(trends, cards(found)), failing(trends));
   // One after the other, so that the quick part never waits behind the slow ones.
-  get("trends")
-    .then((found) => fill(trends, cards(found)), failing(trends))
-    .then(() => lint(findings))
+  loadTrends()
+    .then(() => loadLint("yes"))
     .then(() => root.isConnected && get("doctor").then((found) => fill(doctor, checks(found)), failing(doctor)));
+  return { refresh: (written) => loadTrends().then(() => loadLint(!OWN_WRITES.includes(written) && "yes")) };
 }

@@ -1,9 +1,12 @@
 // The pieces that several views share.
 
-import { entryAddress, post } from "./api.js";
-import { fill, h, svg } from "./dom.js";
+import { address, entryAddress } from "./api.js";
+import { fill, h, noteFailure, svg } from "./dom.js";
+import { overview, sideOf } from "./vaults.js";
+import { plain } from "./words.js";
 
 const ICONS = {
+  knows: "M1.5 8S4 3.5 8 3.5 14.5 8 14.5 8 12 12.5 8 12.5 1.5 8 1.5 8zM8 6a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
   entries: "M3 4h10M3 8h10M3 12h6",
   inbox: "M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 1.5h3l1-1.5H14",
   timeline: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 5v3l2 1.5",
@@ -17,16 +20,19 @@ const ICONS = {
   back: "M10 3L5 8l5 5",
   close: "M4 4l8 8M12 4l-8 8",
 };
+const SIDES = { shared: "Your team gets it", private: "Only you, in this project", personal: "Only you, in all your projects", mounted: "Read from a mounted folder" };
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 8 };
 
 export const icon = (name) => svg("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const confidence = (entry) => h("span.confidence", { "data-is": entry.confidence }, entry.confidence);
+export const side = ({ vault }) => h("span.side", { "data-is": sideOf(vault), title: SIDES[sideOf(vault)] }, sideOf(vault));
 export const status = (entry) => entry.status !== "active" && badge(entry.status, "warning");
 // The vault's own folders say no more than an entry's type does.
 export const group = (entry) => !["", "memory/", "experience/"].includes(entry.group) && h("span", entry.group);
 export const quote = (entry) => entry.quote && h("figure.quote", h("blockquote", entry.quote), h("figcaption", "The user’s words"));
-export const entryLink = (entry) => h("a", { href: entryAddress(entry) }, entry.title || entry.id);
+export const entryLink = (entry) => h("a", { href: entryAddress(entry) }, plain(entry.title) || entry.id);
 export const section = (title, ...children) => h("section", h("h2", title), children);
 
 /** A message of memskill's, whose commands stand between backticks. */
@@ -34,7 +40,42 @@ export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("co
 export const notice = (text, tone = "warning") => h("p.notice", { class: tone, role: tone === "error" && "alert" }, prose(text));
 export const notices = (warnings) => warnings.map((warning) => notice(warning.message));
 export const empty = (title, ...more) => h("div.empty", h("h2", title), more.map((m) => (typeof m === "string" ? h("p", prose(m)) : m)));
-export const failing = (element) => (error) => fill(element, notice(error.message, "error"));
+export const failing = (element) => (error) => {
+  noteFailure();
+  return fill(element, notice(error.message, "error"));
+};
+
+export function welcome() {
+  const steps = [
+    !overview.has_vault && ["Make a vault for this project", "memskill init"],
+    ["Connect your agent", "memskill install claude"],
+    ["Tell it something worth keeping, or save it yourself", 'memskill remember "Install with pnpm"'],
+  ];
+  return empty(
+    "Nothing is remembered yet",
+    "What you and your agent save appears here, and comes back when a prompt calls for it.",
+    h("ol.steps", steps.map((each) => each && h("li", each[0], h("code", each[1])))),
+    button("Write the first entry", () => (location.hash = address("entries", { form: "new" })), { tone: "primary" }),
+    overview.waiting > 0 && h("a", { href: address("inbox") }, "See what waits in the inbox"),
+  );
+}
+
+let lastClick;
+
+/**
+ * The second click of a double-click lands on whatever took the first one's place, which nobody has read.
+ * So where the pointer has not moved, a button takes no click while the last click, or the button itself, is new.
+ */
+function once(event) {
+  const target = event.target.closest("button");
+  if (!target || !event.detail || "repeats" in target.dataset) return;
+  const isStill = lastClick && Math.hypot(event.x - lastClick.x, event.y - lastClick.y) < DOUBLE_CLICK.pixels;
+  if (isStill && event.timeStamp - Math.max(lastClick.timeStamp, target.madeAt ?? 0) < DOUBLE_CLICK.milliseconds) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else lastClick = event;
+}
+addEventListener("click", once, { capture: true });
 
 /** `press` is the key that does the same. The button rests while its action runs, so that it cannot run twice. */
 export function button(label, action, { press, tone, ...attributes } = {}) {
@@ -50,7 +91,7 @@ export function button(label, action, { press, tone, ...attributes } = {}) {
     }
   };
   const made = h("button", { type: "button", class: tone, "aria-keyshortcuts": press, onclick, ...attributes }, label, press && key(press.replace("Shift+", "⇧")));
-  return made;
+  return Object.assign(made, { madeAt: performance.now() });
 }
 
 export function select(label, options, value, change) {
@@ -69,26 +110,9 @@ export function toast(text, { tone, action } = {}) {
   const close = button(icon("close"), () => made.remove(), { tone: "plain", "aria-label": "Dismiss" });
   const made = h("div.toast", { class: tone }, h("span", prose(text)), action, close);
   // An error stays until it is dismissed, so that fast work in the inbox cannot hide it.
-  fill(toasts, [...toasts.querySelectorAll(".error")].filter((old) => old.textContent !== made.textContent).slice(-2), made);
+  const errors = [...toasts.querySelectorAll(".error")].filter((old) => old.textContent !== made.textContent).slice(-2);
+  fill(toasts, errors, tone === "error" && toasts.querySelector(".toast:not(.error):has([aria-keyshortcuts])"), made);
   if (tone !== "error") setTimeout(() => made.remove(), 12_000);
-}
-
-/** Tell the shell that the vault has changed. With `reload`, the view is drawn again too. */
-export const changed = (reload) => dispatchEvent(new CustomEvent("changed", { detail: { reload } }));
-
-const VERBS = { created: "Saved", merged: "Added to", updated: "Updated", forgotten: "Forgot", unchanged: "Nothing to change in" };
-
-/** Say what a write did, and offer to take it back. */
-export function receipt(saved) {
-  const did = saved.entry && VERBS[saved.outcome] ? `${VERBS[saved.outcome]} “${saved.entry.title}”` : saved.message;
-  const action = saved.change && button(saved.outcome === "undone" ? "Redo" : "Undo", () => undo(saved.change), { press: "u" });
-  const line = saved.outcome === "proposed" ? `Not saved yet: ${did}. It waits in the inbox.` : `${did}.`;
-  toast([line, ...saved.warnings.map((warning) => warning.message)].join(" "), { action });
-}
-
-export async function undo(id) {
-  receipt(await post("undo", { id }));
-  changed(true);
 }
 
 /** The part of a line that its counterpart lacks, widened to whole words. */

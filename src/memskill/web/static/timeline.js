@@ -1,9 +1,10 @@
 // Each change, who made it, what it did to the files, and the way back.
 
-import { entryAddress, get, latest, note } from "./api.js";
-import { fill, h } from "./dom.js";
-import { badge, button, diff, empty, failing, moving, select, step, undo } from "./parts.js";
+import { address, entryAddress, get, latest, note } from "./api.js";
+import { fill, h, ifChanged } from "./dom.js";
+import { badge, button, diff, empty, failing, moving, select, side, step } from "./parts.js";
 import { MAKERS, clock, count, day, maker } from "./words.js";
+import { undo } from "./writes.js";
 
 const FINAL = ["init", "baseline", "purge", "read"];
 
@@ -15,19 +16,19 @@ function files(found) {
   ];
 }
 
-function row(change, overview) {
+function row(change, isOpen) {
   const body = h("div");
   const ontoggle = () => body.firstChild || get("change", { id: change.id }).then((found) => fill(body, files(found)), failing(body));
   const hasEntry = change.entries.length > 0 && change.op !== "forget" && !change.undone;
   return h(
     "details.change",
-    { class: change.undone && "undone", ontoggle },
+    { class: change.undone && "undone", "data-id": change.id, open: isOpen, ontoggle },
     h(
       "summary",
       h("time", clock(change.time)),
       h("span.maker", { "data-is": change.by }, maker(change)),
       h("span.message", change.message),
-      change.vault !== overview.root && badge(overview.vaults.find((vault) => vault.root === change.vault)?.kind ?? "private"),
+      side(change),
       change.pulled && badge("pulled"),
       change.undone && badge("undone"),
     ),
@@ -44,24 +45,28 @@ function row(change, overview) {
   );
 }
 
-export function timeline(root, values, overview) {
+export function timeline(root, values) {
   const ask = latest();
   const [list, foot] = [h("div.changes"), h("div.foot")];
+  const shown = () => list.querySelectorAll(".change").length;
   let { by } = values;
-  let heading;
 
-  function load(offset) {
-    const draw = ({ rows, more }) => {
-      if (!offset) heading = fill(list) && "";
-      for (const change of rows) {
-        if (heading !== day(change.time)) list.append(h("h2", (heading = day(change.time))));
-        list.append(row(change, overview));
-      }
-      const none = empty("No changes yet", "Each save, edit and hand edit appears here, and can be undone on its own.");
-      fill(foot, more && button("Show more", () => load(offset + rows.length)), !list.firstChild && none);
-    };
-    return ask(() => get("timeline", { offset, by }), draw, failing(foot));
+  async function pages(upTo, offset = 0) {
+    const page = await get("timeline", { offset, by });
+    if (!page.more || offset + page.rows.length >= upTo) return page;
+    const rest = await pages(upTo, offset + page.rows.length);
+    return { ...rest, rows: [...page.rows, ...rest.rows] };
   }
+
+  const draw = ifChanged(({ rows, more }) => {
+    const opened = [...list.querySelectorAll("[open]")].map((each) => each.dataset.id);
+    const days = [...Map.groupBy(rows, (change) => day(change.time))];
+    fill(list, days.map(([name, changes]) => [h("h2", name), changes.map((change) => row(change, opened.includes(change.id)))]));
+    const next = h("a", { href: address("entries", { form: "new" }) }, "Write an entry");
+    const none = empty("No such changes yet", "Each save, edit and hand edit appears here, and can be undone on its own.", next);
+    fill(foot, more && button("Show more", () => load(shown() + 1)), !rows.length && none);
+  });
+  const load = (upTo) => ask(() => pages(upTo), draw, failing(foot));
 
   const makers = select("Made by", [["", "Anyone"], ...Object.entries(MAKERS)], by, (value) => {
     by = value;
@@ -70,5 +75,5 @@ export function timeline(root, values, overview) {
   });
   fill(root, h("div.page", h("div.title", h("h1", "Timeline"), makers), list, foot));
   load(0);
-  return { keys: moving((to) => step(list.querySelectorAll("summary"), document.activeElement, to)?.focus()) };
+  return { refresh: () => load(shown()), keys: moving((to) => step(list.querySelectorAll("summary"), document.activeElement, to)?.focus()) };
 }
