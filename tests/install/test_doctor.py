@@ -190,4 +190,5 @@ def test_an_old_git_is_named(doctor, memskill, wired, launcher):
     (launcher.parent / "git").chmod(0o755)
     found = doctor(status=1)
     assert "needs git 2.28 or later, and this is 2.25" in found["history"]
+    assert "needs git 2.34 or later" in found["git"]
     assert "Upgrade git" in found["trial"]

@@ -210,6 +210,9 @@ def _vault(access: Access) -> Iterator[Check]:
     else:
         yield _ok("vault", f"{results.tilde(found['vault'])} ({found['kind']}).")
     yield _history(access, found)
+    is_shared = found["git"] and found["kind"] == "project"
+    if is_shared and (why := git.too_old(git.OLDEST_TO_MERGE, "Merging a team's entries through git")):
+        yield _warning("git", why, "Upgrade git.")
     if found["problems"]:
         yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
     else:

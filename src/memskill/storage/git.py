@@ -15,6 +15,7 @@ from memskill.errors import HistoryError
 from memskill.storage import files
 
 OLDEST = (2, 28)  # for `init --initial-branch`
+OLDEST_TO_MERGE = (2, 34)  # whose merges leave the conflicts that we know how to mend
 _SECONDS = 300
 _NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded", "File too large")
 _FOR_REMOTES = (
@@ -30,12 +31,12 @@ def available() -> bool:
     return shutil.which("git") is not None
 
 
-def too_old() -> str:
+def too_old(oldest: tuple[int, int] = OLDEST, needing: str = "History") -> str:
     """What to tell the user of a git that is older than we need, or nothing."""
     found = re.search(r"(\d+)\.(\d+)", _run(["--version"], {}).stdout.decode(errors="replace"))
-    if not found or (int(found[1]), int(found[2])) >= OLDEST:
+    if not found or (int(found[1]), int(found[2])) >= oldest:
         return ""
-    return f"History needs git {OLDEST[0]}.{OLDEST[1]} or later, and this is {found[0]}."
+    return f"{needing} needs git {oldest[0]}.{oldest[1]} or later, and this is {found[0]}."
 
 
 def _run(
