@@ -67,6 +67,7 @@ def til(scratch: Path, tuning_only: bool) -> None:
     files = sorted(folder.rglob("*.md"))
     paths = [file.relative_to(folder).as_posix() for file in files]
     asked = [(each["prompt"], each["path"]) for each in data.own("benchmarks/til_questions.json")]
+    asked = asked[0::2] if tuning_only else asked
     unrelated = data.prompts()[0::2] if tuning_only else data.prompts()[1::2]
     row = [_figures(_baseline([file.read_text(encoding="utf-8") for file in files], paths), asked, unrelated)]
     row += [_figures(_by(Vault.init(folder, adopt=True, model=m), "path"), asked, unrelated) for m in SETTINGS.values()]
@@ -109,27 +110,32 @@ def sizes(scratch: Path, tuning_only: bool, counts: Sequence[int] = (3, 40, 1000
     entries = [(entry["title"], entry["text"]) for entry in own["entries"]]
     title_of = {entry["id"]: entry["title"] for entry in own["entries"]}
     unrelated = data.prompts()[0::2] if tuning_only else data.prompts()[1::2]
+    related = own["related"][0::2] if tuning_only else own["related"]
+    odd = {each["prompt"] for each in own["related"][1::2]}
 
     def row(count: int) -> list[str]:
         groups = [entries[at : at + count] for at in range(0, len(entries), count)]
-        outcomes: dict[str, tuple[list[bool], list[bool]]] = {name: ([], []) for name in ("BM25", *SETTINGS)}
+        outcomes: dict[str, tuple[dict[str, bool], list[bool]]] = {name: ({}, []) for name in ("BM25", *SETTINGS)}
         for number, group in enumerate(groups):
             held = group + (filler(count - len(entries)) if count > len(entries) else [])
             folder = scratch / f"{count}-{number}"
             write_vault(folder, held)
-            asked = [
-                (each["prompt"], title_of[each["id"]]) for each in own["related"] if title_of[each["id"]] in dict(group)
-            ]
+            asked = [(each["prompt"], title_of[each["id"]]) for each in related if title_of[each["id"]] in dict(group)]
             for name, (served, noise) in outcomes.items():
                 if name == "BM25":
                     recall = _baseline([f"{title}\n{text}" for title, text in held], [title for title, _ in held])
                 else:
                     recall = _by(Vault.init(folder, model=SETTINGS[name]), "title")
-                served += [title in recall(prompt)[:3] for prompt, title in asked]
+                served |= {prompt: title in recall(prompt)[:3] for prompt, title in asked}
                 noise += [bool(recall(prompt)) for prompt in unrelated]
-        return [
-            f"{count:,}",
-            *(f"{data.percent(served)} / {data.percent(noise)}" for served, noise in outcomes.values()),
-        ]
+        return [f"{count:,}", *(cell(served, noise) for served, noise in outcomes.values())]
 
-    data.table("The floor at each size: served / noise", ["Entries", "BM25", *SETTINGS], map(row, counts))
+    def cell(served: dict[str, bool], noise: list[bool]) -> str:
+        held_out = "" if tuning_only else f" ({data.percent(served[prompt] for prompt in odd)})"
+        return f"{data.percent(served.values())}{held_out} / {data.percent(noise)}"
+
+    data.table(
+        "The floor at each size: served (on the odd questions) / noise",
+        ["Entries", "BM25", *SETTINGS],
+        map(row, counts),
+    )

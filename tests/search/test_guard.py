@@ -8,6 +8,7 @@ import pytest
 from support import write
 
 from memskill import Vault
+from memskill.search.vectors import Vectors
 
 GUARD = json.loads(Path(__file__).with_name("guard.json").read_text(encoding="utf-8"))
 ENTRIES = {entry["id"]: entry for entry in GUARD["entries"]}
@@ -68,3 +69,26 @@ def test_the_floor_holds_among_thousands_of_entries_made_of_the_same_words(proje
     assert all(
         vault.recall(prompt).abstained for prompt in ("thanks", "continue", "fix the tests", "reverse a binary tree")
     )
+
+
+@pytest.fixture
+def crowded(project, models, monkeypatch):
+    """Chance is as high as among 100,000 entries, which would take too long to embed."""
+    monkeypatch.setattr(Vectors, "chance", 0.5)
+    return project
+
+
+def test_the_model_serves_no_less_than_keywords_where_chance_is_high(crowded):
+    def found(model):
+        vault = vault_of(crowded, ENTRIES, model)
+        return sum(each["id"] in served(vault, each["prompt"]) for each in GUARD["related"])
+
+    assert found(True) >= found(False) >= 50
+
+
+def test_an_entry_about_as_good_as_one_that_passes_comes_with_it(crowded):
+    write(crowded / "words.md", "# Photos\n\nShrink photos with sips\n")
+    write(crowded / "meaning.md", "# Pictures\n\nTo make a picture smaller, reduce the image size\n")
+    write(crowded / "other.md", "# Albums\n\nEach album has a cover picture\n")
+    vault = Vault.init(crowded, adopt=True)
+    assert served(vault, "shrink a photo to a smaller size") == ["meaning", "words"]

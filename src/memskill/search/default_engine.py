@@ -51,7 +51,10 @@ SEVERAL_WORDS = 1.4  # Matched weight above one word and a common one. Less must
 LEAST_FLOOR = 0.38  # About one rare word of a two-word prompt, in a short entry.
 KEYWORD_MARGIN = 0.1  # How far above chance a match must be, where that is higher.
 MEANING_MARGIN = 0.25  # The same for a cosine.
-AGREED_MARGIN = 0.12  # The same, where keywords pass their own floor.
+# What is asked of an entry whose keywords pass. Their own floor has followed the vault already, so this one does not:
+# if it did, the model would take away in a large vault what keywords alone would serve.
+AGREED_FLOOR = 0.35
+CLOSE_TO_BEST = 0.9  # Once an entry has passed, the query is on the vault's subject, and one this close may be meant.
 KEYWORD_WEIGHT = 0.3  # Keywords settle near ties in meaning; more lets them overrule it.
 CROSS_ENCODER_WEIGHT = 0.03  # For each unit of its logit, in floors. It reorders, and never decides relevance.
 # An entry with no word in common is a hit for `search` only this near the floor; below it, closeness is chance.
@@ -76,6 +79,7 @@ _VERDICTS = {
     "keywords": "passes the floor by its words",
     "meaning": "passes the floor by its meaning",
     "both": "passes the floor by its words and its meaning",
+    "close": "is recalled for being about as good as one that passes the floor",
     "weak": "is below the floor, so recall leaves it out",
     "incidental": "shares too few of the query's words, so recall leaves it out",
     "no subject": "is not recalled, because the query has only everyday words",
@@ -228,8 +232,11 @@ def _weigh_words(found: _Scored, prompt: WeighedPrompt, floor: float) -> None:
 
 def _weigh_meaning(found: list[_Scored], vectors: Vectors, text: str, whole: Cosines) -> None:
     """Judge again each entry that has a usable vector. The others keep the verdict of their words."""
+    from memskill.search.vectors import LEAST_CHANCE
+
     vectors.expect(each.doc for each in found)
     chance, embedded = vectors.chance, {text: whole}
+    sums: dict[_Scored, float] = {}
     for each in sorted(found, key=lambda each: -each.evidence):
         cosine, agreed = whole.get(each.doc), each.relevant
         if cosine is None:
@@ -244,13 +251,19 @@ def _weigh_meaning(found: list[_Scored], vectors: Vectors, text: str, whole: Cos
             each.section = whole.section(each.doc)
         # The vector already holds the title.
         words = KEYWORD_WEIGHT * max(0.0, each.evidence - each.title)
-        needed = chance + (AGREED_MARGIN if agreed else MEANING_MARGIN)
+        needed = AGREED_FLOOR if agreed else chance + MEANING_MARGIN
+        sums[each] = cosine + words
         each.parts = {"meaning": cosine, "words": words, "floor": needed}
         each.strength = max(0.0, cosine + words) / (chance + MEANING_MARGIN)
         if cosine + words < needed:
             each.verdict = "weak"
         else:
             each.verdict = "both" if agreed else "meaning"
+    if passed := [total for each, total in sums.items() if each.relevant]:
+        needed = max(LEAST_CHANCE + MEANING_MARGIN, CLOSE_TO_BEST * max(passed))
+        for each, total in sums.items():
+            if total >= needed and not each.relevant:
+                each.verdict, each.parts["floor"] = "close", needed
 
 
 def _rerank(index: Index, text: str, top: list[_Scored], rerank: Rerank) -> None:
@@ -284,7 +297,7 @@ class _Scored:
 
     @property
     def relevant(self) -> bool:
-        return self.verdict in ("keywords", "meaning", "both")
+        return self.verdict in ("keywords", "meaning", "both", "close")
 
     def match(self) -> Match:
         parts = tuple((name, value) for name, value in self.parts.items() if value)
