@@ -11,7 +11,7 @@ from typing import Any
 
 from memskill.conversation.candidates import Candidates
 from memskill.errors import UsageError
-from memskill.reflection import answer, material, request
+from memskill.reflection import answer, material, request, triggers
 from memskill.reflection.keeping import Keeper
 from memskill.reflection.request import Passage
 from memskill.reports.conversation import Reflected
@@ -105,6 +105,7 @@ class Reader:
             # With no comment to link to, nobody could check it.
             findings = [each for each in findings if each.passage]
         kept = Keeper(access, material.source_of(name), state.known, material.picked_out(access, name)).keep(findings)
+        triggers.note_asked(access, (*kept.entries, *kept.held))
         capture.note_summary(self._place, name, *answer.summary(state.answer))
         reflections.note_reading(self._place, name, Reading(read=(*state.read, *state.asked)))
         return kept._replace(conversations=() if name == REVIEWS else (name,))

@@ -40,9 +40,15 @@ def give(access: Access, ask: Callable[[str], dict[str, Any]], *, is_users: bool
             text = request.for_triggers(batch, material.some_files(access))
             given = {each.existing: each.entry for each in answer.findings(ask(text), (), access.place.project)}
             done = _write(writer, [(each.id, given[each.id]) for each in batch if each.id in given])
-            asked = (*asked, *(each.id for each in batch))
-            reflections.note_reading(access.place, _STATE, Reading(read=asked))
+            note_asked(access, batch)
             yield done._replace(requests=1, tokens=terms.count_tokens(text))
+
+
+def note_asked(access: Access, entries: Sequence[Entry]) -> None:
+    """Those that the model left without triggers are not worth another request."""
+    if bare := [each.id for each in entries if not _has_triggers(each)]:
+        asked = reflections.reading(access.place, _STATE).read
+        reflections.note_reading(access.place, _STATE, Reading(read=(*asked, *bare)))
 
 
 def _has_triggers(entry: Entry) -> bool:
