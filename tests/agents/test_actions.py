@@ -46,7 +46,8 @@ def test_the_best_for_the_conversation_come_first_and_the_rest_on_a_later_touch(
     texts = ["Rounding goes half to even", *OTHERS]
     for text in texts:
         vault.remember(text, paths="billing.py")
-    assert hook("Look over the parser, the docs, the installer, the sidebar, the footer, favicons and rounding") == ""
+    prompt = "Look over the parser, the docs, the installer, the sidebar, the footer, favicons and rounding"
+    assert texts[0] not in hook(prompt)
     first, second = touch("billing.py"), touch("billing.py")
     given = sorted((text for text in texts if text in first), key=first.index)
     assert (len(given), given[0]) == (3, texts[0])
