@@ -1,6 +1,6 @@
 """The main flows, as a person goes through them in a browser."""
 
-from browsing import press, toast
+from browsing import click, press, toast
 from playwright.sync_api import expect
 from support import read, titles, write
 
@@ -61,7 +61,7 @@ def test_an_edit_of_a_changed_entry_is_refused_and_keeps_what_was_typed(vault, v
     expect(page.locator(".theirs")).to_contain_text("Never retry a payment")
     expect(page.get_by_label("Text")).to_have_value("Retry with backoff")
     assert vault.get(entry.id).text == "Never retry a payment"
-    page.get_by_role("button", name="Save over it").click()
+    click(page, page.get_by_role("button", name="Save over it"))
     expect(page.locator(".markdown")).to_have_text("Retry with backoff")
 
     press(page, "4")
@@ -163,7 +163,7 @@ def test_a_narrow_dark_window_shows_one_pane_at_a_time(example, visit):
     page = visit("#/entries")
     page.set_viewport_size({"width": 380, "height": 700})
     page.emulate_media(color_scheme="dark")
-    page.goto(page.url.partition("#")[0] + "#/entries")
+    page.evaluate("history.replaceState(null, '', '#/entries')")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(25, 27, 28)")
     expect(page.locator(".row strong")).to_have_text(titles(example.entries()))

@@ -114,7 +114,8 @@ def put_back(writer: Writer, proposal: Proposal) -> None:
     """Take back an answer that changed nothing in the vault."""
     asked, about = _asked(proposal)
     Declined(writer.place).withdraw(REJECTED, asked, about=about)
-    inbox.add(writer.place, proposal)
+    # The user asked for it, so it waits for as long as they like.
+    inbox.add(writer.place, proposal._replace(expires=""))
     files.remove(answers.path(writer.place, proposal.id))
 
 
@@ -127,7 +128,7 @@ def follow_undo(place: Place, change_id: str, undo_id: str) -> list[Proposal]:
             # It is an entry of the vault, so the undo itself has brought it back.
             files.remove(answers.path(place, proposal.id))
             continue
-        (inbox.remove if is_redo else inbox.add)(place, proposal)
+        (inbox.remove if is_redo else inbox.add)(place, proposal._replace(expires=""))
         note_answer(place, proposal, answers.APPROVED if is_redo else answers.UNDONE, undo_id)
         returned += [] if is_redo else [proposal]
     return returned

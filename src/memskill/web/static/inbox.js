@@ -69,8 +69,8 @@ export function inbox(root, values) {
   const marked = () => waiting.filter((each) => marks.has(version(each)) && !isBeingEdited(each.id));
 
   async function pages(upTo) {
-    await sent();
     const [rows, before] = [[], answers];
+    await sent();
     let page;
     do {
       page = await get("inbox", { offset: rows.length });
@@ -88,6 +88,13 @@ export function inbox(root, values) {
 
   const load = (upTo = waiting.length) => ask(() => pages(upTo), draw, fail);
 
+  function takeOut(proposals) {
+    const ids = proposals.map(({ id }) => id);
+    answers++;
+    waiting = waiting.filter(({ id }) => !ids.includes(id));
+    for (const each of proposals) marks.delete(version(each));
+  }
+
   async function takeBack(proposals) {
     await Promise.all(proposals.toReversed().map(({ id }) => send("restore", { id })));
     chosen = proposals[0].id;
@@ -96,9 +103,7 @@ export function inbox(root, values) {
 
   async function answer(proposals, action, more = {}) {
     const asked = proposals.map(({ id, edition }) => send(action, { id, edition, ...more }));
-    answers++;
-    waiting = waiting.filter((each) => !proposals.includes(each));
-    for (const each of proposals) marks.delete(version(each));
+    takeOut(proposals);
     draw();
     const results = await Promise.allSettled(asked);
     const taken = proposals.filter((_, at) => results[at].value);
@@ -112,7 +117,7 @@ export function inbox(root, values) {
 
   function edit(proposal) {
     const close = (saved) => {
-      if (saved) waiting = waiting.filter((each) => each.id !== proposal.id);
+      if (saved) takeOut([proposal]);
       shown = null;
       draw();
     };
