@@ -163,6 +163,9 @@ def test_a_narrow_dark_window_shows_one_pane_at_a_time(example, visit):
     page = visit("#/entries")
     page.set_viewport_size({"width": 380, "height": 700})
     page.emulate_media(color_scheme="dark")
+    if page.context.browser.browser_type.name == "firefox":
+        # A stock Firefox cannot be told what the system prefers.
+        page.evaluate("localStorage.theme = 'dark'")
     page.evaluate("history.replaceState(null, '', '#/entries')")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(25, 27, 28)")
