@@ -1,30 +1,20 @@
-"""The main job, end to end: what one conversation records comes back, unasked, in the next.
+"""The main job, end to end: a rule that you say in passing comes back when an agent is about to break it.
 
-It runs the real commands and hooks on a copy of the example vault, in a scratch folder. A script plays the agent.
+It runs the real commands and hooks, with the default settings but no model, on a copy of the example vault in a scratch
+folder. A script plays you and the agent, and sends each hook what Claude Code would.
 """
 
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
-from datetime import date, timedelta
+import textwrap
 from pathlib import Path
 
-EXAMPLE = Path(__file__).parent / "vault"
-EXAMPLES_LAST_DAY = date(2026, 5, 2)
-
-
-def copy_example(project: Path) -> None:
-    """With its days moved up to last week, so that it is as fresh as when it was written."""
-    shift = date.today() - timedelta(days=7) - EXAMPLES_LAST_DAY
-    for path in (path for path in EXAMPLE.rglob("*") if path.is_file()):
-        text = path.read_text(encoding="utf-8")
-        target = project / path.relative_to(EXAMPLE)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        moved = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(date.fromisoformat(day[0]) + shift), text)
-        target.write_text(moved, encoding="utf-8")
+RULE = "Don't run pytest directly here, make test sets up the database first."
 
 
 def memskill(project: Path, *arguments: str, stdin: str = "", by: str = "agent") -> str:
@@ -40,61 +30,86 @@ def memskill(project: Path, *arguments: str, stdin: str = "", by: str = "agent")
     return done.stdout
 
 
+def hook(project: Path, session: str, event: str, **fields: object) -> dict[str, str]:
+    """Return what the hook has for the agent."""
+    payload = {"hook_event_name": event, "session_id": session, "cwd": str(project), **fields}
+    output = memskill(project, "hook", "claude", event, stdin=json.dumps(payload))
+    return json.loads(output or "{}").get("hookSpecificOutput", {})
+
+
+def start(project: Path, session: str) -> str:
+    """Return the entries that it starts with. A brief may come before them, and is left out."""
+    given = hook(project, session, "SessionStart", source="startup").get("additionalContext", "")
+    frames = re.findall(r"(?s)<memskill-memory>.*?</memskill-memory>", given)
+    return "\n".join(frame for frame in frames if "\nThe brief." not in frame)
+
+
 def prompt(project: Path, session: str, text: str) -> str:
-    """Send what Claude Code sends when the user types a prompt, and return what the agent is given."""
     said("You", text)
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(project), "prompt": text}
-    output = memskill(project, "hook", "claude", stdin=json.dumps(payload))
-    return json.loads(output or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+    return hook(project, session, "UserPromptSubmit", prompt=text).get("additionalContext", "")
 
 
-def recalls(project: Path, session: str, text: str, expected: str) -> None:
-    added = prompt(project, session, text)
-    if expected not in added or (added and not expected):
-        sys.exit(f"The demo did not go as it should. The agent was given: {added!r}")
-    entries = added.partition("\n\n")[2].partition("</memskill-memory>")[0]
-    said("Recalled", entries or "(nothing)")
+def runs(project: Path, session: str, command: str) -> str:
+    """Return the reason for which the call is held, if it is."""
+    said("Agent", f"$ {command}")
+    answer = hook(project, session, "PreToolUse", tool_name="Bash", tool_input={"command": command})
+    reason = answer["permissionDecisionReason"] if answer.get("permissionDecision") == "deny" else ""
+    said("Held" if reason else "", reason or "(goes through)")
+    return reason
+
+
+def expect(holds: object, what: str) -> None:
+    if not holds:
+        sys.exit(f"The demo did not go as it should: {what}.")
 
 
 def said(who: str, text: str) -> None:
-    for number, line in enumerate(text.strip().splitlines()):
-        print(f"  {'' if number else who:10}{line}".rstrip())
+    lines = [part for line in text.strip().splitlines() for part in textwrap.wrap(line, 96, subsequent_indent="  ")]
+    for number, line in enumerate(lines):
+        print(f"  {'' if number else who:10}{line}")
 
 
 def story(project: Path) -> None:
     memskill(project, "init", "--no-model", "--client", "none", by="user")
-    print("A shop's memory holds five entries. The commands and hooks are real; a script plays the agent.")
+    print("The commands and hooks are real. A script plays you and the agent.")
 
-    print("\n1. Monday. You explain something once, and your agent saves it in your words.\n")
-    rule = "Stripe webhooks must be verified against the raw request body."
-    prompt(project, "monday", rule)
-    options = ("--title", "Stripe webhooks", "--category", "payments", "--quote", rule)
-    receipt = memskill(project, "remember", rule, *options)
-    said("Agent", receipt)
-    print("\n2. It is Markdown, yours to edit, and it says where it came from.\n")
-    lines = (project / "knowledge-base/payments.md").read_text(encoding="utf-8").splitlines()
-    said("The file", "\n".join(line if len(line) < 88 else f"{line[:82]}… -->" for line in lines if line))
+    print("\n1. You open two conversations in a shop's code. Each starts with what the project's memory holds.\n")
+    core = start(project, "left")
+    expect("whole cents" in core and "whole cents" in start(project, "right"), "a conversation started without memory")
+    said("Given", core)
 
-    print("\n3. Tuesday, in a new conversation. It comes back unasked, and an unrelated prompt gets nothing.\n")
-    recalls(project, "tuesday", "Add a handler for the Stripe refund webhook", "raw request body")
-    print()
-    recalls(project, "tuesday", "Rename the helper in this file", "")
+    print("\n2. In the first, you mention a rule in passing. The hook notices, and the agent saves your words.\n")
+    cue = prompt(project, "left", f"The checkout total is off by a cent, can you fix it? {RULE}")
+    expect(RULE in cue, "the rule got no cue")
+    said("Given", cue)
+    options = ("--title", "Tests", "--type", "preference", "--command", "pytest")
+    said("Agent", f'$ memskill remember "…" --quote "…" {" ".join(options)}')
+    receipt = memskill(project, "remember", RULE, "--quote", RULE, *options)
+    said("", receipt)
 
-    print("\n4. What the agent only guesses waits for your word.\n")
-    said("Agent", memskill(project, "remember", "Refunds seem to take two days").replace(". It", ".\nIt"))
+    print("\n3. The second conversation never heard of it. The rule comes back as its agent is about to break it.\n")
+    expect(RULE not in prompt(project, "right", "Add a discount code field to the cart"), "the prompt brought the rule")
+    expect(not runs(project, "right", "git status"), "an unrelated call was held")
+    expect(RULE in runs(project, "right", "pytest tests/cart"), "the call was not held")
+    expect(not runs(project, "right", "make test"), "the right call was held")
 
-    print("\n5. Any write can be taken back.\n")
-    undo = receipt.partition("Undo: memskill ")[2].split()
-    said("You", f"memskill {' '.join(undo)}")
-    said("", memskill(project, *undo).replace(" Redo:", "\nRedo:"))
-    print()
-    recalls(project, "wednesday", "Add a handler for the Stripe refund webhook", "")
+    print("\n4. Every later conversation has the rule from its start.\n")
+    core = start(project, "later")
+    expect(RULE in core, "a new conversation lacks the rule")
+    said("Given", core.partition("</memskill-memory>")[0] + "</memskill-memory>\n… and the rest, as before")
 
-    print("\nTo have it in your own project: `pipx install .` here, then `memskill init` there.")
+    print("\n5. What an agent only guesses waits for your word, and any write can be taken back.\n")
+    said("Agent", '$ memskill remember "Refunds seem to take two days"')
+    said("", memskill(project, "remember", "Refunds seem to take two days"))
+    undo = receipt.partition("Undo: memskill ")[2].split()[:2]
+    said("You", f"$ memskill {' '.join(undo)}")
+    said("", memskill(project, *undo, by="user"))
+    expect(RULE not in start(project, "last"), "the undone rule is still given")
+
+    print("\nTo have it in your own project, run `pipx install .` here, then `memskill init` there.")
 
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch:
-        copy_example(Path(scratch, "shop"))
-        story(Path(scratch, "shop"))
+        story(shutil.copytree(Path(__file__).parent / "vault", Path(scratch, "shop")))

@@ -1,6 +1,5 @@
 """The command line's contract: JSON shapes, exit codes and streams."""
 
-import runpy
 import subprocess
 import sys
 
@@ -112,12 +111,12 @@ def test_the_readmes_demo_runs():
     done = subprocess.run(
         [sys.executable, ROOT / "examples/demo.py"], capture_output=True, encoding="utf-8", check=True
     )
-    assert "(lesson, confirmed, today)" in done.stdout
+    assert "make test sets up the database" in done.stdout.partition("Held")[2].partition("Agent")[0]
 
 
-def test_the_demos_vault_is_fresh_and_in_order(project):
-    runpy.run_path(ROOT / "examples/demo.py")["copy_example"](project)
+def test_the_example_vault_is_in_order_and_does_not_age(example):
     assert (len(ask("list")["entries"]), ask("lint")["findings"]) == (5, [])
+    assert all(entry.type == "decision" or entry.review_after > "2900" for entry in example.entries())
 
 
 def test_the_manuals_python_example_runs(project):
