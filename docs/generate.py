@@ -15,6 +15,9 @@ INTRODUCTION = """\
 
 <!-- Written by `python3 dev.py docs` from the program. Edit the help texts, not this page. -->
 
+You need six commands to start: [`init`](#init), [`remember`](#remember), [`recall`](#recall), [`inbox`](#inbox),
+[`undo`](#undo) and [`ui`](#ui). The [guide](guide.md) teaches them, and this page is for looking up the rest.
+
 Every command takes `--vault DIR`, and every one but `hook` takes `--json`. Results go to standard output and messages
 to standard error. The exit code is 0 when done (no match included), 1 on failure and 2 on bad usage.
 [JSON output](api.md#json-output) describes the shapes.
@@ -41,7 +44,8 @@ def page() -> str:
     lines = [INTRODUCTION]
     for task, commands in tasks().items():
         lines += [f"## {task}", "", *(line for command in commands for line in section(command))]
-    lines += ["## Settings", "", "A vault's own value wins over one set with `--user`.", ""]
+    lines += ["## Settings", ""]
+    lines += ["Change one with `memskill config NAME VALUE`. A vault's own value wins over one set with `--user`.", ""]
     lines += ["| Name | Default | Meaning |", "|---|---|---|"]
     for name, setting in SETTINGS.items():
         default = str(setting.default).lower() if isinstance(setting.default, bool) else setting.default

@@ -234,6 +234,11 @@ class Review:
         rows = [(change._replace(message=told.get(change.id, change.message)), root) for change, root in shown]
         return rows, len(found) > end
 
+    def supersedings(self, limit: int) -> dict[str, str]:
+        """What to say instead of "Recorded", by the change's id, for each vault's latest changes."""
+        told = (_supersedings(history, history.changes(limit)) for history in self._histories().values())
+        return {key: message for each in told for key, message in each.items()}
+
     def diffs(self, change_id: str) -> tuple[list[FileDiff], int]:
         """What a change did to its first files, those with entries first; and how many more files it touched."""
         for place, history in self._histories().items():

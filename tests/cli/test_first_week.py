@@ -24,8 +24,18 @@ def test_help_is_a_word_too_and_no_summary_is_cut(capsys):
     overview = in_process(capsys, "help")
     assert overview == in_process(capsys, "--help")
     assert 'memskill remember "' in overview
-    assert "..." not in overview.partition("\n")[2]
+    everything = in_process(capsys, "help", "all")
+    assert "..." not in everything.partition("\n")[2]
+    assert "Vouch for an entry" in everything
     assert in_process(capsys, "help", "undo") == in_process(capsys, "undo", "--help")
+
+
+def test_help_leads_with_what_matters_and_names_the_rest(capsys):
+    overview = in_process(capsys)
+    assert re.findall(r"(?m)^  memskill (\w+)", overview) == ["init", "remember", "recall", "inbox", "undo", "ui"]
+    assert {each.name for listed in app.tasks().values() for each in listed} <= set(re.findall(r"\w+", overview))
+    first, more = in_process(capsys, "help", "remember").partition("Common options:")[2].split("More options:")
+    assert (len(re.findall(r"(?m)^  --", first)), "--supersedes" in first, "--namespace" in more) == (6, True, True)
 
 
 def test_every_example_in_the_help_parses():
@@ -121,6 +131,19 @@ def test_only_a_backlog_that_searches_will_not_soon_clear_needs_attention(hybrid
     assert "reindex" not in in_process(capsys, "status")
     write(hybrid.path / "knowledge-base/bulbs.md", "".join(f"## Bulb {n}\nPlant it {n} cm deep\n\n" for n in range(30)))
     assert "To do it: memskill reindex" in in_process(capsys, "status")
+
+
+def test_a_count_of_what_is_indexed_tells_entries_from_turns(hybrid, capsys):
+    write(hybrid.path / "knowledge-base/bulbs.md", "".join(f"## Bulb {n}\nPlant it {n} cm deep\n\n" for n in range(3)))
+    hybrid.add_turns("monday", [Turn(id=f"t{n}", speaker="user", text=f"Dig bed {n}") for n in range(25)])
+    assert "until embedded: 3 entries, 25 conversation turns." in in_process(capsys, "status")
+    assert "Indexed 3 entries, 25 conversation turns." in in_process(capsys, "reindex")
+
+
+def test_the_log_says_what_was_superseded(vault, capsys):
+    old = vault.remember("Install with pnpm").entry
+    vault.remember("We moved to bun", supersedes=old.id)
+    assert 'Superseded "Install with pnpm" with "We moved to bun"' in in_process(capsys, "log")
 
 
 def test_a_person_is_told_of_long_work_and_not_of_short(capsys, monkeypatch):

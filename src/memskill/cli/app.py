@@ -31,7 +31,16 @@ _COMMANDS = {
 }
 _MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
 
-# How the help page groups them.
+# What the help page teaches first.
+_FIRST = {
+    "memskill init": "make a vault, and connect agents",
+    'memskill remember "Deploy with make ship"': "save something yourself",
+    'memskill recall "how do I deploy?"': "see which entries a prompt brings",
+    "memskill inbox": "review what agents want to save",
+    "memskill undo": "take back the latest write",
+    "memskill ui": "see and correct it in a browser",
+}
+# How it groups them all.
 _TASKS = {
     "Set up": "init import status config mount reindex completion",
     "Connect agents": "install uninstall doctor",
@@ -65,26 +74,30 @@ class _Tasks(click.Group):
             self.add_command(_load(name))
         return self.commands.get(cmd_name)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for task, commands in tasks().items():
-            with formatter.section(task):
-                formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(90)) for each in commands])
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if ctx.obj == "all":
+            for task, commands in tasks().items():
+                with formatter.section(task):
+                    formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(90)) for each in commands])
+        else:
+            with formatter.section("Start with these"):
+                formatter.write_dl(list(_FIRST.items()), col_max=45)
+            with formatter.section("All commands"):
+                formatter.write_dl([(task, names.replace(" ", ", ")) for task, names in _TASKS.items()])
+        click.Command.format_options(self, ctx, formatter)
 
 
-@click.group(cls=_Tasks, params=shared_options())
+_MORE = """\b
+`memskill help COMMAND` has a command's options and examples.
+`memskill help all` says what each command does.
+If your agent recalls nothing, run `memskill doctor`."""
+
+
+@click.group(cls=_Tasks, params=shared_options(), epilog=_MORE)
 @click.version_option(__version__, prog_name="memskill", message="%(prog)s %(version)s")
 @click.help_option("-h", "--help")
 def app(vault: str | None, as_json: bool) -> None:
-    """Memory for coding agents, kept in Markdown that you own.
-
-    \b
-    memskill init                              make a vault, and connect agents
-    memskill remember "Deploy with make ship"  save something yourself
-    memskill recall "how do I deploy?"         see what an agent is told
-    memskill inbox                             review what agents propose
-    memskill undo                              take back the latest write
-    memskill help COMMAND                      options and examples
-    """
+    """Memory for coding agents, kept in Markdown that you own."""
 
 
 # What other tools call it. These are hints and not aliases, which would have to be kept for good.
@@ -97,12 +110,14 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    topic = ""
     if arguments[:1] == ["help"]:
-        arguments = [*arguments[1:2], "--help"]
+        topic = "".join(arguments[1:2])
+        arguments = ["--help"] if topic in ("", "all") else [topic, "--help"]
     stdout = sys.stdout
     try:
         options: dict[str, Any] = {"standalone_mode": False, "windows_expand_args": False, "max_content_width": 110}
-        return int(app.main(arguments, "memskill", **options) or 0)
+        return int(app.main(arguments, "memskill", obj=topic, **options) or 0)
     except SystemExit:
         # When the reader has gone, as in `memskill --help | head`, click replaces the stream and exits 1.
         if sys.stdout is not stdout:

@@ -87,7 +87,7 @@ def wire_at_init(run: Run, vault: Vault, names: list[str], *, is_first: bool) ->
     if not names:
         names, with_plugin = clients.detected()
         if not names and not with_plugin:
-            return Wiring(), [], [f"No agent was found. To connect one: memskill install {'|'.join(clients.names)}"]
+            return Wiring(), [], [f"No agent was found. Give `memskill install` one of: {', '.join(clients.names)}"]
         lines = [f"{title} has the memskill plugin, and needs no wiring." for title in with_plugin]
         if run.can_ask and (planned := clients.install_each(names, dry_run=True)).edits:
             say("\n".join(["", _heading("Ready to wire", planned.clients), *_changes(planned.edits), KEPT]))

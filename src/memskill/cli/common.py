@@ -131,6 +131,17 @@ def say(message: str) -> None:
 
 
 class Command(click.Command):
+    common: Sequence[str] = ()  # the options that its help leads with
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        rows = {word_for(each): row for each in options if (row := each.get_help_record(ctx))}
+        if self.common:
+            with formatter.section("Common options"):
+                formatter.write_dl([rows.pop(name) for name in self.common])
+        with formatter.section("More options" if self.common else "Options"):
+            formatter.write_dl(list(rows.values()))
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # `-h` is not a real option, or click would find it inside a text such as "-rf does the trick".
         end = args.index("--") if "--" in args else len(args)
@@ -164,7 +175,7 @@ def _given(ctx: click.Context) -> dict[str, Any]:
     return given
 
 
-def command(name: str, *, takes_text: bool = False) -> Callable[[Callable[..., None]], click.Command]:
+def command(name: str, *, takes_text: bool = False, common: str = "") -> Callable[[Callable[..., None]], click.Command]:
     """Make a command that receives a `Run`. With `takes_text`, its argument may start with a dash."""
 
     def make(function: Callable[..., None]) -> click.Command:
@@ -175,6 +186,7 @@ def command(name: str, *, takes_text: bool = False) -> Callable[[Callable[..., N
 
         made = click.command(name, cls=Command, context_settings={"ignore_unknown_options": takes_text})(callback)
         made.params += shared_options()
+        made.common = common.split()
         return made
 
     return make

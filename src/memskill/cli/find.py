@@ -85,7 +85,7 @@ def search(run: Run, query: tuple[str, ...], limit: int, deep: bool, entry: str 
         lines += _miss_lines(named.miss, "Recall leaves it out.") if named.miss else []
     run.answer(data, lines, [*found.warnings, *_problems(vault)])
     if not found.hits and not run.as_json:
-        say(f"No match among {views.count(found.entries, 'entry', 'entries')}." if found.entries else _EMPTY)
+        say("No match for these words." if found.entries else _EMPTY)
 
 
 def _miss_json(miss: Miss) -> dict[str, Any]:

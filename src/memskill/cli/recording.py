@@ -19,6 +19,7 @@ from memskill.errors import MemskillError
 from memskill.results import Change, Saved
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_RARE_TYPES = [name for name in TYPES if name not in ("lesson", "preference", "decision", "fact")]
 
 _validity_options = several(
     click.option("--valid-from", metavar="TIME", help="When it starts to hold, in UTC."),
@@ -31,7 +32,7 @@ _validity_options = several(
 )
 _trigger_options = several(
     click.option(
-        "--context", metavar="TEXT", help="What a user says when it applies, with `;` between phrases. Never returned."
+        "--context", metavar="TEXT", help="Recall it when a prompt has one of these phrases; put `;` between them."
     ),
     click.option(
         "--path", "paths", multiple=True, metavar="GLOB", help="Recall it when such a file is touched. Repeatable."
@@ -39,7 +40,9 @@ _trigger_options = several(
     click.option(
         "--command", "commands", multiple=True, metavar="PREFIX", help="Recall it when such a command runs. Repeatable."
     ),
-    click.option("--always/--no-always", default=None, help="Start every conversation with it, in any case."),
+    click.option(
+        "--always/--no-always", default=None, help="Start every conversation with it, even if not all entries fit."
+    ),
 )
 quote_option = click.option(
     "--quote", default="", metavar="TEXT", help="For agents: the user's own statement, or their yes."
@@ -79,15 +82,15 @@ def files_of(paths: Sequence[str]) -> list[str]:
     return [os.path.abspath(path) if os.path.exists(path) else path for path in paths]
 
 
-@command("remember", takes_text=True)
+@command("remember", takes_text=True, common="--type --path --command --supersedes --shared --global")
 @click.argument("text", nargs=-1, required=True)
-@click.option("--title", default="", metavar="TEXT", help="By default, the text's opening words.")
+@click.option("--title", default="", metavar="TEXT", help="Its title. By default, the text's opening words.")
 @click.option(
     "--type",
     default="",
     metavar="TYPE",
     shell_complete=completion.types,
-    help=f"Decides the file. One of {', '.join(TYPES)}. Default: lesson.",
+    help=f"Usually lesson (the default), preference, decision or fact. The others are {', '.join(_RARE_TYPES)}.",
 )
 @click.option("--tag", multiple=True, metavar="TAG", help="A keyword. Repeatable.")
 @click.option(
@@ -95,7 +98,7 @@ def files_of(paths: Sequence[str]) -> list[str]:
     default="",
     metavar="NAME",
     shell_complete=completion.categories,
-    help="By default, the one that fits best, or a new one.",
+    help="A lesson's category. By default, the one that fits best, or a new one.",
 )
 @click.option("--skill", default="", metavar="ID", help="Record it as experience of this skill.")
 @click.option("--project", default="", metavar="NAME", help="Whose journal takes a decision. By default, the nearest.")
@@ -122,13 +125,15 @@ def files_of(paths: Sequence[str]) -> list[str]:
 @click.option("--private", is_flag=True, help="Save it for yourself, in this project.")
 @click.option("--global", "personal", is_flag=True, help="Save it to the personal vault, which every project recalls.")
 def remember(run: Run, text: tuple[str, ...], tag: tuple[str, ...], file: tuple[str, ...], **options: Any) -> None:
-    """Record an entry. A TEXT of `-` is read from standard input.
+    """Save an entry. Only the TEXT is needed, and `-` reads it from standard input.
 
-    Beside a shared vault, a preference and what speaks of you are private unless you add --shared.
+    In a project with a shared vault, a preference or a text that says "I" or "my" stays private unless you add
+    --shared.
 
     \b
-    memskill remember "Install with pnpm, never npm" --type preference --shared
-    memskill remember "Never force push" --command "git push --force" --context "push this; rebase"
+    memskill remember "Deploy with make ship"
+    memskill remember "Install with pnpm, never npm" --type preference
+    memskill remember "Never force push" --command "git push --force"
     memskill remember "We moved to bun" --supersedes k3v9x2mq
     """
     vault = saving_to(run.vault(), options)
@@ -330,11 +335,12 @@ def log(run: Run, limit: int, reads: bool, personal: bool) -> None:
     \b
     memskill log --no-reads --limit 5
     """
-    history = run.vault(personal=personal).history
-    changes = history.logged()[: limit or None]
-    recalls = history.recalls()[: limit or None] if reads else []
+    vault = run.vault(personal=personal)
+    changes = vault.history.logged()[: limit or None]
+    recalls = vault.history.recalls()[: limit or None] if reads else []
     both = sorted([*changes, *recalls], key=lambda change: change.time, reverse=True)[: limit or None]
     data = {"changes": [views.change_json(c) for c in changes], "reads": [views.change_json(c) for c in recalls]}
-    run.answer(data, map(_log_line, both))
+    told = {} if run.as_json else vault.review.supersedings(limit)
+    run.answer(data, (_log_line(change._replace(message=told.get(change.id, change.message))) for change in both))
     if not both and not run.as_json:
         say("Nothing has happened in this vault yet.")

@@ -136,4 +136,5 @@ def fact(found: dict[str, Any]) -> str:
         parts.insert(0, f"last run {clock.age(last['time'])}, about {last['tokens']:,} tokens")
     if found["waiting"]:
         parts.append(f"{views.count(found['waiting'], 'conversation')} not yet read")
-    return f"through `{found['command']}`; {'; '.join(parts)}"
+    reader = "each conversation's own client" if found["command"] == "client" else f"`{found['command']}`"
+    return f"through {reader}; {'; '.join(parts)}"

@@ -62,7 +62,7 @@ def _vault_to_init(run: Run, directory: str | None, placement: str | None, adopt
     return run.watching(Vault.at(place or setup.place_for(folder, placement or "here"), by=run.by))
 
 
-@command("init")
+@command("init", common="--shared --private --adopt --client --no-model")
 @click.argument("directory", metavar="[DIR]", required=False, shell_complete=completion.folders)
 @click.option(
     "--policy", type=click.Choice(["ask", "auto"]), help="Whether agents need your word to save. Default: ask."
@@ -248,7 +248,7 @@ def reindex(run: Run, rebuild: bool, personal: bool) -> None:
     vault = run.vault(personal=personal)
     count, notices = vault.setup.reindex(rebuild=rebuild)
     notices += [Notice(code="bad-file", message=message) for message in vault.problems()]
-    run.answer({"entries": count}, [f"Indexed {views.count(count, 'entry', 'entries')}."], notices)
+    run.answer({"entries": count}, [f"Indexed {vault.setup.indexed()}."], notices)
 
 
 def _entries(found: dict[str, Any]) -> str:
@@ -262,16 +262,16 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if ignored := found["ignored"]:
         yield "Ignores", ", ".join(ignored[:5]) + (f" and {len(ignored) - 5:,} more" if ignored[5:] else "")
     cost = found["cost"]
-    last = f"the last {cost['conversations']} conversations" if cost["conversations"] > 1 else "the last conversation"
-    whole = f"; {cost['tokens']:,} in all, on average over {last}" if cost["conversations"] else ""
-    yield "Cost", f"about {cost['core']:,} tokens at the start of a conversation{whole}"
+    last = f"the last {cost['conversations']} averaged" if cost["conversations"] > 1 else "the last one used"
+    whole = f"; {last} {cost['tokens']:,} in all" if cost["conversations"] else ""
+    yield "Cost", f"about {cost['core']:,} tokens at the start of the next conversation{whole}"
     yield "Policy", found["policy"]
     model = found["model"]
     yield "Search", f"keywords and {model['name']}" if model["ready"] else "keywords alone"
     if found["engine"] != "default":
         yield "Engine", found["engine"]
     if found["turns"]:
-        yield "Turns", f"{found['turns']:,}, kept privately"
+        yield "Turns", f"{found['turns']:,} from your conversations, kept privately"
     if found["kind"] != "personal":
         yield "Reflects", reflecting.fact(found["reflection"])
     yield "History", views.tilde(found["history"] or "none yet") if found["git"] else "off, as git is not on the PATH"
@@ -288,8 +288,8 @@ def _attention(found: dict[str, Any]) -> Iterator[str]:
         yield "A newer memskill wrote this vault, so it is read-only. Upgrade memskill."
     if found["model"]["name"] and not found["model"]["ready"]:
         yield f"The model {found['model']['name']} is not downloaded. To get it: memskill reindex"
-    if (waiting := found["model"]["backlog"]) > SMALL_BACKLOG:
-        yield f"{waiting:,} entries are searched by keywords alone until they are embedded. To do it: memskill reindex"
+    if found["model"]["backlog"] > SMALL_BACKLOG:
+        yield f"Searched by keywords alone until embedded: {found['model']['waiting']}. To do it: memskill reindex"
     if found["proposals"]:
         yield f"{views.count(found['proposals'], 'proposal')} waiting: memskill inbox"
     if found["uncommitted"]:

@@ -14,6 +14,7 @@ from heapq import nlargest
 from itertools import pairwise
 from math import log, log10
 
+from memskill import messages
 from memskill.errors import ModelError
 from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import Match
@@ -88,6 +89,8 @@ _VERDICTS = {
 
 class DefaultEngine:
     """The engine for every shelf but a conversation log, unless the user chose another."""
+
+    _noun = ("entry", "entries")
 
     def __init__(self, model: str, reranker: str, *, embeds: bool = True) -> None:
         """`model` and `reranker` are the settings. Without `embeds`, a search makes no vectors of entries."""
@@ -174,7 +177,8 @@ class DefaultEngine:
     def _catch_up(self, index: Index, query: Query | None, progress: Progress | None) -> list[Notice]:
         assert self._vectors
         left = self._vectors.catch_up(index, BACKLOG_SECONDS if query else None, progress)
-        message = f"{left:,} entries have no vector yet and were searched by keywords. `memskill reindex` embeds them."
+        waiting = messages.count(left, *self._noun)
+        message = f"Searched by keywords alone until embedded: {waiting}. To do it: memskill reindex"
         return [Notice(code="backlog", message=message)] if left else []
 
     def _find_reranker(self) -> list[Notice]:

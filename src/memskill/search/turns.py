@@ -119,6 +119,7 @@ _ASKED_SHARE = 0.3
 class TurnEngine(DefaultEngine):
     """The engine for a conversation log."""
 
+    _noun = ("conversation turn", "conversation turns")
     _log: _Log | None = None
 
     def _needs_model(self, query: Query) -> bool:

@@ -190,7 +190,7 @@ def _model(model: dict[str, Any]) -> Check:
     except MemskillError as error:
         return _error("model", str(error))
     if model["backlog"] > SMALL_BACKLOG:
-        return _warning("model", f"Entries that await their vector: {model['backlog']:,}.", _FIX)
+        return _warning("model", f"Searched by keywords alone until embedded: {model['waiting']}.", _FIX)
     return _ok("model", f"{model['name']} is ready.")
 
 
@@ -216,7 +216,7 @@ def _vault(access: Access) -> Iterator[Check]:
     if found["problems"]:
         yield _warning("index", f"Faults in the vault's files: {len(found['problems'])}.", "See `memskill status`.")
     else:
-        yield _ok("index", f"It is fresh, with {messages.count(found['entries'], 'entry', 'entries')}.")
+        yield _ok("index", f"It is fresh, with {Setup(access).indexed()}.")
     yield _model(found["model"])
 
 

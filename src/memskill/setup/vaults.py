@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from memskill import messages
 from memskill.adapters import local_models
 from memskill.errors import ModelError, NoVaultError, ReadOnlyError, RefusedError, UsageError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE
@@ -24,6 +26,12 @@ from memskill.storage.settings import NO_MODEL
 from memskill.write import permissions
 from memskill.write.access import NO_VAULT, Access
 
+_NOUNS = {
+    "project": ("entry", "entries"),
+    "mount": ("mounted entry", "mounted entries"),
+    "conversations": ("conversation turn", ""),
+    "sections": ("ingested section", ""),
+}
 _LEVELS = ("vault", "user")
 _MOST_OTHER_VAULTS = 3
 _FEW_ENTRIES = 50
@@ -287,13 +295,20 @@ class Setup:
     def _model_status(self) -> dict[str, Any]:
         chosen = self._access.settings.get("model")
         if chosen == NO_MODEL:
-            return {"name": None, "ready": False, "backlog": 0}
-        ready, backlog = local_models.ready(local_models.embedder_name(chosen)), 0
-        if ready:
+            return {"name": None, "ready": False, "backlog": 0, "waiting": ""}
+        name, backlog = local_models.embedder_name(chosen), Counter[str]()
+        if ready := local_models.ready(name):
             for shelf in self._access.library(turns=True).shelves:
                 if shelf.engines.name != POSTGRES:
-                    backlog += len(shelf.read(lambda index: index.without_vector(ready.fingerprint)))
-        return {"name": local_models.embedder_name(chosen), "ready": ready is not None, "backlog": backlog}
+                    backlog[shelf.place.kind] += len(shelf.read(lambda index: index.without_vector(ready.fingerprint)))
+        return {"name": name, "ready": ready is not None, "backlog": backlog.total(), "waiting": _in_words(backlog)}
+
+    def indexed(self) -> str:
+        """All that a search covers, counted by what it is."""
+        counts = Counter[str]()
+        for shelf in self._access.library(turns=True).shelves:
+            counts[shelf.place.kind] += shelf.read(Index.totals)[0]
+        return _in_words(counts)
 
     def outgrew_keywords(self, entries: int) -> bool:
         """True only once, for a vault with no model that has passed the size at which mem-skill suggests one."""
@@ -329,6 +344,16 @@ def _private_vaults() -> dict[str, Place]:
 def _has_entries(place: Place) -> bool:
     layout = files.read_layout(place.root)
     return any(path.endswith(".md") and path != layout.log for path in Scan(layout).files)
+
+
+def _in_words(counts: Mapping[str, int]) -> str:
+    """By the kind of place, as `status` lists them, since their sum is a number that the user sees nowhere else."""
+    parts = [
+        messages.count(number, *_NOUNS.get(kind, (f"{kind} entry", f"{kind} entries")))
+        for kind, number in counts.items()
+        if number
+    ]
+    return ", ".join(parts) or "0 entries"
 
 
 def _summary(shelf: Shelf) -> dict[str, Any]:

@@ -88,8 +88,8 @@ def _upkeep(vault: Vault, given: Arguments) -> str:
         rows = [f"{c.id} {c.time} {c.by}: {c.message}{' (undone)' if c.undone else ''}" for c in vault.log(limit=20)]
         return results.framed(["\n".join(rows)]) if rows else "Nothing has changed yet."
     if action == "reindex":
-        count, notices = vault.setup.reindex()
-        return with_notes(f"Indexed {count} entries.", notices)
+        notices = vault.setup.reindex()[1]
+        return with_notes(f"Indexed {vault.setup.indexed()}.", notices)
     if action in _CURATING:
         return _CURATING[action](vault, given)
     if action == "init":
