@@ -10,7 +10,7 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from benchmarks import data, notes, timing
+from benchmarks import data, notes, speed, timing
 from memskill import Vault
 
 _COMMITS, _FILES, _BRANCHES, _ENTRIES, _ANCHORED, _PROMPTS, _RUNS = 50_000, 2_000, 50, 1_000, 50, 20, 20
@@ -81,5 +81,8 @@ def local(scratch: Path, tuning_only: bool) -> None:
         bare.append(timing.run(timing.BARE))
         by_command.append(timing.run(brief))
         by_hook.append(timing.run(_HOOK, json.dumps(start)))
-    rows = [["`memskill brief`", *timing.against(by_command, bare)], ["The start hook", *timing.against(by_hook, bare)]]
+    rows = [["`memskill brief`", *timing.against(by_command, bare)], ["Start", *timing.against(by_hook, bare)]]
+    with timing.serving([timing.PROGRAM, "mcp"], scratch) as server:
+        speed.await_server(scratch)
+        rows.append(["Start; server warm", *speed.ratios(scratch, [speed.START] * _RUNS, server)[:-1]])
     data.table(f"Local brief: {_COMMITS:,} commits, {_FILES:,} files, {_ENTRIES:,} entries", timing.HEADER, rows)

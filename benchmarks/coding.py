@@ -1,13 +1,12 @@
 """Replay real coding conversations through the Claude Code hooks: did each turn have the entries that it needed?"""
 
-import io
 import json
 import random
 import re
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -17,6 +16,7 @@ from benchmarks import data
 from memskill import MemskillError, Vault
 
 Row = dict[str, Any]
+Hook = Callable[[Row], Row]
 PROJECTS = ("BlastMerge", "DocGen", "Semantics", "census", "getspecstory", "league_analyzer")
 _CLIENT_LIMIT = 10_000
 _MOST_ACTIONS = 12
@@ -41,20 +41,24 @@ def save(vault: Vault, entries: Sequence[Row], *, with_triggers: bool) -> None:
     vault.reindex()
 
 
+def in_process(payload: Row) -> Row:
+    hook = Vault.hook(time.monotonic() + 60)
+    event = hook.read("claude", payload["hook_event_name"], json.dumps(payload).encode())
+    return hook.respond(event) if event else {}
+
+
 class Agent:
     """One conversation, and all that the hooks have given it."""
 
-    def __init__(self, folder: Path, session: str) -> None:
-        self._folder, self._session = folder, session
+    def __init__(self, folder: Path, session: str, hook: Hook) -> None:
+        self._folder, self._session, self._hook = folder, session, hook
         self._done: list[Row] = []
         self.seen = ""
         self.held = 0
 
     def send(self, name: str, **fields: object) -> str:
         payload = {"session_id": self._session, "cwd": str(self._folder), "hook_event_name": name, **fields}
-        hook = Vault.hook(time.monotonic() + 60)
-        event = hook.read("claude", name, io.BytesIO(json.dumps(payload).encode()))
-        output: Any = hook.respond(event).get("hookSpecificOutput", {}) if event else {}
+        output = self._hook(payload).get("hookSpecificOutput", {})
         self.held += "permissionDecision" in output
         text = str(output.get("additionalContext") or output.get("permissionDecisionReason") or "")[:_CLIENT_LIMIT]
         self.seen += text
@@ -76,11 +80,14 @@ class Agent:
         return sum(text in seen for text in texts)
 
 
-def replay(project: str, folder: Path, entries: list[Row], filler: list[Row], *, with_triggers: bool) -> Counter[str]:
-    """An entry is saved once the conversation that it comes from has ended."""
+def new_vault(folder: Path) -> Vault:
     subprocess.run(["git", "init", "--quiet", str(folder)], check=True)
-    vault = Vault.init(folder / ".memory")
-    vault.setup.configure("extract", "false")
+    return Vault.init(folder / ".memory")
+
+
+def replay(project: str, vault: Vault, filler: list[Row], hook: Hook, *, with_triggers: bool) -> Counter[str]:
+    """An entry is saved once the conversation that it comes from has ended."""
+    entries = entries_of(project)
     texts = {entry["id"]: letters(entry["text"]) for entry in entries}
     due = [entry for entry in entries if not entry["after"]] + filler
     random.Random(0).shuffle(due)
@@ -88,7 +95,7 @@ def replay(project: str, folder: Path, entries: list[Row], filler: list[Row], *,
     for name, prompts in groupby(data.load(f"conversations/{project}/prompts.jsonl"), itemgetter("conversation")):
         save(vault, due, with_triggers=with_triggers)
         stored, due = stored + sum(len(entry["text"]) for entry in due), []
-        agent = Agent(folder, name)
+        agent = Agent(vault.path.parent, name, hook)
         agent.send("SessionStart", source="startup")
         for position, prompt in enumerate(prompts):
             needed = [texts[each] for each in prompt["needs"]]
@@ -121,7 +128,9 @@ def report(scratch: Path, tuning_only: bool, *, is_crowded: bool, with_triggers:
     for project in halves.get("all", halves["even"]):
         others = [other for other in PROJECTS if is_crowded and other != project]
         filler = [entry | {"always": False} for other in others for entry in entries_of(other)]
-        totals[project] = replay(project, scratch / project, entries_of(project), filler, with_triggers=with_triggers)
+        vault = new_vault(scratch / project)
+        vault.setup.configure("extract", "false")
+        totals[project] = replay(project, vault, filler, in_process, with_triggers=with_triggers)
     totals |= {half: sum((totals[each] for each in projects), Counter[str]()) for half, projects in halves.items()}
     data.table(
         f"Replay: {'crowded' if is_crowded else 'own entries'}, {'with' if with_triggers else 'no'} triggers",

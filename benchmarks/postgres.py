@@ -84,8 +84,8 @@ def _synthetic(texts: Sequence[str], cache: Path) -> Iterator[None]:
         rngs = [np.random.default_rng(zlib.crc32(text.encode())) for text in asked]
         return np.array([rng.choice(centres) + rng.normal(0, _NOISE, centres.shape[1]) for rng in rngs], np.float32)
 
-    with patch.object(Embedder, "embed", embed), patch("memskill.search.vectors.files") as files:
-        files.cache_folder.return_value = str(cache)
+    with patch.object(Embedder, "embed", embed), patch("memskill.search.vectors.user_folders") as folders:
+        folders.cache.return_value = str(cache)
         yield
 
 

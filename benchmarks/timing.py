@@ -33,10 +33,12 @@ def as_user() -> dict[str, str]:
     return os.environ | {"MEMSKILL_ACTOR": "user"}
 
 
-def run(command: Sequence[object], stdin: str = "", env: Mapping[str, str] | None = None) -> Took:
+def run(
+    command: Sequence[object], stdin: str = "", env: Mapping[str, str] | None = None, cwd: Path | None = None
+) -> Took:
     words = list(map(str, command))
     before, start = _children(), time.perf_counter()
-    done = subprocess.run(words, input=stdin.encode(), capture_output=True, check=False, env=env)
+    done = subprocess.run(words, input=stdin.encode(), capture_output=True, check=False, env=env, cwd=cwd)
     took = Took(time.perf_counter() - start, _children() - before, done.stdout.decode())
     if done.returncode:
         sys.exit(f"{' '.join(words)} failed: {done.stderr.decode() or took.output}")
@@ -111,8 +113,8 @@ class Server:
         return sum(map(_nanoseconds, threads)) / 1e9
 
     def megabytes(self, field: str) -> float:
-        """Resident memory, by the name that Linux gives it."""
-        lines = Path(f"/proc/{self._process.pid}/status").read_text(encoding="ascii").splitlines()
+        """Memory, by the name that Linux gives it."""
+        lines = Path(f"/proc/{self._process.pid}/smaps_rollup").read_text(encoding="ascii").splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 

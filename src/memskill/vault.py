@@ -567,6 +567,10 @@ class Vault:
 
         return Hook(deadline, chosen)
 
+    def lend(self, hook: Hook, folder: str) -> bool:
+        """Let a hook that runs in this process use the open indexes, if its folder has this vault."""
+        return hook.borrow(self._access, folder)
+
     @property
     def past(self) -> Importer:
         from memskill.conversation.past import Importer
@@ -584,6 +588,17 @@ class Vault:
         from memskill.conversation import sweep
 
         return sweep.run(self._access)
+
+    @staticmethod
+    def share_model() -> None:
+        """From now on this process has one embedder with the user's other servers."""
+        from memskill.adapters import shared_model
+
+        shared_model.share()
+
+    @property
+    def is_behind(self) -> bool:
+        return self._access.is_behind
 
     def warm_up(self) -> bool:
         """Load the model and embed a little of the backlog. Return whether more of it waits."""

@@ -3,28 +3,22 @@
 import json
 import os
 import re
-import signal
-import stat
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import anyio.from_thread
 import pytest
 from mcp import Client
-from support import HEAVY, PROGRAM, ask, hook, hook_imports, hook_output, run
+from support import ask, hook, hook_output, run
 
 from memskill import Turn, Vault
-from memskill.agents.keeper import Keeper
+from memskill.agents.keeper import HookKeeper
 from memskill.agents.mcp import server
-from memskill.storage import sessions
 
 
 @contextmanager
 def connected(folder, compat=None):
-    keeper = Keeper(lambda: Vault.find(str(folder), by="agent"))
+    keeper = HookKeeper(str(folder))
     with (
         anyio.from_thread.start_blocking_portal() as portal,
         portal.wrap_async_context_manager(Client(server.build(keeper, compat))) as client,
@@ -53,43 +47,6 @@ def id_in(receipt):
     return re.search(r"\((\w{8})\)", receipt)[1]
 
 
-class Process:
-    def __init__(self, probes=False, **options):
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen([*PROGRAM, "mcp"], stdin=pipe, stdout=pipe, **options)
-        if probes:
-            meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
-            self.request("server/discover", {"_meta": {f"io.modelcontextprotocol/{key}": meta[key] for key in meta}})
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-        self.greeting = self.request("initialize", hello)
-        self.send({"method": "notifications/initialized"})
-
-    def send(self, message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
-        self.process.stdin.flush()
-
-    def request(self, method, params):
-        self.send({"id": 1, "method": method, "params": params})
-        return json.loads(self.process.stdout.readline())["result"]
-
-
-@pytest.fixture
-def start():
-    started = []
-    yield lambda **options: started.append(Process(**options)) or started[-1]
-    for each in started:
-        each.process.kill()
-        each.process.communicate() if not each.process.stdin.closed else each.process.wait()
-
-
-def socket_of(served):
-    for _ in range(1200):
-        if found := list(Path(sessions.socket_folder() or "none").glob(f"*-{served.process.pid}")):
-            return found[0]
-        time.sleep(0.1)
-    pytest.fail("the server made no socket")
-
-
 def test_the_tool_list_is_small_and_says_what_only_reads(vault, start):
     served = start()
     listed = served.request("tools/list", {})
@@ -98,50 +55,6 @@ def test_the_tool_list_is_small_and_says_what_only_reads(vault, start):
     assert [name for name in reads if reads[name]] == ["recall", "search", "read", "brief"]
     assert [name for name in reads if not reads[name]] == ["remember", "revise", "inbox", "upkeep"]
     assert len(served.greeting["instructions"]) < 2000
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="there are no sockets there")
-@pytest.mark.parametrize("ending", ["end of input", "SIGTERM", "SIGKILL"])
-def test_it_leaves_no_process_or_socket(vault, start, ending):
-    served = start()
-    path = socket_of(served)
-    assert (stat.S_IMODE(path.stat().st_mode), stat.S_IMODE(path.parent.stat().st_mode)) == (0o600, 0o700)
-    if ending == "end of input":
-        served.process.stdin.close()
-    else:
-        served.process.send_signal(getattr(signal, ending))
-    assert served.process.wait(timeout=60) == (-9 if ending == "SIGKILL" else 0)
-    if ending == "SIGKILL":
-        hook("the next hook sweeps up")
-    assert not path.exists()
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="there are no sockets there")
-def test_a_hook_uses_the_servers_model_and_does_without_a_stuck_server(hybrid, start, tmp_path):
-    served = start()
-    socket_of(served)
-    hybrid.remember("Physicians must be told about every allergy", title="Clinic visits", type="fact")
-    hybrid.reindex()
-    # Only the model relates this prompt to the entry, and these hooks cannot load it.
-    prompt, no_model = "should the doctor know what I am allergic to?", {"HF_HOME": str(tmp_path / "empty")}
-    assert any("Physicians" in hook(prompt, env=no_model) for _ in range(10))
-    answered = (hook_imports({"prompt": prompt, "session_id": f"s{n}"}, env=no_model) for n in range(10))
-    modules = next(modules for modules, output in answered if "Physicians" in output)
-    # Capture needs a little of the language, to keep secrets out.
-    of_search = {name.split(".")[2] for name in modules if name.startswith("memskill.search.")}
-    assert (of_search, modules & {*HEAVY, "sqlite3"}) == ({"engine"}, set())
-    assert hook(prompt, env=no_model) == ""
-    served.process.send_signal(signal.SIGSTOP)
-    assert hook(prompt, session="b", env=no_model) == ""
-    assert "Physicians" in hook("the clinic visits", session="b", env=no_model)
-
-
-def test_the_servers_model_scores_a_hooks_sentences_even_in_an_empty_vault(hybrid, start):
-    # Its words alone do not show that it lasts.
-    prompt = "Grafana dashboards are provisioned by Ansible."
-    assert hook(prompt) == ""
-    socket_of(start())
-    assert any(prompt in hook(prompt, session=f"s{n}") for n in range(10))
 
 
 def test_switched_off_it_offers_no_tools(vault, start, monkeypatch):

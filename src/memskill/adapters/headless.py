@@ -13,7 +13,7 @@ import sys
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import ReflectionError
-from memskill.storage import files
+from memskill.storage import files, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def ask(settings: Settings, client: str, request: str, schema: Mapping[str, Any]
     command = settings.get("reflect.command")
     preset = client if command == OWN_CLIENT else command
     # Always the same one, since a client keeps a record of each folder that it has run in.
-    folder = os.path.join(files.cache_folder(), "reflection", preset if preset in PROVIDERS else "command")
+    folder = os.path.join(user_folders.cache(), "reflection", preset if preset in PROVIDERS else "command")
 
     def run(words: Sequence[str], variables: Mapping[str, str], text: str) -> Printed:
         return _run(words, variables, folder, text, settings.get("reflect.timeout"))

@@ -13,7 +13,8 @@ from _thread import allocate_lock
 
 from memskill.entry import Value
 from memskill.errors import ModelError
-from memskill.storage.files import cache_folder, write
+from memskill.storage import user_folders
+from memskill.storage.files import write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -131,7 +132,7 @@ def is_warm(files: ModelFiles) -> bool:
 def embedder(files: ModelFiles) -> Embedder:
     with _lock:
         if files.fingerprint not in _embedders:
-            _embedders[files.fingerprint] = Embedder(files)
+            _embedders[files.fingerprint] = make_embedder(files)
         return _embedders[files.fingerprint]
 
 
@@ -217,6 +218,10 @@ class Embedder(_Model):
         if states.ndim != 2:
             raise ModelError(f"{self.files.name} is not an embedding model. Choose one that is, such as {DEFAULT}.")
         return states.mean(axis=0)
+
+
+# An MCP server puts `shared_model.py` in its place.
+make_embedder: Callable[[ModelFiles], Embedder] = Embedder
 
 
 class Reranker(_Model):
@@ -377,7 +382,7 @@ def _runnable(files: ModelFiles) -> ModelFiles:
     if files.weights.endswith(".onnx"):
         return files
     fingerprint = f"{files.fingerprint}-r{_RECIPE}"
-    weights = os.path.join(cache_folder(), "models", f"{fingerprint}.onnx")
+    weights = os.path.join(user_folders.cache(), "models", f"{fingerprint}.onnx")
     return files._replace(weights=weights, fingerprint=fingerprint)
 
 

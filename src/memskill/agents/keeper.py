@@ -1,23 +1,22 @@
-"""The vault that a server keeps open, and the socket over which hooks use its warm model."""
+"""The vault that a server keeps open. Of a folder's servers, one also keeps it warm and answers the hooks."""
 
 from __future__ import annotations
 
-import json
 import os
-import socket
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import partial
 
 from memskill import Vault
+from memskill.agents import hook, relay
 from memskill.errors import MemskillError
+from memskill.storage import sockets
 
-_MOST_REQUEST = 20_000_000
-_REQUEST_SECONDS = 1.0
 _LOOK_AGAIN_SECONDS = 2.0
+_BETWEEN_BATCHES_SECONDS = 0.05
+_LAST_HOOK_SECONDS = 0.5
 
 
 class Keeper:
@@ -25,10 +24,6 @@ class Keeper:
         self._find = find
         self._lock = threading.Lock()
         self._vault: Vault | None = None
-        self._binding = threading.Lock()
-        self._listener: socket.socket | None = None
-        self._path = ""
-        self._closed = False
 
     @contextmanager
     def vault(self) -> Iterator[Vault]:
@@ -37,67 +32,68 @@ class Keeper:
             self._vault = self._find().in_place_of(self._vault)
             yield self._vault
 
+
+class HookKeeper(Keeper):
+    def __init__(self, folder: str, chosen: str | None = None) -> None:
+        """It claims the hooks at once, so that they know of a server while that is still being imported."""
+        super().__init__(lambda: Vault.find(folder, by="agent", chosen=chosen))
+        self._listener = sockets.Listener(relay.service(os.path.realpath(folder)))
+        self._listening = threading.Lock()  # held while the listener changes, or a hook is being answered
+        self._closed = False
+        with suppress(MemskillError, OSError), self.vault() as vault:
+            self._claim(vault)
+
+    @classmethod
+    def of_client(cls, chosen: str | None) -> HookKeeper:
+        # A plugin's server may be started in the plugin's folder, and Cursor's in the home. A window with no project
+        # leaves the name of Cursor's variable in place of its value.
+        named = (os.path.expanduser(os.environ.get(name, "")) for name in ("MEMSKILL_PROJECT", "CLAUDE_PROJECT_DIR"))
+        return cls(os.path.abspath(next(filter(os.path.isdir, named), ".")), chosen)
+
     def start(self) -> None:
-        """Keep the model warm, and answer hooks."""
         threading.Thread(target=self._serve, daemon=True).start()
 
     def close(self) -> None:
-        with self._binding:
-            self._closed = True
-            self._unbind()
+        """Another conversation's hook may be under way."""
+        self._closed = True
+        is_idle = self._listening.acquire(timeout=_LAST_HOOK_SECONDS)
+        sockets.close_all()
+        if is_idle:
+            self._listening.release()
 
-    def _unbind(self) -> None:
-        if self._listener:
-            Path(self._path).unlink(missing_ok=True)
+    def _claim(self, vault: Vault) -> bool:
+        with self._listening:
+            if not self._closed and vault.conversation().is_recorded and self._listener.claim():
+                return True
             self._listener.close()
-            self._listener = None
+            return False
 
     def _serve(self) -> None:
-        behind = False
+        warm: Vault | None = None
         while not self._closed:
             try:
-                behind = self._keep_warm(behind)
-                if self._listener is None:
+                with self.vault() as vault:
+                    is_mine = self._claim(vault)
+                    if is_mine and (vault is not warm or vault.is_behind):
+                        has_more_to_do = vault.warm_up()
+                        warm = None if has_more_to_do else vault
+                if is_mine:
+                    self._answer_hooks(_LOOK_AGAIN_SECONDS if warm else _BETWEEN_BATCHES_SECONDS)
+                else:
                     time.sleep(_LOOK_AGAIN_SECONDS)
-                    continue
-                self._listener.settimeout(0.05 if behind else _LOOK_AGAIN_SECONDS)
-                with suppress(TimeoutError), self._listener.accept()[0] as connection:
-                    behind = self._answer(connection) or behind
             except (MemskillError, OSError):
                 # Hooks do the work themselves meanwhile, and report what is wrong.
+                with self._listening:
+                    self._listener.close()
                 time.sleep(_LOOK_AGAIN_SECONDS)
 
-    def _keep_warm(self, behind: bool) -> bool:
-        """Load the model, embed some of the backlog, and listen under the right key. Return whether more is to do."""
-        with self.vault() as vault:
-            path = vault.conversation().socket_path()
-            if path and (behind or path != self._path):
-                behind = vault.warm_up()
-        if path != self._path:
-            self._bind(path)
-        return behind and bool(path)
+    def _answer_hooks(self, seconds: float) -> None:
+        with self._listening:
+            self._listener.listen()
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._listener.answer_one(self._answer, left)
 
-    def _bind(self, path: str) -> None:
-        with self._binding:
-            self._unbind()
-            self._path = path
-            if sys.platform != "win32" and path and not self._closed:
-                listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-                Path(path).unlink(missing_ok=True)
-                listener.bind(path)
-                listener.listen()
-                self._listener = listener
-                os.chmod(path, 0o600)
-
-    def _answer(self, connection: socket.socket) -> bool:
-        """Return whether entries await their vectors. On a fault the hook gets no answer, and does the work itself."""
-        connection.settimeout(_REQUEST_SECONDS)
-        with suppress(Exception), connection.makefile("rb") as stream:
-            request = json.loads(stream.read(_MOST_REQUEST))
-            with self.vault() as vault:
-                answer = vault.conversation().serve_hook(request)
-            if answer is None:
-                return False
-            connection.sendall(json.dumps(answer).encode())
-            return any(warning["code"] in ("backlog", "index-behind", "no-model") for warning in answer["warnings"])
-        return False
+    def _answer(self, request: bytes) -> bytes:
+        with self._lock, self._listening:
+            return relay.take_over(request, partial(hook.in_server, self._vault)) if self._vault else b""

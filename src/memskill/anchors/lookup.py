@@ -6,7 +6,7 @@ import os
 
 from memskill import ids
 from memskill.errors import ReadOnlyError
-from memskill.storage import files, places
+from memskill.storage import files, places, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _MOST_NOTED = 3000
 
 
 def cache_file(project: str, name: str) -> str:
-    return os.path.join(files.cache_folder(), "anchors", f"{ids.checksum(project)}-{name}.json")
+    return os.path.join(user_folders.cache(), "anchors", f"{ids.checksum(project)}-{name}.json")
 
 
 def key(path: str, name: str) -> str:

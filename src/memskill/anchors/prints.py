@@ -9,7 +9,7 @@ from array import array
 
 from memskill.anchors import definitions
 from memskill.entry import Value
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.text import prose
 
 TYPE_CHECKING = False
@@ -74,7 +74,7 @@ def opening(data: bytes, name: str, at: int) -> str:
 
 
 def _path(blob: str) -> str:
-    return os.path.join(files.data_folder(), "prints", blob)
+    return os.path.join(user_folders.data(), "prints", blob)
 
 
 def keep(blob: str, made: Print) -> None:

@@ -13,7 +13,7 @@ from memskill import ids
 from memskill.adapters.trackers.git import Checkout, branch_of, reflog, repositories
 from memskill.errors import FormatError, HistoryError, NoVaultError, ReadOnlyError, UsageError
 from memskill.reports.work import Checkpoint, Plan, PlanStep
-from memskill.storage import files, repository
+from memskill.storage import files, repository, user_folders
 from memskill.storage.repository import TRUNKS, Repository
 from memskill.text import markup
 from memskill.text.secrets import mask
@@ -35,7 +35,7 @@ class CheckpointStore:
         self._access = access
         # The settings have one name for all worktrees.
         name = os.path.basename(access.place.settings_file).removesuffix(".json")
-        self._folder = os.path.join(files.data_folder(), "work", name)
+        self._folder = os.path.join(user_folders.data(), "work", name)
         self.repo = repository.around(access.place.project)
         self._branch = self.repo.branch if self.repo else ""
 

@@ -17,7 +17,7 @@ from memskill.results import Hit, Notice, Saved
 from memskill.search import filters, library
 from memskill.search.index import Index
 from memskill.search.shelf import Shelf
-from memskill.storage import files, git, repository
+from memskill.storage import files, git, repository, user_folders
 from memskill.storage.places import Place
 from memskill.text import wording
 from memskill.version import VERSION
@@ -62,7 +62,7 @@ def _sift(index: Index) -> dict[str, Any]:
 
 def _sifted(shelf: Shelf, kind: str, most: int | None) -> list[tuple[Entry, list[str]]]:
     """The entries of a kind that hold. Finding them reads every entry, so the lists are kept until one changes."""
-    path = os.path.join(files.cache_folder(), "sifted", f"{shelf.place.name}.json")
+    path = os.path.join(user_folders.cache(), "sifted", f"{shelf.place.name}.json")
 
     def read(index: Index) -> list[tuple[Entry, list[str]]]:
         lists = files.read_state(path)

@@ -271,9 +271,12 @@ def mcp(compat: str | None, vault: str | None) -> None:
 
     The client starts and ends it. While it runs, it keeps the model warm for that project's hooks.
     """
+    from memskill.agents.keeper import HookKeeper
+
+    keeper = HookKeeper.of_client(vault or click.get_current_context().find_root().params.get("vault"))
     from memskill.agents.mcp import server
 
-    server.serve(vault or click.get_current_context().find_root().params.get("vault"), compat)
+    server.serve(keeper, compat)
 
 
 @command("completion")

@@ -122,7 +122,7 @@ def score(sentences: Sequence[str], model: str, *, may_load: bool) -> list[Score
 
 def _embedder(model: str, *, may_load: bool) -> tuple[str, Embedder | None]:
     """The name of the weights that were learned on this model, and the model, if it is at hand."""
-    if model == NO_MODEL or not (may_load or "onnxruntime" in sys.modules):
+    if model == NO_MODEL or not (may_load or "numpy" in sys.modules):
         return WORDS, None
     from memskill.adapters import local_models
 

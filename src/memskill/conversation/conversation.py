@@ -10,9 +10,6 @@ import os
 import time
 
 from memskill import kinds
-from memskill.conversation import classifier
-from memskill.conversation.classifier import Scores
-from memskill.entry import from_data, to_data
 from memskill.results import KEYWORDS_ONLY, Hit, Notice, Reply
 from memskill.storage import sessions, usage
 from memskill.storage.sessions import Context
@@ -21,7 +18,6 @@ from memskill.text import prompts
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from memskill.adapters.clients import Action
     from memskill.conversation.candidates import Candidates
@@ -39,8 +35,6 @@ _NOT_SET_UP = (
 _STATELESS = Notice(code="no-state", message="The state folder cannot be written, so entries may be offered again.")
 # Two hook files that both fire for one compaction do so within this long.
 _SAME_EVENT_SECONDS = 5
-# Short enough to leave the hook time to load the model itself.
-_SERVER_SECONDS = 1.0
 _PREVIEW_SECONDS = 0.4  # of the little that a client gives its last hook
 _HOOK_IS_LIVE_SECONDS = 3600
 
@@ -61,7 +55,7 @@ class Conversation:
         # A vault that was not set up on this machine is only mentioned.
         self._readable = [place for place in access.places() if settings.trusted or place != access.place]
         self._reads = is_on and bool(self._readable)
-        self._writes = self._reads and settings.trusted
+        self.is_recorded = self._reads and settings.trusted
         self._listens = self._reads or (is_on and not settings.trusted)
 
     def start(self, *, is_new: bool, is_compacted: bool = False) -> Reply:
@@ -161,7 +155,7 @@ class Conversation:
 
     def stop(self, *, is_last: bool) -> None:
         """At the end of a turn, put what was changed on disk into history, so that it can be undone."""
-        if not self._writes:
+        if not self.is_recorded:
             return
         from memskill.conversation import sweep
 
@@ -204,7 +198,7 @@ class Conversation:
             reply, context = offer.reply, offer.context
             if recorder := self._recorder():
                 recorder.prompt(prompt, is_trial=True)
-                reply, _ = recorder.cue(reply, Context(), context, ())
+                reply, _ = recorder.cue(reply, Context(), context)
         if self._listens and not self._settings.trusted:
             reply = reply._replace(text=_paragraphs(reply.text, _NOT_SET_UP))
         return trial.explained(self._access, self._readable if self._reads else [], prompt.kept, reply)
@@ -241,69 +235,22 @@ class Conversation:
         ages = [usage.seconds_since_hook(self._access.place, name) for name in names]
         return any(age is not None and age < _HOOK_IS_LIVE_SECONDS for age in ages)
 
-    def socket_path(self) -> str:
-        """Where a server that keeps the model warm is to listen for hooks, or nothing if it is not to."""
-        folder = sessions.socket_folder(create=True) if self._access.places() and self._settings.trusted else None
-        return os.path.join(folder, f"{self._server_key()}-{os.getpid()}") if folder else ""
-
-    def serve_hook(self, request: dict[str, Any]) -> dict[str, Any] | None:
-        """The server's end of `_ask_server`. None if the hook meant another vault or model."""
-        if request["key"] != self._server_key():
-            return None
-        self._deadline = time.monotonic() + _SERVER_SECONDS / 2
-        context, prompt = Context.from_data(request["context"]), prompts.UserPrompt(**request["prompt"])
-        reply, context = self._learned(self._recall(context, prompt, request["skills"]), request["session"])
-        scores = classifier.score(request.get("sentences", ()), self._settings.get("model"), may_load=False)
-        return {
-            "scores": [each._asdict() for each in scores],
-            "text": reply.text,
-            "line": reply.line,
-            "keywords": reply.keywords,
-            "why": reply.why,
-            "entries": [to_data(hit.entry._replace(text="", details="")) for hit in reply.hits],
-            "warnings": [warning._asdict() for warning in reply.warnings],
-            "context": context._asdict(),
-        }
-
     def _for_prompt(
         self, context: Context, prompt: UserPrompt, skills: Sequence[str], *, is_subagent: bool
     ) -> tuple[Reply, Context]:
-        opening, sentences = Reply(), []
+        opening = Reply()
         if context.start_is_due:
             opening, context = self._opening(context._replace(core_is_due=True), is_start=True)
         recorder = self._recorder() if prompt.kept and not is_subagent else None
         if recorder:
-            sentences = recorder.prompt(prompt)
+            recorder.prompt(prompt)
         prompt, before = _abridged(prompt), context
-        served = self._ask_server(context, prompt, skills, sentences)
-        reply, context, scores = served or (*self._learned(self._recall(context, prompt, skills)), [])
+        reply, context = self._learned(self._recall(context, prompt, skills))
         if recorder:
-            reply, context = recorder.cue(reply, before, context, scores)
+            reply, context = recorder.cue(reply, before, context)
         return _joined(opening, reply), context._replace(begun=True, renewed_at=0.0, spent=0)
 
-    def _ask_server(
-        self, context: Context, prompt: UserPrompt, skills: Sequence[str], sentences: Sequence[str]
-    ) -> tuple[Reply, Context, list[Scores]] | None:
-        """Have a running MCP server do a hook's `_recall`, and score its sentences, since it has the model loaded."""
-        if not self._client:
-            return None
-        key = self._server_key()
-        request = {"key": key, "context": context._asdict(), "prompt": prompt._asdict(), "skills": list(skills)}
-        answer = sessions.ask_server(key, request | {"sentences": sentences, "session": self._session}, _SERVER_SECONDS)
-        if not answer:
-            return None
-        reply = Reply(
-            text=answer["text"],
-            line=answer["line"],
-            keywords=tuple(answer.get("keywords", ())),
-            why=tuple(map(tuple, answer.get("why", ()))),
-            hits=tuple(Hit(entry=from_data(entry), score=0.0) for entry in answer["entries"]),
-            warnings=tuple(Notice(**warning) for warning in answer["warnings"]),
-        )
-        return reply, Context.from_data(answer["context"]), [Scores(**each) for each in answer.get("scores", ())]
-
     def _recall(self, context: Context, prompt: UserPrompt, skills: Sequence[str]) -> Offer:
-        """It leaves the context's file alone, so that a server can run it for a hook."""
         from memskill.search import offering
 
         return offering.for_prompt(
@@ -317,10 +264,10 @@ class Conversation:
             deadline=self._deadline,
         )
 
-    def _learned(self, offer: Offer, session: str = "") -> tuple[Reply, Context]:
+    def _learned(self, offer: Offer) -> tuple[Reply, Context]:
         """Keep what later cores are chosen by."""
         if self._settings.trusted:
-            usage.note_matches(self._access.place, session or self._session, offer.matched)
+            usage.note_matches(self._access.place, self._session, offer.matched)
             for entry_id in offer.said_again:
                 usage.note_said_again(self._access.place, entry_id)
         return offer.reply, offer.context
@@ -344,7 +291,7 @@ class Conversation:
         from memskill.curate import preview
         from memskill.search import pack
 
-        if is_start and not context.told and self._writes:
+        if is_start and not context.told and self.is_recorded:
             from memskill.conversation import sweep
 
             sweep.at_start(self._access, self._deadline)
@@ -361,7 +308,7 @@ class Conversation:
 
     def _own_words(self) -> str:
         """A subagent works for another agent, and is not given them."""
-        if not (self._writes and self._settings.get("capture") and self._context_name == self._session):
+        if not (self.is_recorded and self._settings.get("capture") and self._context_name == self._session):
             return ""
         from memskill.conversation import lookback
         from memskill.write import capture
@@ -370,7 +317,7 @@ class Conversation:
 
     def _summaries(self, prompt: UserPrompt) -> list[Hit]:
         place = self._access.place
-        if not (self._writes and os.path.isdir(os.path.join(place.conversations.root, kinds.SUMMARIES))):
+        if not (self.is_recorded and os.path.isdir(os.path.join(place.conversations.root, kinds.SUMMARIES))):
             return []
         from memskill.conversation import lookback
 
@@ -428,21 +375,18 @@ class Conversation:
     def _library(self, client: str = "") -> Library:
         shelves = self._access.for_recall(self._readable, deadline=self._deadline)
         rules = self._access.place.other_rules(client or self._client)
-        if self._writes and os.path.isdir(rules.root):
+        if self.is_recorded and os.path.isdir(rules.root):
             shelves.shelves += self._access.library([rules], deadline=self._deadline).shelves
         return shelves
 
     def _refresh_other_rules(self, client: str) -> None:
-        if client and self._writes and not self._access.fallback:
+        if client and self.is_recorded and not self._access.fallback:
             from memskill.conversation import other_rules
 
             other_rules.refresh(self._access.place, client)
 
-    def _server_key(self) -> str:
-        return sessions.server_key(self._access.place.root, self._settings.get("model"))
-
     def _recorder(self) -> Recorder | None:
-        if not self._writes or self._access.fallback:
+        if not self.is_recorded or self._access.fallback:
             return None
         from memskill.conversation.recorder import Recorder
 

@@ -15,10 +15,9 @@ from memskill.storage import places, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import BinaryIO
-
     from memskill.adapters.clients import Event
     from memskill.storage.places import Place
+    from memskill.write.access import Access
 
 _LINE_CHARACTERS = 600
 _LINE_BYTES = 800
@@ -29,12 +28,21 @@ class Hook:
         """`chosen` is the vault that the hook's command names."""
         self._deadline = deadline
         self._chosen = chosen
+        self._lender: Access | None = None
+        self.without_model = False
 
-    def read(self, client: str, event_name: str, stream: BinaryIO) -> Event | None:
+    def borrow(self, lender: Access, folder: str) -> bool:
+        """Use a server's open shelves for an event in this folder. Return whether they are of its vault."""
+        place = places.find(folder, self._chosen)
+        if lender.takes_over(lender.around(place, by="agent", folder=folder)):
+            self._lender = lender
+        return self._lender is not None
+
+    def read(self, client: str, event_name: str, sent: bytes) -> Event | None:
         """The event that a client sent, or None if we have no use for it."""
         if client not in clients.CLIENTS:
             raise ValueError(f"there is no hook for the client {client!r}")
-        payload = stream.read().decode("utf-8-sig", "replace")
+        payload = sent.decode("utf-8-sig", "replace")
         return clients.read_event(clients.CLIENTS[client], event_name, json.loads(payload)) if payload.strip() else None
 
     def respond(self, event: Event) -> dict[str, object]:
@@ -78,7 +86,7 @@ class Hook:
         from memskill.write.access import Access
 
         access = Access.around(place, by="agent", folder=event.cwd)
-        access.looks_once = True
+        access.looks_once, access.lender, access.without_model = True, self._lender, self.without_model
         conversation = Conversation(access, event.session, self._deadline, event.context, event.client.name)
         hears = event.client.hears
         if event.kind == START or event.is_compacted:

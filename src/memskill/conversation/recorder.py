@@ -51,8 +51,8 @@ class Recorder:
         self._is_trial = self._is_analysis_due = False
         self._has_saved = False  # whether the agent did in the turn before it
 
-    def prompt(self, prompt: UserPrompt, *, is_trial: bool = False) -> list[str]:
-        """Capture it, and return the sentences to score. The cue comes after recall, which may load the model.
+    def prompt(self, prompt: UserPrompt, *, is_trial: bool = False) -> None:
+        """Capture it. The cue comes after recall, which may load the model.
 
         A trial is of a new conversation, and keeps nothing.
         """
@@ -61,14 +61,13 @@ class Recorder:
         self._sentences = statements.sentences(kept if prompt.typed == prompt.kept else capture.kept(prompt.typed))
         if not is_trial:
             self._begin_turn(kept)
-        return statements.to_score(self._sentences)
 
-    def cue(self, reply: Reply, before: Context, context: Context, scores: Sequence[Scores]) -> tuple[Reply, Context]:
+    def cue(self, reply: Reply, before: Context, context: Context) -> tuple[Reply, Context]:
         """Add the prompt's cue to what recall gave, which took the context from `before`.
 
-        `scores` are a server's, if one answered. Only what is no hook has the time to load the model for them.
+        Only what is no hook has the time to load the model for it.
         """
-        scores = scores or classifier.score(
+        scores = classifier.score(
             statements.to_score(self._sentences), self._settings.get("model"), may_load=self._deadline == NEVER
         )
         is_satisfied = statements.is_satisfied(self._sentences, scores)

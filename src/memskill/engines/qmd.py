@@ -23,7 +23,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import KEYWORDS_ONLY, Notice, Why
 from memskill.search.engine import NEVER, Match
 from memskill.search.index import ID
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.text.terms import keywords, words
 
 TYPE_CHECKING = False
@@ -218,7 +218,7 @@ def has_models() -> bool:
 
 def folder() -> str:
     """Where QMD runs. In a project it would take up that project's `.qmd/`, which may come from a clone."""
-    files.private_folder(path := os.path.join(files.data_folder(), "qmd"))
+    files.private_folder(path := os.path.join(user_folders.data(), "qmd"))
     return os.path.realpath(path)
 
 

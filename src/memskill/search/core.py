@@ -14,7 +14,7 @@ from memskill.search import filters, library, pack
 from memskill.search.engine import NEVER, Query
 from memskill.search.filters import WANTED, Filter
 from memskill.search.index import ALWAYS, CORE, ID
-from memskill.storage import files, repository, usage
+from memskill.storage import files, repository, usage, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -180,7 +180,7 @@ class Disagreements:
 
     def __init__(self, shelves: Library) -> None:
         self._shelves = shelves
-        self._path = os.path.join(files.cache_folder(), "agreeing", f"{shelves.shelves[0].place.name}.json")
+        self._path = os.path.join(user_folders.cache(), "agreeing", f"{shelves.shelves[0].place.name}.json")
         self._state = [clock.today(), *(shelf.read(lambda index: index.generation) for shelf in shelves.shelves)]
         noted = files.read_state(self._path)
         self._noted = set(noted.get("ids", ())) if noted.get("state") == self._state else set()

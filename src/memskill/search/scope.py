@@ -21,7 +21,7 @@ from memskill.search.engine import FALLBACK
 from memskill.search.filters import Filter
 from memskill.search.index import ALIAS, ID, Index
 from memskill.search.shelf import Shelf
-from memskill.storage import files
+from memskill.storage import user_folders
 from memskill.text import claims
 
 T = TypeVar("T")
@@ -156,7 +156,7 @@ def _unspelled(index: Index, path: str, known: Iterable[str] = ()) -> list[str]:
 def without_paths(root: str, message: str) -> str:
     """A message that says nothing of how the server's disk is laid out."""
     message = message.replace(root, "the vault")
-    for folder in (files.data_folder(), files.cache_folder(), files.config_folder(), os.path.expanduser("~")):
+    for folder in (user_folders.data(), user_folders.cache(), user_folders.config(), os.path.expanduser("~")):
         if len(folder) > 1:
             message = message.replace(folder, WITHHELD)
     return message

@@ -47,6 +47,7 @@ class Shelf:
         self.behind = 0  # how many files the last refresh had no time for
         self.unreadable: tuple[str, ...] = ()  # how the paths start that the last refresh could not look at
         self.has_looked = False
+        self.has_backlog = False  # whether the last search met entries with no vector yet
         self.scan: scan.Scan | None = None  # the last one
         self.elsewhere: frozenset[str] = frozenset()  # those of a mount's files that another shelf has
         self._left_to_others = self.elsewhere
@@ -172,7 +173,9 @@ class Shelf:
         return found[0] if found else None
 
     def sync(self, engine: Engine, query: Query | None, progress: Progress | None = None) -> list[Notice]:
-        return self._mending(lambda: engine.sync(self._open(), query, progress))
+        notices = self._mending(lambda: engine.sync(self._open(), query, progress))
+        self.has_backlog = any(notice.code == "backlog" for notice in notices)
+        return notices
 
     def catch_up(self, progress: Progress | None = None) -> list[Notice]:
         """Have the engine set itself up, and do all the indexing that is due."""

@@ -16,7 +16,7 @@ from memskill.adapters.local_models import Embedder
 from memskill.entry import Entry, lead
 from memskill.search.index import DamagedIndexError, Database, Index, connect, discard, in_memory, is_damage
 from memskill.search.probes import PROBES
-from memskill.storage import files
+from memskill.storage import user_folders
 from memskill.text import encoded, triggers
 from memskill.text.prose import sections
 
@@ -206,7 +206,7 @@ class VectorCache:
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._path = os.path.join(files.cache_folder(), "vectors", f"{embedder.files.fingerprint}.sqlite")
+        self._path = os.path.join(user_folders.cache(), "vectors", f"{embedder.files.fingerprint}.sqlite")
 
     def get(self, texts: Sequence[str]) -> list[bytes]:
         try:

@@ -12,7 +12,7 @@ from memskill.reports.setup import Check, SkillUpgrade, WiredClient, Wiring
 from memskill.results import Notice
 from memskill.setup import merge_driver, pieces, program, skills, sweeps, wiring
 from memskill.setup.edits import EditPlan, Ledger, planning
-from memskill.storage import files, places, repository
+from memskill.storage import files, places, repository, user_folders
 from memskill.write.access import Access
 
 
@@ -214,9 +214,9 @@ def _remaining(scopes: list[str]) -> dict[str, str]:
         elif place:
             found[place.root] = f"the vault of {place.project}"
     found[places.personal().root] = "the personal vault"
-    found[files.data_folder()] = "private vaults, history, the inbox, conversations and backups"
-    found[files.config_folder()] = "your settings"
-    found[files.cache_folder()] = "indexes and converted models, which can be made again"
+    found[user_folders.data()] = "private vaults, history, the inbox, conversations and backups"
+    found[user_folders.config()] = "your settings"
+    found[user_folders.cache()] = "indexes and converted models, which can be made again"
     for name in KNOWN:
         folder = os.path.join(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
         found[folder] = "a model, which other programs may use too"

@@ -21,7 +21,7 @@ from memskill.search.filters import Filter
 from memskill.setup import pieces, program, skills, sweeps, wiring
 from memskill.setup.edits import EditPlan, Ledger, planning
 from memskill.setup.vaults import Setup
-from memskill.storage import files, git, places, usage
+from memskill.storage import git, places, usage, user_folders
 from memskill.storage.history import History
 from memskill.write import screen
 from memskill.write.access import Access
@@ -221,7 +221,7 @@ def _vault(access: Access) -> Iterator[Check]:
 
 
 def _state() -> Iterator[Check]:
-    for folder in (files.data_folder(), files.config_folder(), files.cache_folder()):
+    for folder in (user_folders.data(), user_folders.config(), user_folders.cache()):
         existing = folder
         while not os.path.exists(existing):
             existing = os.path.dirname(existing)

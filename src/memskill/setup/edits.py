@@ -13,7 +13,7 @@ from typing import Any
 from memskill.errors import ConflictError, FormatError, ReadOnlyError
 from memskill.reports.setup import FileEdit
 from memskill.results import Notice
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.text import diffs
 
 Replacement = tuple[int, int, list[str]]  # a range of old lines, and the new lines for it
@@ -38,7 +38,7 @@ def diff_hunks(before: bytes | None, after: bytes | None) -> str:
 
 
 def _ledger_file() -> str:
-    return os.path.join(files.data_folder(), "wiring.json")
+    return os.path.join(user_folders.data(), "wiring.json")
 
 
 def _digest(data: bytes | None) -> str:
@@ -185,7 +185,7 @@ class EditPlan:
 
 def locked() -> files.Lock:
     busy = "Nothing was changed: another memskill is wiring clients. Try again when it ends."
-    return files.Lock(os.path.join(files.data_folder(), "wiring.lock"), 60, busy)
+    return files.Lock(os.path.join(user_folders.data(), "wiring.lock"), 60, busy)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from memskill.kinds import EXPERIENCE, KNOWLEDGE
 from memskill.reports.setup import DRIVER, FileEdit
 from memskill.setup import program
 from memskill.setup.edits import planning
-from memskill.storage import files, repository
+from memskill.storage import files, repository, user_folders
 from memskill.storage.places import Place
 
 _SECTION = r'(?m)^\[merge "memskill"\]\n(?:[ \t]+(?:name|driver) = .*\n?)*'
@@ -21,7 +21,7 @@ _OTHERWISE = "git merge-file -L ours -L base -L theirs %A %O %B"
 
 
 def _list() -> str:
-    return os.path.join(files.data_folder(), "merge-drivers.json")
+    return os.path.join(user_folders.data(), "merge-drivers.json")
 
 
 def clones() -> list[str]:

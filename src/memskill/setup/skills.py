@@ -16,7 +16,7 @@ from memskill.reports.setup import SkillUpgrade
 from memskill.results import Notice
 from memskill.setup import pieces, wiring
 from memskill.setup.edits import EditPlan, planning
-from memskill.storage import files
+from memskill.storage import files, user_folders
 
 SHIPPED = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "agents", "plugin", "skills"))
 # A checksum of each skill as we wrote it. It lies beside them so that a teammate too can tell an edit from age.
@@ -165,7 +165,7 @@ def installed(plan: EditPlan, project: str) -> list[SkillCopy]:
 
 def _back_up(replaced: list[SkillCopy]) -> str:
     moment = re.sub(r"[-:]|\.\d+", "", clock.now())
-    root = os.path.join(files.data_folder(), "skill-backups", f"{moment}-{ids.new_id()}")
+    root = os.path.join(user_folders.data(), "skill-backups", f"{moment}-{ids.new_id()}")
     try:
         for copy in replaced:
             # Two clients' folders hold skills of the same name.

@@ -19,7 +19,7 @@ from memskill.reports.setup import SWEEP_MINUTES, FileEdit, Wiring
 from memskill.results import Notice
 from memskill.setup import program
 from memskill.setup.edits import diff_hunks, locked
-from memskill.storage import files, places
+from memskill.storage import files, places, user_folders
 
 _AGAIN = "Mend that and try again, outside the agent's sandbox if this is one."
 
@@ -33,7 +33,7 @@ class ScheduledSweep(Value):
 
 
 def _path() -> str:
-    return os.path.join(files.data_folder(), "sweeps.json")
+    return os.path.join(user_folders.data(), "sweeps.json")
 
 
 def jobs() -> dict[str, ScheduledSweep]:

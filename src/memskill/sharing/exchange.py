@@ -24,7 +24,7 @@ from memskill.merge.trees import Tree
 from memskill.reports.sharing import Synced
 from memskill.results import Change, Notice
 from memskill.sharing.remote import REWRITE, GitRemote, RemoteBranch, SecretScreen, layout_choices, news, shown, travels
-from memskill.storage import files, inbox, places
+from memskill.storage import files, inbox, places, user_folders
 from memskill.storage.files import Layout
 from memskill.storage.history import INCOMING, SYNC, Commit, purged_ids
 from memskill.text import orders
@@ -280,7 +280,7 @@ class Exchange:
 def _follow_layout(draft: Draft, theirs: Layout) -> list[Notice]:
     """Only a folder that memskill keeps for itself follows the remote. In any other, that could widen what is sent."""
     own = draft.shelf.layout
-    is_ours = own.root.startswith(os.path.join(places.real(files.data_folder()), ""))
+    is_ours = own.root.startswith(os.path.join(places.real(user_folders.data()), ""))
     is_alike = (theirs.notes, theirs.log) == (own.notes, own.log)
     if not is_alike and (not is_ours or draft.shelf.read(lambda index: index.totals()[0])):
         here, there = (f"{each.notes or '.'}/ and {each.log}" for each in (own, theirs))

@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 
 from memskill import ids
-from memskill.storage import files
+from memskill.storage import files, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ CAUGHT_UP = "accepted"
 
 
 def _path() -> str:
-    return os.path.join(files.data_folder(), "accepted.txt")
+    return os.path.join(user_folders.data(), "accepted.txt")
 
 
 def _line(entry: Entry) -> bytes:
@@ -32,7 +32,7 @@ def _line(entry: Entry) -> bytes:
 def accept(entries: Iterable[Entry]) -> None:
     """Where that cannot be written, they stay data, which is the safe side."""
     with suppress(OSError):
-        files.private_folder(files.data_folder())
+        files.private_folder(user_folders.data())
         with open(_path(), "ab") as file:
             file.write(b"".join(map(_line, entries)))
 

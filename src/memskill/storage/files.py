@@ -1,7 +1,7 @@
-"""Files on the disk, in four parts.
+"""Files on the disk, in three parts.
 
-Reading and writing one file, whole or not at all; the user's folders; a cloud drive's placeholders; and the layout of
-a vault, which says where its memory is.
+Reading and writing one file, whole or not at all; a cloud drive's placeholders; and the layout of a vault,
+which says where its memory is.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from memskill.entry import Value
 from memskill.errors import BusyError, ReadOnlyError, RefusedError
 from memskill.kinds import EXPERIENCE, KNOWLEDGE, NOTE, kind_of
 from memskill.results import Problem
+from memskill.storage import user_folders
 from memskill.text import encoding
 
 TYPE_CHECKING = False
@@ -132,7 +133,7 @@ def is_full(error: OSError) -> bool:
 
 def unwritable_state(error: OSError) -> ReadOnlyError:
     if is_full(error):
-        return no_room(data_folder())
+        return no_room(user_folders.data())
     return ReadOnlyError(
         f"Nothing was changed: memskill cannot write its state ({error.filename}: {error.strerror}). "
         "In an agent's sandbox, run the command outside the sandbox or let the sandbox write to that folder. "
@@ -235,10 +236,12 @@ class Lock:
     def __init__(self, path: str, seconds: float, busy: str = "") -> None:
         self._path, self._seconds, self._busy = path, seconds, busy
         self.handle = -1
+        self.is_held = False
 
     def __enter__(self) -> Self:
         try:
-            if not self._take() and self._busy:
+            self.is_held = self._take()
+            if not self.is_held and self._busy:
                 raise BusyError(self._busy)
         except OSError as error:
             self.__exit__()
@@ -253,7 +256,7 @@ class Lock:
     def __exit__(self, *_: object) -> None:
         if self.handle >= 0:
             os.close(self.handle)
-            self.handle = -1
+            self.handle, self.is_held = -1, False
 
     def _take(self) -> bool:
         deadline = time.monotonic() + self._seconds
@@ -284,31 +287,8 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-# The user's folders are worked out here, because a hook cannot afford a library.
-def _user_folder(kind: str, xdg: str, default: str, mac: str) -> str:
-    if home := os.environ.get("MEMSKILL_HOME"):
-        return os.path.join(os.path.abspath(os.path.expanduser(home)), kind)
-    if os.path.isabs(chosen := os.environ.get(xdg, "")):
-        return os.path.join(chosen, "memskill")
-    if sys.platform == "win32":
-        return os.path.join(os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local"), "memskill", kind)
-    return os.path.expanduser(mac if sys.platform == "darwin" else f"{default}/memskill")
-
-
-def data_folder() -> str:
-    return _user_folder("data", "XDG_DATA_HOME", "~/.local/share", "~/Library/Application Support/memskill/data")
-
-
-def config_folder() -> str:
-    return _user_folder("config", "XDG_CONFIG_HOME", "~/.config", "~/Library/Application Support/memskill/config")
-
-
-def cache_folder() -> str:
-    return _user_folder("cache", "XDG_CACHE_HOME", "~/.cache", "~/Library/Caches/memskill")
-
-
 def user_settings() -> str:
-    return os.path.join(config_folder(), "settings.json")
+    return os.path.join(user_folders.config(), "settings.json")
 
 
 # A placeholder is a file whose bytes a cloud drive has taken off the disk. Opening one would wait for a download.

@@ -11,7 +11,7 @@ import os
 from memskill import ids
 from memskill.entry import Entry, from_data, to_data
 from memskill.results import Proposal
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.storage.places import Place
 
 TYPE_CHECKING = False
@@ -95,7 +95,7 @@ def doubting(root: str, entry_id: str) -> list[str]:
 
 def quotes_path(entry_id: str) -> str:
     """By the id alone, which an entry keeps when it moves to another vault."""
-    return os.path.join(files.data_folder(), QUOTES, f"{entry_id}.json")
+    return os.path.join(user_folders.data(), QUOTES, f"{entry_id}.json")
 
 
 def set_quote_aside(entry: Entry) -> Entry:

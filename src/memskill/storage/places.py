@@ -9,7 +9,7 @@ from functools import lru_cache
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import NoVaultError, ReadOnlyError
-from memskill.storage import files, repository
+from memskill.storage import files, repository, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Place(Value):
 
     def other_rules(self, client: str) -> Place:
         """Where the project's rules are copied that this client does not load by itself."""
-        root = os.path.join(files.cache_folder(), "rules", f"{name_of(self.project)}-{client}")
+        root = os.path.join(user_folders.cache(), "rules", f"{name_of(self.project)}-{client}")
         return Place(root=real(root), kind="rules", project=self.project)
 
     @property
@@ -84,9 +84,9 @@ class Place(Value):
     @property
     def settings_file(self) -> str:
         """The user's settings for this vault. In a repository, all its worktrees and clones have the same."""
-        own = os.path.join(files.config_folder(), "vaults", f"{self.name}.json")
+        own = os.path.join(user_folders.config(), "vaults", f"{self.name}.json")
         name = shared_name(self.root) if self.kind == "project" else ""
-        shared = os.path.join(files.config_folder(), "vaults", f"{name or self.name}.json")
+        shared = os.path.join(user_folders.config(), "vaults", f"{name or self.name}.json")
         return own if os.path.exists(own) and not os.path.exists(shared) else shared
 
 
@@ -117,12 +117,12 @@ def _as_listed(path: str) -> str:
 
 def personal() -> Place:
     chosen = files.read_state(files.user_settings()).get("personal")
-    root = real(chosen if chosen and isinstance(chosen, str) else os.path.join(files.data_folder(), "personal"))
+    root = real(chosen if chosen and isinstance(chosen, str) else os.path.join(user_folders.data(), "personal"))
     return Place(root=root, kind="personal", project=root)
 
 
 def private_base() -> str:
-    return real(os.path.join(files.data_folder(), "private"))
+    return real(os.path.join(user_folders.data(), "private"))
 
 
 def private(folder: str, *, above: bool = True) -> Place | None:
@@ -199,7 +199,7 @@ def has_notes(place: Place) -> bool:
 
 
 def _waiting_base() -> str:
-    return real(os.path.join(files.cache_folder(), WAITING))
+    return real(os.path.join(user_folders.cache(), WAITING))
 
 
 def is_waiting(root: str) -> bool:
@@ -232,7 +232,7 @@ def at(root: str) -> Place:
 
 
 def _unmerged_base() -> str:
-    return real(os.path.join(files.cache_folder(), "unmerged"))
+    return real(os.path.join(user_folders.cache(), "unmerged"))
 
 
 def saved_at(root: str) -> Place:
@@ -321,7 +321,7 @@ def name_of(root: str) -> str:
 
 
 def states_folder() -> str:
-    return os.path.join(files.data_folder(), "vaults")
+    return os.path.join(user_folders.data(), "vaults")
 
 
 def state_path(root: str, parts: tuple[str, ...]) -> str:
@@ -331,12 +331,12 @@ def state_path(root: str, parts: tuple[str, ...]) -> str:
 
 def shared_name(root: str) -> str:
     """For a vault in a marked repository, the name that it has in every worktree and clone."""
-    return _in_repository(files.data_folder(), root)[0]
+    return _in_repository(user_folders.data(), root)[0]
 
 
 def later_clone(root: str) -> str:
     """The mark of the clone that a vault is in, unless that is the one after which its project is named."""
-    name, checkout = _in_repository(files.data_folder(), root)
+    name, checkout = _in_repository(user_folders.data(), root)
     mark = checkout.partition("-")[0]
     return "" if name.startswith(mark) else mark
 
@@ -419,7 +419,7 @@ def take_over(source: str, project: str, checkout: str) -> None:
 
 
 def index_of(root: str) -> str:
-    return os.path.join(files.cache_folder(), "index", f"{name_of(root)}.sqlite")
+    return os.path.join(user_folders.cache(), "index", f"{name_of(root)}.sqlite")
 
 
 def drop_index(root: str) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from memskill import clock
 from memskill.errors import ReadOnlyError
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.storage.sessions import SessionState, StateFile
 
 TYPE_CHECKING = False
@@ -100,7 +100,7 @@ def last_run(place: Place) -> dict[str, Any]:
 
 def _count_path() -> str:
     """The quota is the user's, so all their projects share the count."""
-    return os.path.join(files.data_folder(), "reflections.json")
+    return os.path.join(user_folders.data(), "reflections.json")
 
 
 def requests_today() -> int:

@@ -12,7 +12,7 @@ import re
 
 from memskill import ids
 from memskill.entry import Value
-from memskill.storage import files
+from memskill.storage import files, user_folders
 
 TRUNKS = ("main", "master", "trunk", "develop")
 _ID_FILE = "memskill-id"
@@ -159,7 +159,7 @@ class KnownProject(Value):
 
 
 def _projects_file() -> str:
-    return os.path.join(files.data_folder(), "projects.json")
+    return os.path.join(user_folders.data(), "projects.json")
 
 
 def known_projects() -> list[KnownProject]:

@@ -2,22 +2,18 @@
 
 A `Context` is what the agent has in view, and lies in the cache. A `Recording` is what the conversation has yielded,
 and lies in the vault's private state. So do checksums of what the user lately typed, by which a quote is checked.
-A running MCP server keeps the model warm, and is asked over a socket.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import sys
 import time
 
 from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
-from memskill.storage import files
-from memskill.version import VERSION
+from memskill.storage import files, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,9 +32,6 @@ _MOST_PROMPTS = 50
 _MOST_SENTENCES = 200
 # An agent asks its question at the end of its answer.
 _MOST_SHOWN = 3000
-
-# A socket's path has room for about a hundred bytes, and its name takes 25 of them.
-_LONGEST_FOLDER = 75
 
 
 class SessionState(Value):
@@ -114,7 +107,7 @@ class StateFile:
 
 
 def _context_path(place: Place, name: str) -> str:
-    return os.path.join(files.cache_folder(), "contexts", f"{ids.checksum(place.root + name)}.json")
+    return os.path.join(user_folders.cache(), "contexts", f"{ids.checksum(place.root + name)}.json")
 
 
 def in_view(place: Place, session: str, context: str) -> set[str]:
@@ -280,55 +273,3 @@ def was_shown(place: Place, text: str) -> bool:
     """Whether the answer before the latest prompt had these very words."""
     wanted = _pair_marks(text)
     return bool(wanted) and wanted <= set(_typed(place)["turns"].get(place.project, {}).get("shown", ()))
-
-
-def socket_folder(*, create: bool = False) -> str | None:
-    """A folder that only this user can open, or None where there can be no socket."""
-    if sys.platform == "win32":
-        return None
-    path = os.path.join(files.cache_folder(), "sockets")
-    if len(os.fsencode(path)) > _LONGEST_FOLDER:
-        # Not TMPDIR, which a client may set for its hooks and not for its servers.
-        path = f"/tmp/memskill-{os.getuid()}"
-    try:
-        if create:
-            files.private_folder(path)
-        found = os.lstat(path)
-    except OSError:
-        return None
-    return path if found.st_uid == os.getuid() and not found.st_mode & 0o077 else None
-
-
-def server_key(root: str, model: str) -> str:
-    """A hook asks only a server of the same vault, version and model, which would give the answer that it would."""
-    return ids.checksum("\0".join([root, files.data_folder(), model, VERSION]))
-
-
-def ask_server(key: str, request: dict[str, Any], seconds: float) -> dict[str, Any] | None:
-    """The answer of a server with that key, or None if none answers in time."""
-    folder = socket_folder()
-    if sys.platform == "win32" or not folder:
-        return None
-    for path in [os.path.join(folder, name) for name in os.listdir(folder) if name.startswith(key)]:
-        import _socket
-
-        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-        try:
-            connection.settimeout(seconds)
-            connection.connect(path)
-            connection.sendall(json.dumps(request).encode())
-            connection.shutdown(_socket.SHUT_WR)
-            received = b""
-            while chunk := connection.recv(65536):
-                received += chunk
-            answer: dict[str, Any] | None = json.loads(received)
-        except ConnectionRefusedError:
-            # Its server was killed before it could clean up.
-            files.remove(path)
-        except (OSError, ValueError):
-            return None
-        else:
-            return answer
-        finally:
-            connection.close()
-    return None

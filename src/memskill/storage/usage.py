@@ -13,7 +13,7 @@ from memskill import clock, ids
 from memskill.entry import Value
 from memskill.errors import ReadOnlyError
 from memskill.results import Change, Reasons
-from memskill.storage import files
+from memskill.storage import files, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -225,7 +225,7 @@ def seconds_since_hook(place: Place, client: str) -> float | None:
 
 
 def _fault_path() -> str:
-    return os.path.join(files.data_folder(), "hook-error.json")
+    return os.path.join(user_folders.data(), "hook-error.json")
 
 
 def note_fault(message: str) -> None:

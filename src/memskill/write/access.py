@@ -54,11 +54,13 @@ class Access:
         self.without_model = False  # for the shelves that are opened from now on
         self.watches = False  # for a process that stays, and reads again and again
         self.looks_once = False  # a hook is over in moments, so one look at the files serves all its reads
+        self.lender: Access | None = None  # the server's, for a hook that runs there
         self.settings = Settings(place)
         self.progress: Progress | None = None
         self._mounts = mounts
         self.checks: list[Callable[[], None]] = []  # for the next write: see `seen.py`
         self._shelves: dict[str, Shelf] = {}
+        self._lent_without_model: dict[str, Shelf] = {}
 
     @classmethod
     def around(cls, place: Place | None, *, by: str, folder: str) -> Access:
@@ -102,13 +104,23 @@ class Access:
             if place != self.place:
                 raise RefusedError("This server offers one vault, and nothing beside it.")
             return self.scoped
-        kept = self._shelves.get(place.root)
+        return self._kept(self._shelves, place, without_model=self.without_model)
+
+    def _kept(self, shelves: dict[str, Shelf], place: Place, *, without_model: bool) -> Shelf:
+        kept = shelves.get(place.root)
         if kept is None or (place.kind == "mount" and kept.place != place):
-            self._shelves[place.root] = self._open(place, without_model=self.without_model, is_kept=True)
-        return self._shelves[place.root]
+            shelves[place.root] = self._open(place, without_model=without_model, is_kept=True)
+        return shelves[place.root]
+
+    def lend(self, place: Place, *, without_model: bool) -> Shelf:
+        shelves = self._lent_without_model if without_model else self._shelves
+        shelf = self._kept(shelves, place, without_model=without_model)
+        shelf.has_looked = False
+        return shelf
 
     def _open(self, place: Place, *, without_model: bool, is_kept: bool = False) -> Shelf:
-        # A hook that a warm server answers opens none, and so imports none of the search.
+        if self.lender:
+            return self.lender.lend(place, without_model=without_model)
         from memskill.search.shelf import Engines, Shelf
 
         watch = None
@@ -118,11 +130,17 @@ class Access:
             watch = Watch(place.root)
         return Shelf(place, Engines(place, self.settings, without_model=without_model), watch)
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the last search of any open shelf left files to index or entries to embed."""
+        return any(shelf.behind or shelf.has_backlog for shelf in self._shelves.values())
+
     def close(self) -> None:
         """Let go of the indexes and read the settings again."""
-        for shelf in self._shelves.values():
-            shelf.close()
-        self._shelves.clear()
+        for shelves in (self._shelves, self._lent_without_model):
+            for shelf in shelves.values():
+                shelf.close()
+            shelves.clear()
         self.settings = Settings(self.place)
 
     def takes_over(self, fresh: Access) -> bool:

@@ -16,7 +16,7 @@ from memskill.formats.memory_file import MemoryFile
 from memskill.results import Proposal
 from memskill.search import index, unmerged
 from memskill.search.shelf import Shelf
-from memskill.storage import answers, files, inbox, places, reflections, repository, sessions
+from memskill.storage import answers, files, inbox, places, reflections, repository, sessions, user_folders
 from memskill.storage.history import History
 from memskill.storage.places import Place
 from memskill.write.declined import Declined
@@ -47,8 +47,8 @@ def wipe(shelf: Shelf, traces: Traces) -> None:
     ):
         _lines(path, traces)
     for path in (
-        *_under(os.path.join(files.data_folder(), "work"), "*/*.json"),
-        *_under(files.data_folder(), f"{inbox.QUOTES}/*"),
+        *_under(os.path.join(user_folders.data(), "work"), "*/*.json"),
+        *_under(user_folders.data(), f"{inbox.QUOTES}/*"),
     ):
         _json(path, traces)
     for entry_id in traces.ids:
@@ -178,17 +178,17 @@ def _has_id(path: str, traces: Traces) -> bool:
 
 def _caches(place: Place, traces: Traces) -> None:
     """Each index has its own copy of its vectors, so the shared ones can all go."""
-    for path in _under(files.cache_folder(), "vectors/*.sqlite"):
+    for path in _under(user_folders.cache(), "vectors/*.sqlite"):
         index.discard(path)
-    for folder in glob.glob(os.path.join(glob.escape(files.cache_folder()), places.WAITING, "*")):
+    for folder in glob.glob(os.path.join(glob.escape(user_folders.cache()), places.WAITING, "*")):
         index.discard(places.index_of(places.real(folder)))
     for folder in ("sifted", "unmerged", places.WAITING):
-        files.remove_git_files(os.path.join(files.cache_folder(), folder))
+        files.remove_git_files(os.path.join(user_folders.cache(), folder))
     # Any other index that has the words is of another checkout, or of a folder that is gone. It can be made again.
-    for path in _under(files.cache_folder(), "index/*.sqlite"):
+    for path in _under(user_folders.cache(), "index/*.sqlite"):
         if path != place.index and any(_has_id(path + suffix, traces) for suffix in ("", "-wal")):
             index.discard(path)
-    for path in _under(files.cache_folder(), "contexts/*.json"):
+    for path in _under(user_folders.cache(), "contexts/*.json"):
         context = files.read_state(path)
         if not traces.words.isdisjoint(context.get("keywords", ())):
             files.write_state(path, context | {"keywords": []}, sync=False)

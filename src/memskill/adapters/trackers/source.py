@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from memskill import ids
 from memskill.entry import Value
 from memskill.errors import MemskillError, ReadOnlyError
-from memskill.storage import files
+from memskill.storage import files, user_folders
 from memskill.text import wording
 
 # How far back comments count, and other news where no earlier conversation is known.
@@ -123,7 +123,7 @@ class Poll:
 
 
 def _path(source: Source) -> str:
-    return os.path.join(files.cache_folder(), "sources", f"{ids.checksum(source.key)}.json")
+    return os.path.join(user_folders.cache(), "sources", f"{ids.checksum(source.key)}.json")
 
 
 def _stored(source: Source) -> dict[str, Any]:

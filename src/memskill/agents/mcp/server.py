@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from memskill import Vault
-from memskill.agents.keeper import Keeper
+from memskill.agents.keeper import HookKeeper, Keeper
 from memskill.agents.mcp import memos, tools
 from memskill.agents.mcp.tool import Tool
 from memskill.errors import MemskillError, NoVaultError, UsageError
@@ -56,7 +56,7 @@ def _call(keeper: Keeper, offered: Sequence[Tool], name: str, arguments: dict[st
     )
 
 
-def build(keeper: Keeper, compat: str | None) -> Server[Any]:
+def build(keeper: HookKeeper, compat: str | None) -> Server[Any]:
     offered, instructions = (memos.TOOLS, memos.INSTRUCTIONS) if compat else (tools.TOOLS, tools.INSTRUCTIONS)
     # Switched off, it offers nothing, rather than fail and have the client report that.
     if os.environ.get("MEMSKILL_DISABLE", "0") not in ("", "0"):
@@ -100,12 +100,8 @@ async def _converse(server: Server[Any]) -> None:
         current.close()
 
 
-def serve(chosen: str | None, compat: str | None) -> None:
-    # A plugin's server may be started in the plugin's folder, and Cursor's in the home. A window with no project
-    # leaves the name of Cursor's variable in place of its value.
-    named = (os.path.expanduser(os.environ.get(name, "")) for name in ("MEMSKILL_PROJECT", "CLAUDE_PROJECT_DIR"))
-    folder = next(filter(os.path.isdir, named), os.getcwd())
-    keeper = Keeper(lambda: Vault.find(folder, by="agent", chosen=chosen))
+def serve(keeper: HookKeeper, compat: str | None) -> None:
+    Vault.share_model()
 
     def leave(*_: object) -> None:
         # At once: a change that is under way is whole or absent, and a thread may be deep in the model.
