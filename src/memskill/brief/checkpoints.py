@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from memskill import ids
-from memskill.adapters.trackers.git import Checkout, branch_of, reflog, repositories
-from memskill.errors import FormatError, HistoryError, NoVaultError, ReadOnlyError, UsageError
+from memskill.adapters.trackers.git import Checkout, branch_of, reflog
+from memskill.brief import visits
+from memskill.errors import FormatError, NoVaultError, UsageError
 from memskill.reports.work import Checkpoint, Plan, PlanStep
-from memskill.storage import files, repository, user_folders
+from memskill.storage import files, repository
 from memskill.storage.repository import TRUNKS, Repository
 from memskill.text import markup
 from memskill.text.secrets import mask
 from memskill.write import screen
 from memskill.write.access import NO_VAULT, Access
 
-GIT_SECONDS = 2.0
-_VISIT = "seen.json"
 _MOST_TEXT = 100_000
 # A branch is made and checked out within this long, by `git switch -c` or by two commands.
 _FORK_SECONDS = 120
@@ -32,10 +30,7 @@ class CheckpointStore:
     def __init__(self, access: Access) -> None:
         if access.fallback:
             raise NoVaultError(NO_VAULT)
-        self._access = access
-        # The settings have one name for all worktrees.
-        name = os.path.basename(access.place.settings_file).removesuffix(".json")
-        self._folder = os.path.join(user_folders.data(), "work", name)
+        self._folder = visits.work_folder(access)
         self.repo = repository.around(access.place.project)
         self._branch = self.repo.branch if self.repo else ""
 
@@ -90,21 +85,6 @@ class CheckpointStore:
                     others.append(found)
         alive = set(map(branch_of, Checkout(self.repo, deadline).tips)) if others else set()
         return sorted((each for each in others if each.branch in alive), key=lambda each: -each.time)
-
-    def last_visit(self) -> tuple[float, dict[str, dict[str, str]]]:
-        """When the user was last here, and each repository's branches then."""
-        match files.read_state(os.path.join(self._folder, _VISIT)):
-            case {"time": float(moment), "tips": dict(tips)}:
-                return moment, tips
-        return 0.0, {}
-
-    def note_visit(self) -> None:
-        """Note that the user was here, so that the next brief tells only what came after."""
-        repos, _ = repositories(self._access.place.project, self._access.settings)
-        deadline = time.monotonic() + GIT_SECONDS
-        with suppress(HistoryError, ReadOnlyError):
-            tips = {repo.common: Checkout(repo, deadline).tips for repo in repos}
-            files.write_state(os.path.join(self._folder, _VISIT), {"time": time.time(), "tips": tips}, sync=False)
 
 
 def _less_what_ended(trunk: Checkpoint, before: Checkpoint, after: Checkpoint) -> Checkpoint:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from memskill import clock
 from memskill.adapters.trackers.git import Checkout, LocalGit, Merges, repositories
 from memskill.adapters.trackers.source import BRANCH, RECENT_SECONDS, Ending, Item, Poll, Question, SourceAnswer
-from memskill.brief import doubts
+from memskill.brief import doubts, visits
 from memskill.brief.checkpoints import CheckpointStore, with_file
 from memskill.entry import Entry, Value, lead
 from memskill.errors import HistoryError, MemskillError, NoVaultError
@@ -111,7 +111,7 @@ def gather(access: Access, session: str = "", hook_deadline: float = NEVER) -> S
         *(each.branch for each in (checkpoint, *elsewhere) if each.is_open),
     ]
     branches = [BRANCH + name for name in worked_on if name and name not in repository.TRUNKS]
-    visited, tips = store.last_visit()
+    visited, tips = visits.last(access)
     since = visited or max(last.time, checkpoint.time) or time.time() - RECENT_SECONDS
 
     claimed = doubts.claiming(shelf)

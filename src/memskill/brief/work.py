@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import Any
 
 from memskill.adapters.trackers.git import Checkout
-from memskill.brief import doubts, sections
-from memskill.brief.checkpoints import GIT_SECONDS, CheckpointStore, kept_text, read_plan, steps_in, ticked, with_file
+from memskill.brief import doubts, sections, visits
+from memskill.brief.checkpoints import CheckpointStore, kept_text, read_plan, steps_in, ticked, with_file
 from memskill.brief.situation import Situation, gather, own_shelf
 from memskill.entry import lead
 from memskill.errors import HistoryError, MemskillError, NotFoundError, RefusedError, UsageError
@@ -98,7 +98,7 @@ class Work:
             return []
         repo, usable = self._store.repo, []
         with suppress(HistoryError):
-            if repo and (slug := Checkout(repo, time.monotonic() + GIT_SECONDS).slug("github.com")):
+            if repo and (slug := Checkout(repo, time.monotonic() + visits.GIT_SECONDS).slug("github.com")):
                 usable.append(("brief.github", "on", f"pull requests, checks and deployments of {slug} from GitHub"))
         if os.environ.get("LINEAR_API_KEY"):
             usable.append(("brief.linear", "on", "your tickets from Linear"))
@@ -122,7 +122,7 @@ class Work:
         head = ""
         if repo := self._store.repo:
             with suppress(HistoryError):
-                head = Checkout(repo, time.monotonic() + GIT_SECONDS).ask("rev-parse", "-q", "--verify", "HEAD")
+                head = Checkout(repo, time.monotonic() + visits.GIT_SECONDS).ask("rev-parse", "-q", "--verify", "HEAD")
         checkpoint = checkpoint._replace(head=head.strip(), time=time.time())
         self._store.save(checkpoint)
         return checkpoint
@@ -133,7 +133,7 @@ class Work:
             return _changed(self._store.current(), **changes)
         with self._changing() as current:
             checkpoint = self._save_as_of_now(_changed(current, **changes))
-        self._store.note_visit()
+        visits.note(self._access)
         return checkpoint
 
     def plans(self, title: str = "") -> list[Plan]:

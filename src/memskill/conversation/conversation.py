@@ -160,10 +160,9 @@ class Conversation:
         from memskill.conversation import sweep
 
         if not self._access.fallback:
-            from memskill.brief.checkpoints import CheckpointStore
+            from memskill.brief import visits
 
-            # So that the next brief tells only what came after this turn.
-            CheckpointStore(self._access).note_visit()
+            visits.note(self._access)
         sweep.secure(self._access)
         if is_last:
             from memskill.curate import preview
