@@ -49,7 +49,7 @@ def page() -> str:
     lines += ["| Name | Default | Meaning |", "|---|---|---|"]
     for name, setting in SETTINGS.items():
         default = str(setting.default).lower() if isinstance(setting.default, bool) else setting.default
-        choices = f": {' or '.join(f'`{choice}`' for choice in setting.choices)}" if setting.choices else ""
+        choices = f". One of {', '.join(f'`{choice}`' for choice in setting.choices)}" if setting.choices else ""
         lines.append(f"| `{name}` | {f'`{default}`' if default else ''} | {setting.help}{choices} |")
     return "\n".join(lines) + "\n"
 

@@ -233,7 +233,7 @@ def uninstall(run: Run, clients: tuple[str, ...], everything: bool, user_wide: b
 
 
 @command("doctor")
-@click.option("--fix", is_flag=True, help="First restore our entries, upgrade the skills and catch the index up.")
+@click.option("--fix", is_flag=True, help="First repair the wiring, upgrade the skills and update the index.")
 def doctor(run: Run, fix: bool) -> None:
     """Check that memory works: wiring, hooks, sweep, skills, history, index and model.
 

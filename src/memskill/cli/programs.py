@@ -216,7 +216,7 @@ def ui(run: Run, port: int | None, no_open: bool, personal: bool) -> None:
 @click.option("--skill", multiple=True, metavar="ID", help="A skill that is in use. Repeatable.")
 @click.option("--new", is_flag=True, help="The context is new or was compacted: offer the core and entries again.")
 def turn(run: Run, prompt: tuple[str, ...], session: str, skill: tuple[str, ...], new: bool) -> None:
-    """Run the loop on one prompt, for an agent that has no hook.
+    """Do the prompt hook's work, for an agent that has no hooks.
 
     It prints what the agent should know, often nothing. With no PROMPT, it reads standard input.
 

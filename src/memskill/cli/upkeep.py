@@ -31,9 +31,9 @@ from memskill.results import Notice
 def consolidate(
     run: Run, apply: bool, only: tuple[str, ...], namespace: str | None, dry_run: bool, personal: bool, **_: str
 ) -> None:
-    """Merge near repeats, summarise clusters, and retire what has decayed. It previews by default.
+    """Merge repeats, summarise close entries, and retire unused ones. It previews by default.
 
-    Nothing is deleted. Confirmed entries never decay, and entries that differ in a number or a negation never merge.
+    Nothing is deleted. Confirmed entries are never retired, and entries that differ in a number or a negation never merge.
 
     \b
     memskill consolidate
