@@ -33,7 +33,7 @@ def consolidate(
 ) -> None:
     """Merge repeats, summarise close entries, and retire unused ones. It previews by default.
 
-    Nothing is deleted. Confirmed entries are never retired, and entries that differ in a number or a negation never merge.
+    Nothing is deleted. Confirmed entries are never retired, and rewordings are never merged.
 
     \b
     memskill consolidate
