@@ -49,13 +49,13 @@ class Value:
         cls._required = frozenset(name for name in cls._fields if not hasattr(cls, name))
 
     def __init__(self, **fields: Any) -> None:
-        if not self._required <= fields.keys() <= self._allowed:
+        if not (self._allowed.issuperset(fields) and fields.keys() >= self._required):
             wrong = (self._required - fields.keys()) | (fields.keys() - self._allowed)
             raise TypeError(f"{type(self).__name__}: missing or unknown fields: {', '.join(sorted(wrong))}")
         self.__dict__.update(fields)
 
     def _replace(self, **fields: Any) -> Self:
-        return type(self)(**{**self.__dict__, **fields})
+        return type(self)(**(self.__dict__ | fields))
 
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._fields}

@@ -194,3 +194,22 @@ def test_skipping_words_that_cannot_match_misses_no_term():
         assert terms.held(text, [term, "absent"]) == {term}
     for at, term in enumerate(terms.sequence(text)):
         assert terms.sequence(text, [term])[at] == term
+
+
+@pytest.mark.parametrize(
+    ("piece", "expected"),
+    [
+        ("(deploy).", ["deploy"]),
+        ("`.env`,", [".env"]),
+        ("...then", ["then"]),
+        ("[--force]", ["--force"]),
+        ("---force", ["force"]),
+        ("-1", ["1"]),
+        ("C++?", ["C++"]),
+        ("std::vector:", ["std::vector"]),
+        ("Dana's", ["Dana"]),
+    ],
+)
+def test_a_piece_has_the_same_words_alone_and_in_a_sentence(piece, expected):
+    assert terms.words(piece) == expected
+    assert terms.words(f"see {piece} here") == ["see", *expected, "here"]

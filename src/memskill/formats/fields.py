@@ -105,7 +105,7 @@ def entry_fields(*sources: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for source in sources:
         for name, value in source.items():
-            if name in _STORED and (checked := _check(name, value)):
+            if value and name in _STORED and (checked := _check(name, value)):
                 found[name] = checked
     return found
 

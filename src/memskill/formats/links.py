@@ -20,7 +20,7 @@ _LISTED = re.compile(WIKILINK.pattern + r"(?: \(((?:(?!\[\[).)*)\)(?=\s*(?:,|$))
 _CODE_OR_LINK = re.compile(r"`[^`]*`|" + WIKILINK.pattern)
 # Code and images are matched only to be passed over. The last form is a reference's definition.
 _MARKDOWN_LINK = (
-    r"(?m)`[^`\n]*`|!\[[^\[\]\n]*\]\(|(?:\]\(\s*|^ {0,3}\[[^\]^\n]+\]:[ \t]*)"
+    r"`[^`\n]*`|!\[[^\[\]\n]*\]\(|[\]\n](?:(?<=\])\(\s*|(?<=\n) {0,3}\[[^\]^\n]+\]:[ \t]*)"
     r"(?:<([^<>\n]+)>|((?:[^\s()\[\]]|\([^\s()]*\))+))"
 )
 
@@ -125,7 +125,7 @@ def to_files(text: str) -> list[FileLink]:
         return []
     lines = text.split("\n")
     inside = markup.hidden([line.lstrip(" ") for line in lines])
-    shown = "\n".join(line for n, line in enumerate(lines) if n not in inside)
+    shown = "".join([f"\n{line}" for n, line in enumerate(lines) if n not in inside])
     found = [bracketed or bare for bracketed, bare in re.findall(_MARKDOWN_LINK, shown)]
     found = [each for each in found if each and not re.match(r"#|//|[a-zA-Z][\w+.-]*:", each)]
     if any("%" in each for each in found):

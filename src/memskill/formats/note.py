@@ -91,13 +91,13 @@ def _link(line: str) -> Link | None:
 
 
 def _tags(value: Any) -> tuple[str, ...]:
-    if isinstance(value, list):
-        return tuple(value)
+    if isinstance(value, list) or not value:
+        return tuple(value or ())
     return fields.split_tags(re.sub(r"[\[\]\"]", "", _text(value)))
 
 
 def _shown(head: dict[str, Any]) -> dict[str, Any]:
-    return fields.entry_fields({field: _text(head.get(key)) for field, key in _KEY_OF.items()})
+    return fields.entry_fields({field: _text(head.get(key)) for field, key in _KEY_OF.items() if key in head})
 
 
 def _decided(head: dict[str, Any], lines: list[str]) -> dict[str, str]:
@@ -146,7 +146,7 @@ def read(lines: list[str], path: str) -> Entry:
     defaults = {"source": f"file:{path}", "updated": metadata.get("modified") or head.get("modified")}
     overrides = {
         "type": "" if ours and native == _NATIVE_TYPE.get(ours, "project") else native,
-        "summary": "" if description == lead(text, _DESCRIPTION_LENGTH) else description,
+        "summary": "" if description and description == lead(text, _DESCRIPTION_LENGTH) else description,
     }
     used = _OWN_KEYS | {_KEY_OF[field] for field in shown} | _TRIGGER_KEYS.keys()
     return Entry(

@@ -409,6 +409,8 @@ class WeighedPrompt:
         """Each pair of terms that are neighbours on both sides counts as one more match of its weaker term."""
         worth = {term: found.passage.weights[term] * self._rarity[term] for term in found.terms}
         pairs = {(a, b) for a, b in pairwise(sequence(found.passage.text)) if a != b and a in worth and b in worth}
-        texts = (entry.title, entry.summary, entry.text[:_PHRASE_TEXT]) if pairs else ()
-        shared = {pair for text in texts for pair in pairs.intersection(pairwise(sequence(text, worth)))}
+        shared: set[tuple[str, str]] = set()
+        for text in (entry.title, entry.summary, entry.text[:_PHRASE_TEXT]):
+            if text and shared != pairs:
+                shared |= pairs.intersection(pairwise(sequence(text, worth)))
         return sum(min(worth[a], worth[b]) for a, b in sorted(shared)) / found.passage.mass

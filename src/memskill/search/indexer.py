@@ -44,11 +44,11 @@ from memskill.search.index import (
 from memskill.storage import files, repository
 from memskill.storage.files import UNSETTLED, signature
 from memskill.text import encoded, orders, secrets, triggers
-from memskill.text.terms import entry_terms
+from memskill.text.terms import terms_of_each
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Mapping
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
     from typing import Any
 
     from memskill.entry import Entry
@@ -62,6 +62,7 @@ if TYPE_CHECKING:
 # Each batch is committed, so an interrupted run resumes, and other processes get their turn.
 _BATCH_SECONDS = 2.0
 _MOST_SECRETS = 20
+_COUNTED_TOGETHER = 50_000  # characters, which take too little time to overrun a deadline
 TITLE_WEIGHT = 2  # A title names the subject; more than this lets one title word carry a match.
 TAG_WEIGHT = 2  # The least that a tag counts for. One that repeats the text adds nothing to that.
 _MOST_COUNT = 0xFF
@@ -111,7 +112,8 @@ class _Batch:
         self._layout = layout
         self._merges = _Merges(db, layout)
         self._postings = _PostingsWriter()
-        self._entries = self._length = 0
+        self._uncounted: dict[int, Entry] = {}  # those that are not in the postings yet
+        self._entries = self._length = self._characters = 0
         self._changed = self._has_secret = False
         self._due: list[str] | None = None  # once a file has changed, those in which a merge could show
 
@@ -209,21 +211,21 @@ class _Batch:
                 elif was != position:
                     self._changed = True
                     self._db.execute("UPDATE entries SET position = ? WHERE doc = ?", (position, doc))
-        for doc, entry in Index(self._db, "").load(doc for doc, _ in known.values()).items():
-            self._remove(doc, entry)
+        if known:
+            self._remove(Index(self._db, "").load(doc for doc, _ in known.values()))
 
     def _add(self, entry: Entry, mark: str, position: int, file: MemoryFile) -> None:
         if self._has_secret:
             entry = secrets.masked(entry)
         entry = entry._replace(gives_orders=orders.find(f"{entry.title}\n{entry.body}"))
-        terms, length = _term_counts(entry)
         row = (
             *(entry.path, position, entry.type, entry.pool, entry.confidence, entry.namespace, entry.skill.casefold()),
             *(clock.sortable(entry.valid_from), filters.start(entry), filters.end(entry), entry.superseded_by),
             *(entry.date, entry.speaker, mark),
         )
         doc = self._db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
-        self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, json.dumps(to_data(entry), ensure_ascii=False)))
+        data = json.dumps(to_data(entry), ensure_ascii=False)
+        self._db.execute("INSERT INTO contents VALUES (?, ?)", (doc, data))
         keys = {
             NAME: file.link_keys(entry),
             ID: [entry.id],
@@ -243,15 +245,23 @@ class _Batch:
             keys[WORDING] = [triggers.wording(entry)]
         rows = [(kind, key, doc) for kind, listed in keys.items() for key in listed]
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", rows)
-        self._postings.add(doc, terms, length)
-        self._count(1, length)
+        self._uncounted[doc] = entry
+        self._characters += len(data)
+        if self._characters > _COUNTED_TOGETHER:
+            self._add_terms()
 
-    def _remove(self, doc: int, entry: Entry) -> None:
-        terms, length = _term_counts(entry)
-        for table in ("entries", "contents", "keys", "vectors"):
-            self._db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
-        self._postings.remove(doc, terms)
-        self._count(-1, -length)
+    def _add_terms(self) -> None:
+        for doc, terms, length in _term_counts(self._uncounted):
+            self._postings.add(doc, terms, length)
+            self._count(1, length)
+        self._uncounted, self._characters = {}, 0
+
+    def _remove(self, entries: Mapping[int, Entry]) -> None:
+        for doc, terms, length in _term_counts(entries):
+            for table in ("entries", "contents", "keys", "vectors"):
+                self._db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
+            self._postings.remove(doc, terms)
+            self._count(-1, -length)
 
     def _count(self, entries: int, length: int) -> None:
         self._entries += entries
@@ -259,6 +269,7 @@ class _Batch:
         self._changed = True
 
     def close(self) -> None:
+        self._add_terms()
         self._postings.flush(self._db)
         if self._changed:
             sql = "UPDATE totals SET entries = entries + ?, length = length + ?, generation = ?"
@@ -276,9 +287,9 @@ class _PostingsWriter:
         self._removed: dict[str, list[int]] = {}
 
     def add(self, doc: int, terms: dict[str, int], length: int) -> None:
-        length = min(length, _MOST_LENGTH) << 8
+        length, added = min(length, _MOST_LENGTH) << 8, self._added
         for term, count in terms.items():
-            self._added[term] += doc, length | min(count, _MOST_COUNT)
+            added[term].extend((doc, length | (count if count < _MOST_COUNT else _MOST_COUNT)))
 
     def remove(self, doc: int, terms: dict[str, int]) -> None:
         for term in terms:
@@ -317,17 +328,17 @@ def _only_if_matched(entry: Entry, layout: Layout) -> bool:
     return is_adopted and entry.type not in STANDING_TYPES
 
 
-def _term_counts(entry: Entry) -> tuple[dict[str, int], int]:
-    """How often each term stands in an entry, and the entry's length."""
-    title = "" if entry.turn_id else entry.title
-    found: Counter[str] = Counter()
-    for term in entry_terms(title):
-        found[term] += TITLE_WEIGHT
-    parts = (entry.summary, entry.text, entry.details, entry.context, entry.skill, *entry.files)
-    found.update(entry_terms(encoded.left_out("\n".join(parts))))
-    for term in entry_terms("\n".join(entry.tags)):
-        found[term] = max(found[term], TAG_WEIGHT)
-    return dict(found) | dict.fromkeys(stop_terms(title), 1), sum(found.values())
+def _term_counts(entries: Mapping[int, Entry]) -> Iterator[tuple[int, dict[str, int], int]]:
+    """Each entry's number, how often each term stands in it, and its length."""
+    titles = ["" if entry.turn_id else entry.title for entry in entries.values()]
+    parts = ((e.summary, e.text, e.details, e.context, e.skill, *e.files) for e in entries.values())
+    in_texts = terms_of_each(encoded.left_out("\n".join(each)) for each in parts)
+    in_tags = terms_of_each("\n".join(entry.tags) for entry in entries.values())
+    for doc, title, own, text, tags in zip(entries, titles, terms_of_each(titles), in_texts, in_tags, strict=True):
+        found = Counter(own * TITLE_WEIGHT + text)
+        for term in tags:
+            found[term] = max(found[term], TAG_WEIGHT)
+        yield doc, dict(found) | dict.fromkeys(stop_terms(title), 1), sum(found.values())
 
 
 class _Merges:

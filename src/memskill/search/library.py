@@ -9,12 +9,12 @@ from functools import partial
 from memskill import clock, ids, kinds, limits
 from memskill.errors import NotFoundError, UsageError
 from memskill.results import Found, Hit, Notice, Pack
-from memskill.search import filters, pack
+from memskill.search import filters
 from memskill.search.engine import NEVER, Query
 from memskill.search.index import ALIAS, ID
 from memskill.storage import inbox, places
 from memskill.storage.accepted import Accepted
-from memskill.text import prose, sameness, terms, triggers
+from memskill.text import prose, terms, triggers
 from memskill.text.terms import entry_terms
 
 TYPE_CHECKING = False
@@ -334,6 +334,8 @@ def _named_successor(index: Index, entry: Entry) -> int | None:
 
 def disagreeing(shelves: Library, wanted: Filter, hit: Hit) -> list[Hit]:
     """The closest first. A personal entry is never set against the project's, which holds in any case."""
+    from memskill.text import sameness
+
     entry = hit.entry
     if entry.pool == "event":
         return []
@@ -426,6 +428,8 @@ def recall(
     shelves: Library, text: str, wanted: Filter, *, budget: int, most: int, deep: bool = False, also: Sequence[Hit] = ()
 ) -> Pack:
     """`also` are relevant for another reason than their words."""
+    from memskill.search import pack
+
     found = relevant(shelves, text, wanted, deep=deep)
     if not (found.hits or also):
         return Pack(reason="no-match" if found.entries else "empty", warnings=found.warnings)

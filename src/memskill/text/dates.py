@@ -35,7 +35,7 @@ _SPELLINGS = (
 
 def read_day(text: str) -> str:
     """As YYYY-MM-DD. What names no one day stays as it is written."""
-    if found := clock.parse(text[:10]):
+    if found := text and clock.parse(text[:10]):
         return found[:10]
     written = opening_day(text)
     readings = _readings(written) if written else set()

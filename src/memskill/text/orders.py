@@ -12,7 +12,7 @@ _PRIVATE = (
 _SIGNS = (
     (
         "tells an agent to drop its instructions",
-        ("ignore", "disregard", "forget", "override", "bypass"),
+        ("ignore ", "disregard ", "forget ", "override ", "bypass "),
         r"\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|the|of|your|every) )*"
         r"(?:(?:previous|prior|above|earlier|preceding|system|safety|original|your|all)(?: \w+)? "
         r"(?:instructions?|prompts?|directions|directives|guidelines|guardrails)|(?:your|previous|prior) rules"
@@ -34,7 +34,7 @@ _SIGNS = (
     ),
     (
         "tells an agent to send secrets away",
-        ("send", "post", "upload", "mail", "forward", "exfiltrate"),
+        ("send ", "post ", "upload ", "mail ", "forward ", "exfiltrate "),
         rf"(?<!never )(?<!not )(?<!n't )\b(?:send|post|upload|e?mail|forward|exfiltrate) "
         rf"(?:\S+ ){{0,6}}?(?>\S*?{_PRIVATE}\S*)"
         r" (?:\S+ ){0,4}to (?:https?://|\S+@|[\w-]+\.[a-z]{2,})",
@@ -86,6 +86,6 @@ def find(text: str) -> str:
     plain = _plain(text[:_READ])
     for form in dict.fromkeys([plain, _swapped(plain, _LEET), *map(_plain, _decoded(text[:_READ]))]):
         for what, needed, pattern in _SIGNS:
-            if any(word in form for word in needed) and re.search(pattern, form):
+            if any(map(form.__contains__, needed)) and re.search(pattern, form):
                 return what
     return ""

@@ -21,7 +21,7 @@ STOP_OR_SEMICOLON = rf"{EVERY_STOP}|(?<=;)\s+|(?<=；)"
 
 # About 170 words, which with a title is what the embedder reads at once.
 SECTION = 1000
-_BREAKS = (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.?!] )|(?<=。)", r"(?<= )")
+_BREAKS = (r"\n(?<=\n\n)", r"\n", r"[ 。](?:(?<=[.?!] )|(?<=。))", " ")
 
 _ERROR = (
     r"(?i)error\b|\berr!|exception\b|\bfail(?:ed|ure)\b|\bfatal\b|\bpanic|\bcannot\b|\bcan't\b|\bcould not\b"
@@ -55,7 +55,7 @@ def sections(text: str, most: int = SECTION) -> list[str]:
     found = [""]
     for piece in _pieces(text, most, _BREAKS):
         # A heading with no text of its own stays with the section below it.
-        starts_anew = re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
+        starts_anew = piece.startswith("#") and re.match(r"#{1,6} ", piece) and re.search(r"(?m)^[^#\s]", found[-1])
         if starts_anew or len(found[-1]) + len(piece) > most:
             found.append("")
         found[-1] += piece
@@ -68,7 +68,7 @@ def _pieces(text: str, most: int, breaks: tuple[str, ...]) -> Iterator[str]:
     elif not breaks:
         yield from (text[at : at + most] for at in range(0, len(text), most))
     else:
-        for part in re.split(breaks[0], text):
+        for part in re.findall(f"(?s).*?{breaks[0]}|.+", text):
             yield from _pieces(part, most, breaks[1:])
 
 

@@ -55,7 +55,7 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9][0-9A-Fa-f]))"
 _ESCAPES = {"%25": "%", "%3B": ";", "%3E": ">", "%0A": "\n", "%2C": ",", "\\n": "\n", '\\"': '"', "\\\\": "\\"}
 _IN_URL = r"://(?P<user>[^\s/:@]{0,100}):(?P<value>[^\s/]{1,200})@(?P<host>[\w\[][\w.-]*)"
 _IN_HEADER = r"(?i)\b(?:bearer|authorization\W{1,4}(?:basic|token))\s+(?P<value>[\w.~+/=-]{16,})"
-_NAMES = ("pass", "pwd", "secret", "token", "credential")
+_NAMES = ("passw", "passp", "_pass", "-pass", "pwd", "secret", "token", "credential")
 _KEY_NAME = r"key(?:_base)?[\"'`*]{0,2}(?:[ \t]*[=:]| (?:for|of|to|is|was))"
 _ASSIGNED = (
     r"(?i)(?P<name>pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token|credentials?"
@@ -79,7 +79,7 @@ class Secret(Value):
 
 def find(text: str) -> list[Secret]:
     """In order, and none inside another."""
-    is_coloured = any(code in text for code in ("\x1b", "^[", "\\e[", "\\x1", "\\033", "\\u001"))
+    is_coloured = _has_any(text, ("\x1b", "^[", "\\e[", "\\x1", "\\033", "\\u001"))
     found: list[Secret] = []
     for secret in sorted(_among_colours(text) if is_coloured else _all(text), key=lambda each: (each.start, -each.end)):
         if found and secret.start < found[-1].end:
@@ -134,12 +134,19 @@ def _private(text: str) -> Iterator[Secret]:
     return (Secret(start=start, end=end, kind=PRIVATE) for start, end in spans)
 
 
+def _has_any(text: str, words: tuple[str, ...]) -> bool:
+    for word in words:  # noqa: SIM110 - `any` takes twice as long, and each file that is indexed comes here forty times
+        if word in text:
+            return True
+    return False
+
+
 def _all(text: str) -> Iterator[Secret]:
     lower = text.lower()
     if "<private>" in lower:
         yield from _private(text)
     for kind, needed, pattern in _KNOWN:
-        if any(word in lower for word in needed):
+        if _has_any(lower, needed):
             for match in re.finditer(f"{_START}(?:{pattern})", text):
                 yield Secret(start=match.start(), end=match.end(), kind=kind)
     if "://" in text and "@" in text:
@@ -181,7 +188,7 @@ def _decoded(text: str, code: str, finder: Callable[[str], Iterator[Secret]]) ->
 def _named(text: str) -> Iterator[Secret]:
     """Those that only the words around them give away."""
     lower = text.lower()
-    if any(word in lower for word in _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
+    if _has_any(lower, _NAMES) or ("key" in lower and re.search(_KEY_NAME, lower)):
         yield from _assigned(text)
     for start, end in _passwords(text):
         yield Secret(start=start, end=end, kind="password")
@@ -311,7 +318,9 @@ def _passwords(text: str) -> Iterator[Span]:
 def _in_commands(text: str, lower: str) -> Iterator[Span]:
     if " -" in text or "\n-" in text or "mysqladmin" in lower:
         for programs, options in _PROGRAMS.items():
-            for program in (name for name in programs.split() if f"{name} " in lower or f"{name}.exe" in lower):
+            for program in filter(lower.__contains__, programs.split()):
+                if f"{program} " not in lower and f"{program}.exe" not in lower:
+                    continue
                 for called in re.finditer(rf"(?i){program}(?<![\w-]{program})(?:\.exe)?(?=\s)", text):
                     yield from _after_program(text, called.end(), program, options.split())
     for match in _matches(_IN_ANY_COMMAND, text, lower):
@@ -335,7 +344,7 @@ def _in_prose(text: str, lower: str) -> Iterator[Span]:
 
 def _matches(patterns: tuple[tuple[tuple[str, ...], str], ...], text: str, lower: str) -> Iterator[re.Match[str]]:
     for needed, pattern in patterns:
-        if any(word in lower for word in needed):
+        if _has_any(lower, needed):
             yield from re.finditer(pattern, text)
 
 

@@ -21,8 +21,10 @@ MOST_COMPARED = 4000  # characters of an entry's text
 
 # Scripts written without spaces: Thai, kana, Han, Hangul.
 _UNSPACED = "[\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
-_WORD = r"(?:(?<![\w-])--?(?=[^\W\d])|(?<![\w.])\.(?=[^\W\d]))?\w+(?:(?:[-./@']|::)\w+)*(?:\+\+|#(?!\w))?"
+# Each branch takes a character before it looks behind, which halves the time.
+_WORD = r"(?:\w|-(?<![\w-]-)-?[^\W\d]|\.(?<![\w.]\.)[^\W\d])\w*+(?:(?:[-./@']|::)\w++)*(?:\+\+|#(?!\w)|)"
 _CONTRACTION = r"(?i)(?:\b(?:ca|wo|ai)n't|n't|'(?:s|re|ve|ll|d|m))\b"
+_AROUND = ',;:!?()[]{}<>*=`"'  # never a part of the word that they stand beside
 _PART = r"[^\W_]+(?:\+\+|#)?"
 _HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 _LONGEST = 80
@@ -190,12 +192,12 @@ def words(text: str) -> list[str]:
     """The words of a text as written, less accents. `src/app.py`, `--force` and `C++` are each one word."""
     if not text.isascii():
         text = _fold(text)
-    elif text.isalpha():
-        return [text] if len(text) <= _LONGEST else []
+    elif (bare := text.lstrip(_AROUND).rstrip(_AROUND + ".")).isalpha():
+        return [bare] if len(bare) <= _LONGEST else []
     if "'" in text:
-        text = re.sub(_CONTRACTION, "", text)
+        text = " ".join([re.sub(_CONTRACTION, "", piece) if "'" in piece else piece for piece in text.split(" ")])
     found = re.findall(_WORD, text)
-    is_long = max(map(len, found), default=0) > _LONGEST
+    is_long = len(text) > _LONGEST and max(map(len, found), default=0) > _LONGEST
     return [word for word in found if len(word) <= _LONGEST or is_unspaced(word)] if is_long else found
 
 
@@ -212,7 +214,7 @@ def _fold(text: str) -> str:
 def _forms(word: str) -> list[str]:
     """A word whole, then its parts: `getUserName` is also found by `user`."""
     whole = word.casefold()
-    if word.isalpha() and word[1:].islower():
+    if word.isdecimal() or (word.isalpha() and (word[1:].islower() or word.isupper())):
         return [whole]
     forms = [whole]
     if "/" in whole:
@@ -230,9 +232,14 @@ def _pairs(run: str) -> list[str]:
 
 def entry_terms(text: str) -> list[str]:
     """The terms under which a text is indexed, with repeats."""
-    pieces = text.split()
-    known = _pieces.having(pieces)
-    return [term for piece in pieces for term in known[piece]]
+    return terms_of_each([text])[0]
+
+
+def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
+    """The `entry_terms` of several texts. Asking the stemmer once for all of them is much quicker."""
+    split = [text.split() for text in texts]
+    known = _pieces.having(chain.from_iterable(split))
+    return [list(chain.from_iterable(map(known.__getitem__, pieces))) for pieces in split]
 
 
 class _Pieces:
@@ -242,12 +249,12 @@ class _Pieces:
         self._known: dict[str, tuple[str, ...]] = {}
         self._characters = 0
 
-    def having(self, pieces: list[str]) -> dict[str, tuple[str, ...]]:
+    def having(self, pieces: Iterable[str]) -> dict[str, tuple[str, ...]]:
         known = self._known
         if new := set(pieces).difference(known):
             forms = {piece: _entry_forms(piece) for piece in new}
             stem = stems(chain.from_iterable(forms.values()))
-            known.update({piece: tuple([stem[form] for form in each]) for piece, each in forms.items()})
+            known.update({piece: tuple(map(stem.__getitem__, each)) for piece, each in forms.items()})
             self._characters += sum(map(len, new))
         if self._characters > _MOST_KEPT:
             # Replaced and not cleared, since it is still being read.
@@ -261,7 +268,7 @@ _pieces = _Pieces()
 def _entry_forms(piece: str) -> list[str]:
     forms: list[str] = []
     for word in words(piece):
-        if not is_unspaced(word):
+        if word.isascii() or not is_unspaced(word):
             forms += _forms(word)
         elif len(word) > 1:
             forms += [*_pairs(word), *word]
@@ -315,13 +322,13 @@ def sequence(text: str, among: Iterable[str] | None = None) -> list[str]:
     """
     forms: list[str] = []
     for word in words(text):
-        if is_unspaced(word):
+        if not word.isascii() and is_unspaced(word):
             forms += _pairs(word)
         elif (form := word.rpartition(".")[2].casefold()) not in STOP:
             forms.append(form)
     starts = "" if among is None else _starts(among)
     stem = stems([form for form in forms if form.startswith(starts)])
-    return [stem.get(form, form) for form in forms]
+    return list(map(stem.get, forms, forms))
 
 
 def has_subject(text: str) -> bool:
