@@ -121,8 +121,8 @@ def test_with_the_whole_vault_away_hooks_recall_and_open_nothing(vault, drive):
         )
         return str(Vault.hook(time.monotonic() + 60).respond(event))
 
-    send("SessionStart")
-    recalled = send("UserPromptSubmit", prompt="Do tulips need cold winters? I prefer tabs over spaces.")
+    recalled = send("SessionStart")
+    recalled += send("UserPromptSubmit", prompt="Do tulips need cold winters? I prefer tabs over spaces.")
     assert (TULIPS in recalled, "recheck" in recalled) == (True, False)
     send("PostToolUse", tool_name="Read", tool_input={"file_path": "src/bulbs.py"})
     send("Stop", last_assistant_message="Yes")
