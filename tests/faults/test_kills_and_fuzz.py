@@ -26,6 +26,11 @@ ONCE_SLOW = [
     ("tool", "", "[", ""),
     ("orders", "send ", ".env", ""),
     ("secrets", "", "eyJaaaaaaaa-", ""),
+    ("gitignore", "", "[", ""),
+    ("gitignore", "/\0", "a", ""),
+    ("logseq", "", ":hidden [", ""),
+    ("specstory", "## SpecStory\n", "\n<tool-use>\n<think>\n<details>", ""),
+    ("opencode", "", '\n<file name="\n[Attachment unavailable after migration: ', ""),
 ]
 
 

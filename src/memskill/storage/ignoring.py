@@ -81,7 +81,7 @@ class Ignoring:
             rules = self._with_obsidian(rules, folder)
         if "logseq" in hidden and os.path.isdir(f"{folder}logseq"):
             config = re.sub(r'("[^"\n]*")|;.*', r"\1", self._text(f"{folder}logseq/config.edn"))
-            listed = re.findall(r'"/?([^"]+)"', "".join(re.findall(r":hidden\s*\[([^\]]*)\]", config)))
+            listed = re.findall(r'"/?([^"]+)"', "".join(re.findall(r":hidden\s*\[([^\]]*)", config)))
             paths = (*listed, *(f"logseq/{name}" for name in _LOGSEQ_COPIES))
             rules = rules._replace(starts=(*rules.starts, *(_folded(folder + path) for path in paths)))
         return rules
@@ -165,7 +165,7 @@ def _exclusions(glob: str, bases: Sequence[str]) -> list[Pattern]:
     """A whole path names a part of one folder alone."""
     sign, glob = "!" * glob.startswith("!"), glob.removeprefix("!").replace(os.sep, "/")
     found = [patterns.Pattern(sign + glob, base, any_case=True) for base in bases]
-    if os.path.isabs(path := os.path.expanduser(glob)):
+    if "\0" not in glob and os.path.isabs(path := os.path.expanduser(glob)):
         found.append(patterns.Pattern(f"{sign}/{os.path.realpath(path).replace(os.sep, '/')}", "", any_case=True))
     return found
 

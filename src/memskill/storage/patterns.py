@@ -22,6 +22,9 @@ class Pattern:
         line, self._base = self._folded(line.removeprefix("!").removesuffix("/")), self._folded(base)
         if "\\" in line or "[" in line:
             line = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], line.replace("[^", "[!"))
+            # A bracket that nothing closes is plain, and each would be searched to the end of the line.
+            closed, bracket, rest = line.rpartition("]")
+            line = closed + bracket + rest.replace("[", "[[]")
         *self._way, self.name = line.removeprefix("/").split("/") if "/" in line else ["**", line]
         if self.name == "**":
             self._way, self.name = [*self._way, "**"], "*"

@@ -14,7 +14,7 @@ Message = tuple[str, Any, list[dict[str, Any]]]  # a role, a time and the parts
 
 _TABLES = {"session": "message", "session_v2": "session_message"}
 _SESSIONS = """
-    select id, directory, (select coalesce(max(time_updated), 0) from {1} where session_id = {0}.id)
+    select id, directory, (select coalesce(max(cast(time_updated as integer)), 0) from {1} where session_id = {0}.id)
     from {0} where parent_id is null
 """
 _PARTS = """
@@ -23,7 +23,6 @@ _PARTS = """
     where message.session_id = ? order by message.time_created, message.id, part.id
 """
 _MESSAGES = "select type, time_created, data from session_message where session_id = ? order by seq"
-_ATTACHED = r'(?ms)^\[Attachment unavailable after migration: .*?\]$|^<file name=".*?^</file>$'
 
 
 def kept(checkouts: Sequence[str]) -> list[str]:
@@ -81,7 +80,8 @@ def _messages_of_2(file: TranscriptFile, session: str) -> list[Message]:
 
 def _typed(text: str) -> str:
     """`opencode run` puts an argument in quotes, and version 2 writes attached files into the prompt."""
-    text = re.sub(_ATTACHED, "", text).strip()
+    text = reading.without(text, '<file name="', "^</file>$")
+    text = reading.without(text, r"\[Attachment unavailable after migration: ", r"\]$").strip()
     return text[1:-1].replace('\\"', '"') if re.fullmatch(r'"(?:[^"\\]|\\.)*"', text, re.DOTALL) else text
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 
 from memskill import clock
@@ -145,6 +146,12 @@ def text_of(content: Any) -> str:
     return "\n".join(
         item["text"] for item in items(content) if isinstance(item.get("text"), str) and not item.get("thought")
     )
+
+
+def without(text: str, opening: str, closing: str, limit: str = r"\Z") -> str:
+    """Less each block that opens a line. One that is not closed before `limit` stays, and is searched only once."""
+    block = rf"(?ms)^{opening}.*?(?:({closing})|(?={limit})|\Z)"
+    return re.sub(block, lambda found: "" if found[1] else found[0], text)
 
 
 def time_of(value: Any) -> str:

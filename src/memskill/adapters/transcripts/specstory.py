@@ -16,7 +16,9 @@ _CLIENTS = ("claude", "codex", "gemini", "copilot", "cursor", "opencode")
 _SPEAKER = r"_\*\*(User|Agent|Assistant)\b(.*)\*\*_\s*"
 _TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?(?:Z|[+-]\d{4})?"
 _TOOLS_AND_THOUGHTS = (
-    r"(?ms)^<tool-use\b.*?</tool-use>\s*$|^<think>.*?</think>|^<details>(?:(?!^_\*\*(?:Agent|Assistant)).)*?</details>"
+    (r"<tool-use\b", r"</tool-use>\s*$"),
+    ("<think>", "</think>"),
+    ("<details>", "</details>", r"^_\*\*(?:Agent|Assistant)"),
 )
 
 
@@ -45,7 +47,10 @@ def _is_anothers(folder: str, name: str) -> bool:
 
 
 def steps(file: TranscriptFile, head: TranscriptHead) -> Iterator[TranscriptStep]:
-    lines = re.sub(_TOOLS_AND_THOUGHTS, "", encoding.printable(file.text())).split("\n")
+    text = encoding.printable(file.text())
+    for block in _TOOLS_AND_THOUGHTS:
+        text = reading.without(text, *block)
+    lines = text.split("\n")
     hidden = markup.hidden(lines)
     marks = [(at, found) for at, line in enumerate(lines) if (found := re.fullmatch(_SPEAKER, line))]
     marks = [(at, found) for at, found in marks if at not in hidden]
