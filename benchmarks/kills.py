@@ -1,9 +1,10 @@
-"""SIGKILL at every step of a write, an undo, a sync and a re-index, and a check of what is left.
+"""SIGKILL at every step of a write, an undo, a sync, a re-index, a private save, sharing it and a reflection.
 
 A step is a call that changes a file, a statement that changes the index, or the start of git. Once every step has had
 its kill, seeded ones follow: some while git runs, with or without git itself, and some again during the recovery.
 """
 
+import json
 import os
 import random
 import shutil
@@ -19,13 +20,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.coding import Agent
 from memskill import Vault
+from memskill.storage import accepted, inbox
 from memskill.storage.files import CONFIG
 from memskill.storage.history import History
+from memskill.write import capture
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "CREATE", "PRAGMA journal", "INSERT OR REPLACE INTO files", "DELETE")
 _GIT, _DONE = "g", "!"
+_SAID = ("Always run the linter before a commit.", "Deploy the shop with Argo from now on.", "Keep the names short.")
+# These are in a project with a shared vault. Each is several writes, so what a kill left undone, a repeat must do.
+_IN_PROJECT = {"private": "newcomer", "share": "member", "reflect": "member"}
 
 
 class Kill(NamedTuple):
@@ -36,7 +43,7 @@ class Kill(NamedTuple):
 
 
 class World:
-    """Two machines and a remote. State is tied to paths, so each trial gets a fresh copy at the same place."""
+    """Two machines with a remote, and two projects. State is tied to paths, so each trial gets a fresh copy at the same place."""
 
     def __init__(self, scratch: Path) -> None:
         self.live, self._kept = scratch.resolve() / "live", scratch / "kept"
@@ -57,12 +64,37 @@ class World:
             self.sync(laptop)
         with self.at("desk") as desk:
             desk.remember("Install with pnpm", type="preference")
+        self._make_projects()
         shutil.copytree(self.live, self._kept)
+
+    def _make_projects(self) -> None:
+        """The newcomer has no private vault yet. The member has one, and a request that waits for its answer."""
+        for name in ("newcomer", "member"):
+            os.environ["MEMSKILL_HOME"] = str(self.live / name / "state")
+            subprocess.run(["git", "init", "-q", "--template=", self.live / name / "work"], check=True)
+            Vault.init(self.live / name / "work/.memory", model=False).close()
+        with self.at("member") as vault:
+            old = vault.remember("Deploy the shop with helm", type="decision", valid_from="2020-01-01").entry.id
+            self.private = vault.saving_to("private").remember("Store prices as whole cents", type="decision").entry.id
+            vault.setup.configure("extract", "false")
+            Agent(self.live / "member/work", "one").send("UserPromptSubmit", prompt=" ".join(_SAID))
+            assert old in vault.reflection.request()
+        plain = {"title": "", "type": "decision", "whose": "project", "context": [], "paths": [], "commands": []}
+        plain |= {"sure": True, "always": False, "relation": "new", "existing": ""}
+        kinds = ({}, {"relation": "replaces", "existing": old}, {"sure": False})
+        entries = [plain | {"quote": said, "text": said} | kind for said, kind in zip(_SAID, kinds, strict=True)]
+        self._answer = json.dumps({"entries": entries, "summary": "Set the rules.", "unfinished": ""})
+
+    def reflect(self, vault: Vault) -> None:
+        """Asking for a request finishes an answer that was taken, and is empty once all is read."""
+        if vault.reflection.request():
+            vault.reflection.take_answer(self._answer)
 
     @contextmanager
     def at(self, name: str) -> Iterator[Vault]:
         os.environ["MEMSKILL_HOME"] = str(self.live / name / "state")
-        vault = Vault.open(self.live / name / "vault")
+        project = self.live / name / "work"
+        vault = Vault.find(str(project), by="user") if project.exists() else Vault.open(self.live / name / "vault")
         try:
             yield vault
         finally:
@@ -81,6 +113,9 @@ class World:
             "undo": lambda vault: vault.undo(self.middle),
             "sync": self.sync,
             "reindex": lambda vault: vault.setup.reindex(rebuild=True),
+            "private": lambda vault: vault.saving_to("private").remember("Answer me briefly", type="preference"),
+            "share": lambda vault: vault.saving_to("shared").move(self.private),
+            "reflect": self.reflect,
         }
 
 
@@ -113,14 +148,14 @@ def _arm(kill: Kill, tell: int) -> Callable[[str], None]:
     return step
 
 
-def _killed(world: World, operation: Callable[[Vault], object], kill: Kill) -> str:
+def _killed(world: World, machine: str, operation: Callable[[Vault], object], kill: Kill) -> str:
     """Run an operation in a fork, and return a mark for each step that it reached."""
     heard, tell = os.pipe()
     if not (child := os.fork()):
         try:
             # A group of its own, so that the kill reaches its git and nothing else.
             os.setsid()
-            with world.at("desk") as vault:
+            with world.at(machine) as vault:
                 step = _arm(kill, tell)
                 operation(vault)
                 step(_DONE)
@@ -142,9 +177,43 @@ def _state(vault: Vault) -> tuple[object, ...]:
     return entries, lines, sorted(change.op for change in vault.log(limit=0))
 
 
+def _sides(vault: Vault) -> tuple[object, ...]:
+    """Each side's entries and whether they bind; then its proposals, its changes and the conversations' summaries."""
+    access, binding = vault._access, accepted.Accepted()
+    entries = sorted((each.vault == vault.root, each.text, each.status, each in binding) for each in vault.entries())
+    waiting = sorted((each.op, each.entry.text) for place in access.places() for each in inbox.waiting(place))
+    summaries = [each.text for name in capture.names(access.place) if (each := capture.summary(access.place, name))]
+    return entries, waiting, sorted(change.op for change in vault.log(limit=0)), summaries
+
+
+def _texts(state: tuple[Any, ...]) -> set[str]:
+    return {entry[1] for entry in state[0]}
+
+
 def _files(vault: Vault) -> dict[str, bytes]:
     found = (path for path in vault.path.rglob("*") if path.is_file() and path.name != CONFIG)
     return {str(path.relative_to(vault.path)): path.read_bytes() for path in found}
+
+
+def _check_history(vault: Vault) -> None:
+    saved = vault.remember(f"The next write, to {vault._access.saves_to or 'any'}", type="fact")
+    history = next(History(place) for place in vault._access.places() if place.root == saved.entry.vault)
+    assert history.changes(2)[1].op != "external", "the files and the history differ"
+    subprocess.run(["git", "--git-dir", history.path, "fsck", "--strict"], check=True, capture_output=True)
+
+
+def _check_project(world: World, name: str, allowed: list[tuple[object, ...]]) -> tuple[object, ...]:
+    with world.at(_IN_PROJECT[name]) as vault:
+        state = _sides(vault)
+        assert state in allowed or allowed[1:], "it was acknowledged and is not whole"
+        assert _texts(state) in map(_texts, allowed), "an entry is lost, or a change is neither whole nor absent"
+        shared = {entry for each in allowed for entry in each[0] if entry[0]}
+        assert all(entry in shared for entry in state[0] if entry[0]), "something private was shared"
+        world.operations()[name](vault)
+        assert (again := _sides(vault)) == allowed[-1], f"doing it again does not finish it: {again}"
+        for side in ("private", "shared"):
+            _check_history(vault.saving_to(side))
+    return state
 
 
 def _check(world: World, name: str, allowed: list[tuple[object, ...]]) -> tuple[object, ...]:
@@ -152,10 +221,7 @@ def _check(world: World, name: str, allowed: list[tuple[object, ...]]) -> tuple[
         state = _state(vault)
         assert state in allowed, "the change is neither whole nor absent, or it was acknowledged and is lost"
         assert vault.search("lockfile"), "the index has lost an entry"
-        vault.remember("The next write", type="fact")
-        assert vault.log(limit=2)[1].op != "external", "the files and the history differ"
-        history = History(vault._access.place).path
-        subprocess.run(["git", "--git-dir", history, "fsck", "--strict"], check=True, capture_output=True)
+        _check_history(vault)
         if name != "sync":
             return state
         world.sync(vault)
@@ -181,30 +247,35 @@ def _plan(steps: dict[str, str], count: int, chance: random.Random) -> list[tupl
 
 
 def run(scratch: Path, count: int, seed: int = 1) -> tuple[dict[str, str], Counter[tuple[str, str]], list[str]]:
-    """Return each operation's steps, how often it ended `whole` or `absent`, and what went wrong."""
+    """Return each operation's steps, how often it ended `whole`, `absent` or `begun`, and what went wrong."""
     world = World(scratch)
     operations = world.operations()
-    with world.at("desk") as vault:
-        before = _state(vault)
-    steps, after = {}, {}
+    machines = dict.fromkeys(operations, "desk") | _IN_PROJECT
+
+    def look(name: str) -> tuple[object, ...]:
+        with world.at(machines[name]) as vault:
+            return _sides(vault) if name in _IN_PROJECT else _state(vault)
+
+    before, steps, after = {name: look(name) for name in operations}, {}, {}
     for name, operation in operations.items():
         world.reset()
-        steps[name] = _killed(world, operation, Kill(0))
-        with world.at("desk") as vault:
-            after[name] = _state(vault)
+        steps[name] = _killed(world, machines[name], operation, Kill(0))
+        after[name] = look(name)
+        assert name == "reindex" or after[name] != before[name], f"{name} changed nothing"
     outcomes: Counter[tuple[str, str]] = Counter()
     failures = []
     for name, kill in _plan(steps, count, random.Random(seed)):
         world.reset()
         try:
-            is_acknowledged = _DONE in _killed(world, operations[name], kill)
+            is_acknowledged = _DONE in _killed(world, machines[name], operations[name], kill)
             if kill.again:
-                _killed(world, Vault.entries, Kill(kill.again))
-            state = _check(world, name, [after[name]] if is_acknowledged else [before, after[name]])
+                _killed(world, machines[name], Vault.entries, Kill(kill.again))
+            allowed = [after[name]] if is_acknowledged else [before[name], after[name]]
+            state = (_check_project if name in _IN_PROJECT else _check)(world, name, allowed)
         except Exception as error:  # noqa: BLE001 - counted, so that one run shows every failure
             failures.append(f"{name}, {kill}: {error!r}")
         else:
-            outcomes[name, "whole" if state == after[name] else "absent"] += 1
+            outcomes[name, "whole" if state == after[name] else "absent" if state == before[name] else "begun"] += 1
     return steps, outcomes, failures
 
 
@@ -213,7 +284,8 @@ def report(scratch: Path, _tuning: bool) -> None:
     steps, outcomes, failures = run(scratch, 500)
     os.environ["MEMSKILL_HOME"] = home
     for name, marks in steps.items():
-        print(f"{name:8} {len(marks):4} steps {outcomes[name, 'whole']:4} whole {outcomes[name, 'absent']:4} absent")
+        ends = (f"{outcomes[name, end]:4} {end}" for end in ("whole", "absent", "begun"))
+        print(f"{name:8} {len(marks):4} steps", *ends)
     print(f"{outcomes.total() + len(failures)} kills, {len(failures)} failures", *failures, sep="\n")
     if failures:
         sys.exit(1)

@@ -14,7 +14,7 @@ from support import PROGRAM, as_user, ask, ask_as_user, at_terminal, git, holdin
 
 from memskill import Vault, clock
 from memskill.reflection import keeping, reader
-from memskill.storage import inbox, places, reflections, usage
+from memskill.storage import accepted, inbox, places, reflections, usage
 from memskill.write import capture
 
 MODEL = """
@@ -313,11 +313,11 @@ def test_a_quota_error_a_timeout_and_the_cap_show_in_status_and_lose_nothing(mod
 
 
 @pytest.mark.parametrize(
-    "step", [(keeping.Keeper, "keep"), (keeping.Keeper, "_save"), (reader.capture, "note_summary")]
+    "step", [(keeping.Keeper, "keep"), (keeping.Keeper, "_save"), (keeping.Keeper, "_follow_up"), (reader.capture, "note_summary")]
 )
 def test_a_run_that_is_cut_short_is_finished_without_asking_again(model, monkeypatch, step):
     hook(SAID)
-    model.answers(item(), item("Snapshots live beside their tests.", sure=False))
+    model.answers(item(SAID), item("Snapshots live beside their tests.", sure=False))
 
     def stop(*_):
         raise KeyboardInterrupt
@@ -327,6 +327,7 @@ def test_a_run_that_is_cut_short_is_finished_without_asking_again(model, monkeyp
         reflect()
     reflect("s1")
     assert (len(model.requests), len(mine().entries()), len(mine().inbox.waiting())) == (1, 1, 1)
+    assert mine().entries()[0] in accepted.Accepted()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGKILL")

@@ -7,6 +7,7 @@ import pytest
 from support import ask, ask_as_user, at_terminal, git, holding, hook, hook_output, run, snapshot, write
 
 from memskill import Vault
+from memskill.write import new_vault, revise
 
 DETAIL = "explain things in detail to me, im new here"
 CENTS = "Prices are whole cents"
@@ -148,3 +149,29 @@ def test_a_vault_that_nobody_shares_takes_everything_itself(vault):
 def test_there_is_no_sharing_without_a_shared_vault(repo):
     run("init", "--private", "--no-model", "--client", "none")
     assert "memskill init --shared" in ask_as_user("remember", CENTS, "--shared", status=2)["error"]["message"]
+
+
+def test_a_move_that_stopped_between_the_sides_is_finished_by_a_repeat(shared, monkeypatch):
+    entry = ask_as_user("remember", CENTS, "--private")["entry"]
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as broken, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        broken.setattr(revise, "_leave", stop)
+        Vault.find(".", by="user").saving_to("shared").move(entry)
+    change = ask_as_user("move", entry, "--shared")["change"]
+    assert (side_of(entry), len(Vault.find(".", by="user").entries())) == ("shared", 1)
+    ask_as_user("undo", change)
+    assert (side_of(entry), len(Vault.find(".", by="user").entries())) == ("private", 1)
+
+
+def test_a_private_vault_whose_making_stopped_is_made_by_the_next_save(shared, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as broken, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        broken.setattr(new_vault, "_configure", stop)
+        Vault.find(".", by="user").saving_to("private").remember(CENTS)
+    saved = Vault.find(".", by="user").saving_to("private").remember(CENTS)
+    assert [change.op for change in Vault.open(saved.entry.vault).log()] == ["write", "init"]

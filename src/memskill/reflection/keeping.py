@@ -61,6 +61,8 @@ class Keeper:
                 repeated += [old] if _is_said_again(finding, old) else []
             elif (each := self._judged(finding, old)) and self._is_news(each, judged):
                 judged.append(each)
+            elif each and not each.held and (stored := self._saved_already(each.entry)):
+                self._follow_up(each, stored)
         for old in repeated:
             usage.note_said_again(self._access.place, old.id)
         # Proposals come first: once the change is made, its quotes count as known.
@@ -156,15 +158,24 @@ class Keeper:
                 written.append(placement.add(draft, placement.route(draft, entry, "", others), others))
             message = f"Reflection saved {messages.count(len(written), 'entry', 'entries')}"
             saved = writer.commit(draft, OP, message, outcome="created")
-        accepted.accept(each for each in written if each.confidence == "confirmed")
         for new, entry in zip(saving, written, strict=True):
-            self._withdraw((entry.id, *new.raw))
-            if new.replaces and new.replaces.id not in entry.supersedes:
-                self._ask_if_replaces(entry._replace(vault=writer.place.root), new.replaces)
+            self._follow_up(new, entry._replace(vault=writer.place.root))
         entries = (new.entry._replace(vault=writer.place.root) for new in saving)
         clashes = (rule for each in written for rule, _ in self._rules.contradicted(each)[:1])
         warnings = tuple(remember.disagreement(rule, self._access.place.project) for rule in clashes)
         return Reflected(entries=tuple(entries), changes=tuple(filter(None, [saved.change])), warnings=warnings)
+
+    def _saved_already(self, entry: Entry) -> Entry | None:
+        """By a run that was killed just after its change."""
+        found = filter(None, (shelf.get(entry.id) for shelf in self._shelves))
+        return next((each for each in found if (each.title, each.body) == (entry.title, entry.body)), None)
+
+    def _follow_up(self, new: _Judged, saved: Entry) -> None:
+        if new.entry.confidence == "confirmed":
+            accepted.accept([saved])
+        self._withdraw((saved.id, *new.raw))
+        if new.replaces and new.replaces.id not in saved.supersedes:
+            self._ask_if_replaces(saved, new.replaces)
 
     def _ask_if_replaces(self, entry: Entry, old: Entry) -> None:
         """It is recalled at once, and takes the place of a shared entry only when the user approves."""

@@ -258,7 +258,7 @@ class Access:
             return scoped.ScopedWriter(self.scoped, scoped.actor(self.place, self.token, self.settings.get("policy")))
         if place.kind == "personal" and not files.is_marked(place.root):
             new_vault.init(shelf, self.by, chosen=None, adopt=False)
-        elif place.kind == "private" and place != self.place and not Settings(place).stored("beside", "vault"):
+        elif place.kind == "private" and place != self.place and not new_vault.is_joined(place):
             new_vault.init_beside(shelf, self.place, self.by)
         elif not os.path.isdir(place.root):
             raise NoVaultError(f"{place.root} is gone. Run `memskill init` again.")

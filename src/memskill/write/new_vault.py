@@ -119,6 +119,12 @@ def _starting(path: str) -> bytes:
     return catalog.encode()
 
 
+def is_joined(private: Place) -> bool:
+    """Whether `init_beside` has run to its end."""
+    own = settings.Settings(private)
+    return bool(own.stored("beside", "vault")) and own.initialised
+
+
 def init_beside(shelf: Shelf, shared: Place, by: str) -> None:
     """Make the private vault that goes with a shared one."""
     _join(shared, shelf.place)

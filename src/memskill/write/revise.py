@@ -229,9 +229,9 @@ def perform(
     if op == proposals.LINK:
         return _link(writer, entry_id, given["other"], note=given["note"], remove=bool(given["remove"]))
     if given["to"]:
-        return _move_between(
-            writer, access.writer_for(given["to"]), entry_id, f"Moved to the {given['to']} vault", replaced
-        )
+        target, message = access.writer_for(given["to"]), f"Moved to the {given['to']} vault"
+        finished = _finish_move(access, target, entry_id, message)
+        return finished or _move_between(writer, target, entry_id, message, replaced)
     return _move_within(writer, entry_id, category=given["category"], skill=given["skill"], kind=given["type"])
 
 
@@ -245,9 +245,27 @@ def _move_between(source: Writer, target: Writer, entry_id: str, message: str, r
     if target.place == source.place:
         return source.unchanged(entry)
     source.change_id = target.change_id = ids.new_id(ids.CHANGE)
-    copied = target.take_in(entry, message, replaced)
+    return _leave(source, entry.id, message, target.take_in(entry, message, replaced))
+
+
+def _finish_move(access: Access, target: Writer, entry_id: str, message: str) -> Saved | None:
+    """A move that was killed between its two vaults has left the same words in both."""
+    copy = target.shelf.get(entry_id)
+    for shelf in access.library().shelves if copy else ():
+        left = None if shelf.place == target.place or shelf.place.is_read_only else shelf.get(entry_id)
+        if copy and left and (left.title, left.body) == (copy.title, copy.body):
+            source = access.writer(shelf.place)
+            for last in target.history.changes(having={"entries": copy.id})[:1]:
+                if last.message.startswith(message) and not source.history.changes(having={"id": last.id}):
+                    source.change_id = last.id
+                    copied = target.unchanged(copy)._replace(outcome="updated", message=last.message, change=last.id)
+                    return _leave(source, left.id, message, copied)
+    return None
+
+
+def _leave(source: Writer, entry_id: str, message: str, copied: Saved) -> Saved:
     with source.changing() as draft:
-        entry = draft.get(entry.id)
+        entry = draft.get(entry_id)
         draft.remove(entry)
         # What it replaced stays closed, unless a team is left with it.
         notices = placement.unchain(draft, entry) if source.place.kind == "project" else []
