@@ -58,6 +58,7 @@ ON_REQUEST = {
     "memory": speed.memory,
     "kills": kills.report,
     "fuzz": fuzz.report,
+    "history": growth.history,
     "recall-huge": growth.recall,
     "qmd": lambda scratch, _: peers.qmd(scratch, arguments.qmd),
     "basic-memory": lambda scratch, _: peers.basic_memory(scratch, arguments.basic_memory),

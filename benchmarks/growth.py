@@ -1,22 +1,26 @@
-"""How the cost of a write and of a recall grows with the vault. The two sizes take turns."""
+"""How the cost of a write and a recall grows with the vault, and that of a sync and a purge with its history."""
 
 import json
+import os
 import random
+import shutil
 import sqlite3
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from benchmarks import data, notes, speed, timing
 from memskill import Vault
 from memskill.adapters import local_models
+from memskill.errors import RefusedError
 from memskill.search.index import Index
 from memskill.search.vectors import texts_of
 from memskill.storage import places
 
 _WRITES, _RECALLS = 20, 100
+_CHANGES, _ROUNDS = (100, 1000), 3
 
 
 def _header(small: int, large: int) -> list[str]:
@@ -86,3 +90,36 @@ def recall(scratch: Path, tuning_only: bool) -> None:
             vault.close()
     title = "Warm recall in 2,000 files. With the model, prompts are embedded, and the entries' vectors are synthetic"
     data.table(title, _header(10_000, 100_000), rows)
+
+
+def _once(live: Path, kept: Path, entry: str) -> list[timing.Took]:
+    """State is tied to paths, so each round gets a fresh copy at the same place."""
+    shutil.rmtree(live)
+    shutil.copytree(kept, live)
+    timing.run(["git", "init", "--quiet", "--bare", remote := live / "remote.git"])
+    here, there = (timing.as_user() | {"MEMSKILL_HOME": str(live / name)} for name in ("home", "other-home"))
+    timing.run([timing.PROGRAM, "init", live / "other", "--no-model", "--client", "none"], env=there)
+    purge = "import sys; from memskill import Vault; Vault.open(sys.argv[1]).sharing.purge(sys.argv[2])"
+    return [
+        timing.run([timing.PROGRAM, "sync", remote, "--vault", live / "vault"], env=here),
+        timing.run([timing.PROGRAM, "sync", remote, "--vault", live / "other"], env=there),
+        timing.run([sys.executable, "-c", purge, live / "vault", entry], env=here),
+    ]
+
+
+def history(scratch: Path, tuning_only: bool) -> None:
+    """Whole processes, on a vault that grew by one real save at a time. Its first entry is the one that is purged."""
+    home, live, saved = os.environ["MEMSKILL_HOME"], scratch / "live", []
+    os.environ["MEMSKILL_HOME"] = str(live / "home")
+    vault = Vault.init(live / "vault", policy="auto", model=False)
+    for count, (title, text) in enumerate(notes.filler(_CHANGES[-1]), 1):
+        with suppress(RefusedError):
+            saved.append(vault.remember(text, title=title).entry.id)
+        if count in _CHANGES:
+            vault.close()
+            shutil.copytree(live, scratch / str(count))
+    os.environ["MEMSKILL_HOME"] = home
+    rounds = [[_once(live, scratch / str(count), saved[0]) for count in _CHANGES] for _ in range(_ROUNDS)]
+    small, large = (zip(*runs, strict=True) for runs in zip(*rounds, strict=True))
+    rows = list(map(_row, ("First sync, sending", "First sync, receiving", "Purge"), small, large))
+    data.table("By the changes in history", _header(*_CHANGES), rows)

@@ -199,3 +199,18 @@ def test_a_secret_is_found_in_any_part_of_a_later_version(at):
     for secret in (f"password: {SECRET}", KEY):
         data = filler[:at] + f"{secret}\n".encode() + filler[at:]
         assert screen.file(PATH, data) == masks.masked(PATH, data) != data
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("mysql \\", "-pTr0ub4dor3x"),
+        ("<private>", "my address</private>"),
+        ("-----BEGIN PRIVATE KEY-----", "a key\n-----END PRIVATE KEY-----"),
+    ],
+)
+def test_a_secret_is_found_that_a_later_version_begins_in_the_entry_above(start, end):
+    screen, clean = arriving.SecretScreen(), f"## One\n- a\n## {end}\n".encode()
+    assert screen.file(PATH, clean) == clean
+    data = clean.replace(b"- a", start.encode())
+    assert screen.file(PATH, data) == masks.masked(PATH, data) != data

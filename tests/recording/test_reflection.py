@@ -313,7 +313,13 @@ def test_a_quota_error_a_timeout_and_the_cap_show_in_status_and_lose_nothing(mod
 
 
 @pytest.mark.parametrize(
-    "step", [(keeping.Keeper, "keep"), (keeping.Keeper, "_save"), (keeping.Keeper, "_follow_up"), (reader.capture, "note_summary")]
+    "step",
+    [
+        (keeping.Keeper, "keep"),
+        (keeping.Keeper, "_save"),
+        (keeping.Keeper, "_follow_up"),
+        (reader.capture, "note_summary"),
+    ],
 )
 def test_a_run_that_is_cut_short_is_finished_without_asking_again(model, monkeypatch, step):
     hook(SAID)

@@ -41,8 +41,6 @@ _INSTRUCTIONS = (
 _UNSAFE = re.compile("[\\\\\x00-\x1f\x7f\ud800-\udfff]")
 _UNSAFE_ON_WINDOWS = re.compile(r'(?i)[:*?"<>|]|[. ](?:/|$)|~\d|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)')
 _LONGEST_NAME = 255
-# Bytes. No secret that is looked for is longer, with the words that give it away.
-_MARGIN = 24_000
 
 
 def address(given: str) -> str:
@@ -183,19 +181,16 @@ class SecretScreen:
 
     def __init__(self) -> None:
         self.masked: set[str] = set()
-        self._clean: dict[str, bytes] = {}  # each file's last version that had no secret
+        self._clean: dict[str, set[bytes]] = {}  # the pieces of each file's last version that had no secret
 
     def file(self, path: str, data: bytes) -> bytes:
-        # Each version of a file is mostly the one before, so only what surrounds the difference is searched.
-        if path in self._clean and b"\0" not in data:
-            new = _around_difference(self._clean[path], data)
-            if masks.masked(path, new) == new:
-                self._clean[path] = data
-                return data
-        if (kept := masks.masked(path, data)) == data:
-            self._clean[path] = data
-        else:
-            self.masked.add(path)
+        # Each version of a file is mostly the one before, so only the pieces that are new are searched.
+        pieces = set(_pieces(path, data))
+        new = b"\n## ".join(pieces - self._clean[path]) if path in self._clean else data
+        if masks.masked(path, new) == new or (kept := masks.masked(path, data)) == data:
+            self._clean[path] = pieces
+            return data
+        self.masked.add(path)
         return kept
 
     def change(self, change: Change) -> Change:
@@ -203,11 +198,8 @@ class SecretScreen:
         return change._replace(**{name: secrets.mask(" ".join(screen.text(t).split())) for name, t in texts.items()})
 
 
-def _around_difference(old: bytes, new: bytes) -> bytes:
-    start = end = 0
-    while start < len(new) and new[start : start + _MARGIN] == old[start : start + _MARGIN]:
-        start += _MARGIN
-    room = min(len(old), len(new)) - start - _MARGIN
-    while end <= room and new[-end - _MARGIN : len(new) - end] == old[-end - _MARGIN : len(old) - end]:
-        end += _MARGIN
-    return new[max(0, start - _MARGIN) : len(new) - end + _MARGIN]
+def _pieces(path: str, data: bytes) -> list[bytes]:
+    """A file's entries or rows. Only a private key or a command's continued line could reach from one into the next."""
+    edge = b"\n    {" if path.endswith(".json") else b"\n## "
+    is_whole = any(mark in data for mark in (b"\0", b"PRIVATE KEY", b"\\" + edge, b"\\\r" + edge))
+    return [data] if is_whole else data.split(edge)

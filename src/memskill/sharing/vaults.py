@@ -124,9 +124,9 @@ class Sharing:
             if access.library().locate(entry_id)[0].place.kind == "unmerged":
                 access.writer_of(entry_id)
         done: list[tuple[Saved, Traces]] = []
-        for place in (*access.places(), *wipe.worktrees(access.place)):
-            if not place.is_read_only:
-                done += self._purge_from(place, entry_id)
+        near = [each for each in (*access.places(), *wipe.worktrees(access.place)) if not each.is_read_only]
+        for place in near:
+            done += self._purge_from(place, entry_id)
         if not done:
             raise NotFoundError(
                 f"There is no entry {entry_id!r}, here or in history. Find its id with `memskill search`, "
@@ -135,7 +135,8 @@ class Sharing:
         # An id that is derived from a title can name another entry in another vault, so the words must match too.
         texts = {entry.text for _, traces in done for entry in traces.versions}
         first = done[0][1]
-        for history in wipe.every_history():
+        seen = {History(place).path for place in near}
+        for history in (each for each in wipe.every_history() if each.path not in seen):
             if history.changes(having={"entries": entry_id}) and texts & purge.texts_in(history, [entry_id]):
                 if owner := wipe.owner_of(history):
                     done += self._purge_from(owner, entry_id)

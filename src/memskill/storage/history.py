@@ -36,7 +36,6 @@ _TRAILERS = {"id": "Change-Id", "op": "Op", "by": "By", "time": "Time", "undoes"
 _LAST_SECOND = 253402300799
 # Every commit has a version of the log, so a long history is taken a part at a time.
 _BATCH = 100
-_REPACK_AFTER = 500
 _PACK_EVERY = 200
 
 T = TypeVar("T")
@@ -176,23 +175,37 @@ class CommitStore:
                     before, after = self.tree(shared[commit.parents[0]]), source.tree(commit.name)
                     new = {path: after.get(path, "") for path in before | after if before.get(path) != after.get(path)}
                 changed.append({path: blob for path, blob in new.items() if takes(path)})
-            blobs = source.blobs(blob for new in changed for blob in new.values())
-            parts = []
+            parts, objects = self._filtered(source, changed, keep)
             for mark, (commit, new) in enumerate(zip(batch, changed, strict=True), 1):
-                contents = {path: keep(path, blobs[blob]) if blob else None for path, blob in new.items()}
                 parents = [names[parent] for parent in commit.parents]
                 parts += [
                     _header(ref, reword(commit.change), parents, mark),
-                    _files(contents),
+                    _files({path: objects.get((path, blob)) for path, blob in new.items()}),
                     b"get-mark :%d\n" % mark,
                 ]
                 names[commit.name] = f":{mark}"
             names.update(zip((commit.name for commit in batch), self._import(*parts), strict=True))
         self.git("update-ref", ref, names[commits[0].name])
-        if len(names) - len(shared) > _REPACK_AFTER and source is not self:
-            # `fast-import` stores each version of the log whole.
-            self.git("repack", "-a", "-d", "-n", "--quiet")
         return names[commits[0].name]
+
+    def _filtered(
+        self, source: CommitStore, changed: Sequence[Mapping[str, str]], keep: FileFilter
+    ) -> tuple[list[bytes], dict[tuple[str, str], str]]:
+        """What is kept of each version, for `fast-import`, and the name that a commit can give for it.
+
+        Each file's versions come together, since git stores a blob as its difference from the one just before.
+        """
+        versions = dict.fromkeys(version for new in changed for version in new.items() if version[1])
+        blobs = source.blobs(blob for _, blob in versions)
+        parts, objects = [], {}
+        for mark, (path, blob) in enumerate(sorted(versions, key=lambda version: version[0]), _BATCH + 1):
+            kept = keep(path, blobs[blob])
+            if source is self and kept == blobs[blob]:
+                objects[path, blob] = blob
+            elif kept is not None:
+                parts.append(b"blob\nmark :%d\n" % mark + _data(kept))
+                objects[path, blob] = f":{mark}"
+        return parts, objects
 
     def amend(
         self, ref: str, commit: Commit, listing: Mapping[str, tuple[str, str]], contents: Mapping[str, bytes | None]
@@ -323,13 +336,15 @@ def _header(ref: str, change: Change, parents: Sequence[str], mark: int = 1) -> 
     return start.encode() + _data("\n".join([*message, ""]).encode()) + ancestry.encode()
 
 
-def _files(contents: Mapping[str, bytes | None]) -> bytes:
-    """The rest of a commit. Deletions come first, since a new file may take the place of a folder."""
-    deleted = [b"D %s\n" % _quoted(path) for path, data in contents.items() if data is None]
-    written = [
-        b"M 100644 inline %s\n" % _quoted(path) + _data(data) for path, data in contents.items() if data is not None
-    ]
-    return b"".join([*deleted, *written, b"\n"])
+def _files(contents: Mapping[str, bytes | str | None]) -> bytes:
+    """The rest of a commit. A string names a blob. Deletions come first, as a file may take the place of a folder."""
+    rows = [b"D %s\n" % _quoted(path) for path, data in contents.items() if data is None]
+    for path, data in contents.items():
+        if isinstance(data, str):
+            rows.append(b"M 100644 %s %s\n" % (data.encode(), _quoted(path)))
+        elif data is not None:
+            rows.append(b"M 100644 inline %s\n" % _quoted(path) + _data(data))
+    return b"".join([*rows, b"\n"])
 
 
 def _data(data: bytes) -> bytes:

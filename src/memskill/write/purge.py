@@ -20,7 +20,7 @@ from memskill.storage.history import PURGE, Commit, History, purged_ids
 from memskill.storage.places import MIRROR, PURGING, Place
 from memskill.write import placement, wipe
 from memskill.write.draft import Draft
-from memskill.write.traces import Traces, may_hold
+from memskill.write.traces import Traces, is_one_of, may_hold
 
 
 def traces_of_entry(shelf: Shelf, entry_id: str) -> Traces:
@@ -37,7 +37,7 @@ def find_traces(shelf: Shelf, ids: Collection[str], commits: Sequence[Commit], o
     place = shelf.place
     logs = (*wipe.log_files(place.conversations), *wipe.log_files(place.sections))
     found = chain(
-        History(place).written(commits, _holds_entries),
+        History(place).written(commits, lambda path: _holds_entries(path) and path != shelf.layout.log),
         *(other.written(other.commits(), _holds_entries) for other in wipe.checkouts(place)),
         _on_disk(shelf),
         ((path, files.read(full) or b"") for path, full in logs),
@@ -127,7 +127,4 @@ def _versions(found: Iterable[tuple[str, bytes]], ids: Collection[str]) -> Itera
     for path, data in found:
         if kinds.kind_of(path) in (*kinds.ENTRY_KINDS, kinds.TURNS, kinds.SECTIONS) and may_hold(path, data, ids):
             file = MemoryFile(path, data)
-            for block in file.blocks:
-                is_rival = "conflict_with" in "".join(block.lines) and block.entry.conflict_with in ids
-                if block.id in ids or file.written_id(block) in ids or is_rival:
-                    yield block.entry
+            yield from (block.entry for block in file.blocks if is_one_of(file, block, ids))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from memskill import kinds
 from memskill.entry import Entry, lead
@@ -31,8 +31,15 @@ def may_hold(path: str, data: bytes, names: Iterable[str]) -> bool:
     if kinds.kind_of(path) == kinds.NOTE:
         return b"\nmemskill:\n  id: " not in data
     # Bytes beyond ASCII around the marks may be a byte order mark, or a space of another kind.
-    heading = rb"(?m)^[ \t\x80-\xff]*+##[ \t\x80-\xff](?!Current state\r?$).*+(?!\n<!-- memskill id: )"
-    return re.search(heading, data) is not None
+    heading = rb"(?m)\n[ \t\x80-\xff]*+##[ \t\x80-\xff](?!Current state\r?$).*+(?!\n<!-- memskill id: )"
+    return re.search(heading, b"\n" + data) is not None
+
+
+def is_one_of(file: MemoryFile, block: Block, ids: Collection[str]) -> bool:
+    """Or the other side of a conflict with one. The entry is read only if it may be that."""
+    if block.id in ids or (not block.has_id and file.written_id(block) in ids):
+        return True
+    return "conflict_with" in "".join(block.lines) and block.entry.conflict_with in ids
 
 
 def _words(entries: Iterable[Entry]) -> set[str]:
@@ -78,6 +85,7 @@ class Traces:
         self._phrase = re.compile(f"(?i)(?<![a-z0-9])(?:{_any_of(filter(None, telling))})(?![a-z0-9])")
         self._terms = {term for part in self._sentences for term in claims.key_terms(part)}
         self._last_log = b"", b""
+        self._leads: dict[tuple[str, str], bool] = {}  # each version of a file has the links of the one before
         self.words = _words(self.versions)
         self._own_words = self.words - _words(self.others) - {w.casefold() for s in STARTERS for w in s.keywords}
 
@@ -156,7 +164,7 @@ class Traces:
         return catalog.without(gone, self._own_words) or data
 
     def _is_gone(self, file: MemoryFile, block: Block) -> bool:
-        if block.id in self.ids or file.written_id(block) in self.ids or block.entry.conflict_with in self.ids:
+        if is_one_of(file, block, self.ids):
             return True
         if block.id in self._rivals and block.entry.text in self._texts:
             # Before it lost a conflict, this version was the other entry.
@@ -175,7 +183,11 @@ class Traces:
             block.conflict = False
             file.remove(block.id)
         for block in list(file.blocks):
-            if "[[" in "\n".join(block.lines):
+            if any(
+                self._is_to_it(each, source)
+                for each in links.WIKILINK.findall("\n".join(block.lines))
+                for source in ("", path)
+            ):
                 self._unlink(file, block.id)
         if file.kind == kinds.JOURNAL:
             self._unpoint(file, gone)
@@ -192,7 +204,10 @@ class Traces:
             journal.mark_empty(file.document, is_empty=not entries)
 
     def _is_to_it(self, target: str, source: str = "") -> bool:
-        return target.partition("|")[2] in self.ids or not self._keys.isdisjoint(links.lookups(target, source))
+        if (key := (target, source)) not in self._leads:
+            is_by_id = target.partition("|")[2] in self.ids
+            self._leads[key] = is_by_id or not self._keys.isdisjoint(links.lookups(target, source))
+        return self._leads[key]
 
     def unlinked(self, entry: Entry) -> Entry:
         return entry._replace(links=tuple(link for link in entry.links if not self._is_to_it(link.target, entry.path)))
