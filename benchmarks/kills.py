@@ -20,7 +20,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.coding import Agent
+from benchmarks.coding import Agent, in_process
 from memskill import Vault
 from memskill.storage import accepted, inbox
 from memskill.storage.files import CONFIG
@@ -29,6 +29,7 @@ from memskill.write import capture
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "CREATE", "PRAGMA journal", "INSERT OR REPLACE INTO files", "DELETE")
+_KILLS = 640  # enough for one at each step
 _GIT, _DONE = "g", "!"
 _SAID = ("Always run the linter before a commit.", "Deploy the shop with Argo from now on.", "Keep the names short.")
 # These are in a project with a shared vault. Each is several writes, so what a kill left undone, a repeat must do.
@@ -43,7 +44,7 @@ class Kill(NamedTuple):
 
 
 class World:
-    """Two machines with a remote, and two projects. State is tied to paths, so each trial gets a fresh copy at the same place."""
+    """Two machines with a remote, and two projects. State is tied to paths, so each trial gets a copy at one place."""
 
     def __init__(self, scratch: Path) -> None:
         self.live, self._kept = scratch.resolve() / "live", scratch / "kept"
@@ -77,7 +78,7 @@ class World:
             old = vault.remember("Deploy the shop with helm", type="decision", valid_from="2020-01-01").entry.id
             self.private = vault.saving_to("private").remember("Store prices as whole cents", type="decision").entry.id
             vault.setup.configure("extract", "false")
-            Agent(self.live / "member/work", "one").send("UserPromptSubmit", prompt=" ".join(_SAID))
+            Agent(self.live / "member/work", "one", in_process).send("UserPromptSubmit", prompt=" ".join(_SAID))
             assert old in vault.reflection.request()
         plain = {"title": "", "type": "decision", "whose": "project", "context": [], "paths": [], "commands": []}
         plain |= {"sure": True, "always": False, "relation": "new", "existing": ""}
@@ -281,7 +282,7 @@ def run(scratch: Path, count: int, seed: int = 1) -> tuple[dict[str, str], Count
 
 def report(scratch: Path, _tuning: bool) -> None:
     home = os.environ["MEMSKILL_HOME"]
-    steps, outcomes, failures = run(scratch, 500)
+    steps, outcomes, failures = run(scratch, _KILLS)
     os.environ["MEMSKILL_HOME"] = home
     for name, marks in steps.items():
         ends = (f"{outcomes[name, end]:4} {end}" for end in ("whole", "absent", "begun"))

@@ -53,7 +53,7 @@ def write_requests(scratch: Path, requests: Path) -> None:
     for project in coding.PROJECTS:
         vault, tokens = _vault(scratch / project, requests / project), []
         for name, prompts in _conversations(project):
-            agent = Agent(scratch / project, name)
+            agent = Agent(scratch / project, name, coding.in_process)
             for prompt in prompts:
                 agent.send("UserPromptSubmit", prompt=prompt["text"])
                 agent.send("Stop", last_assistant_message=prompt["answer"] or "")
@@ -82,7 +82,7 @@ def _replay(project: str, folder: Path, answers: Path) -> Counter[str]:
     coding.save(Vault.open(folder / "work/.memory"), from_rule_files, with_triggers=True)
     written: dict[int, list[Entry]] = {}
     for name, prompts in _conversations(project):
-        agent = Agent(folder / "work", name)
+        agent = Agent(folder / "work", name, coding.in_process)
         agent.send("SessionStart", source="startup")
         for prompt in prompts:
             needs = [labels[each] for each in prompt["needs"] if labels[each]["after"]]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ while (folder / "gate").exists():
     time.sleep(0.02)
 if (folder / "error").exists():
     sys.exit((folder / "error").read_text())
-print((folder / "answer").read_text())
+sys.stdout.buffer.write((folder / "answer").read_bytes())
 """
 SAID = "no, the snapshots broke cause you ran one file, just run the whole suite"
 RULE = "Run the whole test suite, since snapshots break when one file is run."
@@ -500,3 +501,11 @@ def test_work_on_a_merged_branch_is_no_longer_open(model, repo):
     assert "threads" not in ask_as_user("brief")["sections"]
     git(repo, "switch", "-q", "export")
     assert "Quote the commas" not in run("brief").stdout
+
+
+@pytest.mark.parametrize(("form", "codec"), [("NFD", "utf-8"), ("NFC", "utf-16"), ("NFC", "cp1252")])
+def test_an_answer_reads_the_same_however_its_accents_are_printed(model, form, codec):
+    hook(said := "Always run the naïve linter before a commit.")
+    answer = {"entries": [item(said, unicodedata.normalize(form, said))], "summary": "", "unfinished": ""}
+    model.prints(json.dumps(answer, ensure_ascii=False).encode(codec))
+    assert [(entry.text, entry.confidence) for entry in reflect().entries] == [(said, "confirmed")]

@@ -2,11 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
-from support import ask, ask_as_user, at_terminal, git, holding, hook, hook_output, run, snapshot, write
+from support import ask, ask_as_user, at_terminal, git, holding, hook, hook_output, read, run, snapshot, write
 
 from memskill import Vault
+from memskill.storage import accepted
 from memskill.write import new_vault, revise
 
 DETAIL = "explain things in detail to me, im new here"
@@ -175,3 +177,14 @@ def test_a_private_vault_whose_making_stopped_is_made_by_the_next_save(shared, m
         Vault.find(".", by="user").saving_to("private").remember(CENTS)
     saved = Vault.find(".", by="user").saving_to("private").remember(CENTS)
     assert [change.op for change in Vault.open(saved.entry.vault).log()] == ["write", "init"]
+
+
+@pytest.mark.parametrize(
+    ("text", "binds"), [(f"{CENTS} ", True), (CENTS.replace(" ", "\xa0"), True), ("Prices are half cents", False)]
+)
+def test_a_rule_stays_the_users_when_an_editor_changes_only_its_spaces(shared, text, binds):
+    saved = Vault.find(".", by="user").saving_to("private").remember(CENTS, title="Prices").entry
+    path = Path(saved.vault, saved.path)
+    write(path, read(path).replace(CENTS, text))
+    [entry] = Vault.find(".", by="user").entries()
+    assert (entry.text, entry in accepted.Accepted()) == (text, binds)

@@ -110,6 +110,8 @@ def _run(words: Sequence[str], variables: Mapping[str, str], folder: str, reques
     import subprocess
     import tempfile
 
+    from memskill.text import encoding
+
     program = shutil.which(os.path.expanduser(words[0])) if words else None
     if program is None:
         raise ReflectionError(
@@ -145,7 +147,9 @@ def _run(words: Sequence[str], variables: Mapping[str, str], folder: str, reques
                 process.wait()
         printed.seek(0)
         errors.seek(0)
-        answer, complaint = (each.read(_MOST_PRINTED).decode(errors="replace") for each in (printed, errors))
+        # On Windows, a program prints in its code page or in UTF-16.
+        decoded = (encoding.decode(each.read(_MOST_PRINTED))[0] for each in (printed, errors))
+        answer, complaint = (text.encode(errors="replace").decode() for text in decoded)
     return Printed(program=words[0], status=status, output=answer, errors=complaint)
 
 

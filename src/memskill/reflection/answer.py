@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -104,8 +105,8 @@ def _entry(item: dict[str, Any], project: str) -> Entry:
 
 
 def _plain(text: str) -> str:
-    """A model that copies a sentence changes its spaces, its case and its quotation marks."""
-    return " ".join(re.sub(r"[\"'`‘’“”]", "", text).casefold().split())
+    """A model that copies a sentence changes its spaces, its case, its quotation marks and the form of its accents."""
+    return " ".join(re.sub(r"[\"'`‘’“”]", "", unicodedata.normalize("NFC", text)).casefold().split())
 
 
 def _grounds(quote: str, passages: Sequence[Passage]) -> tuple[Passage | None, str]:

@@ -26,7 +26,9 @@ def _path() -> str:
 
 
 def _line(entry: Entry) -> bytes:
-    return f"{ids.strong_checksum(f'{entry.id} {entry.title} {entry.body}')}\n".encode()
+    """An editor may change the spaces that nobody sees."""
+    lines = f"{entry.id} {entry.title} {entry.body}".replace("\xa0", " ").split("\n")
+    return ids.strong_checksum("\n".join(map(str.rstrip, lines))).encode() + b"\n"
 
 
 def accept(entries: Iterable[Entry]) -> None:
