@@ -28,6 +28,8 @@ ONCE_SLOW = [
     ("secrets", "", "eyJaaaaaaaa-", ""),
     ("gitignore", "", "[", ""),
     ("gitignore", "/\0", "a", ""),
+    ("globs", "", "**/", "x"),
+    ("command", "", "sh -c ", "x"),
     ("logseq", "", ":hidden [", ""),
     ("specstory", "## SpecStory\n", "\n<tool-use>\n<think>\n<details>", ""),
     ("opencode", "", '\n<file name="\n[Attachment unavailable after migration: ', ""),

@@ -9,6 +9,8 @@ from contextlib import closing
 import pytest
 from support import as_user, ask, git, run, snapshot, write
 
+from memskill.adapters.transcripts.reading import TranscriptFile
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -132,6 +134,12 @@ def cursor_folder(home, project):
 
 def cursor_lines(*said):
     return lines(*({"role": role, "message": {"content": [{"type": "text", "text": text}]}} for role, text in said))
+
+
+def test_a_name_that_a_database_cannot_hold_counts_as_damage(tmp_path):
+    database(tmp_path / "a.db", chats=["id", ("a",)])
+    with pytest.raises(OSError, match="surrogates"):
+        TranscriptFile(str(tmp_path / "a.db")).rows("select id from chats where id = ?", "\ud800")
 
 
 def test_cursor_transcripts(vault, home):

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 MOST_PHRASES = 12
 _MOST_FORMS = 64
 _MOST_COMMAND = 20_000
+_LONGEST_GLOB = 1000
+_MOST_NESTED = 16  # commands that start one another
 
 # A heredoc's lines, a quoted string and a comment are text, whatever commands they name.
-_HEREDOC = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2(?=\s|$)|\Z)"
+_HEREDOC = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*).*?(?:\n[ \t]*\2(?=\s|$)|\Z)"
 _WORD = r"""(?:[^\s;&|()`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
 _TOKEN = rf"(?s)#[^\n]*|[;&|()`\n]|{_WORD}"
 _BREAKS = frozenset(";&|()`\n")
@@ -52,7 +54,7 @@ def split_globs(text: str) -> list[str]:
 
 def glob_forms(glob: str) -> list[str]:
     """A glob as SQLite's GLOB reads it, which knows neither `{a,b}` nor that `**/` may be no folder at all."""
-    forms = [glob.removeprefix("./").strip("/")]
+    forms = [glob.removeprefix("./").strip("/")] if len(glob) <= _LONGEST_GLOB else []
     done: list[str] = []
     while forms and len(done) < _MOST_FORMS:
         form = forms.pop()
@@ -71,7 +73,7 @@ def program(prefix: str) -> str:
     return name.rstrip("0123456789.") or name
 
 
-def commands_in(line: str) -> list[list[str]]:
+def commands_in(line: str, depth: int = 0) -> list[list[str]]:
     """The words of each command that a shell's line would run."""
     found: list[list[str]] = [[]]
     plain = re.sub(_HEREDOC, r"\3", line[:_MOST_COMMAND]).replace("\\\n", " ")
@@ -80,22 +82,23 @@ def commands_in(line: str) -> list[list[str]]:
             found.append([])
         elif not token.startswith("#"):
             found[-1].append(token[1:-1] if token[0] == token[-1] and token[0] in "'\"" else token)
-    return [inner for words in found for inner in _started(words)]
+    return [inner for words in found for inner in _started(words, depth)]
 
 
-def _started(words: list[str]) -> Iterator[list[str]]:
+def _started(words: list[str], depth: int) -> Iterator[list[str]]:
     """A command, and the one that it only starts, as in `sudo make` or `uv run pytest`."""
     at, is_inside = 0, False
-    while at < len(words):
+    while at < len(words) and depth < _MOST_NESTED:
         word, name = words[at], program(words[at])
         is_option = is_inside and (word.startswith("-") or word[:1].isdigit())
         if is_option or word in _KEYWORDS or re.match(r"\w+=", word):
             at += 1
             continue
         yield words[at:]
+        depth += 1
         after = words[at + 1] if at + 1 < len(words) else ""
         if name in _SHELLS and re.fullmatch(r"(?i)-\w*c|-command", after):
-            yield from commands_in(" ".join(words[at + 2 :]))
+            yield from commands_in(" ".join(words[at + 2 :]), depth)
         elif name in _SHELLS and after:
             yield words[at + 1 :]
         if name not in _STARTERS and after not in _STARTING_PAIRS:

@@ -110,7 +110,7 @@ class TranscriptFile:
             with closing(sqlite3.connect(f"{Path(self.path).as_uri()}?{mode}", uri=True)) as database:
                 database.text_factory = lambda data: data.decode(errors="replace")
                 return database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeEncodeError) as error:
             if str(error).startswith("no such table"):
                 return []
             raise OSError(str(error)) from error
