@@ -35,6 +35,7 @@ def listening(folder="."):
 def served(payload, **options):
     """A hook's output, from one that did none of the work. On a busy machine the server may be too slow to take it."""
     for attempt in range(20):
+        listening(payload.get("cwd", "."))
         modules, output = hook_imports({"session_id": f"s{attempt}", "cwd": os.getcwd()} | payload, **options)
         if "memskill.conversation.conversation" not in modules:
             return modules, output
@@ -77,10 +78,22 @@ def test_a_hook_imports_next_to_nothing_and_does_without_a_stuck_server(clinic, 
     server.process.send_signal(signal.SIGSTOP)
     assert PHYSICIANS in hook("the clinic visits", session="stuck")
     server.process.send_signal(signal.SIGCONT)
+    listening()
     served({"prompt": DOCTOR})
     # The server found the request once it woke, and left it alone.
     typed = json.loads(read(next(Path(user_folders.data()).rglob("said.json"))))["prompts"]
     assert sorted(Counter(tuple(prompt[1:]) for prompt in typed).values())[0] == 1
+
+
+def test_another_server_takes_over_from_one_that_was_suspended(vault, start):
+    vault.remember("Tulips want cold winters")
+    first = start()
+    listening()
+    start()
+    first.process.send_signal(signal.SIGSTOP)
+    assert "cold winters" in hook("what about tulips?", session="waited")
+    listening()
+    assert "cold winters" in served({"prompt": "what about tulips?"})[1]
 
 
 def test_a_conversation_goes_the_same_with_a_server_as_without(vault, start):

@@ -269,7 +269,7 @@ def hook(client: str, event: str | None, vault: str | None) -> None:
 def mcp(compat: str | None, vault: str | None) -> None:
     """Serve memory to an agent over MCP, on standard input and output.
 
-    The client starts and ends it. While it runs, it keeps the model warm for that project's hooks.
+    The client starts and ends it. While it runs, it also answers that project's hooks, which makes them faster.
     """
     from memskill.agents.keeper import HookKeeper
 

@@ -66,9 +66,17 @@ def is_starting(path: str) -> bool:
     with files.Lock(path + _LOCK, 0) as lock:
         if not lock.is_held:
             return not os.path.exists(path)
-        files.remove(path)
-        files.remove(path + _LOCK)
+        _vacate(path)
     return False
+
+
+def _vacate(path: str) -> None:
+    """Any process may claim the service now, the one that had it too."""
+    from contextlib import suppress
+
+    for each in (path, path + _LOCK):
+        with suppress(OSError):
+            os.unlink(each)
 
 
 def ask(path: str, request: bytes, seconds: float, goes_on: Callable[[], bool] | None = None) -> bytes:
@@ -87,10 +95,14 @@ def ask(path: str, request: bytes, seconds: float, goes_on: Callable[[], bool] |
             connection.recv(1, _socket.MSG_PEEK)
         except TimeoutError:
             if not (goes_on and goes_on()):
-                return b""
+                raise
             connection.settimeout(None)
         while chunk := connection.recv(65536):
             received.append(chunk)
+    except TimeoutError:
+        # Ctrl-Z stops a client's servers with it, and other conversations must not wait for those again and again.
+        _vacate(path)
+        return b""
     except OSError:
         return b""
     finally:
@@ -160,11 +172,8 @@ class Listener:
             connection.sendall(b"%d %b" % (len(answer), answer))
 
     def close(self) -> None:
-        from memskill.storage import files
-
         if self._has_lock():
-            files.remove(self._path)
-            files.remove(self._path + _LOCK)
+            _vacate(self._path)
         if self._socket:
             self._socket.close()
         if self._lock:
