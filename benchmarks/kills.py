@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.coding import Agent, in_process
 from memskill import Vault
-from memskill.storage import accepted, inbox
+from memskill.storage import accepted, inbox, transaction
 from memskill.storage.files import CONFIG
 from memskill.storage.history import History
 from memskill.write import capture
@@ -169,6 +169,12 @@ def _killed(world: World, machine: str, operation: Callable[[Vault], object], ki
         reached = marks.read()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert status in (0, -signal.SIGKILL), "the operation failed by itself"
+    if not kill.with_git:
+        # A git that lives on holds the lock, and until it ends the change is still under way.
+        with world.at(machine) as vault:
+            for place in (each for each in vault._access.places() if each.is_mid_change):
+                with transaction.locked(place):
+                    pass
     return reached
 
 
