@@ -1,11 +1,12 @@
 """Work on memskill from a fresh clone. It needs only Python 3.11+ and git, and installs into .venv.
 
 python3 dev.py demo      run the main job on the example vault
-python3 dev.py test      run the tests; further arguments go to pytest
+python3 dev.py test      run the tests of the library, in a few minutes; further arguments go to pytest
+python3 dev.py slow-tests  run the other tests, most of which start the program, a server or a browser
 python3 dev.py clients   run the real Claude Code, Codex and Gemini CLI against a mock model; needs Linux and npm
 python3 dev.py more-clients  the same for Copilot CLI, OpenCode 1 and 2, and Hermes, which CI leaves out
-python3 dev.py qmd       install the real QMD, so that `test` does not skip its engine; needs Linux and npm
-python3 dev.py postgres  install PostgreSQL with pgvector, so that `test` does not skip its engine; needs micromamba
+python3 dev.py qmd       install the real QMD, so that its engine's tests are not skipped; needs Linux and npm
+python3 dev.py postgres  install PostgreSQL with pgvector, so that its engine's tests are not skipped; needs micromamba
 python3 dev.py check     run ruff, mypy and the import-direction check
 python3 dev.py docs      write docs/commands.md from the program
 python3 dev.py bench     run the benchmarks; further arguments go to them
@@ -26,11 +27,13 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
 E2E, MORE = ROOT / "e2e", ROOT / "e2e" / "more"
 PROGRAMS = {"clients": [E2E], "more-clients": [E2E, MORE], "qmd": [ROOT / "tests" / "engines" / "qmd"]}
+SLOW = ("agents", "cli", "engines", "faults", "install", "recording", "serve", "sides", "sync", "web")
 OTHER_SYSTEMS = ("win32", "darwin")
 
 TASKS = {
     "demo": [[PYTHON, "examples/demo.py"]],
-    "test": [[PYTHON, "-m", "pytest", "-n", "auto"]],
+    "test": [[PYTHON, "-m", "pytest", "-n", "auto", *(f"--ignore=tests/{name}" for name in SLOW)]],
+    "slow-tests": [[PYTHON, "-m", "pytest", "-n", "auto", *(f"tests/{name}" for name in SLOW)]],
     "clients": [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", "e2e", "--ignore", MORE]],
     "more-clients": [[PYTHON, "-m", "pytest", "-n", "auto", MORE]],
     "qmd": [],

@@ -8,7 +8,7 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 from benchmarks import coding, data, notes, timing
@@ -67,13 +67,13 @@ def await_server(folder: Path) -> None:
             sys.exit("The server answers no hook, so timing one would prove nothing.")
 
 
-def _first_prompts(folder: Path, events: Sequence[Event]) -> list[str]:
-    """A client that is given its prompt on the command line starts the server and the start hook together."""
+def _first_prompts(folder: Path, events: Sequence[Event], *, starts_server: bool) -> list[str]:
+    """Each after a start. A client that is given its prompt on the command line starts the server at the same time."""
     bare, ours = [], []
     for event in events:
         bare += [timing.run(timing.BARE) for _ in range(3)]
         session, pipes = uuid.uuid4().hex, {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
-        with subprocess.Popen(_SERVER, cwd=folder, **pipes):
+        with subprocess.Popen(_SERVER, cwd=folder, **pipes) if starts_server else nullcontext():
             timing.run(_HOOK, _payload(folder, START, session), cwd=folder)
             ours.append(timing.run(_HOOK, _payload(folder, event, session), cwd=folder))
     return _row(ours, bare)
@@ -89,6 +89,7 @@ def _five_servers(folders: Sequence[Path], *, use_tools: bool) -> list[str]:
             for prompt in prompts(2) if use_tools else ():
                 server.call("remember", text=f"The queue {uuid.uuid4().hex[:6]} is drained nightly")
                 server.call("recall", query=prompt)
+        timing.settle()
         return [f"{sum(server.megabytes(field) for server in servers):,.0f}" for field in ("Rss:", "Pss:")]
 
 
@@ -166,8 +167,14 @@ def hook(scratch: Path, tuning_only: bool) -> None:
     Vault.init(folder, model=True).close()
     few = asked[:: _PROMPTS // _COLD_PROMPTS]
     rows.append(["Prompt; no server, so it loads the model", *ratios(folder, few)])
-    rows.append(["First prompt; server starting", *_first_prompts(folder, few)])
+    rows.append(["First prompt; server starting", *_first_prompts(folder, few, starts_server=True)])
     with timing.serving(_SERVER, folder) as server:
         await_server(folder)
         rows += [[f"{name}; server warm", *ratios(folder, events, server)] for name, events in cases.items()]
+        rows.append(["First prompt; server warm", *_first_prompts(folder, few, starts_server=False)])
+
+    with closing(coding.new_vault(small := scratch / "small")) as vault:
+        coding.save(vault, coding.entries_of(coding.PROJECTS[0]), with_triggers=True)
+    timing.settle()
+    rows.append(["First prompt; server starting, small vault", *_first_prompts(small, few, starts_server=True)])
     data.table("Hooks, at 10,000 entries in 2,000 files", [*timing.HEADER, "Said something, %"], rows)

@@ -35,3 +35,4 @@ jobs:
         run: python dev.py check
       # These machines lack the public data sets, PostgreSQL and QMD. With CI set, their tests would fail.
       - run: CI= python dev.py test
+      - run: CI= python dev.py slow-tests

@@ -77,6 +77,10 @@ class HookKeeper(Keeper):
                     if is_mine and (vault is not warm or vault.is_behind):
                         has_more_to_do = vault.warm_up()
                         warm = None if has_more_to_do else vault
+                    elif not is_mine:
+                        # Tool calls are rare, and a large vault's vectors are quick to read again.
+                        vault.close()
+                        warm = None
                 if is_mine:
                     self._answer_hooks(_LOOK_AGAIN_SECONDS if warm else _BETWEEN_BATCHES_SECONDS)
                 else:

@@ -18,7 +18,7 @@ from memskill.storage import files, repository, usage, user_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from memskill.entry import Entry
     from memskill.results import Hit
@@ -97,9 +97,12 @@ def weighed(shelves: Library) -> tuple[list[Entry], bool]:
     return sorted(newest, key=lambda entry: CONFIDENCES.index(entry.confidence)), is_whole
 
 
-def candidates(shelves: Library, is_new: Callable[[Hit], bool], budget: int) -> Candidates:
+def candidates(shelves: Library, is_new: Callable[[Hit], bool], budget: int, *, can_choose: bool) -> Candidates:
     """A preference with no trigger may apply to anything. While they are few, all such count as `always`."""
     entries, is_whole = weighed(shelves)
+    if not (is_whole or can_choose):
+        # The others cannot all fit, so they wait for a prompt to choose by.
+        entries = [entry for entry in entries if entry.always or entry.type in STANDING_TYPES]
     hits = library.as_hits(filter(filters.holds, entries))
     triggered = {entry.id for entry in entries if entry.context or entry.paths or entry.commands}
     general = [hit for hit in hits if hit.entry.type in STANDING_TYPES and hit.entry.id not in triggered]
@@ -115,7 +118,7 @@ def candidates(shelves: Library, is_new: Callable[[Hit], bool], budget: int) -> 
 
 def likeliest(
     shelves: Library, found: Candidates, prompt: str, near: Sequence[str], *, budget: int, deadline: float = NEVER
-) -> list[Hit]:
+) -> Iterator[Hit]:
     """The others, by how likely they are to matter here. `near` has what this conversation's prompts came close to."""
     place = shelves.shelves[0].place
     scores = Counter({entry_id: 1 - at / len(near) for at, entry_id in enumerate(near)})
@@ -138,10 +141,11 @@ def likeliest(
     scores.update({name: STANDING_WEIGHT for name, hit in hits.items() if hit.entry.type in STANDING_TYPES})
     for name, hit in hits.items():
         # What the last conversations taught is about the work in hand.
-        since = sum(ended > filters.start(hit.entry) for ended, _ in conversations)
+        began = filters.start(hit.entry)
+        since = sum(ended > began for ended, _ in conversations)
         scores.update({name: RECENT_WEIGHT * FADING**since if since < len(conversations) else 0.0})
-    short = [hit for hit in hits.values() if pack.core_line_tokens(hit) <= _MOST_SHARE * budget]
-    return sorted(short, key=lambda hit: -scores[hit.entry.id])
+    ranked = sorted(hits.values(), key=lambda hit: -scores[hit.entry.id])
+    return (hit for hit in ranked if pack.core_line_tokens(hit) <= _MOST_SHARE * budget)
 
 
 def _closeness(shelf: Shelf, text: str, deadline: float) -> dict[str, float]:

@@ -6,7 +6,7 @@ Each is offered once for as long as the agent has it in its context. Nothing her
 from __future__ import annotations
 
 from functools import cache, partial
-from itertools import accumulate
+from itertools import chain, islice
 
 from memskill import messages, results
 from memskill.entry import CONFIDENCES, STANDING_TYPES, Value, lead
@@ -20,7 +20,7 @@ from memskill.text import claims, prompts, prose, sameness, secrets, terms, trig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
     from memskill.adapters.clients import Action
     from memskill.adapters.instructions import Instructions
@@ -71,14 +71,14 @@ def for_core(
     from memskill.search import core
 
     is_new, left = newness(context), budget - context.core_tokens
-    found = core.candidates(shelves, is_new, budget)
+    found = core.candidates(shelves, is_new, budget, can_choose=prompt is not None)
     if found.fit(left):
         hits, passed_over = _filling([*found.always, *found.others], left)
     elif prompt is None:
         hits, passed_over = list(found.always), list(found.others)
     else:
         likely = core.likeliest(shelves, found, prompt, context.near, budget=budget, deadline=deadline)
-        hits, passed_over = _filling([*found.always, *filter(is_new, likely)], left)
+        hits, passed_over = _filling(chain(found.always, filter(is_new, likely)), left)
     disagreements = core.Disagreements(shelves)
     packed = pack.build(
         shelves.checked(hits),
@@ -97,7 +97,7 @@ def for_core(
     reply = Reply(text=packed.text, line=line, hits=packed.hits, why=why)
     return reply, context._replace(
         offered=(*context.offered, *(triggers.wording(hit.entry) for hit in packed.hits)),
-        core_is_due=not prompt and bool(packed.left_out or passed_over),
+        core_is_due=not prompt and bool(packed.left_out or passed_over or (prompt is None and not found.is_whole)),
         core_tokens=context.core_tokens + terms.count_tokens(packed.text),
     )
 
@@ -108,12 +108,14 @@ def _why(given: Sequence[Hit], **causes: Sequence[Hit]) -> Reasons:
     return tuple((hit.entry.id, named.get(hit.entry.id, "related")) for hit in given)
 
 
-def _filling(hits: Sequence[Hit], budget: int) -> tuple[list[Hit], list[Hit]]:
-    """The first ones that take up a budget, and the rest. Only the first need be checked against the code."""
-    for at, tokens in enumerate(accumulate(map(pack.core_line_tokens, hits)), 1):
-        if tokens > budget:
-            return list(hits[:at]), list(hits[at:])
-    return list(hits), []
+def _filling(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], list[Hit]]:
+    """The first ones that take up a budget, and a few of the rest to show that there are more."""
+    rest, taken = iter(hits), []
+    for hit in rest:
+        taken.append(hit)
+        if (budget := budget - pack.core_line_tokens(hit)) < 0:
+            break
+    return taken, list(islice(rest, MOST_HITS))
 
 
 def for_prompt(
