@@ -69,7 +69,7 @@ def extends(first: str, second: str) -> bool:
     return len(_wording(first)) > 2 and compare(first, second) == UNSURE
 
 
-@lru_cache(maxsize=2000)
+@lru_cache(maxsize=20_000)
 def _wording(text: str) -> tuple[str, ...]:
     """Its words and signs in order, less what carries no sense. In a block of code everything does."""
     if not text.isascii():

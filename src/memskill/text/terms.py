@@ -371,11 +371,19 @@ def is_switch(prompt: str, current: Sequence[str], previous: Sequence[str]) -> b
     return len(now & then) * 5 <= max(len(now), len(then)) * 3
 
 
+@cache
+def _rival_names() -> list[dict[str, str]]:
+    """For each family, its names by their stems."""
+    stemmed = (stems(family.split()) for family in _RIVALS)
+    return [{stem: name.replace("postgresql", "postgres") for name, stem in each.items()} for each in stemmed]
+
+
 def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
     """Each pair of alternatives, where two sets of terms choose differently."""
     found = []
-    for family in _RIVALS:
-        names = {stem: name.replace("postgresql", "postgres") for name, stem in stems(family.split()).items()}
+    for names in _rival_names():
+        if first.isdisjoint(names):
+            continue
         ours, theirs = ({names[term] for term in terms & names.keys()} for terms in (first, second))
         if ours and theirs and not ours & theirs:
             found.append((min(ours), min(theirs)))
@@ -385,7 +393,7 @@ def rivals(first: set[str], second: set[str]) -> list[tuple[str, str]]:
 def families(text: str) -> list[str]:
     """The alternatives to each tool or style that a text names."""
     named = set(re.findall(r"[a-z0-9]+", text.lower()))
-    return [family for family in _RIVALS if named.intersection(family.split())]
+    return [family for family in _RIVALS if not named.isdisjoint(family.split())]
 
 
 def count_tokens(text: str) -> int:
