@@ -45,9 +45,8 @@ def memskill_processes():
 
 
 def memskill_sockets():
-    """The paths of those that are open in this network namespace."""
-    rows = (row.split(maxsplit=7) for row in Path("/proc/net/unix").read_text(encoding="utf-8").splitlines())
-    return {row[7] for row in rows if len(row) > 7 and "/memskill" in row[7]}
+    """The paths of those in the scratch home."""
+    return {str(path) for path in Path.home().glob(".cache/memskill/sockets/*") if path.is_socket()}
 
 
 def wait_until(condition):

@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -18,7 +19,7 @@ from memskill.agents import relay
 from memskill.agents.keeper import HookKeeper
 from memskill.storage import sessions, sockets, user_folders
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there are no sockets there")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a scratch home is too deep for a socket")
 
 # Only the model relates this prompt to its entry.
 PHYSICIANS, DOCTOR = "Physicians must be told about every allergy", "should the doctor know what I am allergic to?"
@@ -67,6 +68,19 @@ def test_a_server_leaves_no_process_or_socket(vault, start, ending):
         hook("the next hook sweeps up")
     assert list(path.parent.glob(f"{path.name}*")) == []
     assert list(Path(user_folders.data()).glob("ticket-*")) == []
+
+
+@pytest.mark.parametrize("is_deep", [False, True])
+def test_the_socket_is_in_the_users_own_folder_however_deep_that_is(project, start, monkeypatch, is_deep):
+    with tempfile.TemporaryDirectory() as short:
+        home = Path(short, "deep" * 30 if is_deep else "")
+        monkeypatch.setenv("MEMSKILL_HOME", str(home))
+        Vault.init(project, policy="auto", model=False).remember("Tulips want cold winters")
+        server = start()
+        assert listening().is_relative_to(home)
+        assert "cold winters" in served({"prompt": "what about tulips?"})[1]
+        server.process.kill()
+        server.process.wait()
 
 
 def test_a_hook_imports_next_to_nothing_and_does_without_a_stuck_server(clinic, start):
@@ -178,7 +192,6 @@ def test_the_servers_model_scores_a_hooks_sentences_even_in_an_empty_vault(hybri
     assert prompt in served({"prompt": prompt, "session_id": "next"})[1]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_servers_have_one_model_between_them_and_take_over_from_one_that_dies(clinic, start, tmp_path):
     first = start()
     listening()

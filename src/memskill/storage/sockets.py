@@ -34,9 +34,9 @@ def folder(*, create: bool = False) -> str | None:
     if sys.platform == "win32":
         return None
     path = os.path.join(user_folders.cache(), "sockets")
-    if len(os.fsencode(path)) > _LONGEST_FOLDER:
-        # Not TMPDIR, which a client may set for its hooks and not for its servers.
-        path = f"/tmp/memskill-{os.getuid()}"
+    if _is_too_long(path) and sys.platform != "linux":
+        # Not /tmp instead: a sandboxed command can write there, and could pose as a server.
+        return None
     try:
         if create:
             from memskill.storage import files
@@ -46,6 +46,23 @@ def folder(*, create: bool = False) -> str | None:
     except OSError:
         return None
     return path if found.st_uid == os.getuid() and not found.st_mode & 0o077 else None
+
+
+def _is_too_long(folder_path: str) -> bool:
+    return len(os.fsencode(folder_path)) > _LONGEST_FOLDER
+
+
+def _reach(path: str, use: Callable[[str], None]) -> None:
+    """Bind or connect. Linux has a short name for any folder that is open."""
+    above, name = os.path.split(path)
+    if not _is_too_long(above):
+        use(path)
+        return
+    handle = os.open(above, os.O_RDONLY)
+    try:
+        use(f"/proc/self/fd/{handle}/{name}")
+    finally:
+        os.close(handle)
 
 
 def _name(service: str) -> str:
@@ -88,7 +105,7 @@ def ask(path: str, request: bytes, seconds: float, goes_on: Callable[[], bool] |
     connection, received = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM), []
     try:
         connection.settimeout(seconds)
-        connection.connect(path)
+        _reach(path, connection.connect)
         connection.sendall(request)
         connection.shutdown(_socket.SHUT_WR)
         try:
@@ -153,7 +170,7 @@ class Listener:
 
         if sys.platform != "win32" and self._socket is None and self._has_lock():
             listening = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-            listening.bind(self._path)
+            _reach(self._path, listening.bind)
             listening.listen()
             self._socket = listening
             os.chmod(self._path, 0o600)
