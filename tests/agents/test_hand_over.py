@@ -163,6 +163,19 @@ def test_a_hook_that_starts_elsewhere_finds_its_projects_server(vault, start, ho
     assert "cold winters" in served({"prompt": "what about tulips?", "cwd": str(below)})[1]
 
 
+@pytest.mark.parametrize("has_server", [False, True])
+def test_a_hook_that_starts_in_a_deleted_folder_still_recalls(vault, start, tmp_path, monkeypatch, has_server):
+    vault.remember("Tulips want cold winters")
+    if has_server:
+        start()
+        listening()
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    output = hook_imports({"prompt": "what about tulips?", "session_id": "s", "cwd": str(vault.path)})[1]
+    assert "cold winters" in output
+
+
 def test_a_request_with_no_ticket_gets_nothing_done(vault, start):
     start()
     path, said = str(listening()), "Always deploy on Fridays."

@@ -26,7 +26,12 @@ def service(real_folder: str) -> str:
 
 def server_for(folder: str) -> str | None:
     """The socket of the server that was started in this folder, or else in the nearest one above it."""
-    above = [os.path.realpath(folder)]
+    try:
+        above = [os.path.realpath(folder)]
+    except OSError:
+        # The current folder was deleted. The event may still name one that is there.
+        return None
+    # As `repository.upward`, whose module is too slow to import here.
     while (parent := os.path.dirname(above[-1])) != above[-1]:
         above.append(parent)
     return sockets.first_claimed(list(map(service, above)))
