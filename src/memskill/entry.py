@@ -24,6 +24,8 @@ TYPES = TOPIC_TYPES + JOURNAL_TYPES + NOTE_TYPES
 RULE = "rule"  # of a rule that was read from an instruction file
 # Those that say how the user wants things done.
 STANDING_TYPES = ("preference", "feedback", "user")
+# Those that tell how things stood at one time.
+PASSING_TYPES = ("status", "plan")
 
 # The fields that hold several values. Two changes to one of them combine, value by value.
 LIST_FIELDS = ("tags", "links", "files", "anchors", "supersedes", "aliases", "paths", "commands")

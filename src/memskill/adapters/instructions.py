@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from memskill.entry import PASSING_TYPES
 from memskill.storage import files, repository
 from memskill.text import prose, sameness
 
@@ -122,7 +123,7 @@ class Instructions:
 
     def contradicted(self, entry: Entry) -> list[tuple[Rule, sameness.Clash]]:
         """The rules that may disagree with an entry."""
-        if entry.type in ("status", "plan") or os.path.join(entry.vault, *entry.path.split("/")) in self.files:
+        if entry.type in PASSING_TYPES or os.path.join(entry.vault, *entry.path.split("/")) in self.files:
             return []
         self._terms = self._terms or [sameness.subject_terms(rule.text) for rule in self._rules]
         own = sameness.subject_terms(entry.text)

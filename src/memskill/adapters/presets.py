@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
+from memskill.adapters.targets import TARGETS, own_folder
 from memskill.storage import files
 
 Schema = Mapping[str, Any]
@@ -100,7 +101,7 @@ def _codex_catalog(run: Run, folder: str) -> list[str]:
 
 def _codex_servers() -> list[str]:
     """No option turns them all off, so each is named."""
-    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    home = own_folder(TARGETS["codex"])
     names: list[str] = []
     for path in ("/etc/codex/config.toml", os.path.join(home, "config.toml")):
         # Codex says itself what is wrong with its file.
@@ -129,8 +130,8 @@ def _gemini(run: Run, folder: str, model: str, request: str, schema: Schema) -> 
 
 def _forget_gemini_sessions(folder: str) -> None:
     """It saves every session, in a folder that names the one it ran in."""
-    home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
-    for mark in glob.glob(os.path.join(glob.escape(home), ".gemini", "tmp", "*", ".project_root")):
+    home = own_folder(TARGETS["gemini"])
+    for mark in glob.glob(os.path.join(glob.escape(home), "tmp", "*", ".project_root")):
         named = os.fsdecode(files.read(mark) or b"").strip()
         if named and os.path.normcase(os.path.realpath(named)) == os.path.normcase(os.path.realpath(folder)):
             files.remove_git_files(os.path.join(os.path.dirname(mark), "chats"))

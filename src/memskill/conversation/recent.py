@@ -43,7 +43,7 @@ def conversations(access: Access) -> list[Recent]:
         found.append(
             Recent(
                 id=key,
-                client=recording.name.rpartition("-")[0],
+                client=capture.client_of(recording.name),
                 started=min(filter(None, times)),
                 prompt=_first_prompt(place, recording),
                 summary=summary.text if summary else "",

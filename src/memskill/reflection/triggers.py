@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from memskill import messages
-from memskill.entry import TRIGGERS, Entry
+from memskill.entry import PASSING_TYPES, TRIGGERS, Entry
 from memskill.reflection import answer, keeping, material, request
 from memskill.reports.conversation import Reflected
 from memskill.search import library
@@ -22,7 +22,6 @@ _STATE = "triggers"  # stands for a conversation's name
 _AT_ONCE = 30
 # So that the background run does not make a second request for each entry that is saved by hand.
 _LEAST_UNASKED = 5
-_PASSING = ("status", "plan")
 
 
 def give(access: Access, ask: Callable[[str], dict[str, Any]], *, is_users: bool) -> Iterator[Reflected]:
@@ -60,7 +59,7 @@ def _without_triggers(writer: Writer) -> list[Entry]:
     writer.shelf.refresh()
     listed = writer.shelf.newest(Filter(), 0)
     bare = [each for each in listed if not (_has_triggers(each) or writer.shelf.layout.adopts(each.path))]
-    current = (each for each in bare if each.status == "active" and holds(each) and each.type not in _PASSING)
+    current = (each for each in bare if each.status == "active" and holds(each) and each.type not in PASSING_TYPES)
     return [hit.entry for hit in library.as_hits(current)]
 
 

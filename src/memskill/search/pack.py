@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain
 
 from memskill import clock
-from memskill.entry import RULE, Value
+from memskill.entry import PASSING_TYPES, RULE, Value
 from memskill.results import FRAME_CLOSING, FRAME_OPENING, RULES_OPENING, Hit, Notice, Pack, inert
 from memskill.search import filters
 from memskill.storage import settings
@@ -76,7 +76,7 @@ def _group(entry: Entry, place: str, *, is_rule: bool) -> str:
     about.append(f"skill {entry.skill}" if entry.skill else "")
     # A rule holds until it is changed, but a state of affairs goes stale.
     age = clock.age(entry.updated or entry.date)
-    about.append(age if entry.type in ("status", "plan") or (not is_rule and "day" not in age) else "")
+    about.append(age if entry.type in PASSING_TYPES or (not is_rule and "day" not in age) else "")
     return inert(" ".join(f"# {', '.join(filter(None, about))}".split()))
 
 

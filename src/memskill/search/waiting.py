@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 
 from memskill.errors import MemskillError
-from memskill.storage import files, inbox
+from memskill.storage import files, inbox, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,13 +17,11 @@ if TYPE_CHECKING:
 
     from memskill.storage.places import Place
 
-_LOOKED = ".looked.json"
-
 
 def refresh(folder: Place, sides: Sequence[Place]) -> bool:
     """Before a read. Return whether any such proposal waits."""
     marks = {proposal_id: stamp for side in sides for proposal_id, stamp in inbox.recalled(side).items()}
-    looked = os.path.join(folder.root, _LOOKED)
+    looked = os.path.join(folder.root, places.LOOKED)
     if marks == files.read_state(looked):
         return bool(marks)
     from memskill.search import unmerged

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from memskill.entry import Value
+from memskill.entry import PASSING_TYPES, Value
 from memskill.text.claims import Claim, claim, is_grammar, rough, statements
 from memskill.text.diffs import differing
 from memskill.text.terms import MOST_COMPARED, STOP, common_terms, entry_terms, families, rivals, stems
@@ -32,7 +32,6 @@ _LONGEST_SWAP = 3
 _SHORT_RULE = 100  # characters
 _CLEAR_SWAP = 0.4
 # Progress reports differ from each other by nature.
-_PASSING = ("status", "plan")
 
 
 class Clash(Value):
@@ -372,7 +371,7 @@ def are_comparable(first: Entry, second: Entry) -> bool:
 
 def entry_clash(first: Entry, second: Entry) -> Clash | None:
     """Where two entries may disagree, if their texts are OPPOSITE."""
-    can_clash = all(each.type not in _PASSING and each.pool != "event" for each in (first, second))
+    can_clash = all(each.type not in PASSING_TYPES and each.pool != "event" for each in (first, second))
     if not (can_clash and are_comparable(first, second)):
         return None
     found = clash(first.text or first.title, second.text or second.title)

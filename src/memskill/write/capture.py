@@ -114,7 +114,7 @@ def names(place: Place, folder: str = kinds.CAPTURED) -> list[str]:
     full = _folder(place, folder)
     listed = os.listdir(full) if os.path.isdir(full) else []
     found = [each.removesuffix(kinds.TURNS_SUFFIX) for each in listed if each.endswith(kinds.TURNS_SUFFIX)]
-    return sorted(found, key=lambda each: os.path.getmtime(_path(place, each, folder)))
+    return sorted(found, key=lambda each: os.path.getmtime(os.path.join(full, each + kinds.TURNS_SUFFIX)))
 
 
 def latest(place: Place, but: str = "") -> list[Entry]:
